@@ -1,0 +1,159 @@
+#include "core/analysis/functions.h"
+
+#include "core/base/numbers.h"
+
+#include <ctype.h>
+
+struct counter {
+    int64_t flat[2], cum[2]; /* Of the subject and of the base. */
+    const struct path *last; /* The path that `cum` last counted. */
+};
+
+static struct counter *new_counters(const struct selection *selection) {
+    return memory_zeroed(selection->functions.texts.count, sizeof(struct counter));
+}
+
+static void count_cum(struct counter *counter, const struct path *path) {
+    if (counter->last != path)
+        counter->cum[path->is_base] = wrapping_add(counter->cum[path->is_base], path->value);
+    counter->last = path;
+}
+
+static void count_flat(struct counter *counter, const struct path *path) {
+    counter->flat[path->is_base] = wrapping_add(counter->flat[path->is_base], path->value);
+}
+
+static void list_and_free(const struct selection *selection, struct counter *counters,
+                          function_totals *totals) {
+    totals->count = 0;
+    for (function_id id = 0; id < selection->functions.texts.count; id++) {
+        const struct counter *counter = &counters[id];
+        if (counter->last)
+            array_push(totals, (struct function_total){id, counter->flat[0], counter->cum[0],
+                                                       counter->flat[1], counter->cum[1]});
+    }
+    free(counters);
+}
+
+void functions_total(const struct selection *selection, function_totals *totals) {
+    struct counter *counters = new_counters(selection);
+    array_each (path, &selection->paths) {
+        if (path->group)
+            count_cum(&counters[path->group], path);
+        for (size_t i = 0; i < path->depth; i++)
+            count_cum(&counters[path->functions[i]], path);
+        if (path->depth)
+            count_flat(&counters[path->functions[path->depth - 1]], path);
+    }
+    list_and_free(selection, counters, totals);
+}
+
+void functions_neighbours(const struct selection *selection, function_id function,
+                          enum neighbours kind, function_totals *totals) {
+    struct counter *counters = new_counters(selection);
+    array_each (path, &selection->paths)
+        for (size_t level = 1; level < path_levels(path); level++) {
+            function_id caller = path_at(path, level - 1, false),
+                        callee = path_at(path, level, false);
+            if ((kind == CALLERS ? callee : caller) == function)
+                count_cum(&counters[kind == CALLERS ? caller : callee], path);
+        }
+    list_and_free(selection, counters, totals);
+}
+
+/* Wrappers are known by name: "malloc" and its kin with a short prefix or an underscore after, the
+ * language runtimes' own layers, and a few well-known helpers. */
+static bool is_allocation_wrapper(const char *name) {
+    static const char *const prefixes[] = {"operator new", "std::",   "__gnu_cxx::", "alloc::",
+                                           "<alloc::",     "core::",  "__rust_",     "__rdl_",
+                                           "__rustc::",    "_PyMem_", "PyMem_"};
+    static const char *const words[] = {
+        "malloc",   "calloc", "realloc", "memalign", "strdup",        "strndup", "memdup",
+        "asprintf", "zalloc", "xalloc",  "palloc",   "aligned_alloc", "xmmap"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        const char *word = strcasestr(name, words[i]);
+        if (!word)
+            continue;
+        char after = word[strlen(words[i])];
+        if (word - name <= 8 && (after == '\0' || after == '_' || isdigit((unsigned char)after) ||
+                                 strcmp(word, "reallocarray") == 0))
+            return true;
+    }
+    return false;
+}
+
+void functions_allocation_sites(const struct selection *selection, function_totals *totals) {
+    enum { UNJUDGED, WRAPPER, SITE };
+    struct counter *counters = new_counters(selection);
+    uint8_t *kinds = memory_zeroed(selection->functions.texts.count, 1);
+    array_each (path, &selection->paths)
+        for (size_t i = path->depth; i--;) {
+            function_id function = path->functions[i];
+            if (kinds[function] == UNJUDGED)
+                kinds[function] =
+                    is_allocation_wrapper(selection_name(selection, function)) ? WRAPPER : SITE;
+            if (kinds[function] == SITE || i == 0) {
+                count_flat(&counters[function], path);
+                count_cum(&counters[function], path);
+                break;
+            }
+        }
+    free(kinds);
+    list_and_free(selection, counters, totals);
+}
+
+static int compare_lines(const void *left, const void *right) {
+    const struct line_total *a = left, *b = right;
+    return ORDER(b->cum, a->cum) ?: ORDER(a->line, b->line);
+}
+
+void functions_lines(const struct selection *selection, function_id function, line_totals *totals) {
+    const struct model *model = selection->selector.subject.model;
+    name_id name = names_find(&model->names, selection_name(selection, function));
+    struct map positions = {0};
+    ARRAY(const struct path *) last_paths = {0};
+    stack_lines lines = {0};
+    totals->count = 0;
+    array_each (path, &selection->paths) {
+        size_t at = 0;
+        while (at < path->depth && path->functions[at] != function)
+            at++;
+        if (path->is_base || at == path->depth)
+            continue;
+        resolver_list_lines(model, path->stack, selection->selector.hides_inlined, &lines);
+        for (; at < lines.count; at++) {
+            const struct source_line *line = lines.items[at];
+            if (line->function != name || !line->line)
+                continue;
+            uint64_t key = map_pair(line->file, line->line), position = map_get(&positions, key);
+            if (!position) {
+                array_push(totals, (struct line_total){.file = line->file, .line = line->line});
+                map_set(&positions, key, position = totals->count);
+            }
+            array_cover(&last_paths, totals->count);
+            struct line_total *total = &totals->items[position - 1];
+            total->cum =
+                wrapping_add(total->cum, last_paths.items[position - 1] == path ? 0 : path->value);
+            total->flat = wrapping_add(total->flat, at + 1 == lines.count ? path->value : 0);
+            last_paths.items[position - 1] = path;
+        }
+    }
+    array_sort(totals, compare_lines);
+    map_free(&positions);
+    array_free(&last_paths);
+    array_free(&lines);
+}
+
+int64_t functions_matched_total(const struct selection *selection, const bool *is_marked) {
+    int64_t total = 0;
+    array_each (path, &selection->paths)
+        for (size_t level = 0; level < path_levels(path) && !path->is_base; level++)
+            if (is_marked[path_at(path, level, false)]) {
+                total = wrapping_add(total, magnitude(path->value));
+                break;
+            }
+    return total;
+}

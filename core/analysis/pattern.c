@@ -1,0 +1,34 @@
+#include "core/analysis/pattern.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+void pattern_clear(struct pattern *pattern) {
+    if (pattern->is_compiled)
+        regfree(&pattern->compiled);
+    *pattern = (struct pattern){0};
+}
+
+bool pattern_set(struct pattern *pattern, const char *text, struct error *error) {
+    pattern_clear(pattern);
+    snprintf(pattern->text, sizeof pattern->text, "%s", text);
+    if (strlen(text) > PATTERN_MAX_BYTES)
+        return fail(error, "a pattern may have at most %d bytes", PATTERN_MAX_BYTES);
+    int flags = REG_EXTENDED | REG_NOSUB | REG_ICASE;
+    for (const char *at = text; *at; at++)
+        if (isupper((unsigned char)*at))
+            flags &= ~REG_ICASE;
+    int code = regcomp(&pattern->compiled, text, flags);
+    pattern->is_compiled = code == 0;
+    if (pattern->is_compiled)
+        return true;
+    char cause[128];
+    regerror(code, &pattern->compiled, cause, sizeof cause);
+    return fail(error, "'%s' is not a regular expression: %s", text, cause);
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *name) {
+    return strstr(name, pattern->text) ||
+           (pattern->is_compiled && regexec(&pattern->compiled, name, 0, NULL, 0) == 0);
+}

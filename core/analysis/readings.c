@@ -1,0 +1,34 @@
+#include "core/analysis/readings.h"
+
+#include "core/base/numbers.h"
+
+void readings_of_span(const struct model *model, struct span span, int32_t pid,
+                      struct readings *readings) {
+    struct period period = {0};
+    *readings = (struct readings){0};
+    for (size_t i = span.first; i < span.last; i++) {
+        slice_unpack(model->history.slices.items[i], SLICE_READINGS, &period);
+        if (i == span.first)
+            readings->range.from = period.from;
+        readings->range.to = period.to;
+        array_each (reading, &period.readings) {
+            int64_t *value = &readings->values[reading->series];
+            if ((!pid || reading->pid == pid || reading->series == SERIES_COST) &&
+                (model->catalog.series[reading->series].is_flow || i + 1 == span.last))
+                *value = wrapping_add(*value, reading->value);
+        }
+    }
+    period_free(&period);
+}
+
+void readings_of_range(const struct model *model, struct range range, int32_t pid,
+                       struct readings *readings) {
+    readings_of_span(model, history_span(&model->history, range), pid, readings);
+}
+
+double readings_rate(const struct model *model, const struct readings *readings, series_id id) {
+    const struct series *series = &model->catalog.series[id];
+    double value = (double)readings->values[id] / (double)MAX(series->scale, 1);
+    int64_t milliseconds = readings->range.to - readings->range.from;
+    return !series->is_flow ? value : milliseconds > 0 ? value * 1000 / (double)milliseconds : 0;
+}

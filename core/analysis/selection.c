@@ -1,0 +1,210 @@
+#include "core/analysis/selection.h"
+
+#include "core/base/numbers.h"
+#include "core/base/units.h"
+
+#include <stdio.h>
+
+enum verdict { JUDGED = 1, IN_FOCUS = 2, HIDDEN = 4 };
+
+void selection_init(struct selection *selection) {
+    *selection = (struct selection){0};
+    names_init(&selection->functions);
+}
+
+void selection_free(struct selection *selection) {
+    for (size_t i = 0; i < COUNT_OF(selection->sides); i++) {
+        tally_free(&selection->sides[i].tally);
+        resolver_free(&selection->sides[i].resolver);
+    }
+    array_free(&selection->paths);
+    array_free(&selection->verdicts);
+    names_free(&selection->functions);
+}
+
+static void forget_old_verdicts(struct selection *selection) {
+    const struct pattern *patterns[] = {selection->selector.focus, selection->selector.hide};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        const char *text = patterns[i] ? patterns[i]->text : "";
+        if (strcmp(selection->judged_by[i], text) != 0)
+            selection->verdicts.count = 0;
+        snprintf(selection->judged_by[i], sizeof selection->judged_by[i], "%s", text);
+    }
+}
+
+static uint8_t judge(const struct selection *selection, function_id function) {
+    const struct selector *selector = &selection->selector;
+    const char *name = selection_name(selection, function);
+    return JUDGED |
+           (pattern_is_set(selector->focus) && pattern_matches(selector->focus, name) ? IN_FOCUS
+                                                                                      : 0) |
+           (pattern_is_set(selector->hide) && pattern_matches(selector->hide, name) ? HIDDEN : 0);
+}
+
+static bool passes_patterns(struct selection *selection, const struct path *path) {
+    bool has_focus = pattern_is_set(selection->selector.focus);
+    if (!has_focus && !pattern_is_set(selection->selector.hide))
+        return true;
+    array_cover(&selection->verdicts, selection->functions.texts.count);
+    unsigned found = 0;
+    for (size_t level = 0; level < path_levels(path); level++) {
+        function_id function = path_at(path, level, false);
+        uint8_t *verdict = &selection->verdicts.items[function];
+        found |= *verdict ? *verdict : (*verdict = judge(selection, function));
+    }
+    return !(found & HIDDEN) && (!has_focus || (found & IN_FOCUS));
+}
+
+static bool passes(struct selection *selection, const struct path *path) {
+    const struct selector *selector = &selection->selector;
+    if (path_levels(path) < selector->zoom_depth)
+        return false;
+    for (size_t level = 0; level < selector->zoom_depth; level++)
+        if (strcmp(selection_name(selection, path_at(path, level, selector->inverted)),
+                   selector->zoom[level]) != 0)
+            return false;
+    return passes_patterns(selection, path);
+}
+
+static function_id group_of(struct selection *selection, const struct model *model,
+                            const struct label *label) {
+    enum grouping grouping = selection->selector.grouping;
+    if (grouping == GROUP_NONE)
+        return 0;
+    char text[128];
+    const char *name = model_text(model, grouping == GROUP_THREAD ? label->thread : label->process);
+    int32_t id = grouping == GROUP_THREAD ? label->tid : label->pid;
+    const struct model *base = selection->selector.base.model;
+    /* Ids mean nothing from one run to the next. */
+    if (id && (!base || base == selection->selector.subject.model))
+        snprintf(text, sizeof text, "[%.100s %d]", name, id);
+    else
+        snprintf(text, sizeof text, "[%.100s]", *name ? name : "unnamed");
+    return names_intern(&selection->functions, text);
+}
+
+static struct path path_of(struct selection *selection, struct resolver *resolver,
+                           const struct sample *sample) {
+    struct resolved_stack resolved =
+        resolver_resolve(resolver, sample->stack, &selection->functions);
+    return (struct path){
+        .functions = resolver->functions.items + resolved.offset,
+        .depth = resolved.depth,
+        .group = group_of(selection, resolver->model, &sample->label),
+        .stack = sample->stack,
+        .value = sample->value,
+        .waiting = sample->waiting,
+    };
+}
+
+/* Resolving may move the lists that paths point into, so point them afresh. */
+static void repoint_paths(struct selection *selection) {
+    array_each (path, &selection->paths) {
+        struct resolver *resolver = &selection->sides[path->is_base].resolver;
+        uint32_t offset = resolver_resolve(resolver, path->stack, &selection->functions).offset;
+        path->functions = resolver->functions.items + offset;
+    }
+}
+
+bool selection_admits(struct selection *selection, const struct sample *sample) {
+    const struct selector *selector = &selection->selector;
+    if (!pattern_is_set(selector->focus) && !pattern_is_set(selector->hide) &&
+        !selector->zoom_depth)
+        return true;
+    struct resolver *resolver = &selection->sides[0].resolver;
+    size_t capacity = resolver->functions.capacity;
+    struct path path = path_of(selection, resolver, sample);
+    if (resolver->functions.capacity != capacity)
+        repoint_paths(selection);
+    return passes(selection, &path);
+}
+
+/* Returns the total before filtering. */
+static int64_t gather(struct selection *selection, struct selection_side *side,
+                      const struct subject *subject) {
+    const struct selector *selector = &selection->selector;
+    struct query query = {
+        .measure = *subject_measure(subject),
+        .range = subject->range,
+        .scope = selector->scope,
+        .by_thread = selector->grouping != GROUP_NONE,
+        .as_change = selector->as_change,
+    };
+    if (subject->model != selector->subject.model)
+        query.scope = (struct scope){.matching = selector->scope.matching};
+    if (side->resolver.model != subject->model)
+        tally_free(&side->tally);
+    tally_update(&side->tally, subject->model, &query);
+    resolver_prepare(&side->resolver, subject->model, selector->hides_inlined);
+    int64_t total = 0;
+    array_each (sample, &side->tally.samples) {
+        resolver_resolve(&side->resolver, sample->stack, &selection->functions);
+        total = wrapping_add(total, magnitude(sample->value));
+    }
+    return total;
+}
+
+/* Returns the total of what passed. */
+static int64_t add_paths(struct selection *selection, bool is_base, double factor) {
+    struct selection_side *side = &selection->sides[is_base];
+    int64_t total = 0;
+    array_each (sample, &side->tally.samples) {
+        struct path path = path_of(selection, &side->resolver, sample);
+        path.is_base = is_base;
+        if (factor != 1)
+            path.value = rounded((double)path.value * factor);
+        if (passes(selection, &path)) {
+            array_push(&selection->paths, path);
+            total = wrapping_add(total, magnitude(path.value));
+        }
+    }
+    return total;
+}
+
+static double duration_of(const struct subject *subject) {
+    struct range range = history_snap(&subject->model->history, subject->range);
+    return (double)(range.to - range.from);
+}
+
+/* What turns the base's numbers into the subject's unit; 0 where they measure different things. */
+static double unit_factor(const struct subject *subject, const struct subject *base) {
+    const struct measure *ours = subject_measure(subject), *theirs = subject_measure(base);
+    const char *our_unit = model_text(subject->model, ours->unit),
+               *their_unit = model_text(base->model, theirs->unit);
+    double factor = (double)ours->scale / (double)theirs->scale;
+    if (units_nanoseconds(our_unit) && units_nanoseconds(their_unit))
+        return factor * (double)units_nanoseconds(their_unit) / (double)units_nanoseconds(our_unit);
+    return strcmp(our_unit, their_unit) == 0 ? factor : 0;
+}
+
+static double base_factor(struct selection *selection, int64_t base_total) {
+    const struct selector *selector = &selection->selector;
+    const struct measure *measure = subject_measure(&selector->subject);
+    double factor = unit_factor(&selector->subject, &selector->base);
+    double duration = duration_of(&selector->subject), base_duration = duration_of(&selector->base);
+    bool is_state = measure_is_state(measure);
+    /* Folded text has no unit, but beside a state it can only be that state's bytes or objects. */
+    if (factor == 0 && is_state && !selector->base.profile->period_name)
+        factor = 1.0 / (double)subject_measure(&selector->base)->scale;
+    if (selector->normalizes || factor == 0 ||
+        (!is_state && (duration > 0) != (base_duration > 0))) {
+        selection->scaling = BASE_BY_TOTAL;
+        return base_total ? (double)selection->unfiltered_total / (double)base_total : 1;
+    }
+    selection->scaling = !is_state && duration > 0 ? BASE_BY_DURATION : BASE_AS_IS;
+    return selection->scaling == BASE_BY_DURATION ? factor * duration / base_duration : factor;
+}
+
+void selection_update(struct selection *selection, const struct selector *selector) {
+    selection->selector = *selector;
+    selection->paths.count = 0;
+    forget_old_verdicts(selection);
+    selection->covered = history_snap(&selector->subject.model->history, selector->subject.range);
+    selection->unfiltered_total = gather(selection, &selection->sides[0], &selector->subject);
+    selection->total = add_paths(selection, false, 1);
+    selection->base_total = 0;
+    if (selector->base.model) {
+        int64_t whole_base = gather(selection, &selection->sides[1], &selector->base);
+        selection->base_total = add_paths(selection, true, base_factor(selection, whole_base));
+    }
+}

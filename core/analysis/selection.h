@@ -1,0 +1,100 @@
+/* The answer to "what is shown": a profile over a range, filtered, as paths of functions. Every
+ * view, report and saved file is made from one. Keep it between updates, which are then cheap. */
+#pragma once
+
+#include "core/analysis/resolver.h"
+#include "core/analysis/tally.h"
+
+enum grouping { GROUP_NONE, GROUP_THREAD, GROUP_PROCESS };
+
+/* One profile of one model, over a range. */
+struct subject {
+    const struct model *model;
+    const struct profile *profile;
+    size_t measure;
+    struct range range;
+};
+
+struct selector {
+    struct subject subject;
+    struct subject base; /* What to compare with; no model for none. */
+    struct scope scope;
+    const struct pattern *focus,
+        *hide;              /* Keep, or drop, the stacks with a function that matches. */
+    enum grouping grouping; /* Adds a frame at the root of each path. */
+    bool hides_inlined;
+    bool as_change;  /* See struct query. */
+    bool normalizes; /* Scale the base to the same total. */
+    bool inverted;   /* Trees grow from the leaves. */
+    /* Keeps only paths that start so, in the direction of the tree. */
+    const char *const *zoom;
+    size_t zoom_depth;
+};
+
+struct path {
+    const function_id *functions; /* Root first. */
+    uint32_t depth;
+    function_id group; /* 0 without grouping. */
+    stack_id stack;    /* In the base's model where `is_base`. */
+    bool is_base;
+    int64_t value; /* A base's is already scaled to be comparable. */
+    int64_t waiting;
+};
+
+enum base_scaling { BASE_AS_IS, BASE_BY_DURATION, BASE_BY_TOTAL };
+
+struct selection_side {
+    struct tally tally;
+    struct resolver resolver;
+};
+
+struct selection {
+    struct selector selector;
+    ARRAY(struct path) paths; /* Several may have the same functions. */
+    struct names functions;
+    int64_t total, base_total; /* Sums of magnitudes, as pprof has them. */
+    int64_t unfiltered_total;  /* Before focus, hide and zoom. */
+    struct range covered;      /* The time that the paths really stand for. */
+    enum base_scaling scaling;
+
+    struct selection_side sides[2];
+    ARRAY(uint8_t) verdicts;
+    char judged_by[2][PATTERN_MAX_BYTES + 1];
+};
+
+void selection_init(struct selection *selection);
+void selection_update(struct selection *selection, const struct selector *selector);
+void selection_free(struct selection *selection);
+
+/* Whether a sample of the subject passes the filters of the last update. For writers that need
+ * more than the paths hold, such as labels or other measures. */
+bool selection_admits(struct selection *selection, const struct sample *sample);
+
+static inline const struct measure *subject_measure(const struct subject *subject) {
+    return &subject->profile->measures[subject->measure];
+}
+
+static inline const char *selection_name(const struct selection *selection, function_id function) {
+    return names_text(&selection->functions, function);
+}
+
+static inline const char *selection_unit(const struct selection *selection) {
+    const struct subject *subject = &selection->selector.subject;
+    return model_text(subject->model, subject_measure(subject)->unit);
+}
+
+/* A stored value in the measure's unit. It has a fraction only where the file it came from had. */
+static inline double selection_amount(const struct selection *selection, int64_t value) {
+    return (double)value / (double)subject_measure(&selection->selector.subject)->scale;
+}
+
+/* Levels count from the root of the tree: the group, then the functions in either direction. */
+static inline size_t path_levels(const struct path *path) {
+    return path->depth + (path->group != 0);
+}
+
+static inline function_id path_at(const struct path *path, size_t level, bool inverted) {
+    if (path->group && level-- == 0)
+        return path->group;
+    return path->functions[inverted ? path->depth - 1 - level : level];
+}

@@ -1,0 +1,13 @@
+/* Picks a profile and a measure by the names that a user gives. */
+#pragma once
+
+#include "core/analysis/selection.h"
+
+/* NULL names mean the defaults. `sample_index` is a measure's name or its position. The range
+ * starts as all of history. */
+bool subject_choose(struct subject *subject, const struct model *model, const char *type,
+                    const char *sample_index, struct error *error);
+
+/* The part of another model that is most like the subject, to compare it with. */
+bool subject_match(struct subject *base, const struct model *model, const struct subject *subject,
+                   struct error *error);

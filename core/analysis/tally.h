@@ -1,0 +1,41 @@
+/* Adds up one measure over a range of history, for each stack. A tally that is kept between calls
+ * does only the work at the edges of a range that has moved. */
+#pragma once
+
+#include "core/analysis/scope.h"
+
+struct query {
+    struct measure measure;
+    struct range range;
+    struct scope scope;
+    bool by_thread; /* Keep labels, rather than add up all threads. */
+    bool as_change; /* For a state: how it changed over the range, rather than its value at the end.
+                     */
+};
+
+struct sample {
+    struct label label;
+    stack_id stack;
+    int64_t value;
+    int64_t waiting; /* The part of the value that was off the CPU. */
+};
+
+struct tally_sum {
+    int64_t value, waiting;
+};
+
+struct tally {
+    ARRAY(struct sample) samples; /* The result. None has the value zero. */
+
+    struct query query;
+    char pattern[PATTERN_MAX_BYTES + 1];
+    struct range covered;
+    bool is_reusable;
+    ARRAY(struct tally_sum) sums; /* By stack, or by position in `keys`. */
+    ARRAY(struct sample) keys;
+    struct map key_positions;
+};
+
+void tally_update(struct tally *tally, const struct model *model, const struct query *query);
+/* Also the way to tell a tally that its model was replaced. */
+void tally_free(struct tally *tally);

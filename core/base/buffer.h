@@ -1,0 +1,21 @@
+/* A growable run of bytes, followed by a NUL after each of these calls. */
+#pragma once
+
+#include "core/base/array.h"
+
+#include <stdint.h>
+
+struct buffer {
+    char *items;
+    size_t count, capacity;
+};
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_add_integer(struct buffer *buffer, int64_t value);
+/* Adds the text as a JSON string, quotes included. */
+void buffer_add_json(struct buffer *buffer, const char *text);
+__attribute__((format(printf, 2, 3))) void buffer_format(struct buffer *buffer, const char *format,
+                                                         ...);
+/* The contents as a string, even when nothing was added. */
+const char *buffer_text(struct buffer *buffer);

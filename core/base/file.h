@@ -1,0 +1,31 @@
+/* Whole-file input and output. */
+#pragma once
+
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+
+#include <sys/types.h>
+
+/* Returns false with errno set. */
+bool file_write_all(int fd, const void *bytes, size_t size);
+
+/* Replaces the buffer's contents with the file's, up to `limit` bytes. Returns false with errno
+ * set. */
+bool file_read_all(const char *path, struct buffer *contents, size_t limit);
+
+/* A file being written beside its final name, so that a failure leaves the old one intact. "-" is
+ * standard output; a device or a pipe is written in place. */
+struct draft {
+    int fd;
+    char *path, *temporary;
+};
+
+bool draft_open(struct draft *draft, const char *path, struct error *error);
+bool draft_write(struct draft *draft, const void *bytes, size_t size, struct error *error);
+/* Gives the file its name. It stays open, and may grow further. */
+bool draft_publish(struct draft *draft, struct error *error);
+/* Closes the file, and removes it unless it was published. */
+void draft_close(struct draft *draft);
+
+/* The four steps above. */
+bool file_save(const char *path, const struct buffer *contents, struct error *error);

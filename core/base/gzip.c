@@ -1,0 +1,28 @@
+#include "core/base/gzip.h"
+
+enum { WINDOW_WITH_GZIP_HEADER = 15 + 16, MEMORY_LEVEL = 8, PIECE = 65536 };
+
+static void *allocate(void *context, unsigned count, unsigned size) {
+    return memory_zeroed(count, size);
+}
+
+void gzip_begin(struct gzip *gzip) {
+    *gzip = (struct gzip){.stream.zalloc = allocate};
+    deflateInit2(&gzip->stream, 4, Z_DEFLATED, WINDOW_WITH_GZIP_HEADER, MEMORY_LEVEL,
+                 Z_DEFAULT_STRATEGY);
+}
+
+void gzip_add(struct gzip *gzip, const void *bytes, size_t size, enum gzip_flush flush,
+              struct buffer *out) {
+    gzip->stream.next_in = (Bytef *)bytes;
+    gzip->stream.avail_in = (uInt)size;
+    do {
+        array_reserve(out, PIECE);
+        gzip->stream.next_out = (Bytef *)out->items + out->count;
+        gzip->stream.avail_out = PIECE;
+        deflate(&gzip->stream, (int)flush);
+        out->count += PIECE - gzip->stream.avail_out;
+    } while (gzip->stream.avail_out == 0);
+    if (flush == GZIP_END)
+        deflateEnd(&gzip->stream);
+}

@@ -1,0 +1,107 @@
+/* What a model measures: its profiles, and the series that its charts draw. */
+#pragma once
+
+#include "core/model/names.h"
+
+#include <stdbool.h>
+
+/* A track is one kind of counted event. Each holds a count and a value for each stack. */
+typedef uint16_t track_id;
+
+enum builtin_track {
+    TRACK_NONE,
+    TRACK_CPU,
+    TRACK_OFFCPU,
+    TRACK_ALLOCS,
+    TRACK_BLOCK,
+    TRACK_MUTEX,
+    TRACK_THREADCREATE,
+    TRACK_LOCKS,   /* The "stack" is the name of a lock. */
+    TRACK_THREADS, /* Never stored: read from the thread rows. */
+    TRACK_FIRST_IMPORTED = 32,
+    /* From here on a track holds changes of a state, whose value is their sum since the start. */
+    TRACK_HEAP = 1024,
+    TRACK_MMAP,
+    TRACK_FIRST_CUSTOM = 1056,
+    TRACK_LIMIT = 2048,
+};
+
+static inline bool track_is_state(track_id track) {
+    return track >= TRACK_HEAP;
+}
+
+enum { PROFILE_MAX_MEASURES = 16, PROFILES_MAX = 128, SERIES_MAX = 160 };
+
+/* What pprof calls a sample type. */
+struct measure {
+    name_id name, unit;
+    track_id track, extra_track; /* Summed. */
+    bool uses_count;             /* Else the track's value. */
+    int64_t scale;               /* Stored numbers are this many times the true ones. */
+};
+
+struct profile {
+    name_id name;
+    struct measure measures[PROFILE_MAX_MEASURES];
+    size_t measure_count, default_measure;
+    name_id period_name, period_unit;
+    int64_t period;
+};
+
+typedef uint16_t series_id;
+
+enum builtin_series {
+    SERIES_CPU,
+    SERIES_RSS,
+    SERIES_RSS_ANONYMOUS,
+    SERIES_RSS_FILE,
+    SERIES_HEAP,
+    SERIES_MAPPED,
+    SERIES_ALLOCATED,
+    SERIES_THREADS,
+    SERIES_THREADS_RUNNING,
+    SERIES_THREADS_RUNNABLE,
+    SERIES_THREADS_DISK,
+    SERIES_PAUSED,
+    SERIES_STALLED_CPU,
+    SERIES_STALLED_DISK,
+    SERIES_SAMPLES,
+    SERIES_LOST,
+    SERIES_CUT,
+    SERIES_COST,
+    SERIES_BUILTIN_COUNT,
+    /* The ids in between are kept for later built-in series, so that recordings stay readable. */
+    SERIES_FIRST_CUSTOM = 64,
+};
+
+struct series {
+    name_id name, unit; /* No name: the id is unused. */
+    bool is_flow;       /* A reading is what was added during a slice, not the level at its end. */
+    int64_t scale;
+};
+
+struct catalog {
+    ARRAY(struct profile) profiles; /* Room for PROFILES_MAX, so pointers stay valid. */
+    struct series series[SERIES_MAX];
+};
+
+void catalog_init(struct catalog *catalog);
+void catalog_free(struct catalog *catalog);
+/* Returns NULL past the limit. */
+const struct profile *catalog_add_profile(struct catalog *catalog, const struct profile *profile);
+/* Adds everything that a collector measures. */
+void catalog_add_builtins(struct catalog *catalog, struct names *names, int64_t period,
+                          int64_t heap_rate);
+/* These find or add what a program defines through the API, and give 0 where that is refused. */
+track_id catalog_custom_track(struct catalog *catalog, struct names *names, const char *name);
+series_id catalog_custom_series(struct catalog *catalog, struct names *names, const char *name,
+                                bool is_flow);
+const struct profile *catalog_find(const struct catalog *catalog, const struct names *names,
+                                   const char *name);
+
+/* Gauges are kept in thousandths. */
+enum { SERIES_GAUGE_SCALE = 1000 };
+
+static inline bool measure_is_state(const struct measure *measure) {
+    return track_is_state(measure->track) || measure->track == TRACK_THREADS;
+}

@@ -1,0 +1,61 @@
+/* All that is known of a host or a file. A collector fills one in, the stream copies it to each
+ * viewer, and the file readers make one. Not thread-safe. */
+#pragma once
+
+#include "core/model/history.h"
+
+enum { MODEL_MAX_NOTICES = 64 };
+
+/* Room for a viewer's history, which is never the reason that detail is lost. */
+#define MODEL_VIEWER_BUDGET ((size_t)256 << 20)
+
+struct host {
+    name_id name, command;
+    int32_t pid;
+    int64_t started; /* The model's time 0, in milliseconds since 1970; 0 where unknown. */
+    bool has_probes;
+};
+
+/* How the host is being sampled now. */
+struct sampling {
+    int64_t hz, heap_rate;
+    name_id probes;
+};
+
+struct model {
+    struct names names;
+    struct frames frames;
+    struct stacks stacks;
+    struct catalog catalog;
+    struct history history;
+    struct host host;
+    struct sampling sampling;
+    ARRAY(name_id) notices; /* What is missing, and why. */
+    name_id end_reason;     /* Set once the host has ended. */
+};
+
+void model_init(struct model *model, size_t history_budget);
+void model_free(struct model *model);
+/* Adds a notice, unless it is there already. */
+__attribute__((format(printf, 2, 3))) void model_notice(struct model *model, const char *format,
+                                                        ...);
+/* Tidies the period and appends it to the history. Returns the slice, which the history owns. */
+struct slice *model_append(struct model *model, struct period *period);
+/* The stack of one frame that is a bare name. */
+stack_id model_named_stack(struct model *model, const char *name);
+/* The innermost function of a stack; "" for the empty one. */
+const char *model_leaf_name(const struct model *model, stack_id stack);
+
+static inline const char *model_text(const struct model *model, name_id name) {
+    return names_text(&model->names, name);
+}
+
+/* A recording or a live host has threads and charts; another tool's file has only its profile. */
+static inline bool model_has_timeline(const struct model *model) {
+    return model->catalog.series[SERIES_CPU].name != NAME_NONE;
+}
+
+/* Frames that stand for what could not be learnt. */
+#define FRAME_NAME_CUT "[cut short]"
+#define FRAME_NAME_NO_STACK "[no stack]"
+#define FRAME_NAME_UNKNOWN "[unknown]"

@@ -1,0 +1,70 @@
+/* Everything that happened during one stretch of time, in the form that is easy to change.
+ * Every number adds up over time, so two adjacent periods merge into one without loss of totals. */
+#pragma once
+
+#include "core/model/catalog.h"
+#include "core/model/stacks.h"
+#include "core/model/thread_state.h"
+
+/* Whose a count is. A tid of 0 stands for all the short-lived threads of that name, and a pid of 0
+ * for all the short-lived processes. */
+struct label {
+    int32_t pid, tid;
+    name_id process, thread;
+};
+
+struct entry {
+    struct label label;
+    stack_id stack;
+    track_id track;
+    int64_t count, value;
+};
+
+struct thread_row {
+    struct label label;
+    /* At the end of the period: */
+    enum thread_state state;
+    enum thread_state last_wait; /* The latest state that was off the CPU. */
+    stack_id stack, created_by;
+    int32_t blocked_by;
+    name_id lock;
+    int64_t since; /* When the state began. */
+    /* During it: */
+    bool born;
+    int64_t folded; /* How many short-lived threads the row stands for. */
+    int64_t cpu_ns, runnable_ns, switches, faults;
+};
+
+struct reading {
+    int32_t pid;
+    series_id series;
+    int64_t value;
+};
+
+typedef ARRAY(struct thread_row) thread_rows;
+
+struct period {
+    int64_t from, to; /* Milliseconds since the model's start, as are all of its times. */
+    ARRAY(struct entry) entries;
+    thread_rows threads;
+    ARRAY(struct reading) readings;
+};
+
+int label_compare(const struct label *a, const struct label *b);
+
+void period_clear(struct period *period);
+void period_free(struct period *period);
+/* Sorts, adds up twins, and drops what is zero. Packing and merging need a tidy period. */
+void period_tidy(struct period *period);
+/* Extends a period by the one that follows it. */
+void period_merge(struct period *period, const struct period *later, const struct catalog *catalog);
+/* Takes the ids off threads and processes that began and ended within the period, so that a host
+ * which churns them costs no more room than one that does not. Leaves the period tidy. */
+void period_fold_short_lived(struct period *period);
+/* Keeps only what still holds at the end: states, levels and living threads. */
+void period_keep_state(struct period *period, const struct catalog *catalog);
+
+/* Extends a row by the same thread's next one. */
+void thread_row_merge(struct thread_row *row, const struct thread_row *later);
+/* Extends sorted rows by the sorted rows that follow them. */
+void thread_rows_merge(thread_rows *rows, const thread_rows *later);

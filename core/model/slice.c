@@ -1,0 +1,211 @@
+#include "core/model/slice.h"
+
+#include "core/base/buffer.h"
+#include "core/base/numbers.h"
+
+/* A slice is a run of sections: a tag, a size, and that many bytes. */
+enum section_tag { SECTION_READINGS, SECTION_THREADS, SECTION_FIRST_TRACK = 16 };
+
+static void put_number(struct buffer *out, uint64_t value) {
+    array_reserve(out, 10);
+    char *at = out->items + out->count;
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    out->count = (size_t)(at - out->items);
+}
+
+static void put_signed(struct buffer *out, int64_t value) {
+    put_number(out, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+}
+
+static void put_label(struct buffer *out, const struct label *label, struct label *previous) {
+    put_signed(out, (int64_t)label->pid - previous->pid);
+    put_signed(out, (int64_t)label->tid - previous->tid);
+    put_number(out, label->process);
+    put_number(out, label->thread);
+    *previous = *label;
+}
+
+void slice_read_label(struct slice_cursor *cursor, struct label *label) {
+    label->pid = (int32_t)wrapping_add(label->pid, slice_read_signed(cursor));
+    label->tid = (int32_t)wrapping_add(label->tid, slice_read_signed(cursor));
+    label->process = (name_id)slice_read_number(cursor);
+    label->thread = (name_id)slice_read_number(cursor);
+}
+
+static void put_section(struct buffer *out, uint64_t tag, struct buffer *section) {
+    if (section->count == 0)
+        return;
+    put_number(out, tag);
+    put_number(out, section->count);
+    buffer_add(out, section->items, section->count);
+    section->count = 0;
+}
+
+static void put_row(struct buffer *out, const struct thread_row *row, struct label *previous) {
+    bool is_idle = !(row->blocked_by || row->lock || row->folded || row->cpu_ns ||
+                     row->runnable_ns || row->switches || row->faults);
+    put_label(out, &row->label, previous);
+    put_number(out, (uint64_t)row->state << 2 | (uint64_t)row->born << 1 | is_idle);
+    put_number(out, row->last_wait);
+    put_number(out, row->stack);
+    put_number(out, row->created_by);
+    put_signed(out, row->since);
+    if (is_idle)
+        return;
+    put_number(out, row->lock);
+    const int64_t rest[] = {row->blocked_by,  row->folded,   row->cpu_ns,
+                            row->runnable_ns, row->switches, row->faults};
+    for (size_t i = 0; i < COUNT_OF(rest); i++)
+        put_signed(out, rest[i]);
+}
+
+static enum thread_state known_state(uint64_t number) {
+    return number < STATE_COUNT ? (enum thread_state)number : STATE_UNKNOWN;
+}
+
+static void read_rows(struct slice_cursor *in, thread_rows *rows) {
+    for (struct label label = {0}; in->at < in->end;) {
+        slice_read_label(in, &label);
+        uint64_t flags = slice_read_number(in);
+        struct thread_row row = {
+            .label = label, .state = known_state(flags >> 2), .born = flags & 2};
+        row.last_wait = known_state(slice_read_number(in));
+        row.stack = (stack_id)slice_read_number(in);
+        row.created_by = (stack_id)slice_read_number(in);
+        row.since = slice_read_signed(in);
+        if (!(flags & 1)) {
+            row.lock = (name_id)slice_read_number(in);
+            row.blocked_by = (int32_t)slice_read_signed(in);
+            int64_t *const rest[] = {&row.folded, &row.cpu_ns, &row.runnable_ns, &row.switches,
+                                     &row.faults};
+            for (size_t i = 0; i < COUNT_OF(rest); i++)
+                *rest[i] = slice_read_signed(in);
+        }
+        array_push(rows, row);
+    }
+}
+
+/* Writes the entries that share the first one's track and label, and returns how many. */
+static size_t put_group(struct buffer *out, const struct entry *entries, size_t available,
+                        struct label *previous) {
+    size_t count = 1;
+    while (count < available && entries[count].track == entries->track &&
+           label_compare(&entries[count].label, &entries->label) == 0)
+        count++;
+    put_label(out, &entries->label, previous);
+    put_number(out, count);
+    for (size_t i = 0; i < count; i++) {
+        put_number(out, entries[i].stack - (i ? entries[i - 1].stack : 0));
+        put_signed(out, entries[i].count);
+        put_signed(out, entries[i].value);
+    }
+    return count;
+}
+
+struct slice *slice_pack(const struct period *period) {
+    struct buffer out = {0}, section = {0};
+    int32_t pid = 0;
+    array_each (reading, &period->readings) {
+        put_signed(&section, (int64_t)reading->pid - pid);
+        put_number(&section, reading->series);
+        put_signed(&section, reading->value);
+        pid = reading->pid;
+    }
+    put_section(&out, SECTION_READINGS, &section);
+
+    struct label previous = {0};
+    array_each (row, &period->threads)
+        put_row(&section, row, &previous);
+    put_section(&out, SECTION_THREADS, &section);
+
+    const struct entry *entries = period->entries.items;
+    for (size_t at = 0, count = period->entries.count; at < count;) {
+        track_id track = entries[at].track;
+        previous = (struct label){0};
+        while (at < count && entries[at].track == track)
+            at += put_group(&section, entries + at, count - at, &previous);
+        put_section(&out, SECTION_FIRST_TRACK + (uint64_t)track, &section);
+    }
+    array_free(&section);
+    struct slice *slice = slice_from_bytes(period->from, period->to, out.items, out.count);
+    array_free(&out);
+    return slice;
+}
+
+struct slice *slice_from_bytes(int64_t from, int64_t to, const void *bytes, size_t size) {
+    struct slice *slice = memory_resize(NULL, sizeof *slice + size, 1);
+    *slice = (struct slice){.from = from, .to = to, .references = 1, .size = size};
+    if (size)
+        memcpy(slice->bytes, bytes, size);
+    return slice;
+}
+
+struct slice *slice_retain(struct slice *slice) {
+    slice->references++;
+    return slice;
+}
+
+void slice_release(struct slice *slice) {
+    if (slice && --slice->references == 0)
+        free(slice);
+}
+
+static bool next_section(struct slice_cursor *in, uint64_t *tag, struct slice_cursor *section) {
+    if (in->at == in->end)
+        return false;
+    *tag = slice_read_number(in);
+    uint64_t size = slice_read_number(in);
+    in->broken |= size > (uint64_t)(in->end - in->at);
+    if (in->broken)
+        return false;
+    *section = (struct slice_cursor){in->at, in->at + size, false};
+    in->at += size;
+    return true;
+}
+
+struct track_reader slice_track(const struct slice *slice, track_id track) {
+    struct slice_cursor in = {slice->bytes, slice->bytes + slice->size, false}, section;
+    for (uint64_t tag; next_section(&in, &tag, &section);)
+        if (tag == SECTION_FIRST_TRACK + (uint64_t)track)
+            return (struct track_reader){.cursor = section, .entry.track = track};
+    return (struct track_reader){0};
+}
+
+static void read_readings(struct slice_cursor *in, struct period *period) {
+    for (int32_t pid = 0; in->at < in->end;) {
+        pid = (int32_t)wrapping_add(pid, slice_read_signed(in));
+        uint64_t series = slice_read_number(in);
+        int64_t value = slice_read_signed(in);
+        if (series < SERIES_MAX)
+            array_push(&period->readings, (struct reading){pid, (series_id)series, value});
+    }
+}
+
+static void read_entries(struct slice_cursor *in, track_id track, struct period *period) {
+    struct track_reader reader = {.cursor = *in, .entry.track = track};
+    while (slice_next_label(&reader))
+        while (slice_next_entry(&reader))
+            array_push(&period->entries, reader.entry);
+    *in = reader.cursor;
+}
+
+bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct period *period) {
+    period_clear(period);
+    period->from = slice->from;
+    period->to = slice->to;
+    struct slice_cursor in = {slice->bytes, slice->bytes + slice->size, false}, section;
+    for (uint64_t tag; next_section(&in, &tag, &section);) {
+        if (tag == SECTION_READINGS && (parts & SLICE_READINGS))
+            read_readings(&section, period);
+        else if (tag == SECTION_THREADS && (parts & SLICE_THREADS))
+            read_rows(&section, &period->threads);
+        else if (tag >= SECTION_FIRST_TRACK && tag < SECTION_FIRST_TRACK + TRACK_LIMIT &&
+                 (parts & SLICE_ENTRIES))
+            read_entries(&section, (track_id)(tag - SECTION_FIRST_TRACK), period);
+        if (section.broken)
+            return false;
+    }
+    return !in.broken;
+}

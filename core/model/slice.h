@@ -1,0 +1,83 @@
+/* A period packed into a few bytes an entry. Slices never change, and are shared by counting
+ * references. docs/formats.md gives the layout, which recordings depend on. */
+#pragma once
+
+#include "core/model/period.h"
+
+struct slice {
+    int64_t from, to;
+    unsigned references;
+    size_t size;
+    uint8_t bytes[];
+};
+
+/* The period must be tidy. */
+struct slice *slice_pack(const struct period *period);
+/* Any bytes are safe to unpack, but the ids in them are the caller's to check. */
+struct slice *slice_from_bytes(int64_t from, int64_t to, const void *bytes, size_t size);
+struct slice *slice_retain(struct slice *slice);
+void slice_release(struct slice *slice);
+
+enum slice_parts { SLICE_ENTRIES = 1, SLICE_THREADS = 2, SLICE_READINGS = 4, SLICE_ALL = 7 };
+
+/* Replaces the period's contents. Returns false where the bytes are malformed. */
+bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct period *period);
+
+struct slice_cursor {
+    const uint8_t *at, *end;
+    bool broken;
+};
+
+static inline uint64_t slice_read_number(struct slice_cursor *cursor) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; cursor->at < cursor->end && shift < 64; shift += 7) {
+        uint8_t byte = *cursor->at++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    *cursor = (struct slice_cursor){cursor->end, cursor->end, true};
+    return 0;
+}
+
+static inline int64_t slice_read_signed(struct slice_cursor *cursor) {
+    uint64_t value = slice_read_number(cursor);
+    return (int64_t)(value >> 1 ^ -(value & 1));
+}
+
+/* Reads one track in place, for sums over a long history:
+ *     for (reader = slice_track(...); slice_next_label(&reader);)
+ *         while (slice_next_entry(&reader))
+ *             use(reader.entry); */
+struct track_reader {
+    struct slice_cursor cursor;
+    uint64_t left;
+    struct entry entry;
+};
+
+struct track_reader slice_track(const struct slice *slice, track_id track);
+void slice_read_label(struct slice_cursor *cursor, struct label *label);
+
+static inline bool slice_next_label(struct track_reader *reader) {
+    if (reader->cursor.at == reader->cursor.end)
+        return false;
+    /* Copies keep the reader's address from escaping, so that it can live in registers. */
+    struct slice_cursor cursor = reader->cursor;
+    struct label label = reader->entry.label;
+    slice_read_label(&cursor, &label);
+    reader->left = slice_read_number(&cursor);
+    reader->cursor = cursor;
+    reader->entry.label = label;
+    reader->entry.stack = 0;
+    return true;
+}
+
+static inline bool slice_next_entry(struct track_reader *reader) {
+    if (reader->left == 0 || reader->cursor.broken)
+        return false;
+    reader->left--;
+    reader->entry.stack += (stack_id)slice_read_number(&reader->cursor);
+    reader->entry.count = slice_read_signed(&reader->cursor);
+    reader->entry.value = slice_read_signed(&reader->cursor);
+    return !reader->cursor.broken;
+}

@@ -1,0 +1,21 @@
+/* Reads the messages that define things. Each returns false where its message makes no sense. */
+#pragma once
+
+#include "core/model/model.h"
+#include "core/stream/json.h"
+
+bool definitions_read_names(struct model *model, const cJSON *message);
+bool definitions_read_module(struct model *model, const cJSON *message);
+bool definitions_read_frames(struct model *model, const cJSON *message);
+bool definitions_read_stacks(struct model *model, const cJSON *message);
+bool definitions_read_profile(struct model *model, const cJSON *message);
+bool definitions_read_series(struct model *model, const cJSON *message);
+bool definitions_read_host(struct model *model, const cJSON *message);
+bool definitions_read_sampling(struct model *model, const cJSON *message);
+bool definitions_read_notice(struct model *model, const cJSON *message);
+
+/* Text in a message has always been defined by an earlier "names", whose ids must stay in step. */
+static inline name_id definitions_name(const struct model *model, const cJSON *object,
+                                       const char *key) {
+    return names_find(&model->names, json_text(object, key));
+}
