@@ -83,6 +83,10 @@ static function_id group_of(struct selection *selection, const struct model *mod
     return names_intern(&selection->functions, text);
 }
 
+function_id selection_group(struct selection *selection, const struct label *label) {
+    return group_of(selection, selection->selector.subject.model, label);
+}
+
 static struct path path_of(struct selection *selection, struct resolver *resolver,
                            const struct sample *sample) {
     struct resolved_stack resolved =

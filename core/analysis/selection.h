@@ -69,6 +69,8 @@ void selection_free(struct selection *selection);
 /* Whether a sample of the subject passes the filters of the last update. For writers that need
  * more than the paths hold, such as labels or other measures. */
 bool selection_admits(struct selection *selection, const struct sample *sample);
+/* The frame that grouping puts at the root of the subject's samples with this label; 0 for none. */
+function_id selection_group(struct selection *selection, const struct label *label);
 
 static inline const struct measure *subject_measure(const struct subject *subject) {
     return &subject->profile->measures[subject->measure];

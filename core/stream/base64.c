@@ -19,9 +19,9 @@ void base64_encode(const uint8_t *bytes, size_t size, struct buffer *out) {
 }
 
 bool base64_decode(const char *text, struct buffer *out) {
-    int8_t values[256];
-    memset(values, -1, sizeof values);
-    for (int8_t i = 0; i < 64; i++)
+    uint8_t values[256];
+    memset(values, 0xff, sizeof values);
+    for (uint8_t i = 0; i < 64; i++)
         values[(unsigned char)alphabet[i]] = i;
     size_t length = strlen(text);
     while (length && text[length - 1] == '=')
@@ -30,9 +30,10 @@ bool base64_decode(const char *text, struct buffer *out) {
     char *at = out->items + out->count;
     uint32_t bits = 0, held = 0;
     for (size_t i = 0; i < length; i++) {
-        if (values[(unsigned char)text[i]] < 0)
+        uint8_t value = values[(unsigned char)text[i]];
+        if (value >= 64)
             return false;
-        bits = bits << 6 | (uint32_t)values[(unsigned char)text[i]];
+        bits = bits << 6 | value;
         if ((held += 6) >= 8)
             *at++ = (char)(bits >> (held -= 8));
     }

@@ -1,0 +1,55 @@
+/* The JSON of d3-flame-graph, in which a node's value includes its children's. */
+#include "core/analysis/tree.h"
+#include "core/base/numbers.h"
+#include "core/formats/save.h"
+
+static void write_amount(const struct selection *selection, const char *key, int64_t value,
+                         struct buffer *out) {
+    buffer_add_text(out, key);
+    if (subject_measure(&selection->selector.subject)->scale == 1)
+        buffer_add_integer(out, value);
+    else
+        buffer_format(out, "%.15g", selection_amount(selection, value));
+}
+
+static void open_node(const struct selection *selection, const struct tree_node *node,
+                      struct buffer *out) {
+    bool has_base = selection->selector.base.model;
+    buffer_add_text(out, "{\"name\":");
+    buffer_add_json(out, node->level ? selection_name(selection, node->function) : "all");
+    if (!node->level) {
+        buffer_add_text(out, ",\"unit\":");
+        buffer_add_json(out, selection_unit(selection));
+    }
+    /* The value is a width, so a loss counts by its size and shows in the delta. */
+    write_amount(selection, ",\"value\":", has_base ? node->value : node->weight, out);
+    if (has_base || node->weight != node->value)
+        write_amount(selection, ",\"delta\":", wrapping_subtract(node->value, node->base), out);
+    buffer_add_text(out, ",\"children\":[");
+}
+
+static bool is_last_child(const struct tree *tree, node_id id) {
+    const struct tree_node *parent = &tree->nodes.items[tree->nodes.items[id].parent];
+    return id + 1 == parent->first_child + parent->child_count;
+}
+
+static void write_d3(struct selection *selection, struct buffer *out) {
+    struct tree tree = {0};
+    tree_reset(&tree, selection);
+    node_id id = TREE_ROOT;
+    do {
+        struct tree_node node = tree_expand(&tree, id);
+        open_node(selection, &node, out);
+        if (node.child_count) {
+            id = node.first_child;
+            continue;
+        }
+        for (; id != TREE_ROOT && is_last_child(&tree, id); id = tree.nodes.items[id].parent)
+            buffer_add_text(out, "]}");
+        buffer_add_text(out, id == TREE_ROOT ? "]}\n" : "]},");
+        id += id != TREE_ROOT;
+    } while (id != TREE_ROOT);
+    tree_free(&tree);
+}
+
+const struct format format_d3 = {"d3", ".json", write_d3};

@@ -1,0 +1,63 @@
+#include "core/formats/import.h"
+
+#include "core/base/numbers.h"
+
+stack_id import_stack(struct import *import) {
+    struct model *model = import->model;
+    frame_id *frames = import->frames.items;
+    size_t depth = import->frames.count;
+    import->frames.count = 0;
+    if (depth > STACK_MAX_DEPTH) {
+        frames += depth - STACK_MAX_DEPTH;
+        depth = STACK_MAX_DEPTH;
+        frames[0] = frames_named(&model->frames, names_intern(&model->names, FRAME_NAME_CUT));
+        import->too_deep++;
+    }
+    stack_id stack = stacks_intern(&model->stacks, frames, depth);
+    import->too_many += stack == STACK_OTHER && model->stacks.links.count >= model->stacks.limit;
+    return stack;
+}
+
+void import_measure(struct profile *profile, struct measure measure, bool is_state) {
+    profile->measures[profile->measure_count] = (struct measure){
+        .name = measure.name,
+        .unit = measure.unit,
+        .track = (track_id)((is_state ? TRACK_FIRST_CUSTOM : TRACK_FIRST_IMPORTED) +
+                            profile->measure_count),
+        .scale = MAX(measure.scale, 1),
+    };
+    profile->measure_count++;
+}
+
+void import_finish(struct import *import, const struct profile *profile, struct period *period) {
+    struct model *model = import->model;
+    catalog_add_profile(&model->catalog, profile);
+    model_append(model, period);
+    if (import->too_deep)
+        model_notice(model, "stacks cut at the root to the limit of %d frames: %zu",
+                     STACK_MAX_DEPTH, import->too_deep);
+    if (import->too_many)
+        model_notice(model, "stacks counted as [other] for lack of room: %zu", import->too_many);
+    if (model->frames.all.count >= FRAMES_MAX || model->names.texts.count >= NAMES_MAX)
+        model_notice(model, "functions past the limit of %d are shown as [other]", FRAMES_MAX);
+}
+
+void import_finish_table(struct import *import, const struct profile *profile,
+                         const struct table *table, int64_t milliseconds) {
+    struct period period = {.to = CLAMP(milliseconds, 0, RANGE_END - 1)};
+    for (size_t column = 0; column < table->columns; column++)
+        array_each (row, &table->rows) {
+            struct entry entry = {.label = row->label,
+                                  .stack = row->stack,
+                                  .track = profile->measures[column].track,
+                                  .value = table_values(table, row)[column]};
+            if (entry.value)
+                array_push(&period.entries, entry);
+        }
+    import_finish(import, profile, &period);
+    period_free(&period);
+}
+
+void import_free(struct import *import) {
+    array_free(&import->frames);
+}

@@ -1,0 +1,130 @@
+#include "core/formats/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    PIECE = 256 << 10,
+    WINDOW_WITH_GZIP_HEADER = 15 + 16,
+    /* Deflate passes this ratio only on text that repeats every hundred bytes or so. Even the ticks
+     * of an idle host, which differ in little but their times, stay well below it. */
+    BOMB_RATIO = 250,
+    BOMB_SIZE = 64 << 20,
+};
+
+static void stop(struct input *input, enum input_state state, const char *problem) {
+    input->state = state;
+    error_set(&input->problem, "%s", problem);
+}
+
+/* Appends a whole piece, unless the file ends first. Returns its size. */
+static size_t read_piece(struct input *input, struct buffer *into) {
+    size_t size = 0;
+    array_reserve(into, PIECE);
+    while (size < PIECE) {
+        ssize_t got =
+            TEMP_FAILURE_RETRY(read(input->fd, into->items + into->count + size, PIECE - size));
+        if (got < 0)
+            stop(input, INPUT_REFUSED, errno == EISDIR ? "it is a directory" : strerror(errno));
+        if (got <= 0)
+            break;
+        size += (size_t)got;
+    }
+    into->count += size;
+    return size;
+}
+
+static void offer_packed(struct input *input) {
+    input->packed_total += input->packed.count;
+    input->stream.next_in = (Bytef *)input->packed.items;
+    input->stream.avail_in = (uInt)input->packed.count;
+}
+
+static void inflate_some(struct input *input) {
+    z_stream *stream = &input->stream;
+    if (stream->avail_in == 0) {
+        input->packed.count = 0;
+        read_piece(input, &input->packed);
+        offer_packed(input);
+    }
+    if (input->state != INPUT_OPEN)
+        return;
+    /* Tape and block tools pad the last member with zeros. */
+    if (input->is_between_members && (stream->avail_in == 0 || *stream->next_in == 0)) {
+        input->state = INPUT_ENDED;
+        return;
+    }
+    int result = inflate(stream, Z_NO_FLUSH);
+    input->is_between_members = result == Z_STREAM_END;
+    if (result == Z_STREAM_END)
+        inflateReset(stream);
+    else if (result == Z_BUF_ERROR)
+        stop(input, INPUT_DAMAGED, "its gzip data is cut off");
+    else if (result != Z_OK)
+        stop(input, INPUT_DAMAGED, "its gzip data is damaged");
+}
+
+static size_t inflate_piece(struct input *input) {
+    array_reserve(&input->bytes, PIECE);
+    input->stream.next_out = (Bytef *)input->bytes.items + input->bytes.count;
+    input->stream.avail_out = PIECE;
+    while (input->stream.avail_out && input->state == INPUT_OPEN)
+        inflate_some(input);
+    size_t size = PIECE - input->stream.avail_out;
+    input->bytes.count += size;
+    if (input->total > BOMB_SIZE &&
+        input->total / BOMB_RATIO > input->packed_total - input->stream.avail_in) {
+        input->state = INPUT_REFUSED;
+        error_set(&input->problem,
+                  "it looks like a gzip bomb: it unpacks to over %d MiB, and over %d times its "
+                  "size; if you trust it, unpack it first",
+                  BOMB_SIZE >> 20, BOMB_RATIO);
+    }
+    return size;
+}
+
+bool input_more(struct input *input) {
+    if (input->state != INPUT_OPEN)
+        return false;
+    size_t size = input->is_gzip ? inflate_piece(input) : read_piece(input, &input->bytes);
+    if (size < PIECE && input->state == INPUT_OPEN)
+        input->state = INPUT_ENDED;
+    input->total += size;
+    return size > 0;
+}
+
+bool input_open(struct input *input, const char *path, struct error *error) {
+    *input = (struct input){.fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
+                                                    : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)};
+    if (input->fd < 0)
+        return fail(error, "%s", strerror(errno));
+    input_more(input);
+    if (input->state == INPUT_REFUSED)
+        return input_check(input, error);
+    if (input->bytes.count < 2 || memcmp(input->bytes.items, "\x1f\x8b", 2) != 0)
+        return true;
+    if (inflateInit2(&input->stream, WINDOW_WITH_GZIP_HEADER) != Z_OK)
+        return fail(error, "there is no memory to unpack it");
+    input->is_gzip = true;
+    input->packed = input->bytes;
+    input->bytes = (struct buffer){0};
+    input->total = 0;
+    input->state = INPUT_OPEN;
+    offer_packed(input);
+    return input_more(input) || input_check(input, error);
+}
+
+bool input_check(const struct input *input, struct error *error) {
+    return input->state == INPUT_OPEN || input->state == INPUT_ENDED ||
+           fail(error, "%s", input->problem.message);
+}
+
+void input_close(struct input *input) {
+    if (input->is_gzip)
+        inflateEnd(&input->stream);
+    if (input->fd >= 0)
+        close(input->fd);
+    array_free(&input->bytes);
+    array_free(&input->packed);
+}

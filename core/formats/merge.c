@@ -1,0 +1,170 @@
+#include "core/formats/merge.h"
+
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "core/base/units.h"
+#include "core/formats/copier.h"
+
+struct merge {
+    const struct subject *subjects;
+    size_t count;
+    const struct subject *leader; /* The first typed one, which the result is modelled on. */
+    struct profile profile;
+    const struct measure *led_by[PROFILE_MAX_MEASURES]; /* The leader's measure for each column. */
+    struct copier copier;
+    struct table table;
+};
+
+static bool is_typed(const struct subject *subject) {
+    return subject->profile->period_name != NAME_NONE;
+}
+
+static const char *type_of(const struct subject *subject) {
+    return model_text(subject->model, subject->profile->name);
+}
+
+/* Heap and allocs are one profile with two defaults. */
+static const char *family_of(const struct subject *subject) {
+    return strcmp(type_of(subject), "allocs") == 0 ? "heap" : type_of(subject);
+}
+
+/* The subject's own measure for one of the leader's; NULL where it has none that can be added. */
+static const struct measure *counterpart(const struct merge *merge, const struct subject *subject,
+                                         const struct measure *wanted) {
+    const struct model *model = merge->leader->model;
+    const char *unit = model_text(model, wanted->unit);
+    if (!is_typed(subject)) {
+        bool fits = units_nanoseconds(unit) || !strcmp(unit, "bytes") || !strcmp(unit, "count");
+        return fits && wanted == subject_measure(merge->leader) ? subject_measure(subject) : NULL;
+    }
+    if (subject == merge->leader)
+        return wanted;
+    size_t position = table_find_measure(subject, model_text(model, wanted->name));
+    if (position == subject->profile->measure_count)
+        return NULL;
+    const struct measure *own = &subject->profile->measures[position];
+    const char *own_unit = model_text(subject->model, own->unit);
+    return strcmp(unit, own_unit) == 0 || (units_nanoseconds(unit) && units_nanoseconds(own_unit))
+               ? own
+               : NULL;
+}
+
+static bool check_alike(const struct merge *merge, struct error *error) {
+    const struct subject *leader = merge->leader;
+    const struct measure *measure = subject_measure(leader);
+    for (size_t i = 0; i < merge->count; i++) {
+        const struct subject *subject = &merge->subjects[i];
+        if (is_typed(subject) && strcmp(family_of(subject), family_of(leader)) != 0)
+            return fail(error, "cannot merge profiles of different types: %s and %s",
+                        type_of(leader), type_of(subject));
+        if (!counterpart(merge, subject, measure))
+            return fail(error, "cannot merge: input %zu has nothing to add to %s/%s", i + 1,
+                        model_text(leader->model, measure->name),
+                        model_text(leader->model, measure->unit));
+    }
+    return true;
+}
+
+/* Nanoseconds in one of a measure's units, given that it measures time. */
+static int64_t time_step(const struct subject *subject, const struct measure *measure) {
+    return is_typed(subject) ? units_nanoseconds(model_text(subject->model, measure->unit))
+                             : MICROSECOND;
+}
+
+/* Adds a column if all subjects have the measure, in a unit fine enough for each of them. */
+static void add_column(struct merge *merge, const struct measure *wanted) {
+    struct model *merged = merge->copier.import.model;
+    const char *unit = model_text(merge->leader->model, wanted->unit);
+    struct measure measure = {.name = copier_name(&merge->copier, wanted->name)};
+    for (size_t i = 0; i < merge->count; i++) {
+        const struct measure *own = counterpart(merge, &merge->subjects[i], wanted);
+        if (!own)
+            return;
+        if (units_nanoseconds(unit) > time_step(&merge->subjects[i], own))
+            unit = "nanoseconds";
+        measure.scale = MAX(measure.scale, own->scale);
+    }
+    if (units_nanoseconds(unit) && measure.scale > 1) {
+        unit = "nanoseconds";
+        measure.scale = 1;
+    }
+    measure.unit = names_intern(&merged->names, unit);
+    if (wanted == subject_measure(merge->leader))
+        merge->profile.default_measure = merge->profile.measure_count;
+    merge->led_by[merge->profile.measure_count] = wanted;
+    import_measure(&merge->profile, measure, measure_is_state(wanted));
+}
+
+static void describe(struct merge *merge) {
+    struct copier *copier = &merge->copier;
+    const struct profile *profile = merge->leader->profile;
+    copier_turn_to(copier, merge->leader->model);
+    copier->import.model->host.name = copier_name(copier, merge->leader->model->host.name);
+    merge->profile = (struct profile){.name = copier_name(copier, profile->name),
+                                      .period_name = copier_name(copier, profile->period_name),
+                                      .period_unit = copier_name(copier, profile->period_unit),
+                                      .period = profile->period};
+    for (size_t i = 0; i < profile->measure_count; i++)
+        add_column(merge, &profile->measures[i]);
+    merge->table.columns = merge->profile.measure_count;
+}
+
+static void add_values(struct merge *merge, const struct subject *subject, size_t column) {
+    struct copier *copier = &merge->copier;
+    const struct measure *own = counterpart(merge, subject, merge->led_by[column]),
+                         *sum = &merge->profile.measures[column];
+    int64_t step = units_nanoseconds(model_text(copier->import.model, sum->unit));
+    double factor = (double)sum->scale / (double)own->scale *
+                    (step ? (double)time_step(subject, own) / (double)step : 1);
+    struct tally tally = {0};
+    tally_update(&tally, subject->model,
+                 &(struct query){.measure = *own, .range = subject->range, .by_thread = true});
+    array_each (sample, &tally.samples) {
+        struct table_row row = {.label = sample->label,
+                                .stack = copier_stack(copier, sample->stack)};
+        row.label.process = copier_name(copier, row.label.process);
+        row.label.thread = copier_name(copier, row.label.thread);
+        table_add(&merge->table, &row, column,
+                  factor == 1 ? sample->value : rounded((double)sample->value * factor));
+    }
+    tally_free(&tally);
+}
+
+/* Returns the time that the subject covers. */
+static int64_t add_subject(struct merge *merge, const struct subject *subject) {
+    struct model *merged = merge->copier.import.model;
+    copier_turn_to(&merge->copier, subject->model);
+    for (size_t column = 0; column < merge->table.columns; column++)
+        add_values(merge, subject, column);
+    if (is_typed(merge->leader) && !is_typed(subject)) {
+        const char *unit = model_text(merged, merge->profile.measures[0].unit);
+        model_notice(merged, "folded text has no unit; its counts were taken as %s",
+                     units_nanoseconds(unit) ? "microseconds"
+                                             : model_text(merged, merge->profile.measures[0].name));
+    }
+    struct range covered = history_snap(&subject->model->history, subject->range);
+    int64_t started = subject->model->host.started + covered.from;
+    if (subject->model->host.started && (!merged->host.started || started < merged->host.started))
+        merged->host.started = started;
+    return covered.to - covered.from;
+}
+
+bool merge_models(struct model *merged, const struct subject *subjects, size_t count,
+                  struct error *error) {
+    if (count == 0)
+        return fail(error, "there is nothing to merge");
+    struct merge merge = {
+        .subjects = subjects, .count = count, .leader = subjects, .copier.import.model = merged};
+    for (size_t i = 1; i < count && !is_typed(merge.leader); i++)
+        merge.leader = &subjects[i];
+    if (!check_alike(&merge, error))
+        return false;
+    describe(&merge);
+    int64_t duration = 0;
+    for (size_t i = 0; i < count; i++)
+        duration = wrapping_add(duration, add_subject(&merge, &subjects[i]));
+    import_finish_table(&merge.copier.import, &merge.profile, &merge.table, duration);
+    copier_free(&merge.copier);
+    table_free(&merge.table);
+    return true;
+}

@@ -1,0 +1,240 @@
+#include "core/base/clock.h"
+#include "core/base/gzip.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/pprof_fields.h"
+#include "core/formats/profile.pb-c.h"
+#include "core/formats/save.h"
+#include "core/formats/table.h"
+
+enum { PIECE = 65536, MAX_LABELS = 6 };
+
+/* Messages that follow each other merge, so each part is written as a profile of its own as soon as
+ * it is first needed. */
+struct pprof_writer {
+    struct selection *selection;
+    struct table table;
+    struct names strings;
+    struct map mappings, functions, locations; /* To their ids. */
+    ARRAY(uint64_t) stack;
+    struct buffer packed, *out;
+    struct gzip gzip;
+};
+
+/* The high half of the key of a mapping or location. */
+enum origin { FROM_SUBJECT, FROM_BASE, FROM_GROUP };
+
+static void emit(struct pprof_writer *writer, Pprof__Profile part) {
+    struct buffer *packed = &writer->packed;
+    part.base.descriptor = &pprof__profile__descriptor;
+    size_t size = pprof__profile__get_packed_size(&part);
+    array_reserve(packed, size);
+    packed->count += pprof__profile__pack(&part, (uint8_t *)packed->items + packed->count);
+    if (packed->count >= PIECE) {
+        gzip_add(&writer->gzip, packed->items, packed->count, GZIP_MORE, writer->out);
+        packed->count = 0;
+    }
+}
+
+static int64_t string(struct pprof_writer *writer, const char *text) {
+    return names_intern(&writer->strings, text);
+}
+
+/* Returns false where the key has an id already. */
+static bool assign_id(struct map *ids, uint64_t key, uint64_t *id) {
+    if ((*id = map_get(ids, key)))
+        return false;
+    map_set(ids, key, *id = ids->count + 1);
+    return true;
+}
+
+static enum origin origin_of(const struct pprof_writer *writer, const struct model *model) {
+    return model == writer->selection->selector.subject.model ? FROM_SUBJECT : FROM_BASE;
+}
+
+static uint64_t mapping_id(struct pprof_writer *writer, const struct model *model, module_id id) {
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    if (!assign_id(&writer->mappings, map_pair(origin_of(writer, model), id), &mapping.id))
+        return mapping.id;
+    const struct module *module = &model->frames.modules.items[id];
+    mapping.start = module->start;
+    mapping.limit = module->limit;
+    mapping.file_offset = module->offset;
+    mapping.filename = string(writer, model_text(model, id ? module->path : model->host.name));
+    mapping.build_id = string(writer, model_text(model, module->build_id));
+    /* Or pprof would look for the binary, to name the frames anew. */
+    mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = true;
+    mapping.has_inline_frames = true;
+    emit(writer, (Pprof__Profile){.n_mapping = 1, .mapping = &(Pprof__Mapping *){&mapping}});
+    return mapping.id;
+}
+
+/* With no system name, pprof shows the name as it is rather than strip its arguments. */
+static uint64_t function_id_of(struct pprof_writer *writer, const char *name, const char *file) {
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.name = string(writer, *name ? name : FRAME_NAME_UNKNOWN);
+    function.filename = string(writer, file);
+    if (assign_id(&writer->functions,
+                  map_pair((uint32_t)function.name, (uint32_t)function.filename), &function.id))
+        emit(writer,
+             (Pprof__Profile){.n_function = 1, .function = &(Pprof__Function *){&function}});
+    return function.id;
+}
+
+static uint64_t location_id(struct pprof_writer *writer, const struct model *model, frame_id id) {
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    if (!assign_id(&writer->locations, map_pair(origin_of(writer, model), id), &location.id))
+        return location.id;
+    const struct frame *frame = &model->frames.all.items[id];
+    Pprof__Line lines[FRAME_MAX_LINES], *pointers[FRAME_MAX_LINES];
+    location.mapping_id = frame->module ? mapping_id(writer, model, frame->module) : 0;
+    location.address = frame->address;
+    location.n_line = writer->selection->selector.hides_inlined ? 1 : frame->line_count;
+    location.line = pointers;
+    for (size_t i = 0; i < location.n_line; i++) {
+        const struct source_line *line = frames_lines(&model->frames, id) + location.n_line - 1 - i;
+        pprof__line__init(pointers[i] = &lines[i]);
+        lines[i].function_id = function_id_of(writer, model_text(model, line->function),
+                                              model_text(model, line->file));
+        lines[i].line = line->line;
+    }
+    emit(writer, (Pprof__Profile){.n_location = 1, .location = &(Pprof__Location *){&location}});
+    return location.id;
+}
+
+static uint64_t group_location_id(struct pprof_writer *writer, function_id group) {
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    if (!assign_id(&writer->locations, map_pair(FROM_GROUP, group), &location.id))
+        return location.id;
+    Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
+    line.function_id = function_id_of(writer, selection_name(writer->selection, group), "");
+    location.n_line = 1;
+    location.line = &lines;
+    emit(writer, (Pprof__Profile){.n_location = 1, .location = &(Pprof__Location *){&location}});
+    return location.id;
+}
+
+/* Go's heap samples carry the size of their blocks. Here that is the mean size; 0 for no heap. */
+static int64_t block_size(const struct pprof_writer *writer, const int64_t *values) {
+    const struct model *model = writer->selection->selector.subject.model;
+    const struct measure *const *measures = writer->table.measures;
+    for (size_t i = 0; i + 1 < writer->table.columns; i++)
+        if (values[i] && text_ends_with(model_text(model, measures[i]->name), "_objects") &&
+            text_ends_with(model_text(model, measures[i + 1]->name), "_space"))
+            return magnitude(rounded((double)values[i + 1] / (double)values[i]));
+    return 0;
+}
+
+static void write_sample(struct pprof_writer *writer, const struct table_row *row) {
+    const struct model *model = table_model(writer->selection, row);
+    frame_id frames[STACK_MAX_DEPTH];
+    writer->stack.count = 0;
+    for (size_t depth = stacks_frames(&model->stacks, row->stack, frames); depth--;)
+        array_push(&writer->stack, location_id(writer, model, frames[depth]));
+    if (row->group)
+        array_push(&writer->stack, group_location_id(writer, row->group));
+
+    Pprof__Label labels[MAX_LABELS], *pointers[MAX_LABELS];
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    sample.n_location_id = writer->stack.count;
+    sample.location_id = writer->stack.items;
+    sample.n_value = writer->table.columns;
+    sample.value = table_values(&writer->table, row);
+    sample.label = pointers;
+    const struct {
+        const char *key, *text;
+        int64_t number;
+    } wanted[MAX_LABELS] = {
+        {"thread", model_text(model, row->label.thread), 0},
+        {"tid", "", row->label.tid},
+        {"process", model_text(model, row->label.process), 0},
+        {"pid", "", row->label.pid},
+        {"bytes", "", block_size(writer, sample.value)},
+        {PPROF_BASE_LABEL, row->is_base ? "true" : "", 0},
+    };
+    for (size_t i = 0; i < MAX_LABELS; i++) {
+        if (!*wanted[i].text && !wanted[i].number)
+            continue;
+        pprof__label__init(pointers[sample.n_label++] = &labels[i]);
+        labels[i].key = string(writer, wanted[i].key);
+        labels[i].str = string(writer, wanted[i].text);
+        labels[i].num = wanted[i].number;
+    }
+    emit(writer, (Pprof__Profile){.n_sample = 1, .sample = &(Pprof__Sample *){&sample}});
+}
+
+static Pprof__ValueType value_type(struct pprof_writer *writer, name_id name, name_id unit) {
+    const struct model *model = writer->selection->selector.subject.model;
+    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+    type.type = string(writer, model_text(model, name));
+    type.unit = string(writer, model_text(model, unit));
+    return type;
+}
+
+static int64_t nanoseconds(int64_t milliseconds) {
+    return CLAMP(milliseconds, 0, INT64_MAX / MILLISECOND) * MILLISECOND;
+}
+
+static void write_header(struct pprof_writer *writer) {
+    const struct subject *subject = &writer->selection->selector.subject;
+    const struct profile *profile = subject->profile;
+    for (size_t i = 0; i < writer->table.columns; i++) {
+        const struct measure *measure = writer->table.measures[i];
+        Pprof__ValueType type = value_type(writer, measure->name, measure->unit);
+        emit(writer,
+             (Pprof__Profile){.n_sample_type = 1, .sample_type = &(Pprof__ValueType *){&type}});
+    }
+    const struct measure *measure = subject_measure(subject);
+    Pprof__ValueType chosen = value_type(writer, measure->name, measure->unit);
+    Pprof__ValueType period = profile->period_name
+                                  ? value_type(writer, profile->period_name, profile->period_unit)
+                                  : chosen;
+    struct buffer comment = {0};
+    buffer_format(&comment, PPROF_TYPE_COMMENT "%s", model_text(subject->model, profile->name));
+    struct range covered = writer->selection->covered;
+    int64_t started = subject->model->host.started;
+    emit(writer, (Pprof__Profile){.default_sample_type = chosen.type,
+                                  .period_type = &period,
+                                  .period = profile->period_name ? profile->period : 1,
+                                  .time_nanos = started ? nanoseconds(started + covered.from) : 0,
+                                  .duration_nanos = nanoseconds(covered.to - covered.from),
+                                  .n_comment = 1,
+                                  .comment = &(int64_t){string(writer, comment.items)}});
+    array_free(&comment);
+}
+
+/* pprof takes the first mapping for the program. The kernel keeps only the start of its name. */
+static module_id main_module(const struct model *model) {
+    for (module_id id = 1; id < model->frames.modules.count; id++)
+        if (text_starts_with(text_basename(model_text(model, model->frames.modules.items[id].path)),
+                             model_text(model, model->host.name)))
+            return id;
+    return 0;
+}
+
+static void write_pprof(struct selection *selection, struct buffer *out) {
+    const struct model *model = selection->selector.subject.model;
+    struct pprof_writer writer = {.selection = selection, .out = out};
+    names_init(&writer.strings);
+    gzip_begin(&writer.gzip);
+    table_of_selection(&writer.table, selection, true);
+    write_header(&writer);
+    mapping_id(&writer, model, main_module(model));
+    array_each (row, &writer.table.rows)
+        write_sample(&writer, row);
+    array_each (text, &writer.strings.texts)
+        emit(&writer, (Pprof__Profile){
+                          .n_string_table = 1,
+                          .string_table = &(ProtobufCBinaryData){strlen(*text), (uint8_t *)*text}});
+    gzip_add(&writer.gzip, writer.packed.items, writer.packed.count, GZIP_END, out);
+
+    table_free(&writer.table);
+    names_free(&writer.strings);
+    map_free(&writer.mappings);
+    map_free(&writer.functions);
+    map_free(&writer.locations);
+    array_free(&writer.stack);
+    array_free(&writer.packed);
+}
+
+const struct format format_pprof = {"pprof", ".pb.gz", write_pprof};

@@ -1,0 +1,4 @@
+/* Zoom and search for svg.c's pictures. */
+#pragma once
+
+extern const char svg_script[];

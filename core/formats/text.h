@@ -1,0 +1,10 @@
+/* Threads as text for people to read. */
+#pragma once
+
+#include "core/base/buffer.h"
+#include "core/model/model.h"
+
+/* Appends one full entry for each thread, like Go's debug=2. `rows` is in order of pid and tid, and
+ * `now` is the model's time that they describe. */
+void text_write_threads(const struct model *model, const thread_rows *rows, int64_t now,
+                        bool hides_inlined, struct buffer *out);

@@ -1,0 +1,56 @@
+#include "core/formats/text.h"
+
+#include "core/analysis/resolver.h"
+#include "core/analysis/threads.h"
+#include "core/base/numbers.h"
+#include "core/base/units.h"
+
+static void write_stack(const struct model *model, stack_id stack, bool hides_inlined,
+                        struct buffer *out) {
+    stack_lines lines = {0};
+    resolver_list_lines(model, stack, hides_inlined, &lines);
+    for (size_t i = lines.count; i--;) {
+        const struct source_line *line = lines.items[i];
+        buffer_format(out, "%s\n",
+                      line->function ? model_text(model, line->function) : FRAME_NAME_UNKNOWN);
+        if (line->file)
+            buffer_format(out, "\t%s:%u\n", model_text(model, line->file), line->line);
+    }
+    if (lines.count == 0)
+        buffer_add_text(out, FRAME_NAME_NO_STACK "\n");
+    array_free(&lines);
+}
+
+static void write_blocker(const struct model *model, const thread_rows *rows,
+                          const struct thread_row *row, struct buffer *out) {
+    if (row->blocked_by) {
+        const struct thread_row *blocker = threads_find(rows, row->label.pid, row->blocked_by);
+        buffer_format(out, ", blocked by thread %d", row->blocked_by);
+        if (blocker)
+            buffer_format(out, " \"%s\"", model_text(model, blocker->label.thread));
+    }
+    if (row->lock)
+        buffer_format(out, "%s on %s", row->blocked_by ? "" : ",", model_text(model, row->lock));
+}
+
+void text_write_threads(const struct model *model, const thread_rows *rows, int64_t now,
+                        bool hides_inlined, struct buffer *out) {
+    buffer_text(out);
+    array_each (row, rows) {
+        if (row != rows->items)
+            buffer_add_text(out, "\n");
+        buffer_format(out, "thread %d \"%s\"", row->label.tid,
+                      model_text(model, row->label.thread));
+        if (rows->items[0].label.pid != array_last(rows).label.pid)
+            buffer_format(out, " of process %d", row->label.pid);
+        buffer_format(out, " [%s, %s", thread_state_name(row->state),
+                      units_duration(MAX(now - row->since, 0)).text);
+        write_blocker(model, rows, row, out);
+        buffer_add_text(out, "]:\n");
+        write_stack(model, row->stack, hides_inlined, out);
+        if (row->created_by) {
+            buffer_add_text(out, "created by ");
+            write_stack(model, row->created_by, hides_inlined, out);
+        }
+    }
+}
