@@ -31,6 +31,8 @@ void import_measure(struct profile *profile, struct measure measure, bool is_sta
 
 void import_finish(struct import *import, const struct profile *profile, struct period *period) {
     struct model *model = import->model;
+    /* No more stacks will come, and the index of a large file's takes as much room as they do. */
+    map_free(&model->stacks.ids);
     catalog_add_profile(&model->catalog, profile);
     model_append(model, period);
     if (import->too_deep)

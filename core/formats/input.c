@@ -10,7 +10,7 @@ enum {
     /* Deflate passes this ratio only on text that repeats every hundred bytes or so. Even the ticks
      * of an idle host, which differ in little but their times, stay well below it. */
     BOMB_RATIO = 250,
-    BOMB_SIZE = 64 << 20,
+    BOMB_SIZE = 32 << 20,
 };
 
 static void stop(struct input *input, enum input_state state, const char *problem) {
