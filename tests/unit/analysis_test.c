@@ -1,0 +1,157 @@
+#include "tests/unit/fixture.h"
+
+#include "core/analysis/threads.h"
+#include "core/analysis/tree.h"
+
+static function_id function_named(const struct fixture *fixture, const char *name) {
+    return names_find(&fixture->selection.functions, name);
+}
+
+static struct function_total total_of(const struct fixture *fixture, const function_totals *totals,
+                                      const char *name) {
+    array_each (total, totals)
+        if (total->function == function_named(fixture, name))
+            return *total;
+    return (struct function_total){0};
+}
+
+TEST(functions_count_recursion_once) {
+    struct fixture *file = fixture_load_text("main;sort;sort;sort 5\nmain;sort;less 2\nmain 1\n");
+    function_totals totals = {0};
+    functions_total(&file->selection, &totals);
+    assert_int_equal(totals.count, 3);
+    assert_int_equal(total_of(file, &totals, "sort").flat, 5);
+    assert_int_equal(total_of(file, &totals, "sort").cum, 7);
+    assert_int_equal(total_of(file, &totals, "main").cum, 8);
+    array_free(&totals);
+    fixture_free(file);
+}
+
+TEST(functions_have_callers_and_callees) {
+    struct fixture *file = fixture_load_text("a;f;x 1\nb;f;x 2\nb;f;f;f;y 4\nb;x 8\n");
+    function_totals totals = {0};
+    functions_neighbours(&file->selection, function_named(file, "f"), CALLERS, &totals);
+    assert_int_equal(totals.count, 3);
+    assert_int_equal(total_of(file, &totals, "b").cum, 6);
+    assert_int_equal(total_of(file, &totals, "f").cum, 4);
+    functions_neighbours(&file->selection, function_named(file, "f"), CALLEES, &totals);
+    assert_int_equal(total_of(file, &totals, "x").cum, 3);
+    assert_int_equal(total_of(file, &totals, "y").cum, 4);
+    array_free(&totals);
+    fixture_free(file);
+}
+
+TEST(functions_find_the_site_behind_allocation_wrappers) {
+    struct fixture *file = fixture_load_text("main;load;xstrdup;malloc 1\n"
+                                             "main;load;std::vector::grow;operator new 2\n"
+                                             "main;report_on_malloc_use 4\n"
+                                             "calloc 8\n");
+    function_totals totals = {0};
+    functions_allocation_sites(&file->selection, &totals);
+    assert_int_equal(totals.count, 3);
+    assert_int_equal(total_of(file, &totals, "load").flat, 3);
+    assert_int_equal(total_of(file, &totals, "report_on_malloc_use").flat, 4);
+    assert_int_equal(total_of(file, &totals, "calloc").flat, 8);
+    array_free(&totals);
+    fixture_free(file);
+}
+
+TEST(tree_has_children_in_order_and_grows_from_either_end) {
+    struct fixture *file = fixture_load_text("main;z;leaf 5\nmain;a;leaf 2\nmain 1\n");
+    struct tree tree = {0};
+    tree_reset(&tree, &file->selection);
+    struct tree_node root =
+        tree_expand(&tree, tree_child(&tree, TREE_ROOT, function_named(file, "main")));
+    assert_true(root.value == 8 && root.self == 1 && root.child_count == 2);
+    assert_int_equal(tree.nodes.items[root.first_child].function, function_named(file, "a"));
+    node_id heaviest = tree_find(&tree, function_named(file, "leaf"));
+    assert_int_equal(tree.nodes.items[heaviest].parent, root.first_child + 1);
+    assert_int_equal(tree_child(&tree, TREE_ROOT, function_named(file, "leaf")), TREE_ROOT);
+
+    file->selector.inverted = true;
+    fixture_select(file, NULL, NULL);
+    tree_reset(&tree, &file->selection);
+    struct tree_node leaf =
+        tree_expand(&tree, tree_child(&tree, TREE_ROOT, function_named(file, "leaf")));
+    assert_true(leaf.value == 7 && leaf.self == 0 && leaf.child_count == 2);
+    tree_free(&tree);
+    fixture_free(file);
+}
+
+TEST(selection_focuses_hides_and_zooms) {
+    struct fixture *file = fixture_load_text("main;read;copy 1\nmain;Write;copy 2\nidle 4\n");
+    struct pattern focus = {0}, hide = {0};
+    file->selector.focus = &focus;
+    file->selector.hide = &hide;
+    assert_true(pattern_set(&focus, "^cop", &file->error));
+    assert_folded(file, "main;Write;copy 2\nmain;read;copy 1\n");
+    assert_true(pattern_set(&hide, "write", &file->error));
+    assert_folded(file, "main;read;copy 1\n");
+    assert_true(file->selection.total == 1 && file->selection.unfiltered_total == 7);
+    pattern_clear(&focus);
+    pattern_clear(&hide);
+    file->selector.zoom = (const char *const[]){"copy", "Write"};
+    file->selector.zoom_depth = 2;
+    assert_folded(file, "");
+    file->selector.inverted = true;
+    assert_folded(file, "main;Write;copy 2\n");
+    fixture_free(file);
+}
+
+TEST(selection_narrows_to_threads_and_groups_them) {
+    struct fixture *host = fixture_host();
+    fixture_count(host, TRACK_CPU, 100, "main;serve+peek", 1000);
+    fixture_count(host, TRACK_CPU, 101, "work", 2000);
+    fixture_count(host, TRACK_CPU, 102, "work", 4000);
+    fixture_tick(host, 250);
+    fixture_select(host, "cpu", NULL);
+    assert_folded(host, "main;serve;peek 1\nwork 6\n");
+    host->selector.hides_inlined = true;
+    host->selector.grouping = GROUP_THREAD;
+    assert_folded(host, "[server 100];main;serve 1\n[worker 101];work 2\n[worker 102];work 4\n");
+    host->selector.grouping = GROUP_PROCESS;
+    host->selector.scope.tid = 102;
+    assert_folded(host, "[server 100];work 4\n");
+    fixture_free(host);
+}
+
+TEST(selection_scales_a_base_by_duration_but_not_a_state) {
+    struct fixture *host = fixture_host();
+    fixture_count(host, TRACK_CPU, 100, "steady", 40000);
+    fixture_count(host, TRACK_CPU, 100, "gone", 8000);
+    fixture_count(host, TRACK_HEAP, 100, "cache", 100);
+    fixture_tick(host, 4000);
+    fixture_count(host, TRACK_CPU, 100, "steady", 10000);
+    fixture_count(host, TRACK_HEAP, 100, "cache", 50);
+    fixture_tick(host, 1000);
+    const char *const types[] = {"heap", "cpu"};
+    const char *const expected[] = {"cache 100 150\n", "gone 2 0\nsteady 10 10\n"};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        fixture_select(host, types[i], NULL);
+        host->selector.base = host->selector.subject;
+        host->selector.base.range.to = host->selector.subject.range.from = 4000;
+        assert_folded(host, expected[i]);
+    }
+    assert_int_equal(host->selection.scaling, BASE_BY_DURATION);
+    host->selector.normalizes = true;
+    assert_folded(host, "gone 2 0\nsteady 8 10\n");
+    fixture_free(host);
+}
+
+TEST(threads_deadlock_only_in_a_settled_cycle) {
+    struct fixture *host = fixture_host();
+    thread_rows *rows = &host->period.threads;
+    const int32_t blockers[] = {101, 102, 101};
+    for (int32_t i = 0; i < 3; i++)
+        array_push(rows, (struct thread_row){.label = fixture_label(host, 100 + i),
+                                             .state = STATE_LOCK,
+                                             .blocked_by = blockers[i],
+                                             .since = 1000});
+    rows->items[1].lock = names_intern(&host->model.names, "queue_lock");
+    assert_false(threads_find_deadlock(&host->model, rows, 1100, &host->written));
+    assert_true(threads_find_deadlock(&host->model, rows, 2000, &host->written));
+    assert_string_equal(host->written.items, "worker 101 -> (queue_lock) worker 102 -> worker 101");
+    rows->items[2].state = STATE_RUNNING;
+    assert_false(threads_find_deadlock(&host->model, rows, 2000, &host->written));
+    fixture_free(host);
+}

@@ -1,0 +1,158 @@
+#include "tests/unit/fixture.h"
+
+#include <stdio.h>
+
+TEST(names_are_interned_once_and_stay_in_place) {
+    struct names names;
+    names_init(&names);
+    name_id first = names_intern(&names, "main");
+    const char *text = names_text(&names, first);
+    for (unsigned round = 0; round < 2; round++)
+        for (unsigned i = 0; i < 10000; i++) {
+            char name[32];
+            snprintf(name, sizeof name, "function_%u", i);
+            assert_int_equal(names_intern(&names, name), first + 1 + i);
+        }
+    assert_ptr_equal(names_text(&names, names_find(&names, "main")), text);
+    assert_int_equal(names_find(&names, "mai"), NAME_NONE);
+    assert_int_equal(names_intern(&names, ""), NAME_NONE);
+    names_free(&names);
+}
+
+TEST(names_are_cleaned_and_bounded) {
+    struct names names;
+    names_init(&names);
+    assert_int_equal(names_intern_bytes(&names, "a\0b", 3), names_intern(&names, "a\\x00b"));
+    static char huge[3 * NAME_MAX_BYTES];
+    memset(huge, 'x', sizeof huge);
+    assert_int_equal(strlen(names_text(&names, names_intern_bytes(&names, huge, sizeof huge))),
+                     NAME_MAX_BYTES);
+    names_free(&names);
+}
+
+TEST(stacks_give_back_their_frames) {
+    static frame_id frames[STACK_MAX_DEPTH], found[STACK_MAX_DEPTH];
+    struct stacks stacks;
+    stacks_init(&stacks);
+    uint64_t seed = 3;
+    for (int round = 0; round < 500; round++) {
+        size_t depth = random_below(&seed, 40);
+        for (size_t i = 0; i < depth; i++)
+            frames[i] = (frame_id)(1 + random_below(&seed, 2));
+        stack_id id = stacks_intern(&stacks, frames, depth);
+        assert_int_equal(stacks_intern(&stacks, frames, depth), id);
+        assert_int_equal(stacks_frames(&stacks, id, found), depth);
+        assert_memory_equal(found, frames, depth * sizeof *frames);
+    }
+    stacks_free(&stacks);
+}
+
+TEST(stacks_past_a_limit_are_other) {
+    static frame_id frames[STACK_MAX_DEPTH + 1] = {7};
+    struct stacks stacks;
+    stacks_init(&stacks);
+    stack_id deepest = stacks_intern(&stacks, frames, STACK_MAX_DEPTH);
+    assert_int_not_equal(deepest, STACK_OTHER);
+    assert_int_equal(stacks_intern(&stacks, frames, STACK_MAX_DEPTH + 1), STACK_OTHER);
+    stacks.limit = stacks.links.count;
+    assert_int_equal(stacks_intern(&stacks, &(frame_id){9}, 1), STACK_OTHER);
+    assert_int_equal(stacks_intern(&stacks, frames, STACK_MAX_DEPTH), deepest);
+    stacks_free(&stacks);
+}
+
+static int64_t any_number(uint64_t *seed) {
+    static const int64_t edges[] = {1, -1, 127, 128, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
+    return edges[random_below(seed, COUNT_OF(edges))];
+}
+
+static void assert_same_rows(const struct thread_row *a, const struct thread_row *b) {
+    assert_int_equal(label_compare(&a->label, &b->label), 0);
+    assert_true(a->state == b->state && a->last_wait == b->last_wait && a->born == b->born);
+    assert_true(a->stack == b->stack && a->created_by == b->created_by && a->since == b->since);
+    assert_true(a->blocked_by == b->blocked_by && a->lock == b->lock && a->folded == b->folded);
+    assert_true(a->cpu_ns == b->cpu_ns && a->runnable_ns == b->runnable_ns);
+    assert_true(a->switches == b->switches && a->faults == b->faults);
+}
+
+TEST(slice_unpacks_what_was_packed) {
+    struct fixture *host = fixture_host();
+    struct period *period = &host->period, unpacked = {0};
+    uint64_t seed = 4;
+    for (int round = 0; round < 100; round++) {
+        period_clear(period);
+        fixture_invent(host, &seed);
+        period->entries.items[0].value = any_number(&seed);
+        period->entries.items[1].label.pid = (int32_t)any_number(&seed);
+        period->readings.items[0].value = any_number(&seed);
+        period->threads.items[0].cpu_ns = 0;
+        period->threads.items[1] = (struct thread_row){period->threads.items[1].label,
+                                                       STATE_LOCK,
+                                                       STATE_READ,
+                                                       1,
+                                                       2,
+                                                       100,
+                                                       3,
+                                                       .since = -4,
+                                                       .folded = 5,
+                                                       .cpu_ns = any_number(&seed),
+                                                       .runnable_ns = 6,
+                                                       .switches = 7,
+                                                       .faults = 8};
+        period_tidy(period);
+        struct slice *slice = slice_pack(period);
+        assert_true(slice_unpack(slice, SLICE_ALL, &unpacked));
+        assert_int_equal(unpacked.entries.count, period->entries.count);
+        for (size_t i = 0; i < unpacked.entries.count; i++) {
+            const struct entry *a = &period->entries.items[i], *b = &unpacked.entries.items[i];
+            assert_true(label_compare(&a->label, &b->label) == 0 && a->stack == b->stack);
+            assert_true(a->track == b->track && a->count == b->count && a->value == b->value);
+        }
+        assert_int_equal(unpacked.threads.count, 3);
+        for (size_t i = 0; i < unpacked.threads.count; i++)
+            assert_same_rows(&period->threads.items[i], &unpacked.threads.items[i]);
+        assert_int_equal(unpacked.readings.count, 2);
+        assert_int_equal(unpacked.readings.items[0].value, period->readings.items[0].value);
+        slice->size--;
+        assert_false(slice_unpack(slice, SLICE_ALL, &unpacked));
+        slice_release(slice);
+    }
+    period_free(&unpacked);
+    fixture_free(host);
+}
+
+static void add_row(struct fixture *host, struct label label, bool born, enum thread_state state) {
+    array_push(&host->period.threads,
+               (struct thread_row){.label = label, .born = born, .state = state, .cpu_ns = 10});
+}
+
+TEST(period_folds_short_lived_threads_but_not_their_heap) {
+    struct fixture *host = fixture_host();
+    struct period *period = &host->period;
+    for (int32_t tid = 101; tid <= 104; tid++) {
+        add_row(host, fixture_label(host, tid), tid != 101, tid == 102 ? STATE_SLEEP : STATE_ENDED);
+        fixture_count(host, TRACK_CPU, tid, "work", tid);
+    }
+    fixture_count(host, TRACK_HEAP, 104, "work", 64);
+    period_fold_short_lived(period);
+    assert_int_equal(period->threads.count, 3);
+    const struct thread_row *folded = period->threads.items;
+    assert_true(folded->label.tid == 0 && folded->folded == 2 && folded->cpu_ns == 20);
+    assert_int_equal(period->entries.count, 4);
+    assert_int_equal(period->entries.items[0].label.tid, 0);
+    assert_int_equal(period->entries.items[0].value, 103 + 104);
+    assert_int_equal(array_last(&period->entries).label.tid, 104);
+    fixture_free(host);
+}
+
+TEST(period_folds_a_process_only_when_all_of_it_has_ended) {
+    struct fixture *host = fixture_host();
+    add_row(host, (struct label){.pid = 7, .tid = 7}, true, STATE_ENDED);
+    add_row(host, (struct label){.pid = 8, .tid = 8}, true, STATE_ENDED);
+    add_row(host, (struct label){.pid = 8, .tid = 9}, true, STATE_RUNNING);
+    period_fold_short_lived(&host->period);
+    const struct thread_row *rows = host->period.threads.items;
+    assert_int_equal(host->period.threads.count, 3);
+    assert_true(rows[0].label.pid == 0 && rows[1].label.pid == 8 && rows[1].label.tid == 0);
+    assert_int_equal(rows[2].label.tid, 9);
+    fixture_free(host);
+}

@@ -1,0 +1,138 @@
+#include "tests/unit/fixture.h"
+
+#include "core/formats/input.h"
+#include "core/formats/profile.pb-c.h"
+
+#include <unistd.h>
+
+/* Saves the selection, and decodes the file whole, as other tools do. */
+static Pprof__Profile *save_and_decode(struct fixture *fixture) {
+    char path[] = "/tmp/proftop-test-XXXXXX.pb.gz";
+    close(mkstemps(path, strlen(".pb.gz")));
+    selection_update(&fixture->selection, &fixture->selector);
+    assert_true(save_selection(&fixture->selection, path, &fixture->error));
+    struct input input;
+    assert_true(input_open(&input, path, &fixture->error) && input.is_gzip);
+    unlink(path);
+    Pprof__Profile *profile =
+        pprof__profile__unpack(NULL, input.bytes.count, (const uint8_t *)input.bytes.items);
+    input_close(&input);
+    assert_non_null(profile);
+    return profile;
+}
+
+static bool string_is(const Pprof__Profile *profile, int64_t index, const char *text) {
+    ProtobufCBinaryData string = profile->string_table[index];
+    return string.len == strlen(text) && (!*text || memcmp(string.data, text, string.len) == 0);
+}
+
+static Pprof__Label label_of(const Pprof__Profile *profile, size_t sample, const char *key) {
+    for (size_t i = 0; i < profile->sample[sample]->n_label; i++)
+        if (string_is(profile, profile->sample[sample]->label[i]->key, key))
+            return *profile->sample[sample]->label[i];
+    return (Pprof__Label){0};
+}
+
+TEST(pprof_has_go_types_mappings_lines_and_labels) {
+    struct fixture *host = fixture_host();
+    fixture_tick(host, 1000);
+    fixture_count(host, TRACK_ALLOCS, 101, "main;load+grow", 64);
+    fixture_count(host, TRACK_ALLOCS, 101, "main;load+grow", 64);
+    fixture_count(host, TRACK_HEAP, 101, "main;load+grow", 64);
+    fixture_tick(host, 2000);
+    fixture_select(host, "allocs", NULL);
+    host->selector.subject.range.from = 1000;
+    Pprof__Profile *profile = save_and_decode(host);
+    assert_int_equal(profile->n_sample_type, 4);
+    assert_true(string_is(profile, profile->sample_type[3]->type, "inuse_space"));
+    assert_true(string_is(profile, profile->default_sample_type, "alloc_space"));
+    assert_true(string_is(profile, profile->period_type->type, "space"));
+    assert_int_equal(profile->period, 524288);
+    assert_int_equal(profile->time_nanos, 1700000001000000000);
+    assert_int_equal(profile->duration_nanos, 2000000000);
+    assert_true(profile->n_mapping == 1 && profile->mapping[0]->has_functions);
+    assert_true(string_is(profile, profile->mapping[0]->build_id, "abc123"));
+    assert_int_equal(profile->n_sample, 1);
+    assert_memory_equal(profile->sample[0]->value, ((int64_t[]){2, 128, 1, 64}), 32);
+    const Pprof__Location *leaf = profile->location[profile->sample[0]->location_id[0] - 1];
+    assert_true(leaf->n_line == 2 && leaf->mapping_id == 1 && leaf->line[0]->line == 40);
+    const Pprof__Function *function = profile->function[leaf->line[0]->function_id - 1];
+    assert_true(string_is(profile, function->name, "grow"));
+    assert_true(string_is(profile, function->filename, "server.c"));
+    assert_true(string_is(profile, label_of(profile, 0, "thread").str, "worker"));
+    assert_int_equal(label_of(profile, 0, "tid").num, 101);
+    assert_int_equal(label_of(profile, 0, "pid").num, 100);
+    assert_int_equal(label_of(profile, 0, "bytes").num, 64);
+    pprof__profile__free_unpacked(profile, NULL);
+    fixture_free(host);
+}
+
+TEST(pprof_base_is_negative_labelled_and_only_in_shared_measures) {
+    struct fixture *host = fixture_host(), *base = fixture_load_text("main;old 5\n");
+    fixture_count(host, TRACK_CPU, 100, "main;new", 9000);
+    fixture_tick(host, 1000);
+    fixture_select(host, "cpu", NULL);
+    assert_true(
+        subject_match(&host->selector.base, &base->model, &host->selector.subject, &host->error));
+    Pprof__Profile *profile = save_and_decode(host);
+    assert_true(profile->n_sample_type == 1 && profile->n_sample == 2);
+    assert_true(profile->sample[0]->value[0] == 9000 && profile->sample[1]->value[0] == -9000);
+    assert_true(string_is(profile, label_of(profile, 0, "pprof::base").str, ""));
+    assert_true(string_is(profile, label_of(profile, 1, "pprof::base").str, "true"));
+    pprof__profile__free_unpacked(profile, NULL);
+    struct fixture *copy = fixture_reload(host, &format_pprof);
+    assert_folded(copy, "main;new 0 9\nmain;old 9 0\n");
+    assert_true(fixture_has_notice(copy, "comparison"));
+    fixture_free(copy);
+    fixture_free(host);
+    fixture_free(base);
+}
+
+TEST(pprof_round_trips_every_profile_with_its_threads) {
+    struct fixture *host = fixture_host();
+    fixture_run(host, &(uint64_t){14}, 100, 250);
+    host->selector.scope.thread = names_find(&host->model.names, "worker");
+    array_each (profile, &host->model.catalog.profiles) {
+        const char *type = model_text(&host->model, profile->name);
+        host->selector.grouping = GROUP_NONE;
+        fixture_select(host, type, NULL);
+        struct fixture *copy = fixture_reload(host, &format_pprof);
+        assert_int_equal(copy->selection.total, host->selection.total);
+        host->selector.grouping = copy->selector.grouping = GROUP_THREAD;
+        for (size_t i = 0; i < profile->measure_count; i++) {
+            const char *measure = model_text(&host->model, profile->measures[i].name);
+            fixture_select(host, type, measure);
+            fixture_select(copy, type, measure);
+            assert_folded(copy, fixture_write(host, &format_folded));
+        }
+        fixture_free(copy);
+    }
+    fixture_free(host);
+}
+
+TEST(pprof_holds_exactly_what_is_selected) {
+    struct fixture *host = fixture_host();
+    uint64_t seed = 15;
+    fixture_run(host, &seed, 60, 250);
+    struct pattern hide = {0};
+    assert_true(pattern_set(&hide, "reply", &host->error));
+    size_t empty = 0;
+    for (int round = 0; round < 60; round++) {
+        struct selector *selector = &host->selector;
+        *selector = (struct selector){.grouping = (enum grouping)random_below(&seed, 3),
+                                      .hides_inlined = random_below(&seed, 2),
+                                      .hide = random_below(&seed, 2) ? &hide : NULL,
+                                      .zoom = (const char *const[]){"main", "serve"}};
+        selector->zoom_depth = selector->grouping ? 0 : random_below(&seed, 3);
+        selector->scope.tid = random_below(&seed, 2) ? 101 : 0;
+        fixture_select(host, random_below(&seed, 2) ? "wall" : "heap", NULL);
+        selector->subject.range = (struct range){(int64_t)random_below(&seed, 5000), 12000};
+        struct fixture *copy = fixture_reload(host, &format_pprof);
+        assert_folded(copy, fixture_write(host, &format_folded));
+        empty += copy->selection.total == 0;
+        fixture_free(copy);
+    }
+    assert_in_range(empty, 0, 5);
+    pattern_clear(&hide);
+    fixture_free(host);
+}
