@@ -13,10 +13,16 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LIBRARIES =
+noinst_DATA =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = quickstart docs
 
+# $(RELATIVE) FROM TO prints the way from one folder to another. The installed pieces find each
+# other by such paths, so that a prefix can be moved.
+RELATIVE = realpath --canonicalize-missing --no-symlinks --relative-to
+
+include probes/local.am
 include core/local.am
 include core/formats/local.am
 include tests/local.am

@@ -4,6 +4,10 @@ AC_CONFIG_SRCDIR([probes/proftop.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar])
 AM_SILENT_RULES([yes])
 
+dnl Autoconf keeps removing core dumps, and would complain each time that core is a folder.
+AC_DEFUN([PROFTOP_QUIET_RM], [rm() { command rm "$[]@" 2>/dev/null; }])
+PROFTOP_QUIET_RM
+
 AC_CANONICAL_HOST
 AS_CASE([$host], [x86_64-*linux-gnu], [],
         [AC_MSG_ERROR([proftop needs Linux with glibc on x86-64, and this is $host])])
@@ -48,5 +52,5 @@ AS_IF([test "$enable_sanitizers" = yes],
 AC_SUBST([SANITIZERS])
 
 AC_CONFIG_HEADERS([config.h])
-AC_CONFIG_FILES([Makefile probes/proftop.pc])
+AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

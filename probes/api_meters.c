@@ -1,0 +1,96 @@
+/* The public calls for gauges, counters and pauses. The collector reads them from the ring's
+ * header. */
+#include "probes/api.h"
+#include "probes/custom.h"
+#include "probes/state.h"
+
+struct proftop_meter {
+    struct ring_meter own; /* Kept here too, for a ring that comes later. */
+};
+
+static struct proftop_meter meters[RING_MAX_METERS];
+static _Atomic uint32_t meter_count, pause_depth;
+
+static void publish(uint32_t index) {
+    struct ring_header *ring = state_ring();
+    if (!ring)
+        return;
+    const struct ring_meter *own = &meters[index].own;
+    memcpy(ring->meters[index].name, own->name, sizeof own->name);
+    ring->meters[index].is_counter = own->is_counter;
+    ring->meters[index].value = own->value;
+    ring->meter_count = index + 1;
+}
+
+void custom_announce_meters(void) {
+    for (uint32_t i = 0; i < meter_count; i++)
+        publish(i);
+}
+
+static enum proftop_status find_meter(const char *name, bool is_counter,
+                                      struct proftop_meter **meter) {
+    if (meter)
+        *meter = NULL;
+    if (!meter || !custom_name_is_valid(name))
+        return PROFTOP_INVALID;
+    api_lock();
+    uint32_t index = 0;
+    while (index < meter_count && strcmp(meters[index].own.name, name) != 0)
+        index++;
+    if (index == RING_MAX_METERS)
+        return api_unlock(PROFTOP_FULL);
+    if (index == meter_count) {
+        memcpy(meters[index].own.name, name, strlen(name));
+        meters[index].own.is_counter = is_counter;
+        publish(meter_count++);
+    }
+    if (meters[index].own.is_counter != is_counter)
+        return api_unlock(PROFTOP_EXISTS);
+    *meter = &meters[index];
+    return api_unlock(PROFTOP_OK);
+}
+
+enum proftop_status proftop_gauge(const char *name, struct proftop_meter **gauge) {
+    return find_meter(name, false, gauge);
+}
+
+enum proftop_status proftop_counter(const char *name, struct proftop_meter **counter) {
+    return find_meter(name, true, counter);
+}
+
+void proftop_gauge_set(struct proftop_meter *gauge, double value) {
+    struct ring_header *ring = state_ring();
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    if (!gauge || gauge->own.is_counter)
+        return;
+    atomic_store_explicit(&gauge->own.value, bits, memory_order_relaxed);
+    if (ring)
+        atomic_store_explicit(&ring->meters[gauge - meters].value, bits, memory_order_relaxed);
+}
+
+/* Only a counter's rate is shown, so what was counted without a ring is of no use. */
+void proftop_counter_add(struct proftop_meter *counter, uint64_t amount) {
+    struct ring_header *ring = state_ring();
+    if (ring && counter && counter->own.is_counter)
+        atomic_fetch_add_explicit(&ring->meters[counter - meters].value, amount,
+                                  memory_order_relaxed);
+}
+
+void proftop_pause_begin(void) {
+    struct ring_header *ring = state_ring();
+    if (pause_depth++ == 0 && ring) {
+        ring->paused_since = kernel_now();
+        ring->pauses++;
+    }
+}
+
+void proftop_pause_end(void) {
+    struct ring_header *ring = state_ring();
+    uint32_t depth = pause_depth;
+    while (depth && !atomic_compare_exchange_weak(&pause_depth, &depth, depth - 1))
+        continue;
+    int64_t since = depth == 1 && ring ? atomic_exchange(&ring->paused_since, 0) : 0;
+    if (since)
+        ring->paused_ns += kernel_now() - since;
+}

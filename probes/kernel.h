@@ -1,0 +1,41 @@
+/* System calls and the clock. All safe in a signal handler, and errno is left alone. */
+#pragma once
+
+#include "probes/x86_64.h"
+
+#include <sys/syscall.h>
+#include <time.h>
+
+#define KERNEL_CALL(number, a, b, c, d, e, f, ...) \
+    cpu_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+/* kernel(SYS_close, fd): returns a negated error number on failure. A call that may run after the
+ * start must be listed in seccomp.c. */
+#define kernel(...) KERNEL_CALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+#define EXPORT __attribute__((visibility("default")))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define LENGTH_OF(table) (sizeof(table) / sizeof((table)[0]))
+
+#define MS INT64_C(1000000)
+
+static inline int64_t kernel_now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000 * MS + time.tv_nsec;
+}
+
+static inline int64_t kernel_cpu_time(clockid_t clock) {
+    struct timespec time = {0};
+    kernel(SYS_clock_gettime, clock, &time);
+    return time.tv_sec * 1000 * MS + time.tv_nsec;
+}
+
+static inline struct timespec kernel_timespec(int64_t nanoseconds) {
+    return (struct timespec){nanoseconds / (1000 * MS), nanoseconds % (1000 * MS)};
+}
+
+/* Returns NULL on failure. */
+static inline void *kernel_map(void *address, size_t size, int protection, int flags, int fd) {
+    long result = kernel(SYS_mmap, address, size, protection, flags, fd, 0);
+    return result < 0 ? NULL : (void *)result;
+}

@@ -1,0 +1,319 @@
+#include "probes/lifecycle.h"
+
+#include "probes/api.h"
+#include "probes/custom.h"
+#include "probes/environment.h"
+#include "probes/heap.h"
+#include "probes/modules.h"
+#include "probes/next.h"
+#include "probes/signal_masks.h"
+#include "probes/signals.h"
+#include "probes/spawn.h"
+#include "probes/timers.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <sys/random.h>
+
+/* Tells a program that descends from a watched one where to join: "JOIN_NAME:SOCKET". A first
+ * character of '-' tells it that it must not try. */
+#define JOIN_VARIABLE "PROFTOP_JOIN"
+
+/* The longest that an exit waits for PROFTOP_OUTPUT to be written. */
+enum { FAREWELL_TIMEOUT_MS = 2000 };
+
+static struct endpoint endpoint;
+static struct ring_settings sampling;
+static uint64_t family[2];
+static uint32_t lasting_troubles;
+static int32_t parent_pid;
+static bool is_joined, has_output;
+
+const char *lifecycle_socket_path(void) {
+    return endpoint.path;
+}
+
+static bool send_greeting(int connection, struct greeting *greeting, int fd) {
+    greeting->magic = RING_MAGIC;
+    greeting->pid = image.pid;
+    memcpy(greeting->family, family, sizeof family);
+    return endpoint_send(connection, greeting, fd);
+}
+
+int lifecycle_ask(struct greeting *request, int fd) {
+    struct endpoint copy = endpoint;
+    int connection = endpoint_connect(&copy);
+    if (connection >= 0 && send_greeting(connection, request, fd))
+        return connection;
+    kernel(SYS_close, connection);
+    return -1;
+}
+
+/* Hands a new ring over, without waiting for an answer, and closes the connection. */
+static bool join(int connection) {
+    image.collector_pid = endpoint.collector_pid;
+    /* Under Yama, this is what lets the collector read the stacks of parked threads. */
+    if (endpoint.collector_pid > 0)
+        kernel(SYS_prctl, PR_SET_PTRACER, endpoint.collector_pid);
+    int fd = ring_create(&sampling);
+    struct greeting greeting = {.kind = GREETING_JOIN,
+                                .join = {parent_pid,
+                                         lasting_troubles | (fd < 0 ? TROUBLE_NO_RING : 0),
+                                         image.data_bytes, image.heap_buckets}};
+    kernel(SYS_prctl, PR_GET_NAME, greeting.join.name);
+    if (fd >= 0) {
+        modules_announce_permanent();
+        custom_announce_profiles();
+        custom_announce_meters();
+        signals_install();
+        heap_restart_countdown();
+        threads_start_all();
+    }
+    is_joined = send_greeting(connection, &greeting, fd);
+    kernel(SYS_close, connection);
+    kernel(SYS_close, fd);
+    if (!is_joined)
+        timers_shut_down();
+    return is_joined;
+}
+
+static const char *explain(int error) {
+    switch (-error) {
+    case EPERM:
+        return "it belongs to another user";
+    case EPROTO:
+    case EADDRINUSE:
+        return "another program is listening there";
+    case ENOTSOCK:
+        return "a file that is not a socket is in the way";
+    default:
+        return strerrordesc_np(-error);
+    }
+}
+
+static enum proftop_status start_collector(const struct settings *given, int *error, char *problem,
+                                           size_t size) {
+    char program[PATH_MAX];
+    if (!spawn_find_collector(program)) {
+        snprintf(problem, size,
+                 "the collector, proftop-collector, is not installed beside %s; reinstall proftop",
+                 spawn_library_name());
+        return PROFTOP_NO_COLLECTOR;
+    }
+    int viewers, joiners;
+    if ((*error = endpoint_listen(&endpoint, &viewers, &joiners)))
+        return PROFTOP_OK;
+    struct settings settings = *given;
+    const char *fault = settings.output ? settings_check_output(settings.output) : NULL;
+    if (fault) {
+        settings_complain("PROFTOP_OUTPUT=%.200s will not be written: %s", settings.output, fault);
+        settings.output = NULL;
+    }
+    has_output = settings.output;
+    int result = spawn_collector(program, &endpoint, &settings, viewers, joiners);
+    kernel(SYS_close, viewers);
+    kernel(SYS_close, joiners);
+    if (result == 0)
+        return PROFTOP_OK;
+    kernel(SYS_unlink, endpoint.path);
+    snprintf(problem, size, "cannot start the collector %.200s: %s", program,
+             strerrordesc_np(-result));
+    return PROFTOP_NO_COLLECTOR;
+}
+
+static void prepare_to_join(const struct settings *settings) {
+    static bool is_prepared;
+    sampling = settings->sampling;
+    parent_pid = (int32_t)kernel(SYS_getppid);
+    if (is_prepared) {
+        memset((void *)image.heap_filter, 0, sizeof image.heap_filter);
+        return;
+    }
+    is_prepared = true;
+    kernel(SYS_getrandom, family, sizeof family, GRND_NONBLOCK);
+    if (malloc_is_hooked())
+        allocator_extras_install();
+    else
+        lasting_troubles |= TROUBLE_OWN_ALLOCATOR;
+}
+
+enum proftop_status lifecycle_start(const struct settings *settings, char *problem, size_t size) {
+    if (!image.pid || muted) {
+        snprintf(problem, size, "this process or this kernel does not allow sampling");
+        return PROFTOP_SYSTEM;
+    }
+    endpoint = (struct endpoint){0};
+    const char *fault = endpoint_choose(&endpoint, settings->socket);
+    int connection = fault ? -EINVAL : endpoint_connect(&endpoint), error = 0;
+    if (connection == -ENOENT || connection == -ECONNREFUSED) {
+        enum proftop_status status = start_collector(settings, &error, problem, size);
+        if (status != PROFTOP_OK)
+            return status;
+        /* Where another process has just started a collector, join that one. */
+        if (error)
+            endpoint.join_name[0] = '\0';
+        connection = !error || error == -EADDRINUSE ? endpoint_connect(&endpoint) : error;
+    }
+    if (connection >= 0) {
+        prepare_to_join(settings);
+        if (join(connection))
+            return PROFTOP_OK;
+        connection = -ECONNRESET;
+    }
+    snprintf(problem, size, "cannot use the socket %.200s: %s", settings->socket ?: endpoint.path,
+             fault ?: explain(error && error != -EADDRINUSE ? error : connection));
+    return PROFTOP_BAD_SOCKET;
+}
+
+static void take_leave(const struct event *last, bool always_waits) {
+    struct ring_header *ring = state_ring();
+    if (!ring || !state_is_ours())
+        return;
+    bool waits = always_waits || has_output || ring->wants_farewell;
+    modules_announce_transient();
+    ring->farewell = waits ? FAREWELL_ASKED : FAREWELL_NONE;
+    if (!ring_write(last) || !waits)
+        return;
+    ring_wake_collector();
+    struct timespec pause = kernel_timespec(20 * MS);
+    for (int64_t deadline = kernel_now() + FAREWELL_TIMEOUT_MS * MS;
+         ring->farewell == FAREWELL_ASKED && kernel_now() < deadline;)
+        if (kernel(SYS_futex, &ring->farewell, FUTEX_WAIT, FAREWELL_ASKED, &pause) != 0 &&
+            image.collector_pid > 0 && kernel(SYS_kill, image.collector_pid, 0) == -ESRCH)
+            return;
+    if (ring->farewell == FAREWELL_GIVEN && ring->farewell_error[0])
+        settings_complain("%.*s", (int)sizeof ring->farewell_error, ring->farewell_error);
+}
+
+void lifecycle_stop(void) {
+    take_leave(&(struct event){EVENT_STOP}, true);
+    timers_shut_down();
+    is_joined = has_output = false;
+}
+
+void lifecycle_mute(void) {
+    /* A child of vfork shares our memory, which is its parent's to change. */
+    if (muted || (image.pid && !state_is_ours()))
+        return;
+    state_report(TROUBLE_SECCOMP);
+    char *inherited = environment_get(JOIN_VARIABLE);
+    if (inherited)
+        inherited[0] = '-';
+    if (image.pid)
+        timers_shut_down();
+    signals_uninstall();
+    if (self.hides_block)
+        signal_masks_review();
+    muted = true;
+    is_joined = false;
+}
+
+static void on_exit_status(int status, void *unused) {
+    if (state_ring())
+        take_leave(&(struct event){EVENT_EXIT,
+                                   .amount = (uint64_t)kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID),
+                                   .detail = (uint8_t)status},
+                   false);
+}
+
+EXPORT void _exit(int status) {
+    on_exit_status(status, NULL);
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) {
+    _exit(status);
+}
+
+static void before_fork(void) {
+    struct ring_header *ring = state_ring();
+    parent_pid = image.pid;
+    if (ring) {
+        sampling = ring->settings;
+        ring->spawns++;
+    }
+}
+
+static void in_child(void) {
+    if (muted || !parent_pid)
+        return;
+    image.pid = (int32_t)kernel(SYS_getpid);
+    has_output = false;
+    threads_forked();
+    api_forked();
+    int connection = is_joined ? endpoint_connect(&endpoint) : -1;
+    if (connection >= 0)
+        join(connection);
+    else if (connection == -ECONNREFUSED || connection == -ENOENT)
+        is_joined = false;
+}
+
+static bool is_preloaded(void) {
+    const char *list = environment_get("LD_PRELOAD"), *name = strrchr(spawn_library_name(), '/');
+    return list && strstr(list, name ? name + 1 : spawn_library_name());
+}
+
+/* A descendant joins its ancestor's collector or none, and leaves the complaining to the ancestor.
+ */
+static bool start_as_descendant(void) {
+    const char *inherited = environment_get(JOIN_VARIABLE),
+               *socket = environment_get("PROFTOP_SOCKET");
+    const char *colon = inherited ? strchr(inherited, ':') : NULL;
+
+    if (!colon || !socket || strcmp(colon + 1, socket) != 0 ||
+        colon - inherited >= JOIN_NAME_BYTES || strlen(socket) >= sizeof endpoint.path)
+        return false;
+    struct settings settings;
+    settings_read(&settings, false);
+    memcpy(endpoint.join_name, inherited, (size_t)(colon - inherited));
+    memcpy(endpoint.path, socket, strlen(socket));
+    int connection = image.pid && endpoint.join_name[0] ? endpoint_connect(&endpoint) : -1;
+    if (connection >= 0) {
+        prepare_to_join(&settings);
+        join(connection);
+    }
+    return true;
+}
+
+static void start_as_first(void) {
+    static char socket_entry[sizeof "PROFTOP_SOCKET=" + SOCKET_PATH_BYTES];
+    static char join_entry[sizeof JOIN_VARIABLE "=" + JOIN_NAME_BYTES + SOCKET_PATH_BYTES];
+    struct settings settings;
+    char problem[400];
+    settings_read(&settings, true);
+    if (lifecycle_start(&settings, problem, sizeof problem) != PROFTOP_OK) {
+        settings_complain("%s; the program runs on unwatched", problem);
+        endpoint.join_name[0] = '\0';
+    }
+    snprintf(socket_entry, sizeof socket_entry, "PROFTOP_SOCKET=%s", endpoint.path);
+    snprintf(join_entry, sizeof join_entry, JOIN_VARIABLE "=%s:%s", endpoint.join_name,
+             endpoint.path);
+    environment_export(socket_entry);
+    environment_export(join_entry);
+}
+
+__attribute__((constructor)) static void load(void) {
+    int saved_errno = errno;
+    const char *inherited = environment_get(JOIN_VARIABLE);
+    muted = muted || (inherited && inherited[0] == '-');
+    next_resolve();
+    malloc_prepare();
+    cxx_new_prepare();
+    if (!muted && kernel(SYS_madvise, &image, sizeof image, MADV_WIPEONFORK) == 0) {
+        image.pid = (int32_t)kernel(SYS_getpid);
+        threads_prepare();
+        modules_prepare();
+        pthread_atfork(before_fork, NULL, in_child);
+        on_exit(on_exit_status, NULL);
+    }
+    if (!muted && (is_preloaded() || environment_get("PROFTOP_SOCKET")) && !start_as_descendant())
+        start_as_first();
+    errno = saved_errno;
+}
+
+/* gcc's AddressSanitizer refuses to run behind any preloaded library unless told otherwise. */
+EXPORT __attribute__((weak)) const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
+}

@@ -1,0 +1,119 @@
+/* Hooks on the host's own anonymous mappings. Each is reported; the collector keeps the ranges. */
+#include "probes/capture.h"
+#include "probes/governor.h"
+#include "probes/heap.h"
+#include "probes/next.h"
+#include "probes/threads.h"
+
+#include <stdarg.h>
+
+/* A storm may cost smaller mappings their stacks, but never one this large. */
+enum { ALWAYS_TRACED_BYTES = 4 << 20 };
+
+static struct governor governor;
+static _Atomic bool has_mappings, has_reservations;
+
+static void report_mapping(void *address, size_t size, uint16_t flags, const void *caller) {
+    struct event event = {EVENT_MAP, flags, (uintptr_t)address, size, (uintptr_t)caller};
+    int64_t now = kernel_now();
+    has_mappings = true;
+    if (flags & EVENT_RESERVED)
+        has_reservations = true;
+    threads_notice();
+    if (size < ALWAYS_TRACED_BYTES && governor_thinning(&governor, now)) {
+        /* The caller alone is still a true site. */
+        ring_write(&event);
+        governor_charge(&governor, now, 0);
+    } else {
+        governor_charge(&governor, now, capture_write(&event, NULL));
+    }
+}
+
+/* Reserved before the call, since another thread may get the same addresses right after it. */
+static struct ring_draft begin_unmapping(void *address, size_t size, uint16_t flags) {
+    if (!has_mappings)
+        return (struct ring_draft){0};
+    struct ring_draft draft =
+        ring_begin(&(struct event){EVENT_UNMAP, flags, (uintptr_t)address, size}, 0);
+    if (!draft.event)
+        ring_count_loss();
+    return draft;
+}
+
+static void end_unmapping(struct ring_draft draft, bool happened) {
+    if (draft.event && !happened)
+        draft.event->type = EVENT_PADDING;
+    ring_commit(draft);
+}
+
+/* Fibers may be carved out of a thread's own stack, with guard pages between them. */
+static void note_hole(const void *address, size_t size) {
+    struct thread_slot *slot = self.slot;
+    if (slot && (uintptr_t)address < slot->stack_high &&
+        (uintptr_t)address + size > slot->stack_low)
+        slot->stack_needs_care = true;
+}
+
+/* The allocator's own mappings are the heap, which has its own profile. */
+static bool is_watched(const void *caller) {
+    return state_probe_is_on(PROBE_MMAP) && !self.is_busy && !malloc_owns_code(caller);
+}
+
+static void *map(void *address, size_t size, int protection, int flags, int fd, off_t offset,
+                 const void *caller) {
+    if (flags & MAP_FIXED)
+        note_hole(address, size);
+    /* An allocator may map its first memory while dlsym is still looking for the next mmap. */
+    if (!next.mmap && self.is_busy) {
+        long result = kernel(SYS_mmap, address, size, protection, flags, fd, offset);
+        return result < 0 ? MAP_FAILED : (void *)result;
+    }
+    void *mapping = NEXT(mmap)(address, size, protection, flags, fd, offset);
+    if (mapping == MAP_FAILED)
+        return mapping;
+    if ((flags & MAP_ANONYMOUS) && is_watched(caller))
+        report_mapping(mapping, size, protection == PROT_NONE ? EVENT_RESERVED : 0, caller);
+    else if (flags & MAP_FIXED)
+        end_unmapping(begin_unmapping(mapping, size, 0), true);
+    return mapping;
+}
+
+EXPORT void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
+    return map(address, size, protection, flags, fd, offset, __builtin_return_address(0));
+}
+
+EXPORT void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset) {
+    return map(address, size, protection, flags, fd, offset, __builtin_return_address(0));
+}
+
+EXPORT int munmap(void *address, size_t size) {
+    note_hole(address, size);
+    struct ring_draft draft = begin_unmapping(address, size, 0);
+    int result = NEXT(munmap)(address, size);
+    end_unmapping(draft, result == 0);
+    return result;
+}
+
+EXPORT void *mremap(void *address, size_t old_size, size_t size, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    struct ring_draft draft =
+        begin_unmapping(address, flags & MREMAP_DONTUNMAP ? 0 : old_size, EVENT_MOVED);
+    void *mapping = NEXT(mremap)(address, old_size, size, flags, target);
+    end_unmapping(draft, mapping != MAP_FAILED);
+    if (draft.event && mapping != MAP_FAILED && is_watched(__builtin_return_address(0)))
+        report_mapping(mapping, size, EVENT_MOVED, __builtin_return_address(0));
+    return mapping;
+}
+
+EXPORT int mprotect(void *address, size_t size, int protection) {
+    if (!(protection & PROT_READ))
+        note_hole(address, size);
+    int result = NEXT(mprotect)(address, size, protection);
+    if (result == 0 && has_reservations)
+        ring_write(&(struct event){EVENT_PROTECT, protection == PROT_NONE ? EVENT_RESERVED : 0,
+                                   (uintptr_t)address, size});
+    return result;
+}

@@ -1,0 +1,68 @@
+/* The functions that our hooks stand in front of. */
+#pragma once
+
+#include "probes/kernel.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <threads.h>
+#include <unistd.h>
+
+/* A version is given where libc has an older function of that name which behaves otherwise. Such a
+ * hook is exported under that version alone (libproftop.map), so older callers pass it by. */
+// clang-format off
+#define NEXT_FUNCTIONS(X) \
+    X(malloc, "") X(free, "") X(calloc, "") X(realloc, "") X(posix_memalign, "") \
+    X(aligned_alloc, "") X(memalign, "") X(valloc, "") X(pvalloc, "") \
+    X(mmap, "") X(munmap, "") X(mremap, "") X(mprotect, "") X(mlockall, "") \
+    X(pthread_mutex_lock, "") X(pthread_mutex_trylock, "") X(pthread_mutex_timedlock, "") \
+    X(pthread_mutex_clocklock, "") X(pthread_mutex_unlock, "") \
+    X(pthread_rwlock_rdlock, "") X(pthread_rwlock_tryrdlock, "") \
+    X(pthread_rwlock_timedrdlock, "") X(pthread_rwlock_clockrdlock, "") \
+    X(pthread_rwlock_wrlock, "") X(pthread_rwlock_trywrlock, "") \
+    X(pthread_rwlock_timedwrlock, "") X(pthread_rwlock_clockwrlock, "") \
+    X(pthread_rwlock_unlock, "") \
+    X(pthread_cond_wait, "GLIBC_2.3.2") X(pthread_cond_timedwait, "GLIBC_2.3.2") \
+    X(pthread_cond_clockwait, "") X(pthread_barrier_wait, "") \
+    X(sem_wait, "") X(sem_timedwait, "") X(sem_clockwait, "") \
+    X(pthread_join, "") X(pthread_timedjoin_np, "") X(pthread_clockjoin_np, "") \
+    X(mtx_lock, "") X(mtx_timedlock, "") X(mtx_unlock, "") X(cnd_wait, "") X(cnd_timedwait, "") \
+    X(thrd_join, "") X(thrd_create, "") X(pthread_create, "") X(pthread_kill, "GLIBC_2.34") \
+    X(sigaction, "") X(signal, "") X(__sysv_signal, "") X(sigaltstack, "") \
+    X(sigprocmask, "") X(pthread_sigmask, "") \
+    X(execve, "") X(execv, "") X(execvp, "") X(execvpe, "") X(fexecve, "") X(execveat, "") \
+    X(posix_spawn, "GLIBC_2.15") X(posix_spawnp, "GLIBC_2.15") \
+    X(_exit, "") X(dlclose, "") X(prctl, "") X(syscall, "")
+// clang-format on
+
+struct next_functions {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared. */
+#define DECLARE(name, version) __typeof__(name) *name;
+    NEXT_FUNCTIONS(DECLARE)
+#undef DECLARE
+};
+
+extern struct next_functions next __attribute__((visibility("hidden")));
+
+/* Looks them all up; the library's constructor does so, unless a hook is called before it. */
+void next_resolve(void);
+
+#define NEXT(name) (LIKELY(next.name) ? next.name : (next_resolve(), next.name))
+
+/* The executable range of the loaded object that holds an address. */
+struct code_range {
+    uintptr_t start, limit;
+};
+
+struct code_range next_code_range(const void *address);
+
+static inline bool code_range_holds(struct code_range range, const void *address) {
+    return (uintptr_t)address - range.start < range.limit - range.start;
+}

@@ -1,0 +1,81 @@
+/* Hooks on the calls by which a host restricts itself in ways that the probes would break. */
+#include "probes/lifecycle.h"
+#include "probes/next.h"
+#include "probes/seccomp.h"
+#include "probes/timers.h"
+#include "probes/waits.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <stdarg.h>
+#include <sys/single_threaded.h>
+
+/* Libraries test for seccomp with calls that are bound to fail, such as one with no filter. */
+static void before_filter(bool is_strict, long argument) {
+    const struct sock_fprog *filter = (const struct sock_fprog *)argument;
+    if (is_strict || (filter && filter->filter && !seccomp_tolerates(filter)))
+        lifecycle_mute();
+}
+
+static void before_prctl(long option, long mode, long filter) {
+    if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || mode == SECCOMP_MODE_FILTER))
+        before_filter(mode == SECCOMP_MODE_STRICT, filter);
+}
+
+#define TAKE_ARGUMENTS(list, last)                   \
+    do {                                             \
+        va_list rest;                                \
+        va_start(rest, last);                        \
+        for (size_t i = 0; i < LENGTH_OF(list); i++) \
+            (list)[i] = va_arg(rest, long);          \
+        va_end(rest);                                \
+    } while (0)
+
+EXPORT int prctl(int option, ...) {
+    long a[4];
+    TAKE_ARGUMENTS(a, option);
+    before_prctl(option, a[0], a[1]);
+    return NEXT(prctl)(option, a[0], a[1], a[2], a[3]);
+}
+
+/* Rust's locks, and C++'s atomic waits, come through here. */
+static bool is_futex_wait(long number, long operation) {
+    int command = (int)operation & FUTEX_CMD_MASK;
+    return number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET);
+}
+
+EXPORT long syscall(long number, ...) {
+    long a[6];
+    TAKE_ARGUMENTS(a, number);
+    if (number == SYS_prctl)
+        before_prctl((int)a[0], (int)a[1], a[2]);
+    if (number == SYS_seccomp && ((int)a[0] == SECCOMP_SET_MODE_FILTER ||
+                                  ((int)a[0] == SECCOMP_SET_MODE_STRICT && !(int)a[1])))
+        before_filter((int)a[0] == SECCOMP_SET_MODE_STRICT, a[2]);
+    if (!next.syscall) {
+        /* An allocator may be asking, from inside the dlsym that would find the next one. */
+        long result = kernel(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+        bool failed = result < 0 && result > -4096;
+        errno = failed ? (int)-result : errno;
+        return failed ? -1 : result;
+    }
+    int64_t began = is_futex_wait(number, a[1]) ? waits_begin() : 0;
+    long result = next.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (began && (result == 0 || errno != EAGAIN))
+        waits_end((const void *)a[0], began);
+    return result;
+}
+
+/* The ring counts against the limit on locked memory. Where that is what fails, the ring goes. */
+EXPORT int mlockall(int flags) {
+    int result = NEXT(mlockall)(flags);
+    if (result == 0 || errno != ENOMEM || !state_ring() || !__libc_single_threaded ||
+        !state_is_ours())
+        return result;
+    state_report(TROUBLE_NO_RING);
+    timers_shut_down();
+    kernel(SYS_munmap, image.mapping, ring_file_bytes(image.data_bytes, image.heap_buckets));
+    image.mapping = NULL;
+    return next.mlockall(flags);
+}

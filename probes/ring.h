@@ -1,0 +1,40 @@
+/* Writes events for the collector. Lock-free, and safe in a signal handler. A full ring drops the
+ * event and counts it; nothing here ever waits. */
+#pragma once
+
+#include "probes/state.h"
+
+/* Makes a ring and turns the probes on. Returns a descriptor for it, or -1. Not for handlers. */
+int ring_create(const struct ring_settings *settings);
+/* Turns the probes off, and gives the ring's memory back. */
+void ring_abandon(void);
+
+/* A record being written. The collector reads nothing after it until it is committed. */
+struct ring_draft {
+    struct ring_event *event; /* NULL where there was no room. */
+    uint64_t position;
+};
+
+/* Records without a payload may use the room that is kept from larger ones, because a lost free
+ * would be a false leak. */
+struct ring_draft ring_reserve(enum event_type type, size_t payload_bytes);
+void ring_commit(struct ring_draft draft);
+
+/* The fields of an event that its writer chooses. */
+struct event {
+    enum event_type type;
+    uint16_t flags;
+    uint64_t subject, amount, detail;
+};
+
+struct ring_draft ring_begin(const struct event *event, size_t payload_bytes);
+/* Returns false where the event was lost. */
+bool ring_write(const struct event *event);
+void ring_count_loss(void);
+
+/* True once the ring is half full. */
+bool ring_is_crowded(void);
+/* Asks the collector to read the ring now. */
+void ring_wake_collector(void);
+/* False once the collector has gone for good. */
+bool ring_collector_is_alive(void);

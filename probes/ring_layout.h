@@ -1,0 +1,278 @@
+/* What the probes and the collector share: the greeting on the join socket, and the memory that
+ * carries events. Both come from one build, so this is no public interface. Either side may find
+ * garbage here, and neither may be harmed by it. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define RING_MAGIC UINT64_C(0x0001706f74666f72)
+
+enum {
+    HZ_DEFAULT = 99,
+    HZ_MAX = 1000,
+    HEAP_RATE_DEFAULT = 512 * 1024,
+    HEAP_RATE_MAX = 1 << 30,
+    HISTORY_MIB_DEFAULT = 32,
+    HISTORY_MIB_MAX = 1024,
+};
+
+enum probe {
+    PROBE_CPU = 1,
+    PROBE_OFFCPU = 2,
+    PROBE_HEAP = 4,
+    PROBE_MMAP = 8,
+    PROBE_LOCKS = 16,
+    PROBE_THREADS = 32,
+    PROBES_ALL = 63,
+};
+
+/* The first six are the probes' own names; the rest name them by their profiles. */
+static const struct {
+    char name[14];
+    uint16_t probes;
+} probe_names[] = {
+    {"cpu", PROBE_CPU},
+    {"offcpu", PROBE_OFFCPU},
+    {"heap", PROBE_HEAP},
+    {"mmap", PROBE_MMAP},
+    {"locks", PROBE_LOCKS},
+    {"threads", PROBE_THREADS},
+    {"all", PROBES_ALL},
+    {"none", 0},
+    {"wall", PROBE_CPU | PROBE_OFFCPU},
+    {"allocs", PROBE_HEAP},
+    {"block", PROBE_LOCKS},
+    {"mutex", PROBE_LOCKS},
+    {"threadcreate", PROBE_THREADS},
+};
+
+#define PROBE_CHOICES "all, none, or a list from cpu,offcpu,heap,mmap,locks,threads"
+
+static inline bool probes_parse(const char *list, uint32_t *probes) {
+    uint32_t chosen = 0;
+    do {
+        size_t length = strcspn(list, ","), i = 0, count = sizeof probe_names / sizeof *probe_names;
+        while (i < count && (strlen(probe_names[i].name) != length ||
+                             memcmp(probe_names[i].name, list, length) != 0))
+            i++;
+        if (i == count)
+            return false;
+        chosen |= probe_names[i].probes;
+        list += length;
+    } while (*list++);
+    *probes = chosen;
+    return true;
+}
+
+/* Why something is missing from a process's profiles. */
+enum trouble {
+    TROUBLE_NO_RING = 1,
+    TROUBLE_SECCOMP = 2,
+    TROUBLE_SIGNAL_BLOCKED = 4,
+    TROUBLE_SMALL_SIGNAL_STACK = 8,
+    TROUBLE_NO_TIMER = 16,
+    TROUBLE_OWN_ALLOCATOR = 32,
+    TROUBLE_HEAP_TABLE_FULL = 64,
+};
+
+enum { RING_NAME_BYTES = 64, RING_MAX_PROFILES = 64, RING_MAX_METERS = 64 };
+
+enum greeting_kind {
+    GREETING_JOIN,
+    GREETING_WRITE,
+    GREETING_COUNT,
+    GREETING_BEGIN,
+    GREETING_END,
+    GREETING_TIMED
+};
+
+/* The one message that a process sends. A join comes with the ring's descriptor, and a timed
+ * profile with the one to write to. */
+struct greeting {
+    uint64_t magic;
+    uint32_t kind;
+    int32_t pid; /* As the process sees it. */
+    uint64_t
+        family[2]; /* A secret that forks inherit, to prove descent after their parent has gone. */
+    union {
+        struct {
+            int32_t parent;
+            uint32_t troubles;
+            uint32_t data_bytes, heap_buckets;
+            char name[16];
+        } join;
+        struct {
+            uint32_t format, milliseconds;
+            char profile[RING_NAME_BYTES];
+        } request;
+    };
+};
+
+enum request_format {
+    FORMAT_PPROF,
+    FORMAT_FOLDED,
+    FORMAT_TEXT,
+    FORMAT_SVG,
+    FORMAT_D3,
+    FORMAT_RECORDING
+};
+
+static const char format_extensions[][9] = {".pb.gz", ".folded", ".txt",
+                                            ".svg",   ".json",   ".proftop"};
+
+/* The answer to a request: for a write, `amount` bytes follow. */
+struct reply {
+    uint64_t is_done, amount;
+};
+
+/* A process that cannot reach the join socket uses the viewers' one, from an abstract address that
+ * starts with this, and waits for the collector to send it back. */
+#define JOINER_MARK "proftop-joiner"
+
+/* The descriptors that a collector starts with. */
+enum { VIEWERS_FD = 3, JOINERS_FD = 4 };
+
+struct ring_settings {
+    _Atomic uint32_t hz, probes, heap_rate, heap_rate_adapts;
+};
+
+enum farewell { FAREWELL_NONE, FAREWELL_ASKED, FAREWELL_GIVEN };
+
+struct ring_meter {
+    char name[RING_NAME_BYTES];
+    _Atomic uint64_t is_counter, value; /* A gauge's value is the bits of a double. */
+};
+
+/* The shared memory is this header, then the records, then the heap table. */
+struct ring_header {
+    uint64_t magic;
+    struct ring_settings settings;
+
+    _Atomic uint32_t heartbeat;
+    _Atomic uint32_t crowd; /* Processes that share the collector's budget for storms. */
+    _Atomic uint32_t wants_farewell, farewell;
+    _Atomic uint32_t troubles;
+    _Atomic uint32_t unloads_begun, unloads_done; /* Calls of dlclose. */
+    _Atomic uint32_t spawns;                      /* Children that may yet join. */
+    _Atomic uint32_t profile_count, meter_count;
+    _Atomic int64_t pauses, paused_ns, paused_since;
+
+    _Alignas(64) _Atomic uint64_t head; /* Bytes ever reserved by the probes. */
+    _Atomic uint64_t lost, lost_frees;
+    _Atomic uint32_t tracked_blocks;
+    _Alignas(64) _Atomic uint64_t tail; /* Bytes ever consumed by the collector. */
+    _Atomic uint32_t bell_rung;
+
+    char farewell_error[256];
+    char profiles[RING_MAX_PROFILES][RING_NAME_BYTES];
+    struct ring_meter meters[RING_MAX_METERS];
+};
+
+enum { RING_HEADER_BYTES = 12288, RING_ALIGNMENT = 64 };
+
+_Static_assert(sizeof(struct ring_header) <= RING_HEADER_BYTES, "the header outgrew its pages");
+
+enum event_type {
+    EVENT_PADDING,
+    EVENT_CPU,           /* amount: the thread's CPU clock */
+    EVENT_THREAD_CREATE, /* subject: a ticket */
+    EVENT_THREAD_START,  /* subject: that ticket; amount: CPU clock; detail: the start routine */
+    EVENT_THREAD_END,    /* amount: CPU clock; detail: lifetime; payload: the name */
+    EVENT_ALLOC,         /* subject: address; amount: size; detail: the rate that it was drawn at */
+    EVENT_FREE,          /* subject: address */
+    EVENT_MAP,           /* subject: address; amount: size; detail: the caller */
+    EVENT_UNMAP,         /* subject: address; amount: size */
+    EVENT_PROTECT,       /* the same */
+    EVENT_WAIT,          /* subject: the object; amount: time; detail: see ring_wait_weight */
+    EVENT_HOLD,          /* the same, for the time that others waited */
+    EVENT_MODULE,        /* subject: address; amount: size; detail: file offset; ring_module */
+    EVENT_CUSTOM_ADD,    /* subject: key; amount: frames to skip; detail: profile */
+    EVENT_CUSTOM_REMOVE, /* subject: key; detail: profile */
+    EVENT_EXIT,          /* amount: CPU clock; detail: status */
+    EVENT_STOP,
+    EVENT_TYPE_COUNT,
+};
+
+enum event_flag {
+    EVENT_HAS_STACK = 1,  /* The payload is a ring_stack. */
+    EVENT_YOUNG = 2,      /* CPU: the timer fires at every kernel tick. */
+    EVENT_UNTRACKED = 4,  /* ALLOC: its free will not be seen. */
+    EVENT_RESERVED = 8,   /* MAP, PROTECT: the pages cannot be touched. */
+    EVENT_MOVED = 16,     /* UNMAP, MAP: the two halves of an mremap. */
+    EVENT_ON_LOCK = 32,   /* WAIT: for a mutex or rwlock. */
+    EVENT_PERMANENT = 64, /* MODULE: loaded with the program, so never unloaded. */
+};
+
+/* An event's epoch is the number of dlclose calls so far; within one, an address has one meaning.
+ */
+#define EPOCH_UNSTABLE UINT32_MAX
+
+/* Records start on RING_ALIGNMENT and never wrap round the end. */
+struct ring_event {
+    _Atomic uint64_t stamp;
+    uint32_t size;
+    uint16_t type, flags;
+    int32_t tid;
+    uint32_t epoch;
+    uint64_t subject, amount, detail;
+};
+
+/* A stamp names the record's position, so what an earlier lap left there is never taken for it. */
+static inline uint64_t ring_stamp(uint64_t position, bool is_complete) {
+    return (position ^ UINT64_C(0xa5c3e1f00f1e3c40)) | is_complete;
+}
+
+/* In DWARF's numbering: 16 general registers, then the program counter. */
+enum { RING_REGISTERS = 17 };
+
+struct ring_stack {
+    uint64_t registers[RING_REGISTERS];
+    uint64_t start;
+    uint32_t size;
+    uint32_t known_registers; /* A bit for each. */
+    uint8_t bytes[];
+};
+
+enum { BUILD_ID_MAX_BYTES = 39 };
+
+struct ring_module {
+    uint8_t build_id_size, build_id[BUILD_ID_MAX_BYTES];
+    char path[];
+};
+
+/* A wait shorter than the threshold is recorded with a chance in proportion to its length. */
+static inline double ring_wait_weight(uint64_t nanoseconds, uint64_t threshold) {
+    return nanoseconds && nanoseconds < threshold ? (double)threshold / (double)nanoseconds : 1;
+}
+
+/* The heap table holds the sampled blocks that are still allocated, each in one of two buckets. */
+enum { HEAP_BUCKET_SLOTS = 8 };
+
+struct heap_bucket {
+    _Atomic uint64_t addresses[HEAP_BUCKET_SLOTS];
+};
+
+static inline uint32_t heap_bucket_of(uint64_t address, unsigned choice, uint32_t buckets) {
+    uint64_t hash =
+        (address ^ address >> 23) * (choice ? 0xc2b2ae3d27d4eb4fu : 0x9e3779b97f4a7c15u);
+    return (uint32_t)(hash >> 36) & (buckets - 1);
+}
+
+/* Finds the slot of `address` that holds `wanted`: the address itself, or 0 for a free one. */
+static inline _Atomic uint64_t *heap_table_find(struct heap_bucket *table, uint32_t buckets,
+                                                uint64_t address, uint64_t wanted) {
+    for (unsigned choice = 0; choice < 2; choice++) {
+        _Atomic uint64_t *slots = table[heap_bucket_of(address, choice, buckets)].addresses;
+        for (unsigned i = 0; i < HEAP_BUCKET_SLOTS; i++)
+            if (atomic_load_explicit(&slots[i], memory_order_relaxed) == wanted)
+                return &slots[i];
+    }
+    return NULL;
+}
+
+static inline size_t ring_file_bytes(uint32_t data_bytes, uint32_t heap_buckets) {
+    return RING_HEADER_BYTES + (size_t)data_bytes + heap_buckets * sizeof(struct heap_bucket);
+}

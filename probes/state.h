@@ -1,0 +1,58 @@
+/* The probes' state, for the process and for each thread. */
+#pragma once
+
+#include "probes/kernel.h"
+
+enum { HEAP_FILTER_SIZE = 65536 };
+
+/* The kernel zeroes this in every child of a fork, however the fork was made, so a child never
+ * writes into its parent's ring. */
+struct image {
+    _Alignas(PAGE_BYTES) struct ring_header *_Atomic ring; /* NULL while the probes are off. */
+    uint32_t data_bytes, heap_buckets; /* Our own copies: the host can scribble on the header. */
+    int32_t pid, collector_pid;
+    struct ring_header *mapping; /* Stays when the probes go off, since a hook may still write. */
+    /* Sampled blocks for each value of some address bits, so that most frees look no further. */
+    _Alignas(PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
+};
+
+enum thread_life { THREAD_UNKNOWN, THREAD_KNOWN, THREAD_ENDED };
+
+struct local {
+    size_t heap_countdown; /* Bytes until the next look at an allocation. */
+    uint32_t heap_rate;    /* What the countdown was drawn for; 0: it only marks time. */
+    uint32_t wariness;     /* Lock calls left that take the slow path, after contention. */
+    struct thread_slot *slot;
+    uint64_t random;
+    int32_t tid;
+    uint8_t life;     /* enum thread_life */
+    bool is_busy;     /* Inside libc on the probes' own behalf. */
+    bool hides_block; /* The host blocked our signal, and we only pretended to. */
+};
+
+extern struct image image __attribute__((visibility("hidden")));
+extern __thread struct local self __attribute__((tls_model("initial-exec"), visibility("hidden")));
+/* Set for good once a seccomp filter forbids what we do: then no system call may be ours. */
+extern _Atomic bool muted __attribute__((visibility("hidden")));
+
+/* These are safe in a signal handler. */
+
+static inline struct ring_header *state_ring(void) {
+    return atomic_load_explicit(&image.ring, memory_order_acquire);
+}
+
+static inline bool state_probe_is_on(enum probe probe) {
+    struct ring_header *ring = state_ring();
+    return ring && (atomic_load_explicit(&ring->settings.probes, memory_order_relaxed) & probe);
+}
+
+static inline void state_report(enum trouble trouble) {
+    struct ring_header *ring = state_ring();
+    if (ring && !(ring->troubles & trouble))
+        ring->troubles |= trouble;
+}
+
+/* False in a child of vfork, which shares our memory, and in one that we were not told of. */
+static inline bool state_is_ours(void) {
+    return !muted && image.pid && image.pid == kernel(SYS_getpid);
+}

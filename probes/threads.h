@@ -1,0 +1,51 @@
+/* What the probes keep for each thread, and a thread's start and end. */
+#pragma once
+
+#include "probes/state.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+enum { NO_TIMER = -1 };
+
+/* Why a thread's timer stands still. */
+enum hindrance { HINDRANCE_MASK = 1, HINDRANCE_STACK = 2 };
+
+/* A slot sits on top of its thread's signal stack. Slots are reused and never unmapped. */
+struct thread_slot {
+    struct thread_slot *next, *_Atomic next_free;
+    _Atomic int32_t tid; /* 0 while no thread has the slot. */
+    pthread_t handle;
+    uintptr_t stack_low, stack_high;
+    bool stack_needs_care; /* Part of it may be unreadable. */
+
+    _Atomic int timer;
+    int64_t interval;
+    _Atomic unsigned hindrances;
+    stack_t host_signal_stack;        /* No size: ours is in place. */
+    _Atomic int32_t owed_signal_from; /* See pthread_kill in signals.c. */
+
+    /* From the creator to the new thread. */
+    void *routine, *argument;
+    size_t stack_bytes;
+    uint64_t ticket;
+    bool hides_block;
+    int64_t born;
+};
+
+/* Once, on the thread that loads the library. */
+void threads_prepare(void);
+/* Takes on the calling thread, if it was not started through our hooks. For hooks, not handlers. */
+void threads_adopt(void);
+/* Announces every known thread to a new ring, and starts its timer. */
+void threads_start_all(void);
+/* In the child of a fork: forgets all threads but this one. */
+void threads_forked(void);
+/* Every slot, in use or not, by `next`. Safe in a signal handler. */
+struct thread_slot *threads_first(void);
+stack_t threads_signal_stack(const struct thread_slot *slot);
+
+static inline void threads_notice(void) {
+    if (self.life == THREAD_UNKNOWN)
+        threads_adopt();
+}
