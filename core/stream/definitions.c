@@ -5,7 +5,7 @@ static bool is_below(int64_t id, size_t count) {
 }
 
 bool definitions_read_names(struct model *model, const cJSON *message) {
-    int64_t expected = json_integer(message, "first");
+    uint64_t expected = (uint64_t)json_integer(message, "first");
     const cJSON *name;
     cJSON_ArrayForEach (name, json_get(message, "names"))
         if (names_intern(&model->names, json_as_text(name)) != expected++)
