@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/stream/reader.h"
+#include "tui/source/settings.h"
 
 #include <poll.h>
 #include <sys/types.h>
@@ -10,11 +11,6 @@ enum source_kind {
     SOURCE_PATH, /* A socket or a file. */
     SOURCE_PROCESS,
     SOURCE_COMMAND,
-};
-
-/* As the user spelt them, already checked; NULL where not given. */
-struct source_settings {
-    const char *socket, *hz, *heap_rate, *probes, *output, *history;
 };
 
 struct source_request {
@@ -41,8 +37,15 @@ struct source {
     unsigned changes; /* Goes up whenever the model or the output may have changed. */
     enum source_state state;
     struct error ending; /* Why it ended, such as "killed by SIGSEGV". */
+    bool is_attached;    /* Watched from outside, by a collector that we started. */
+    int64_t ticked_at;   /* When the latest tick came, by clock_now. */
+    unsigned refills;    /* Times that the history came afresh, rather than tick by tick. */
+    /* Optional: told of each tick once the model has it. */
+    void (*on_tick)(void *context, struct slice *slice);
+    void *context;
 
     bool has_command, command_is_running;
+    pid_t command_pid;
     int command_status;   /* As a shell gives it: the exit code, or 128 and the signal. */
     struct buffer output; /* The last MiB that a captured command wrote, as raw bytes. */
 
@@ -51,7 +54,8 @@ struct source {
 
 enum { SOURCE_MAX_FDS = 4 };
 
-/* Returns once the model holds the source's past. */
+/* Returns once the model holds the source's past. Close the source even after a failure, which may
+ * leave a command running. The source must not move. */
 bool source_open(struct source *source, const struct source_request *request, struct error *error);
 /* Leaves a command running. */
 void source_close(struct source *source);
@@ -61,10 +65,17 @@ void source_close(struct source *source);
 size_t source_poll_fds(const struct source *source, struct pollfd fds[SOURCE_MAX_FDS]);
 /* Takes in what has arrived, without blocking. */
 void source_update(struct source *source);
+/* Polls for the source or `other_fd` (-1 for none), until `deadline` at most, and updates. */
+void source_wait(struct source *source, int other_fd, int64_t deadline);
+
+/* Asks the collector to send all that it has sampled so far. Returns a ticket for the answer. */
+unsigned source_ask_sync(struct source *source);
+bool source_is_synced(const struct source *source, unsigned ticket);
 
 /* Changes how a live host is sampled, by `hz`, `heap_rate` and `probes`; checks them first. */
 bool source_adjust(struct source *source, const struct source_settings *settings,
                    struct error *error);
+void source_signal_command(struct source *source, int signal);
 /* Sends SIGTERM to a captured command's process group, and SIGKILL if it is still there after 2 s.
  */
 void source_end_command(struct source *source);

@@ -1,0 +1,190 @@
+#include "tui/commands/capture.h"
+
+#include "core/analysis/readings.h"
+#include "core/analysis/threads.h"
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "core/base/units.h"
+#include "tui/commands/interrupts.h"
+#include "tui/commands/say.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum {
+    /* How long a collector may take to see that the last process has gone. It never says so where
+     * the command left a daemon behind. */
+    FAREWELL_MS = 1500,
+    /* A collector that has just attached needs a few looks to tell the states of threads. */
+    SETTLE_MS = 100,
+};
+
+static const char *host_name(const struct capture *capture) {
+    const struct model *model = capture->source.model;
+    return model->host.name ? model_text(model, model->host.name) : "the program";
+}
+
+static void crop(struct capture *capture) {
+    struct model *model = capture->source.model;
+    history_crop(&model->history, capture->window.range, &model->catalog);
+}
+
+/* A command may yet define a profile of its own, so only the others can be checked this early. */
+static bool check_early(struct capture *capture, struct error *error) {
+    const struct model *model = capture->source.model;
+    const char *type = capture->options->type;
+    if (capture->is_snapshot || (capture->source.has_command && !capture->source.is_attached &&
+                                 type && !catalog_find(&model->catalog, &model->names, type)))
+        return true;
+    return question_choose(&capture->question, model, &(struct subject){0}, error);
+}
+
+static void warn_of_unused_settings(const struct capture *capture) {
+    const struct source_settings *settings = &capture->options->source.settings;
+    if (capture->source.is_attached &&
+        (settings->socket || settings->output || settings->heap_rate))
+        say("--socket, --exit-output and --heap-rate do nothing for a program watched from "
+            "outside");
+}
+
+static void plan_stretch(struct capture *capture) {
+    struct source *source = &capture->source;
+    int64_t duration = capture->options->duration_ms;
+    if (duration && !source->has_command) {
+        window_open(&capture->window, source, duration);
+        return;
+    }
+    window_open_at_start(&capture->window, duration);
+    if (source->has_command)
+        return;
+    if (!source->is_attached)
+        capture->close_at = 0;
+    else if (capture->is_snapshot)
+        capture->close_at = clock_now() + SETTLE_MS * MILLISECOND;
+    else
+        say("sampling %s until it ends; press Ctrl-C to stop, or give -d SECONDS",
+            host_name(capture));
+}
+
+bool capture_begin(struct capture *capture, const struct options *options, bool is_snapshot,
+                   struct error *error) {
+    *capture = (struct capture){
+        .options = options, .interrupts = -1, .close_at = INT64_MAX, .is_snapshot = is_snapshot};
+    if (!question_init(&capture->question, options, error))
+        return false;
+    if (options->source.kind == SOURCE_COMMAND)
+        capture->interrupts = interrupts_catch(true);
+    if (!source_open(&capture->source, &options->source, error) || !check_early(capture, error))
+        return false;
+    if (!capture->source.has_command && capture->source.state == SOURCE_LIVE)
+        capture->interrupts = interrupts_catch(false);
+    warn_of_unused_settings(capture);
+    plan_stretch(capture);
+    window_advance(&capture->window, &capture->source);
+    while (capture->window.phase == WINDOW_OPENING)
+        capture_step(capture);
+    crop(capture);
+    return true;
+}
+
+/* A launched command has the terminal to itself, unless its output goes elsewhere. */
+static void show_progress(const struct capture *capture) {
+    const struct options *options = capture->options;
+    if (!isatty(STDERR_FILENO) || tcgetpgrp(STDERR_FILENO) != getpgrp() ||
+        capture->window.phase != WINDOW_OPEN || capture->is_snapshot ||
+        (capture->source.has_command && isatty(STDOUT_FILENO)))
+        return;
+    struct range covered = history_snap(&capture->source.model->history, capture->window.range);
+    say_progress("sampling %s: %" PRId64 "s%s%s, %s", host_name(capture),
+                 (covered.to - covered.from) / 1000, options->duration_ms ? " of " : "",
+                 options->duration_ms ? units_duration(options->duration_ms).text : "",
+                 capture_describe_samples(capture, &(bool){0}).message);
+}
+
+bool capture_step(struct capture *capture) {
+    struct source *source = &capture->source;
+    struct window *window = &capture->window;
+    if (source->has_command && !source->command_is_running)
+        capture->close_at = MIN(capture->close_at, clock_now() + FAREWELL_MS * MILLISECOND);
+    if (clock_now() >= capture->close_at) {
+        capture->close_at = INT64_MAX;
+        window_close(window, source);
+    }
+    if (window->phase == WINDOW_CLOSED)
+        return false;
+    unsigned changes = source->changes;
+    source_wait(source, capture->interrupts, MIN(window->deadline, capture->close_at));
+    if (interrupts_handle(capture->interrupts, source))
+        window_close(window, source);
+    window_advance(window, source);
+    if (source->refills != capture->refills) {
+        capture->refills = source->refills;
+        crop(capture);
+    }
+    if (source->changes != changes)
+        show_progress(capture);
+    return true;
+}
+
+/* With -p, a collector that the process shares with its family must not speak for all of them. */
+static void narrow_to_process(struct capture *capture) {
+    const struct model *model = capture->source.model;
+    pid_t pid = capture->options->source.pid;
+    if (!pid || capture->source.is_attached || pid == model->host.pid)
+        return;
+    thread_rows rows = {0};
+    threads_in_range(model, RANGE_ALL, &(struct scope){.pid = pid}, &rows);
+    capture->question.pid = rows.count ? pid : 0;
+    array_free(&rows);
+}
+
+bool capture_finish(struct capture *capture, struct error *error) {
+    struct source *source = &capture->source;
+    while (capture_step(capture)) {
+    }
+    say_progress_done();
+    if (!source->has_command) {
+        interrupts_release(capture->interrupts);
+        capture->interrupts = -1;
+    }
+    crop(capture);
+    narrow_to_process(capture);
+    say_notices(source->model, 0, NULL);
+    if (source->state == SOURCE_ENDED && !source->model->end_reason)
+        say("%s; this is what came before", source->ending.message);
+    else if (source->state == SOURCE_ENDED && !source->has_command)
+        say("%s has ended: %s", host_name(capture), source->ending.message);
+    return question_crop(&capture->question, source->model, error);
+}
+
+bool capture_select(struct capture *capture, struct error *error) {
+    struct subject subject;
+    return capture_finish(capture, error) &&
+           question_choose(&capture->question, capture->source.model, &subject, error) &&
+           question_answer(&capture->question, &subject, error);
+}
+
+struct error capture_describe_samples(const struct capture *capture, bool *has_gaps) {
+    struct readings readings;
+    struct error text;
+    readings_of_range(capture->source.model, RANGE_ALL, 0, &readings);
+    const int64_t *values = readings.values;
+    error_set(&text, "%" PRId64 " samples, %" PRId64 " lost", values[SERIES_SAMPLES],
+              values[SERIES_LOST]);
+    if (values[SERIES_CUT])
+        error_set(&text, "%s, %" PRId64 " cut short", text.message, values[SERIES_CUT]);
+    *has_gaps = values[SERIES_LOST] || values[SERIES_CUT];
+    return text;
+}
+
+int capture_end(struct capture *capture) {
+    struct source *source = &capture->source;
+    source->on_tick = NULL;
+    if (source->command_is_running && source->state == SOURCE_LIVE)
+        say("waiting for %s to end", capture->options->source.command[0]);
+    interrupts_outwait_command(capture->interrupts, source);
+    int status = source->command_status;
+    source_close(source);
+    question_free(&capture->question);
+    return status;
+}

@@ -1,0 +1,31 @@
+/* Follows a source for as long as the options say, for record, report and threads. Afterwards the
+ * model holds that stretch, the state at its start, and nothing else. */
+#pragma once
+
+#include "tui/commands/question.h"
+#include "tui/source/window.h"
+
+struct capture {
+    const struct options *options;
+    struct question question;
+    struct source source;
+    struct window window;
+    int interrupts;
+    unsigned refills;
+    int64_t close_at; /* When to stop following, by clock_now, if -d has not by then. */
+    bool is_snapshot; /* Of threads, which need no profile and no history. */
+};
+
+/* Returns at the start of the stretch. Call capture_end even after a failure. */
+bool capture_begin(struct capture *capture, const struct options *options, bool is_snapshot,
+                   struct error *error);
+/* Waits for news. Returns false once the stretch is over. */
+bool capture_step(struct capture *capture);
+/* Goes on to the end of the stretch, and says what the model lacks. */
+bool capture_finish(struct capture *capture, struct error *error);
+/* The same, and then answers the question. */
+bool capture_select(struct capture *capture, struct error *error);
+/* "792 samples, 0 lost". */
+struct error capture_describe_samples(const struct capture *capture, bool *has_gaps);
+/* Waits for a launched command, and returns its status; 0 where there was none. */
+int capture_end(struct capture *capture);

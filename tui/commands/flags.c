@@ -1,0 +1,119 @@
+#include "tui/commands/flags.h"
+
+#include "core/base/numbers.h"
+#include "core/formats/save.h"
+
+#include <limits.h>
+
+enum { MAX_SECONDS = 366 * 24 * 3600 };
+
+static bool parse_switch(void *field, const char *text, struct error *error) {
+    return *(bool *)field = true;
+}
+
+static bool parse_text(void *field, const char *text, struct error *error) {
+    *(const char **)field = text;
+    return *text || fail(error, "its value is empty");
+}
+
+static bool parse_pattern(void *field, const char *text, struct error *error) {
+    struct pattern pattern = {0};
+    bool is_good = pattern_set(&pattern, text, error);
+    pattern_clear(&pattern);
+    return is_good && parse_text(field, text, error);
+}
+
+static bool parse_output(void *field, const char *text, struct error *error) {
+    array_push((word_list *)field, text);
+    return format_for_path(text, error);
+}
+
+static bool parse_seconds(void *field, const char *text, struct error *error) {
+    char *end;
+    double seconds = strtod(text, &end);
+    if (!*end && seconds >= 0.001 && seconds <= MAX_SECONDS) {
+        *(int64_t *)field = rounded(seconds * 1000);
+        return true;
+    }
+    return fail(error, "give a number of seconds above 0, such as 10 or 0.5, not '%s'", text);
+}
+
+static bool parse_rows(void *field, const char *text, struct error *error) {
+    return settings_parse_number(text, 0, INT_MAX, field, error);
+}
+
+static bool parse_pid(void *field, const char *text, struct error *error) {
+    int64_t pid;
+    if (!settings_parse_number(text, 1, INT_MAX, &pid, error))
+        return fail(error, "give the number of a process, not '%s'", text);
+    *(pid_t *)field = (pid_t)pid;
+    return true;
+}
+
+static bool check_choice(const char *text, const char *one, const char *other,
+                         struct error *error) {
+    return strcmp(text, one) == 0 || strcmp(text, other) == 0 ||
+           fail(error, "give %s or %s, not '%s'", one, other, text);
+}
+
+static bool parse_sort(void *field, const char *text, struct error *error) {
+    *(bool *)field = strcmp(text, "cum") == 0;
+    return check_choice(text, "flat", "cum", error);
+}
+
+static bool parse_grouping(void *field, const char *text, struct error *error) {
+    *(enum grouping *)field = strcmp(text, "thread") == 0 ? GROUP_THREAD : GROUP_PROCESS;
+    return check_choice(text, "thread", "process", error);
+}
+
+#define FIELD(member) offsetof(struct options, member)
+#define SETTING(member) FIELD(source.settings.member), parse_text
+
+const struct flag flags[] = {
+    {"output", 'o', "FILE", FLAGS_OUTPUT, FIELD(outputs), parse_output,
+     "write this file; may repeat"},
+    {"sort", 0, "flat|cum", FLAGS_TABLE, FIELD(sorts_by_cum), parse_sort,
+     "by own value (the default), or with callees"},
+    {"rows", 'n', "ROWS", FLAGS_TABLE, FIELD(rows), parse_rows, "show this many (25); 0 for all"},
+    {"function", 'f', "NAME", FLAGS_TABLE, FIELD(function), parse_text,
+     "show its callers, callees and hottest lines"},
+    {"json", 0, NULL, FLAGS_JSON, FIELD(as_json), parse_switch, "print JSON, in raw units"},
+    {"listen", 0, "HOST:PORT", FLAGS_LISTEN, FIELD(listen), parse_text,
+     "where to serve (127.0.0.1:6060)"},
+
+    {"duration", 'd', "SECONDS", FLAGS_DURATION, FIELD(duration_ms), parse_seconds,
+     "take this long, from now"},
+    {"last", 0, "SECONDS", FLAGS_LAST, FIELD(last_ms), parse_seconds,
+     "take this long, from the end of history"},
+    {"type", 't', "TYPE", FLAGS_PROFILE, FIELD(type), parse_text, "the profile"},
+    {"sample-index", 0, "NAME", FLAGS_PROFILE, FIELD(sample_index), parse_text,
+     "its sample type, such as alloc_objects"},
+    {"focus", 0, "REGEX", FLAGS_PROFILE, FIELD(focus), parse_pattern,
+     "keep the stacks with such a function"},
+    {"hide", 0, "REGEX", FLAGS_PROFILE, FIELD(hide), parse_pattern,
+     "drop the stacks with such a function"},
+    {"group", 0, "thread|process", FLAGS_PROFILE, FIELD(grouping), parse_grouping,
+     "start each stack with its thread or process"},
+    {"base", 0, "FILE", FLAGS_PROFILE, FIELD(base), parse_text,
+     "show the change from this profile"},
+    {"normalize", 0, NULL, FLAGS_PROFILE, FIELD(normalizes), parse_switch,
+     "scale the base to the same total"},
+    {"thread", 0, "REGEX", FLAGS_STACKS, FIELD(thread), parse_pattern,
+     "keep the threads with such a name"},
+    {"no-inline", 0, NULL, FLAGS_STACKS, FIELD(hides_inlined), parse_switch,
+     "count inlined functions as their callers"},
+
+    {"pid", 'p', "PID", FLAGS_SOURCE, FIELD(source.pid), parse_pid, "watch this running process"},
+    {"hz", 0, "N", FLAGS_SOURCE, SETTING(hz), "samples a second (99)"},
+    {"heap-rate", 0, "BYTES", FLAGS_SOURCE, SETTING(heap_rate),
+     "between heap samples (auto); 0 none, 1 all"},
+    {"probes", 0, "LIST", FLAGS_SOURCE, SETTING(probes), "of cpu,offcpu,heap,mmap,locks,threads"},
+    {"history", 0, "MIB", FLAGS_SOURCE, SETTING(history), "memory for the history (32)"},
+    {"socket", 0, "PATH", FLAGS_SOURCE, SETTING(socket), "where COMMAND's collector listens"},
+    {"exit-output", 0, "FILE", FLAGS_SOURCE, SETTING(output),
+     "what that collector writes when COMMAND ends"},
+
+    {"help", 'h', NULL, FLAGS_ALWAYS, FIELD(wants_help), parse_switch, "show this help"},
+    {"version", 'V', NULL, FLAGS_ALWAYS, FIELD(wants_version), parse_switch, "show the version"},
+    {0},
+};

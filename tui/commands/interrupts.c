@@ -1,0 +1,60 @@
+#include "tui/commands/interrupts.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+static bool is_ignored(int number) {
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+int interrupts_catch(bool has_command) {
+    static const int for_command[] = {SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
+    sigset_t caught;
+    sigemptyset(&caught);
+    sigaddset(&caught, SIGINT);
+    sigaddset(&caught, SIGTERM);
+    /* Under nohup, a hang-up means nothing. */
+    if (!is_ignored(SIGHUP))
+        sigaddset(&caught, SIGHUP);
+    for (size_t i = 0; has_command && i < COUNT_OF(for_command); i++)
+        sigaddset(&caught, for_command[i]);
+    int fd = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd >= 0)
+        sigprocmask(SIG_BLOCK, &caught, NULL);
+    return fd;
+}
+
+/* The terminal signals its whole group, but for a hang-up, which goes to the session's leader. */
+static bool has_reached_command(const struct signalfd_siginfo *signal, pid_t command) {
+    if (signal->ssi_code != SI_KERNEL)
+        return (pid_t)signal->ssi_pid == command;
+    return getpgid(command) == getpgrp() && !(signal->ssi_signo == SIGHUP && getsid(0) == getpid());
+}
+
+bool interrupts_handle(int fd, struct source *source) {
+    bool must_finish = false;
+    for (struct signalfd_siginfo signal; read(fd, &signal, sizeof signal) == sizeof signal;) {
+        if (!source->has_command)
+            must_finish = true;
+        else if (!has_reached_command(&signal, source->command_pid))
+            source_signal_command(source, (int)signal.ssi_signo);
+    }
+    return must_finish;
+}
+
+void interrupts_release(int fd) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (fd >= 0)
+        close(fd);
+}
+
+void interrupts_outwait_command(int fd, struct source *source) {
+    while (source->command_is_running) {
+        source_wait(source, fd, INT64_MAX);
+        interrupts_handle(fd, source);
+    }
+}

@@ -1,0 +1,23 @@
+/* The command line, parsed and checked. */
+#pragma once
+
+#include "core/analysis/selection.h"
+#include "tui/source/source.h"
+
+typedef ARRAY(const char *) word_list;
+
+struct options {
+    const struct command *command;
+    bool wants_help, wants_version;
+    struct source_request source; /* A path of NULL: none was given. */
+    word_list paths, outputs;
+    int64_t duration_ms, last_ms; /* 0 where not given. */
+    const char *type, *sample_index, *thread, *focus, *hide, *base, *function, *listen;
+    enum grouping grouping;
+    bool hides_inlined, normalizes, sorts_by_cum, as_json;
+    int64_t rows;
+};
+
+/* A failure is wrong usage. Free the options after one too. */
+bool options_parse(struct options *options, char **arguments, struct error *error);
+void options_free(struct options *options);

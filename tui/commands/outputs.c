@@ -1,0 +1,36 @@
+#include "tui/commands/outputs.h"
+
+#include "core/base/file.h"
+#include "core/formats/save.h"
+#include "tui/commands/say.h"
+
+#include <sys/stat.h>
+
+bool outputs_check(const struct options *options, struct error *error) {
+    array_each (path, &options->outputs) {
+        struct stat status;
+        struct draft draft;
+        /* Opening and closing a pipe would end its reader. */
+        if (stat(*path, &status) == 0 && S_ISFIFO(status.st_mode))
+            continue;
+        if (!draft_open(&draft, *path, error))
+            return false;
+        draft_close(&draft);
+    }
+    return true;
+}
+
+void outputs_list(const char *path, struct buffer *written) {
+    buffer_format(written, "%s%s", written->count ? ", " : "",
+                  strcmp(path, "-") ? path : "standard output");
+}
+
+bool outputs_save(struct selection *selection, const char *path, struct buffer *written) {
+    struct error error;
+    bool is_saved = save_selection(selection, path, &error);
+    if (is_saved)
+        outputs_list(path, written);
+    else
+        say("%s", error.message);
+    return is_saved;
+}

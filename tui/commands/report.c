@@ -1,0 +1,109 @@
+/* proftop report. */
+#include "tui/commands/report.h"
+
+#include "tui/commands/capture.h"
+#include "tui/commands/commands.h"
+#include "tui/commands/say.h"
+
+struct order {
+    const struct selection *selection;
+    bool by_cum;
+};
+
+static int compare_functions(const void *left, const void *right, void *context) {
+    const struct function_total *a = left, *b = right;
+    const struct order *order = context;
+    int by_flat = ORDER(magnitude(report_flat(b)), magnitude(report_flat(a)));
+    int by_cum = ORDER(magnitude(report_cum(b)), magnitude(report_cum(a)));
+    return (order->by_cum ? by_cum ?: by_flat : by_flat ?: by_cum)
+               ?: strcmp(selection_name(order->selection, a->function),
+                         selection_name(order->selection, b->function));
+}
+
+static void sort(const struct selection *selection, function_totals *totals, bool by_cum) {
+    if (totals->count)
+        qsort_r(totals->items, totals->count, sizeof *totals->items, compare_functions,
+                &(struct order){selection, by_cum});
+}
+
+static size_t rows_shown(const struct options *options, size_t count) {
+    return options->rows ? MIN(count, (size_t)options->rows) : count;
+}
+
+/* The function of exactly that name, or else the heaviest that matches. */
+static const struct function_total *find_function(struct report *report, const char *name) {
+    struct pattern pattern = {0};
+    const struct function_total *found = NULL;
+    function_id exact = names_find(&report->selection->functions, name);
+    pattern_set(&pattern, name, &(struct error){0});
+    sort(report->selection, &report->functions, true);
+    array_each (total, &report->functions)
+        if (total->function == exact ||
+            (!found &&
+             pattern_matches(&pattern, selection_name(report->selection, total->function))))
+            found = total;
+    pattern_clear(&pattern);
+    return found;
+}
+
+static void list_neighbours(const struct report *report, const struct options *options,
+                            enum neighbours kind, function_totals *totals) {
+    functions_neighbours(report->selection, report->functions.items->function, kind, totals);
+    sort(report->selection, totals, true);
+    totals->count = rows_shown(options, totals->count);
+}
+
+static bool add_details(struct report *report, const struct options *options, struct error *error) {
+    const struct function_total *found = find_function(report, options->function);
+    if (!found)
+        return fail(error, "no function in this profile matches '%s'; -n 0 lists them all",
+                    options->function);
+    report->functions.items[0] = *found;
+    report->functions.count = 1;
+    report->has_details = true;
+    list_neighbours(report, options, CALLERS, &report->callers);
+    list_neighbours(report, options, CALLEES, &report->callees);
+    functions_lines(report->selection, report->functions.items->function, &report->lines);
+    report->lines.count = rows_shown(options, report->lines.count);
+    return true;
+}
+
+static bool fill(struct report *report, const struct options *options, struct error *error) {
+    function_totals *functions = &report->functions;
+    functions_total(report->selection, functions);
+    if (options->function)
+        return add_details(report, options, error);
+    sort(report->selection, functions, options->sorts_by_cum);
+    report->omitted = functions->count - rows_shown(options, functions->count);
+    functions->count -= report->omitted;
+    return true;
+}
+
+static int print(const struct capture *capture) {
+    struct report report = {.selection = &capture->question.selection};
+    struct buffer text = {0};
+    struct error error;
+    bool has_gaps, is_filled = fill(&report, capture->options, &error);
+    struct error samples = capture_describe_samples(capture, &has_gaps);
+    if (has_gaps)
+        say("%s", samples.message);
+    if (is_filled)
+        (capture->options->as_json ? report_write_json : report_write_text)(&report, &text);
+    array_free(&report.functions);
+    array_free(&report.callers);
+    array_free(&report.callees);
+    array_free(&report.lines);
+    return is_filled ? say_result(&text) : say_error(&error, EXIT_FAILURE);
+}
+
+int report_run(const struct options *options) {
+    struct capture capture;
+    struct error error;
+    int status = capture_begin(&capture, options, false, &error) && capture_select(&capture, &error)
+                     ? print(&capture)
+                     : say_error(&error, EXIT_FAILURE);
+    int command_status = capture_end(&capture);
+    if (command_status && status == EXIT_SUCCESS)
+        say("%s ended with status %d", options->source.command[0], command_status);
+    return status;
+}

@@ -1,0 +1,28 @@
+/* What `proftop report` has to say, and its two layouts. */
+#pragma once
+
+#include "core/analysis/functions.h"
+#include "core/base/buffer.h"
+#include "core/base/numbers.h"
+
+/* Every list is sorted, and cut to the rows that were asked for. */
+struct report {
+    const struct selection *selection;
+    function_totals functions; /* With --function, only that one. */
+    size_t omitted;
+    bool has_details;
+    function_totals callers, callees;
+    line_totals lines;
+};
+
+void report_write_text(const struct report *report, struct buffer *out);
+void report_write_json(const struct report *report, struct buffer *out);
+
+/* With a baseline these are differences. */
+static inline int64_t report_flat(const struct function_total *total) {
+    return wrapping_subtract(total->flat, total->base_flat);
+}
+
+static inline int64_t report_cum(const struct function_total *total) {
+    return wrapping_subtract(total->cum, total->base_cum);
+}

@@ -1,0 +1,92 @@
+#include "core/base/units.h"
+#include "tui/commands/report.h"
+
+#include <stdio.h>
+
+static struct amount amount_of(const struct selection *selection, int64_t value) {
+    return units_format(selection_amount(selection, value), selection_unit(selection));
+}
+
+static void add_cell(const struct selection *selection, int64_t value, int64_t whole,
+                     bool is_change, struct buffer *out) {
+    char text[40];
+    snprintf(text, sizeof text, "%s%s", is_change && value > 0 ? "+" : "",
+             amount_of(selection, value).text);
+    buffer_format(out, is_change ? "%9s %+6.1f%%" : "%9s %6.1f%%", text, percent(value, whole));
+}
+
+static void write_heading(const struct selection *selection, struct buffer *out) {
+    static const char *const scalings[] = {[BASE_AS_IS] = "as it is",
+                                           [BASE_BY_DURATION] = "scaled to the same duration",
+                                           [BASE_BY_TOTAL] = "scaled to the same total"};
+    const struct subject *subject = &selection->selector.subject;
+    const struct model *model = subject->model;
+    const char *type = model_text(model, subject->profile->name),
+               *measure = model_text(model, subject_measure(subject)->name);
+    int64_t duration = selection->covered.to - selection->covered.from;
+    if (model->host.name)
+        buffer_format(out, "%s: ", model_text(model, model->host.name));
+    buffer_format(out, strcmp(type, measure) ? "%s (%s)" : "%s", type, measure);
+    buffer_format(out, ", total %s", amount_of(selection, selection->total).text);
+    if (selection->total != selection->unfiltered_total)
+        buffer_format(out, " of %s", amount_of(selection, selection->unfiltered_total).text);
+    if (duration > 0 && !measure_is_state(subject_measure(subject)))
+        buffer_format(out, " in %s", units_format((double)duration, "milliseconds").text);
+    buffer_add_text(out, "\n");
+    if (selection->selector.base.model)
+        buffer_format(out, "Changes from the base, %s: %s, of which the shares are\n",
+                      scalings[selection->scaling],
+                      amount_of(selection, selection->base_total).text);
+}
+
+static void write_functions(const struct report *report, struct buffer *out) {
+    const struct selection *selection = report->selection;
+    bool is_change = selection->selector.base.model;
+    int64_t whole = selection->base_total ?: selection->total;
+    buffer_format(out, "%9s %7s%9s %7s  FUNCTION\n", "FLAT", "FLAT%", "CUM", "CUM%");
+    array_each (total, &report->functions) {
+        add_cell(selection, report_flat(total), whole, is_change, out);
+        add_cell(selection, report_cum(total), whole, is_change, out);
+        buffer_format(out, "  %s\n", selection_name(selection, total->function));
+    }
+    if (report->omitted)
+        buffer_format(out, "%36sand %zu more; -n 0 shows all\n", "", report->omitted);
+}
+
+static void write_neighbours(const struct report *report, const char *title,
+                             const function_totals *totals, struct buffer *out) {
+    const struct selection *selection = report->selection;
+    const struct function_total *function = report->functions.items;
+    buffer_format(out, "\n%9s %7s  %s\n", "CUM", "SHARE", title);
+    array_each (total, totals) {
+        add_cell(selection, report_cum(total), function->base_cum ?: function->cum,
+                 selection->selector.base.model, out);
+        buffer_format(out, "  %s\n", selection_name(selection, total->function));
+    }
+    if (totals->count == 0)
+        buffer_format(out, "%19s(none)\n", "");
+}
+
+static void write_lines(const struct report *report, struct buffer *out) {
+    const struct selection *selection = report->selection;
+    int64_t whole = report->functions.items->cum;
+    buffer_format(out, "\n%9s %7s%9s %7s  LINE\n", "FLAT", "SHARE", "CUM", "SHARE");
+    array_each (line, &report->lines) {
+        add_cell(selection, line->flat, whole, false, out);
+        add_cell(selection, line->cum, whole, false, out);
+        buffer_format(out, "  %s:%u\n", model_text(selection->selector.subject.model, line->file),
+                      line->line);
+    }
+    if (report->lines.count == 0)
+        buffer_format(out, "%36s(none known; build with -g, or install debug symbols)\n", "");
+}
+
+void report_write_text(const struct report *report, struct buffer *out) {
+    write_heading(report->selection, out);
+    write_functions(report, out);
+    if (!report->has_details)
+        return;
+    write_neighbours(report, "CALLER", &report->callers, out);
+    write_neighbours(report, "CALLEE", &report->callees, out);
+    write_lines(report, out);
+}

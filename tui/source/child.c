@@ -1,0 +1,166 @@
+#include "tui/source/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { OUTPUT_KEPT = 1 << 20, READS_PER_UPDATE = 64, HELPER_FD = 3 };
+
+static void close_if_open(int *fd) {
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static void unblock_signals(void) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* A terminal rather than a pipe, so that the command flushes each line. Returns its far end. */
+static int open_terminal(struct child *child) {
+    child->terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+    if (child->terminal < 0 || unlockpt(child->terminal) != 0)
+        return -1;
+    struct winsize size = {24, 80};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    ioctl(child->terminal, TIOCSWINSZ, &size);
+    return open(ptsname(child->terminal), O_RDWR | O_NOCTTY | O_CLOEXEC);
+}
+
+static void adopt_terminal(int terminal) {
+    setsid();
+    ioctl(terminal, TIOCSCTTY, 0);
+    if (isatty(STDIN_FILENO))
+        dup2(terminal, STDIN_FILENO);
+    dup2(terminal, STDOUT_FILENO);
+    dup2(terminal, STDERR_FILENO);
+}
+
+static _Noreturn void run_when_released(char *const *command, int gate) {
+    char go;
+    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+        _exit(1);
+    unblock_signals();
+    execvp(command[0], command);
+    int cause = errno;
+    send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+    _exit(cause == ENOENT ? 127 : 126);
+}
+
+bool child_fork(struct child *child, char *const *command, bool captures_output,
+                void (*prepare)(const void *context), const void *context, struct error *error) {
+    int gate[2] = {-1, -1}, terminal = captures_output ? open_terminal(child) : -1;
+    if (captures_output && terminal < 0)
+        return fail(error, "cannot open a terminal for %s: %s; use proftop record instead",
+                    command[0], strerror(errno));
+    /* Where SIGCHLD is ignored, a child leaves no status. */
+    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+    child->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 ? fork() : -1;
+    if (child->pid == 0) {
+        close(gate[0]);
+        signal(SIGCHLD, inherited);
+        if (captures_output)
+            adopt_terminal(terminal);
+        if (prepare)
+            prepare(context);
+        run_when_released(command, gate[1]);
+    }
+    child->is_running =
+        child->pid > 0 || fail(error, "cannot start %s: %s", command[0], strerror(errno));
+    child->gate = gate[0];
+    close_if_open(&gate[1]);
+    close_if_open(&terminal);
+    if (child->is_running)
+        child->exit_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+    return child->is_running;
+}
+
+static bool reap(struct child *child, int options) {
+    int status = 0;
+    if (!child->is_running || TEMP_FAILURE_RETRY(waitpid(child->pid, &status, options)) == 0)
+        return false;
+    child->is_running = false;
+    child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    close_if_open(&child->exit_fd);
+    return true;
+}
+
+bool child_release(struct child *child, const char *name, struct error *error) {
+    int cause = 0;
+    send(child->gate, "", 1, MSG_NOSIGNAL);
+    bool has_failed = TEMP_FAILURE_RETRY(read(child->gate, &cause, sizeof cause)) == sizeof cause;
+    close_if_open(&child->gate);
+    if (!has_failed)
+        return true;
+    reap(child, 0);
+    return fail(error, "cannot run %s: %s; check its %s", name, strerror(cause),
+                cause == ENOENT ? "name and PATH" : "permissions and format");
+}
+
+void child_cancel(struct child *child) {
+    close_if_open(&child->gate);
+    reap(child, 0);
+}
+
+static bool read_output(struct child *child, struct buffer *output) {
+    bool has_news = false;
+    for (int i = 0; i < READS_PER_UPDATE && child->terminal >= 0; i++) {
+        char bytes[4096];
+        ssize_t got = read(child->terminal, bytes, sizeof bytes);
+        if (got < 0 && (errno == EAGAIN || errno == EINTR))
+            break;
+        if (got <= 0)
+            close_if_open(&child->terminal);
+        else
+            buffer_add(output, bytes, (size_t)got);
+        has_news = true;
+    }
+    /* Trimming in steps saves moving the whole MiB for each line. */
+    if (output->count > OUTPUT_KEPT + OUTPUT_KEPT / 4) {
+        array_remove(output, 0, output->count - OUTPUT_KEPT);
+        output->items[output->count] = '\0';
+    }
+    return has_news;
+}
+
+bool child_update(struct child *child, struct buffer *output) {
+    bool has_ended = reap(child, WNOHANG);
+    return read_output(child, output) || has_ended;
+}
+
+void child_detach(int fd) {
+    setsid();
+    unblock_signals();
+    fd = fcntl(fd, F_DUPFD, HELPER_FD + 1);
+    int null = open("/dev/null", O_RDWR);
+    for (int standard = 0; standard < HELPER_FD; standard++)
+        dup2(null, standard);
+    dup2(fd, HELPER_FD);
+    closefrom(HELPER_FD + 1);
+}
+
+/* Closing a terminal hangs up on its programs, so a helper keeps emptying it until they end. */
+static _Noreturn void drain(int terminal) {
+    char bytes[4096];
+    child_detach(terminal);
+    fcntl(HELPER_FD, F_SETFL, 0);
+    while (TEMP_FAILURE_RETRY(read(HELPER_FD, bytes, sizeof bytes)) > 0) {
+    }
+    _exit(0);
+}
+
+void child_leave(struct child *child) {
+    if (child->terminal >= 0 && fork() == 0)
+        drain(child->terminal);
+    close_if_open(&child->terminal);
+    close_if_open(&child->exit_fd);
+    close_if_open(&child->gate);
+}

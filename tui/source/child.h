@@ -1,0 +1,33 @@
+/* A command that we run: its process and, where its output is captured, its terminal. */
+#pragma once
+
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+
+#include <sys/types.h>
+
+struct child {
+    pid_t pid;
+    bool is_running;
+    int status;   /* As a shell gives it. */
+    int exit_fd;  /* Readable once it has ended; -1 on kernels before 5.3. */
+    int terminal; /* Our end; -1 for none. */
+    int gate;     /* Holds it before its exec, and brings back why that failed. */
+};
+
+#define CHILD_NONE ((struct child){.exit_fd = -1, .terminal = -1, .gate = -1})
+
+/* Forks, and holds the child until child_release. `prepare`, if given, runs in the child. */
+bool child_fork(struct child *child, char *const *command, bool captures_output,
+                void (*prepare)(const void *context), const void *context, struct error *error);
+/* Returns once the command runs, or has failed to. */
+bool child_release(struct child *child, const char *name, struct error *error);
+/* Ends a child that is still held. */
+void child_cancel(struct child *child);
+/* Takes in its output and its end, without blocking. Returns whether there was news. */
+bool child_update(struct child *child, struct buffer *output);
+/* Lets it run on without us. */
+void child_leave(struct child *child);
+
+/* For a forked helper: leaves it only null standard streams, and `fd` as its descriptor 3. */
+void child_detach(int fd);

@@ -1,0 +1,11 @@
+/* Tells how a command can be watched, before it is run. */
+#pragma once
+
+enum executable_kind {
+    EXECUTABLE_PRELOADABLE, /* Also whatever cannot be told: running it will show. */
+    EXECUTABLE_SEALED,      /* Static, Go, or not for this loader: watch it from outside. */
+    EXECUTABLE_PRIVILEGED,  /* It gains privileges, which shuts out both ways. */
+};
+
+/* Looks along PATH as execvp does, and through a script to its interpreter. */
+enum executable_kind executable_classify(const char *command);

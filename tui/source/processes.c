@@ -1,0 +1,89 @@
+#include "tui/source/processes.h"
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum { MAX_FILE_BYTES = 64 << 20 };
+
+bool processes_read(pid_t pid, const char *name, struct buffer *contents) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    if (file_read_all(path, contents, MAX_FILE_BYTES))
+        return true;
+    contents->count = 0;
+    buffer_add_text(contents, "");
+    return false;
+}
+
+static bool parse_stat(const char *line, struct process_facts *facts) {
+    const char *name = strchr(line, '('), *end = strrchr(line, ')');
+    uint64_t user_ticks, system_ticks;
+    char state;
+    if (!name || !end ||
+        sscanf(end,
+               ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64
+               " %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
+               &state, &facts->parent, &user_ticks, &system_ticks, &facts->rss_pages) != 5)
+        return false;
+    snprintf(facts->name, sizeof facts->name, "%.*s", (int)(end - name - 1), name + 1);
+    facts->cpu_ticks = user_ticks + system_ticks;
+    return state != 'X';
+}
+
+bool processes_inspect(pid_t pid, struct process_facts *facts) {
+    char folder[32];
+    struct stat status;
+    snprintf(folder, sizeof folder, "/proc/%d", pid);
+    if (stat(folder, &status) != 0)
+        return false;
+    *facts = (struct process_facts){.pid = pid, .user = status.st_uid};
+    struct buffer line = {0};
+    bool is_read = processes_read(pid, "stat", &line) && parse_stat(line.items, facts);
+    array_free(&line);
+    return is_read;
+}
+
+void processes_list(process_list *list) {
+    list->count = 0;
+    DIR *folder = opendir("/proc");
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        struct process_facts facts;
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && processes_inspect(pid, &facts))
+            array_push(list, facts);
+    }
+    closedir(folder);
+}
+
+bool processes_is_collector(const struct process_facts *facts) {
+    /* The kernel keeps 15 bytes of a name. */
+    return text_starts_with(facts->name, "proftop-collect");
+}
+
+static const char *next_word(const struct buffer *words, const char *word) {
+    word = word ? word + strlen(word) + 1 : words->items;
+    return word < words->items + words->count ? word : NULL;
+}
+
+const char *processes_collector_socket(pid_t collector, struct buffer *scratch) {
+    processes_read(collector, "cmdline", scratch);
+    for (const char *word = NULL; (word = next_word(scratch, word));)
+        if (strcmp(word, "--socket") == 0)
+            return next_word(scratch, word);
+    return NULL;
+}
+
+const char *processes_variable(pid_t pid, const char *name, struct buffer *scratch) {
+    processes_read(pid, "environ", scratch);
+    for (const char *word = NULL; (word = next_word(scratch, word));)
+        if (text_starts_with(word, name) && word[strlen(name)] == '=')
+            return word + strlen(name) + 1;
+    return NULL;
+}

@@ -1,0 +1,77 @@
+#include "tui/source/settings.h"
+
+#include "probes/ring_layout.h"
+
+#include <inttypes.h>
+
+static bool is_automatic(const char *heap_rate) {
+    return heap_rate && (strcmp(heap_rate, "auto") == 0 || strcmp(heap_rate, "-1") == 0);
+}
+
+bool settings_parse_number(const char *text, int64_t low, int64_t high, int64_t *value,
+                           struct error *error) {
+    *value = strtoll(text, NULL, 10);
+    return (*text && !text[strspn(text, "0123456789")] && *value >= low && *value <= high) ||
+           fail(error, "give a whole number from %" PRId64 " to %" PRId64 ", not '%s'", low, high,
+                text);
+}
+
+static bool check_number(const char *what, const char *text, int64_t low, int64_t high,
+                         struct error *error) {
+    return !text || settings_parse_number(text, low, high, &(int64_t){0}, error) ||
+           fail(error, "%s: %s", what, error->message);
+}
+
+/* The library knows fewer extensions than the commands do. */
+static bool check_output(const char *path, struct error *error) {
+    struct buffer choices = {0};
+    bool is_known = false;
+    for (size_t i = 0; i < COUNT_OF(format_extensions); i++) {
+        size_t length = strlen(format_extensions[i]);
+        is_known |= strlen(path) >= length &&
+                    strcmp(path + strlen(path) - length, format_extensions[i]) == 0;
+        buffer_format(&choices, "%s%s", i ? ", " : "", format_extensions[i]);
+    }
+    if (!is_known)
+        error_set(error, "--exit-output: end the name in one of %s", choices.items);
+    array_free(&choices);
+    return is_known;
+}
+
+bool settings_check(const struct source_settings *settings, struct error *error) {
+    if (settings->probes && !probes_parse(settings->probes, &(uint32_t){0}))
+        return fail(error, "--probes: give " PROBE_CHOICES ", not '%s'", settings->probes);
+    return check_number("--hz", settings->hz, 1, HZ_MAX, error) &&
+           check_number("--history", settings->history, 1, HISTORY_MIB_MAX, error) &&
+           (is_automatic(settings->heap_rate) ||
+            check_number("--heap-rate", settings->heap_rate, 0, HEAP_RATE_MAX, error)) &&
+           (!settings->output || check_output(settings->output, error));
+}
+
+void settings_export(const struct source_settings *settings) {
+    const char *variables[][2] = {
+        {"PROFTOP_SOCKET", settings->socket},       {"PROFTOP_HZ", settings->hz},
+        {"PROFTOP_HEAP_RATE", settings->heap_rate}, {"PROFTOP_PROBES", settings->probes},
+        {"PROFTOP_OUTPUT", settings->output},       {"PROFTOP_HISTORY", settings->history},
+    };
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (variables[i][1])
+            setenv(variables[i][0], variables[i][1], true);
+    if (is_automatic(settings->heap_rate))
+        unsetenv("PROFTOP_HEAP_RATE");
+}
+
+void settings_write_message(const struct source_settings *settings, struct buffer *out) {
+    buffer_add_text(out, "{\"type\":\"set\"");
+    if (settings->hz)
+        buffer_format(out, ",\"hz\":%ld", strtol(settings->hz, NULL, 10));
+    if (settings->heap_rate)
+        buffer_format(out, ",\"heap_rate\":%ld",
+                      is_automatic(settings->heap_rate) ? -1
+                                                        : strtol(settings->heap_rate, NULL, 10));
+    if (settings->probes) {
+        buffer_add_text(out, ",\"probes\":");
+        buffer_add_json(out, settings->probes);
+    }
+    buffer_add_text(out, "}\n");
+}

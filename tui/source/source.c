@@ -1,0 +1,271 @@
+#include "tui/source/source.h"
+
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "core/formats/load.h"
+#include "tui/source/attach.h"
+#include "tui/source/executable.h"
+#include "tui/source/launch.h"
+#include "tui/source/link.h"
+#include "tui/source/sockets.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { UPDATE_MS = 250, TERMINATE_MS = 2000 };
+
+struct source_private {
+    struct link *link;
+    struct link *next; /* A new connection, until its past has come. */
+    char *socket;      /* Where to reconnect; NULL for never. */
+    int64_t retry_at;
+    struct child child;
+};
+
+static void note_tick(void *context, struct slice *slice) {
+    struct source *source = context;
+    source->ticked_at = clock_now();
+    if (source->on_tick)
+        source->on_tick(source->context, slice);
+}
+
+static void adopt(struct source *source, struct link *link) {
+    link_free(source->private->link);
+    source->private->link = link;
+    source->model = &link->model;
+    source->ticked_at = clock_now();
+    link->reader.on_tick = note_tick;
+    link->reader.context = source;
+}
+
+/* Brings the public fields up to date. */
+static void publish(struct source *source) {
+    const struct link *link = source->private->link;
+    const struct child *child = &source->private->child;
+    source->command_pid = child->pid;
+    source->command_is_running = child->is_running;
+    source->command_status = child->status;
+    if (link->reader.is_live)
+        source->refills = link->reader.restarts;
+    if (source->state == SOURCE_FILE)
+        return;
+    source->state = link->fd >= 0 ? SOURCE_LIVE : SOURCE_ENDED;
+    if (link->reader.is_complete)
+        error_set(&source->ending, "%s",
+                  link->model.end_reason ? model_text(&link->model, link->model.end_reason)
+                                         : "ended");
+    else
+        source->ending = link->problem;
+}
+
+static bool connect_by(struct source *source, int fd, const char *what, struct error *error) {
+    if (fd < 0)
+        return false;
+    adopt(source, link_new(fd));
+    return link_await_past(source->private->link, error) ||
+           fail(error, "cannot watch %s: %s", what, error->message);
+}
+
+static bool apply_settings(struct source *source, const struct source_settings *settings,
+                           struct error *error) {
+    publish(source);
+    return !settings_change_sampling(settings) || source_adjust(source, settings, error);
+}
+
+static bool open_path(struct source *source, const struct source_request *request,
+                      struct error *error) {
+    const char *path = request->path;
+    struct stat status = {0};
+    if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
+        return sockets_explain(path, errno, error);
+    if (!S_ISSOCK(status.st_mode)) {
+        source->state = SOURCE_FILE;
+        return load_file(source->model, path, error);
+    }
+    int fd = sockets_connect(path);
+    if (fd < 0)
+        return sockets_explain(path, errno, error);
+    source->private->socket = request->reconnects ? memory_copy_text(path) : NULL;
+    return connect_by(source, fd, path, error) && apply_settings(source, &request->settings, error);
+}
+
+static bool attach(struct source *source, pid_t pid, const char *what,
+                   const struct source_settings *settings, struct error *error) {
+    source->is_attached = true;
+    return connect_by(source, attach_start_collector(pid, settings, error), what, error);
+}
+
+static bool open_process(struct source *source, const struct source_request *request,
+                         struct error *error) {
+    if (kill(request->pid, 0) != 0 && errno == ESRCH)
+        return fail(error, "there is no process %d; run proftop alone to pick one", request->pid);
+    struct error what;
+    error_set(&what, "process %d", request->pid);
+    int fd = attach_find_collector(request->pid);
+    if (fd < 0)
+        return attach(source, request->pid, what.message, &request->settings, error);
+    return connect_by(source, fd, what.message, error) &&
+           apply_settings(source, &request->settings, error);
+}
+
+/* Yama lets in the named process's descendants too, and the collector is one. */
+static void admit_collector(const void *unused) {
+    prctl(PR_SET_PTRACER, getppid());
+}
+
+static bool launch_attached(struct source *source, const struct source_request *request,
+                            struct error *error) {
+    struct child *child = &source->private->child;
+    const char *name = request->command[0];
+    if (!child_fork(child, request->command, request->captures_output, admit_collector, NULL,
+                    error))
+        return false;
+    if (attach(source, child->pid, name, &request->settings, error))
+        return child_release(child, name, error);
+    child_cancel(child);
+    return false;
+}
+
+static bool open_command(struct source *source, const struct source_request *request,
+                         struct error *error) {
+    const char *name = request->command[0];
+    source->has_command = true;
+    switch (executable_classify(name)) {
+    case EXECUTABLE_PRIVILEGED:
+        return fail(error,
+                    "%s is setuid, setgid or has capabilities, so it cannot be preloaded; start it "
+                    "yourself and run proftop -p PID as root",
+                    name);
+    case EXECUTABLE_SEALED:
+        return launch_attached(source, request, error);
+    default:
+        return connect_by(
+            source, launch_preloaded(&source->private->child, request, &source->output, error),
+            name, error);
+    }
+}
+
+bool source_open(struct source *source, const struct source_request *request, struct error *error) {
+    *source = (struct source){.private = memory_zeroed(1, sizeof *source->private)};
+    source->private->child = CHILD_NONE;
+    adopt(source, link_new(-1));
+    bool is_open = request->kind == SOURCE_PATH      ? open_path(source, request, error)
+                   : request->kind == SOURCE_PROCESS ? open_process(source, request, error)
+                                                     : open_command(source, request, error);
+    publish(source);
+    return is_open;
+}
+
+void source_close(struct source *source) {
+    struct source_private *private = source->private;
+    if (!private)
+        return;
+    link_free(private->link);
+    link_free(private->next);
+    child_leave(&private->child);
+    free(private->socket);
+    free(private);
+    array_free(&source->output);
+    *source = (struct source){0};
+}
+
+size_t source_poll_fds(const struct source *source, struct pollfd fds[SOURCE_MAX_FDS]) {
+    const struct source_private *private = source->private;
+    const int all[SOURCE_MAX_FDS] = {private->link->fd, private->next ? private->next->fd : -1,
+                                     private->child.terminal, private->child.exit_fd};
+    size_t count = 0;
+    for (size_t i = 0; i < SOURCE_MAX_FDS; i++)
+        if (all[i] >= 0)
+            fds[count++] = (struct pollfd){all[i], POLLIN};
+    return count;
+}
+
+/* A collector may still answer for a moment after it has said that its host ended. */
+static bool is_echo(const struct link *old, const struct link *next) {
+    return old->reader.is_complete && old->model.host.pid == next->model.host.pid &&
+           old->model.host.started == next->model.host.started;
+}
+
+static void reconnect(struct source *source) {
+    struct source_private *private = source->private;
+    if (!private->next && clock_now() >= private->retry_at) {
+        private->retry_at = clock_now() + UPDATE_MS * MILLISECOND;
+        int fd = sockets_connect(private->socket);
+        private->next = fd >= 0 ? link_new(fd) : NULL;
+    }
+    struct link *next = private->next;
+    if (!next)
+        return;
+    link_receive(next);
+    if (!next->reader.is_live && next->fd >= 0 && !link_is_stuck(next))
+        return;
+    private->next = NULL;
+    if (!next->reader.is_live || next->fd < 0 || is_echo(private->link, next)) {
+        link_free(next);
+        return;
+    }
+    adopt(source, next);
+    source->generation++;
+    source->changes++;
+}
+
+void source_update(struct source *source) {
+    struct source_private *private = source->private;
+    /* Whoever calls sees the end of one host before the start of the next. */
+    if (source->state == SOURCE_ENDED && private->socket)
+        reconnect(source);
+    else
+        source->changes += link_receive(private->link);
+    source->changes += child_update(&private->child, &source->output);
+    publish(source);
+}
+
+void source_wait(struct source *source, int other_fd, int64_t deadline) {
+    struct pollfd fds[SOURCE_MAX_FDS + 1] = {{other_fd, POLLIN}};
+    size_t count = 1 + source_poll_fds(source, fds + 1);
+    int timeout = clock_timeout_ms(deadline);
+    poll(fds, count, MIN(timeout, UPDATE_MS));
+    source_update(source);
+}
+
+unsigned source_ask_sync(struct source *source) {
+    struct link *link = source->private->link;
+    return link_send(link, "{\"type\":\"sync\"}\n") ? ++link->syncs_asked : 0;
+}
+
+bool source_is_synced(const struct source *source, unsigned ticket) {
+    const struct stream_reader *reader = &source->private->link->reader;
+    /* Where asking failed because the collector has gone, its last words are still to be read. */
+    return source->state != SOURCE_LIVE || (ticket && reader->is_live && reader->syncs >= ticket);
+}
+
+bool source_adjust(struct source *source, const struct source_settings *settings,
+                   struct error *error) {
+    if (!settings_check(settings, error))
+        return false;
+    struct buffer line = {0};
+    settings_write_message(settings, &line);
+    bool is_sent = link_send(source->private->link, line.items);
+    array_free(&line);
+    return is_sent || fail(error, "only a running program's sampling can be changed");
+}
+
+void source_signal_command(struct source *source, int signal) {
+    if (source->command_is_running)
+        kill(source->command_pid, signal);
+}
+
+void source_end_command(struct source *source) {
+    static const int signals[] = {SIGTERM, SIGKILL};
+    pid_t group = source->command_pid;
+    for (size_t i = 0; i < COUNT_OF(signals) && source->command_is_running; i++) {
+        kill(-group, signals[i]);
+        kill(-group, SIGCONT);
+        int64_t deadline = clock_now() + TERMINATE_MS * MILLISECOND;
+        while (source->command_is_running && clock_now() < deadline)
+            source_wait(source, -1, deadline);
+    }
+}

@@ -1,0 +1,71 @@
+#include "tui/source/window.h"
+
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+
+enum {
+    /* Longer than a collector takes over debug information. A one-way stream never answers. */
+    SYNC_SECONDS = 8,
+    /* The tick that we ask for is cut by the collector's clock, which rounds. */
+    SLACK_MS = 2,
+};
+
+static void await_sync(struct window *window, struct source *source, enum window_phase phase) {
+    window->phase = phase;
+    window->ticket = source_ask_sync(source);
+    window->deadline = clock_now() + SYNC_SECONDS * SECOND;
+}
+
+static void begin(struct window *window, int64_t from, int64_t began_at) {
+    window->phase = WINDOW_OPEN;
+    window->range.from = from;
+    window->deadline = window->length_ms ? began_at + window->length_ms * MILLISECOND : INT64_MAX;
+}
+
+void window_open(struct window *window, struct source *source, int64_t length_ms) {
+    *window = (struct window){.range = RANGE_ALL, .length_ms = length_ms};
+    await_sync(window, source, WINDOW_OPENING);
+}
+
+void window_open_at_start(struct window *window, int64_t length_ms) {
+    *window = (struct window){.range = RANGE_ALL, .length_ms = length_ms};
+    begin(window, -RANGE_END, clock_now());
+}
+
+void window_close(struct window *window, struct source *source) {
+    if (window->phase == WINDOW_OPENING)
+        window->range.from = history_end(&source->model->history);
+    if (window->phase < WINDOW_CLOSING)
+        await_sync(window, source, WINDOW_CLOSING);
+}
+
+bool window_admits(const struct window *window, const struct slice *slice) {
+    return !window->length_ms ||
+           slice->from < MAX(window->range.from, 0) + MAX(window->length_ms - SLACK_MS, 1);
+}
+
+/* More ticks may have come while we waited for the answer. */
+static int64_t find_end(const struct window *window, const struct history *history) {
+    size_t count = history->slices.count;
+    while (count && !window_admits(window, history->slices.items[count - 1]))
+        count--;
+    return count && count < history->slices.count ? history->slices.items[count - 1]->to
+                                                  : RANGE_END;
+}
+
+static bool is_answered(const struct window *window, const struct source *source) {
+    return source_is_synced(source, window->ticket) || clock_now() >= window->deadline;
+}
+
+void window_advance(struct window *window, struct source *source) {
+    const struct history *history = &source->model->history;
+    if (window->phase == WINDOW_OPENING && is_answered(window, source))
+        begin(window, history_end(history), source->ticked_at);
+    if (window->phase == WINDOW_OPEN &&
+        (source->state != SOURCE_LIVE || clock_now() >= window->deadline))
+        window_close(window, source);
+    if (window->phase == WINDOW_CLOSING && is_answered(window, source)) {
+        window->phase = WINDOW_CLOSED;
+        window->range.to = find_end(window, history);
+    }
+}
