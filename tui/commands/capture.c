@@ -70,17 +70,12 @@ bool capture_begin(struct capture *capture, const struct options *options, bool 
                    struct error *error) {
     *capture = (struct capture){
         .options = options, .interrupts = -1, .close_at = INT64_MAX, .is_snapshot = is_snapshot};
-    if (!question_init(&capture->question, options, error))
+    if (!question_init(&capture->question, options, error) ||
+        !interrupts_open_source(&capture->source, &options->source, &capture->interrupts, error) ||
+        !check_early(capture, error))
         return false;
-    if (options->source.kind == SOURCE_COMMAND)
-        capture->interrupts = interrupts_catch(true);
-    if (!source_open(&capture->source, &options->source, error) || !check_early(capture, error))
-        return false;
-    if (!capture->source.has_command && capture->source.state == SOURCE_LIVE)
-        capture->interrupts = interrupts_catch(false);
     warn_of_unused_settings(capture);
     plan_stretch(capture);
-    window_advance(&capture->window, &capture->source);
     while (capture->window.phase == WINDOW_OPENING)
         capture_step(capture);
     crop(capture);
@@ -110,13 +105,13 @@ bool capture_step(struct capture *capture) {
         capture->close_at = INT64_MAX;
         window_close(window, source);
     }
+    window_advance(window, source);
     if (window->phase == WINDOW_CLOSED)
         return false;
     unsigned changes = source->changes;
-    source_wait(source, capture->interrupts, MIN(window->deadline, capture->close_at));
+    source_wait(source, &capture->interrupts, 1, MIN(window->deadline, capture->close_at));
     if (interrupts_handle(capture->interrupts, source))
         window_close(window, source);
-    window_advance(window, source);
     if (source->refills != capture->refills) {
         capture->refills = source->refills;
         crop(capture);
@@ -143,10 +138,8 @@ bool capture_finish(struct capture *capture, struct error *error) {
     while (capture_step(capture)) {
     }
     say_progress_done();
-    if (!source->has_command) {
-        interrupts_release(capture->interrupts);
-        capture->interrupts = -1;
-    }
+    if (!source->command_is_running)
+        interrupts_release();
     crop(capture);
     narrow_to_process(capture);
     say_notices(source->model, 0, NULL);
@@ -182,9 +175,6 @@ int capture_end(struct capture *capture) {
     source->on_tick = NULL;
     if (source->command_is_running && source->state == SOURCE_LIVE)
         say("waiting for %s to end", capture->options->source.command[0]);
-    interrupts_outwait_command(capture->interrupts, source);
-    int status = source->command_status;
-    source_close(source);
     question_free(&capture->question);
-    return status;
+    return interrupts_close_source(source, capture->interrupts);
 }

@@ -9,7 +9,7 @@ static bool is_ignored(int number) {
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-int interrupts_catch(bool has_command) {
+static int hold_back(bool has_command) {
     static const int for_command[] = {SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
     sigset_t caught;
     sigemptyset(&caught);
@@ -24,6 +24,17 @@ int interrupts_catch(bool has_command) {
     if (fd >= 0)
         sigprocmask(SIG_BLOCK, &caught, NULL);
     return fd;
+}
+
+/* A command must miss no signal, while a slow file or socket must stay open to Ctrl-C. */
+bool interrupts_open_source(struct source *source, const struct source_request *request, int *fd,
+                            struct error *error) {
+    *fd = request->kind == SOURCE_COMMAND ? hold_back(true) : -1;
+    if (!source_open(source, request, error))
+        return false;
+    if (request->kind != SOURCE_COMMAND)
+        *fd = hold_back(false);
+    return true;
 }
 
 /* The terminal signals its whole group, but for a hang-up, which goes to the session's leader. */
@@ -44,17 +55,20 @@ bool interrupts_handle(int fd, struct source *source) {
     return must_finish;
 }
 
-void interrupts_release(int fd) {
+void interrupts_release(void) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    if (fd >= 0)
-        close(fd);
 }
 
-void interrupts_outwait_command(int fd, struct source *source) {
+int interrupts_close_source(struct source *source, int fd) {
     while (source->command_is_running) {
-        source_wait(source, fd, INT64_MAX);
+        source_wait(source, &fd, 1, INT64_MAX);
         interrupts_handle(fd, source);
     }
+    int status = source->command_status;
+    source_close(source);
+    if (fd >= 0)
+        close(fd);
+    return status;
 }

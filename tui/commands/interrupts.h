@@ -4,11 +4,12 @@
 
 #include "tui/source/source.h"
 
-/* Starts to hold signals back. Returns a descriptor that is readable while any wait. */
-int interrupts_catch(bool has_command);
+/* Opens the source and holds signals back; `*fd` is readable while any wait. */
+bool interrupts_open_source(struct source *source, const struct source_request *request, int *fd,
+                            struct error *error);
 /* Deals with those that wait. Returns whether we were asked to finish. */
 bool interrupts_handle(int fd, struct source *source);
 /* Lets signals end us again. */
-void interrupts_release(int fd);
-/* Waits for a launched program to end, passing signals on. */
-void interrupts_outwait_command(int fd, struct source *source);
+void interrupts_release(void);
+/* Waits for a launched program to end, and returns its status; 0 where there was none. */
+int interrupts_close_source(struct source *source, int fd);

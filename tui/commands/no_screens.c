@@ -13,8 +13,3 @@ __attribute__((weak)) bool screen_run(struct source *source, const struct screen
 __attribute__((weak)) bool screen_pick(struct candidate *chosen, struct error *error) {
     return screen_check_terminal(error);
 }
-
-struct options;
-__attribute__((weak)) int serve_run(const struct options *options) {
-    return 1;
-}

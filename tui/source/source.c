@@ -223,9 +223,11 @@ void source_update(struct source *source) {
     publish(source);
 }
 
-void source_wait(struct source *source, int other_fd, int64_t deadline) {
-    struct pollfd fds[SOURCE_MAX_FDS + 1] = {{other_fd, POLLIN}};
-    size_t count = 1 + source_poll_fds(source, fds + 1);
+void source_wait(struct source *source, const int *others, size_t count, int64_t deadline) {
+    struct pollfd fds[2 * SOURCE_MAX_FDS];
+    for (size_t i = 0; i < count; i++)
+        fds[i] = (struct pollfd){others[i], POLLIN};
+    count += source_poll_fds(source, fds + count);
     int timeout = clock_timeout_ms(deadline);
     poll(fds, count, MIN(timeout, UPDATE_MS));
     source_update(source);
@@ -266,6 +268,6 @@ void source_end_command(struct source *source) {
         kill(-group, SIGCONT);
         int64_t deadline = clock_now() + TERMINATE_MS * MILLISECOND;
         while (source->command_is_running && clock_now() < deadline)
-            source_wait(source, -1, deadline);
+            source_wait(source, NULL, 0, deadline);
     }
 }

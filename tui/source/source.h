@@ -65,8 +65,8 @@ void source_close(struct source *source);
 size_t source_poll_fds(const struct source *source, struct pollfd fds[SOURCE_MAX_FDS]);
 /* Takes in what has arrived, without blocking. */
 void source_update(struct source *source);
-/* Polls for the source or `other_fd` (-1 for none), until `deadline` at most, and updates. */
-void source_wait(struct source *source, int other_fd, int64_t deadline);
+/* Polls the source and up to SOURCE_MAX_FDS others, until `deadline` at most, and updates. */
+void source_wait(struct source *source, const int *others, size_t count, int64_t deadline);
 
 /* Asks the collector to send all that it has sampled so far. Returns a ticket for the answer. */
 unsigned source_ask_sync(struct source *source);

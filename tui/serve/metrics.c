@@ -1,0 +1,106 @@
+#include "core/analysis/readings.h"
+#include "core/analysis/threads.h"
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "core/base/units.h"
+#include "tui/serve/pages.h"
+
+/* A flow is a counter since the collector started, and time is in seconds. */
+static const struct {
+    const char *name, *help;
+} metrics[SERIES_BUILTIN_COUNT] = {
+    [SERIES_CPU] = {"cpu_seconds_total", "CPU time, user and system."},
+    [SERIES_RSS] = {"rss_bytes", "Resident memory."},
+    [SERIES_RSS_ANONYMOUS] = {"rss_anonymous_bytes", "Resident memory that no file backs."},
+    [SERIES_RSS_FILE] = {"rss_file_bytes", "Resident memory that files back."},
+    [SERIES_HEAP] = {"heap_bytes", "Heap in use, estimated from samples."},
+    [SERIES_MAPPED] = {"mapped_bytes", "Memory that the program has mapped itself."},
+    [SERIES_ALLOCATED] = {"allocated_bytes_total", "Heap allocated, estimated from samples."},
+    [SERIES_THREADS] = {"threads", "Threads alive."},
+    [SERIES_THREADS_RUNNING] = {"threads_running", "Threads on a CPU."},
+    [SERIES_THREADS_RUNNABLE] = {"threads_runnable", "Threads waiting for a CPU."},
+    [SERIES_THREADS_DISK] = {"threads_disk", "Threads waiting for a disk."},
+    [SERIES_PAUSED] = {"paused_seconds_total", "Time in pauses, such as a garbage collector's."},
+    [SERIES_STALLED_CPU] = {"stalled_cpu_seconds_total", "Time that threads waited for a CPU."},
+    [SERIES_STALLED_DISK] = {"stalled_disk_seconds_total", "Time that threads waited for a disk."},
+    [SERIES_SAMPLES] = {"samples_total", "Samples taken."},
+    [SERIES_LOST] = {"samples_lost_total", "Samples lost."},
+    [SERIES_CUT] = {"stacks_cut_total", "Stacks that were cut short."},
+    [SERIES_COST] = {"collector_cpu_seconds_total", "CPU time of proftop's collector."},
+};
+
+static void declare(const char *name, bool is_counter, const char *help, struct buffer *out) {
+    buffer_format(out, "# HELP proftop_%s %s\n# TYPE proftop_%s %s\n", name, help, name,
+                  is_counter ? "counter" : "gauge");
+}
+
+/* Names have no control characters, so only these two need escaping. */
+static void add_labelled(const char *name, const char *label, const char *text, double value,
+                         struct buffer *out) {
+    buffer_format(out, "proftop_%s{%s=\"", name, label);
+    for (; *text; text++)
+        buffer_format(out, *text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
+    buffer_format(out, "\"} %.15g\n", value);
+}
+
+static void add_plain(const char *name, bool is_counter, const char *help, double value,
+                      struct buffer *out) {
+    declare(name, is_counter, help, out);
+    buffer_format(out, "proftop_%s %.15g\n", name, value);
+}
+
+static double value_of(const struct model *model, const struct readings *readings, size_t id) {
+    const struct series *series = &model->catalog.series[id];
+    int64_t nanoseconds = units_nanoseconds(model_text(model, series->unit));
+    double value = (double)readings->values[id] / (double)MAX(series->scale, 1);
+    return nanoseconds ? value * (double)nanoseconds / (double)SECOND : value;
+}
+
+static void add_meters(const struct model *model, const struct readings *readings, bool is_counter,
+                       struct buffer *out) {
+    const char *name = is_counter ? "meter_events_total" : "meter_value";
+    size_t start = out->count;
+    for (size_t id = SERIES_FIRST_CUSTOM; id < SERIES_MAX; id++) {
+        const struct series *series = &model->catalog.series[id];
+        if (!series->name || series->is_flow != is_counter)
+            continue;
+        if (out->count == start)
+            declare(name, is_counter, "A meter of the program's own.", out);
+        add_labelled(name, "name", model_text(model, series->name), value_of(model, readings, id),
+                     out);
+    }
+}
+
+static void add_thread_states(const struct model *model, struct buffer *out) {
+    thread_rows rows = {0};
+    double counts[STATE_COUNT] = {0};
+    threads_alive_at(model, history_end(&model->history), &(struct scope){0}, &rows);
+    array_each (row, &rows)
+        counts[row->state]++;
+    array_free(&rows);
+    declare("threads_by_state", false, "Threads in each state.", out);
+    for (enum thread_state state = STATE_RUNNING; state < STATE_ENDED; state++)
+        add_labelled("threads_by_state", "state", thread_state_name(state), counts[state], out);
+}
+
+void metrics_write(const struct source *source, const char *input, struct buffer *out) {
+    const struct model *model = source->model;
+    add_plain("up", false, "Whether the program is running and watched.",
+              source->state == SOURCE_LIVE, out);
+    /* The last numbers of a program that has gone would pass for current ones. */
+    if (source->state == SOURCE_ENDED || !model_has_timeline(model))
+        return;
+    declare("program_info", false, "The program that is watched.", out);
+    add_labelled("program_info", "name", model_text(model, model->host.name), 1, out);
+    add_plain("start_time_seconds", false, "When watching began, since 1970.",
+              (double)model->host.started / 1000, out);
+    struct readings readings;
+    readings_of_range(model, RANGE_ALL, 0, &readings);
+    for (size_t id = 0; id < COUNT_OF(metrics); id++)
+        if (metrics[id].name && model->catalog.series[id].name)
+            add_plain(metrics[id].name, model->catalog.series[id].is_flow, metrics[id].help,
+                      value_of(model, &readings, id), out);
+    add_thread_states(model, out);
+    add_meters(model, &readings, false, out);
+    add_meters(model, &readings, true, out);
+}

@@ -1,0 +1,98 @@
+#include "tui/serve/pages.h"
+
+#include "tui/source/processes.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+static void add_html(const char *text, struct buffer *out) {
+    for (; *text; text++)
+        if (strchr("<>&\"'", *text))
+            buffer_format(out, "&#%d;", *text);
+        else
+            buffer_add(out, text, 1);
+}
+
+static void add_link(const char *name, const char *query, const char *label, struct buffer *out) {
+    buffer_add_text(out, "<td><a href=\"/debug/pprof/");
+    for (const char *at = name; *at; at++)
+        buffer_format(out, isalnum((unsigned char)*at) ? "%c" : "%%%02X", (unsigned char)*at);
+    buffer_format(out, "%s\">", query);
+    add_html(label, out);
+    buffer_add_text(out, "</a></td>");
+}
+
+static void add_profile(const char *name, const char *remark, struct buffer *out) {
+    buffer_add_text(out, "<tr>");
+    add_link(name, "", name, out);
+    add_link(name, "?format=svg", "flame graph", out);
+    add_link(name, "?debug=1", "text", out);
+    buffer_format(out, "<td>%s</td></tr>\n", remark);
+}
+
+void pages_write_index(const struct source *source, const char *input, struct buffer *out) {
+    const struct model *model = source->model;
+    buffer_add_text(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<title>/debug/pprof/</title>\n"
+                         "<style>td { padding-right: 2em }</style>\n<h1>proftop: ");
+    add_html(model_text(model, model->host.name), out);
+    buffer_add_text(out, "</h1>\n<p>A profile holds all of history, or the state now. With "
+                         "?seconds=N it holds what changes in the next N seconds.</p>\n<table>\n");
+    add_profile("profile", "cpu, for the next 30 s", out);
+    add_profile("fgprof", "wall, for the next 30 s", out);
+    add_profile("goroutine", "threads, by Go's name", out);
+    array_each (profile, &model->catalog.profiles)
+        add_profile(model_text(model, profile->name), "", out);
+    buffer_add_text(out, "</table>\n<p><a href=\"/debug/pprof/goroutine?debug=2\">every thread in "
+                         "full</a> | <a href=\"/debug/pprof/cmdline\">cmdline</a> | "
+                         "<a href=\"/debug/pprof/symbol\">symbol</a> | "
+                         "<a href=\"/metrics\">metrics</a></p>\n</html>\n");
+}
+
+static bool joins_to(const struct buffer *words, const char *line) {
+    if (words->count != strlen(line) + 1)
+        return false;
+    for (size_t i = 0; line[i]; i++)
+        if (line[i] != (words->items[i] ?: ' '))
+            return false;
+    return true;
+}
+
+/* The model has the arguments joined by spaces. Only a host on this machine can tell us which of
+ * those were inside an argument. */
+void pages_write_cmdline(const struct source *source, const char *input, struct buffer *out) {
+    const char *line = model_text(source->model, source->model->host.command);
+    struct buffer words = {0};
+    processes_read(source->model->host.pid, "cmdline", &words);
+    if (joins_to(&words, line))
+        buffer_add(out, words.items, words.count - 1);
+    else
+        for (; *line; line++)
+            buffer_add(out, *line == ' ' ? "" : line, 1);
+    array_free(&words);
+}
+
+/* Each file has addresses of its own, so one that means two functions gets NAME_OTHER. */
+static void index_addresses(const struct frames *frames, struct map *names) {
+    for (frame_id id = 0; id < frames->all.count; id++) {
+        const struct frame *frame = &frames->all.items[id];
+        name_id name = frames_lines(frames, id)[frame->line_count - 1].function;
+        uint64_t known = map_get(names, frame->address);
+        if (frame->address && name)
+            map_set(names, frame->address, known && known != name ? NAME_OTHER : name);
+    }
+}
+
+void pages_write_symbols(const struct source *source, const char *input, struct buffer *out) {
+    struct map names = {0};
+    if (*input)
+        index_addresses(&source->model->frames, &names);
+    buffer_add_text(out, "num_symbols: 1\n");
+    for (; *input; input += strspn(input, "+ \r\n")) {
+        uint64_t address = strtoull(input, NULL, 0);
+        name_id name = (name_id)map_get(&names, address);
+        if (name > NAME_OTHER)
+            buffer_format(out, "0x%" PRIx64 " %s\n", address, model_text(source->model, name));
+        input += strcspn(input, "+ \r\n");
+    }
+    map_free(&names);
+}

@@ -1,0 +1,12 @@
+/* The answers that are ready at once. `input` is the request's body or query. */
+#pragma once
+
+#include "tui/source/source.h"
+
+void pages_write_index(const struct source *source, const char *input, struct buffer *out);
+/* The arguments, with a NUL between each two. */
+void pages_write_cmdline(const struct source *source, const char *input, struct buffer *out);
+/* Names the addresses of "0xA+0xB", which are as the profiles give them. */
+void pages_write_symbols(const struct source *source, const char *input, struct buffer *out);
+/* The charts' series, in Prometheus's text format. */
+void metrics_write(const struct source *source, const char *input, struct buffer *out);

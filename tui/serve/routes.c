@@ -1,0 +1,174 @@
+#include "tui/serve/routes.h"
+
+#include "core/analysis/subject.h"
+#include "core/analysis/threads.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/text.h"
+#include "tui/serve/pages.h"
+
+#include <microhttpd.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define PPROF "/debug/pprof/"
+#define CONTENT_HTML "text/html; charset=utf-8"
+
+enum { DEFAULT_SECONDS = 30, MAX_SECONDS = 600 };
+
+/* What `seconds` means, which Go's handlers and fgprof's each have their own way. */
+enum timing {
+    TIMED_IF_ASKED,
+    TIMED_ALWAYS,
+    TIMED_LENIENTLY, /* Also takes a bad value for the default. */
+};
+
+static const struct route {
+    const char *path;
+    void (*write_page)(const struct source *source, const char *input, struct buffer *out);
+    const char *content_type;
+    const char *type; /* Of a profile. */
+    enum timing timing;
+} routes[] = {
+    {"/", pages_write_index, CONTENT_HTML},
+    {"/debug/pprof", pages_write_index, CONTENT_HTML},
+    {PPROF, pages_write_index, CONTENT_HTML},
+    {PPROF "cmdline", pages_write_cmdline, CONTENT_TEXT},
+    {PPROF "symbol", pages_write_symbols, CONTENT_TEXT},
+    {"/metrics", metrics_write, "text/plain; version=0.0.4; charset=utf-8"},
+    {PPROF "profile", .type = "cpu", .timing = TIMED_LENIENTLY},
+    {PPROF "fgprof", .type = "wall", .timing = TIMED_ALWAYS},
+    {"/debug/fgprof", .type = "wall", .timing = TIMED_ALWAYS},
+    {PPROF "goroutine", .type = "threads"},
+};
+
+static const struct offer {
+    const struct format *format;
+    const char *content_type, *download;
+} offers[] = {
+    {&format_pprof, "application/octet-stream", "profile.pb.gz"},
+    {&format_folded, CONTENT_TEXT},
+    {&format_text, CONTENT_TEXT},
+    {&format_svg, "image/svg+xml"},
+    {&format_d3, "application/json"},
+};
+
+void routes_refuse(struct reply *reply, unsigned status, const char *format, ...) {
+    char raw[1024], line[sizeof raw];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    text_clean(line, sizeof line, raw, strlen(raw));
+    reply->status = status;
+    reply->content_type = CONTENT_TEXT;
+    buffer_format(&reply->body, "%s\n", line);
+}
+
+static bool read_seconds(const char *text, enum timing timing, int64_t *length_ms,
+                         struct error *error) {
+    char *end = NULL;
+    double seconds = text ? strtod(text, &end) : 0;
+    bool is_good = text && !*end && seconds >= 0.001;
+    if (is_good && seconds > MAX_SECONDS)
+        return fail(error, "seconds may be at most %d", MAX_SECONDS);
+    *length_ms = is_good                    ? rounded(seconds * 1000)
+                 : timing == TIMED_IF_ASKED ? 0
+                                            : DEFAULT_SECONDS * 1000;
+    return is_good || !text || timing == TIMED_LENIENTLY ||
+           fail(error, "seconds must be a number above 0");
+}
+
+static bool read_format(const struct request *request, enum timing timing, struct order *order,
+                        struct error *error) {
+    long debug = request->debug ? strtol(request->debug, NULL, 10) : 0;
+    if (debug && request->seconds && timing == TIMED_IF_ASKED)
+        return fail(error, "seconds and debug do not go together; use format=text");
+    order->format = !debug                                             ? &format_pprof
+                    : debug > 1 && strcmp(order->type, "threads") == 0 ? NULL
+                                                                       : &format_text;
+    if (!request->format)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(offers); i++)
+        if (strcmp(request->format, offers[i].format->name) == 0) {
+            order->format = offers[i].format;
+            return true;
+        }
+    return fail(error, "format must be pprof, folded, text, svg or d3");
+}
+
+static bool take_order(const struct source *source, const struct request *request,
+                       const struct route *route, struct reply *reply, struct order *order) {
+    struct error error;
+    *order = (struct order){.type = route->type};
+    if (!subject_choose(&(struct subject){0}, source->model, route->type, NULL, &error))
+        routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
+    else if (!read_seconds(request->seconds, route->timing, &order->length_ms, &error) ||
+             !read_format(request, route->timing, order, &error))
+        routes_refuse(reply, MHD_HTTP_BAD_REQUEST, "%s", error.message);
+    else if (source->state == SOURCE_ENDED)
+        routes_refuse(reply, MHD_HTTP_SERVICE_UNAVAILABLE,
+                      "the program is not running (%s); try again once it has restarted",
+                      source->ending.message);
+    /* A file has no future, so it gives what it holds. */
+    if (source->state == SOURCE_FILE)
+        order->length_ms = 0;
+    return !reply->status;
+}
+
+static struct route find_route(const char *path) {
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (strcmp(path, routes[i].path) == 0)
+            return routes[i];
+    return (struct route){.type = text_starts_with(path, PPROF) ? path + strlen(PPROF) : NULL};
+}
+
+bool routes_dispatch(const struct source *source, struct request *request, struct reply *reply,
+                     struct order *order) {
+    struct route route = find_route(request->path);
+    if (route.type)
+        return take_order(source, request, &route, reply, order);
+    if (route.write_page) {
+        *reply = (struct reply){MHD_HTTP_OK, route.content_type};
+        route.write_page(source, buffer_text(&request->input), &reply->body);
+    } else {
+        routes_refuse(reply, MHD_HTTP_NOT_FOUND, "no such page; see " PPROF);
+    }
+    return false;
+}
+
+static void write_threads(const struct model *model, struct reply *reply) {
+    thread_rows rows = {0};
+    int64_t now = history_end(&model->history);
+    threads_alive_at(model, now, &(struct scope){0}, &rows);
+    *reply = (struct reply){MHD_HTTP_OK, CONTENT_TEXT};
+    text_write_threads(model, &rows, now, false, &reply->body);
+    array_free(&rows);
+}
+
+static void write_profile(const struct selector *selector, const struct format *format,
+                          struct reply *reply) {
+    const struct offer *offer = offers;
+    while (offer->format != format)
+        offer++;
+    *reply = (struct reply){MHD_HTTP_OK, offer->content_type, offer->download};
+    struct selection selection;
+    selection_init(&selection);
+    selection_update(&selection, selector);
+    format->write(&selection, &reply->body);
+    selection_free(&selection);
+}
+
+void routes_fulfil(const struct model *model, const struct order *order, struct range range,
+                   struct reply *reply) {
+    struct selector selector = {.as_change = order->length_ms != 0};
+    struct error error;
+    if (!order->format) {
+        write_threads(model, reply);
+    } else if (subject_choose(&selector.subject, model, order->type, NULL, &error)) {
+        selector.subject.range = range;
+        write_profile(&selector, order->format, reply);
+    } else {
+        routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
+    }
+}

@@ -1,0 +1,35 @@
+/* What each URL answers. It knows nothing of connections. */
+#pragma once
+
+#include "core/formats/save.h"
+#include "tui/source/source.h"
+
+struct request {
+    const char *path;
+    const char *seconds, *debug, *format; /* NULL where not given. */
+    struct buffer input;                  /* The body, or else the query. */
+};
+
+struct reply {
+    unsigned status;
+    const char *content_type;
+    const char *download; /* A file name to save it under, or NULL. */
+    struct buffer body;
+};
+
+/* A profile to make once its time has passed. */
+struct order {
+    const char *type;            /* Lives as long as the request. */
+    const struct format *format; /* NULL for an entry for each thread. */
+    int64_t length_ms;           /* 0 for all that the source holds. */
+};
+
+#define CONTENT_TEXT "text/plain; charset=utf-8"
+
+/* Either fills in the reply, or returns true and fills in an order. */
+bool routes_dispatch(const struct source *source, struct request *request, struct reply *reply,
+                     struct order *order);
+void routes_fulfil(const struct model *model, const struct order *order, struct range range,
+                   struct reply *reply);
+__attribute__((format(printf, 3, 4))) void routes_refuse(struct reply *reply, unsigned status,
+                                                         const char *format, ...);

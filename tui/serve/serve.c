@@ -1,0 +1,74 @@
+/* proftop serve. */
+#include "tui/commands/commands.h"
+#include "tui/commands/interrupts.h"
+#include "tui/commands/say.h"
+#include "tui/serve/server.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:6060"
+
+/* What the log has said of the source so far. */
+struct told {
+    unsigned generation;
+    size_t notices;
+    bool has_ended;
+};
+
+static void tell_news(const struct source *source, bool awaits_restart, struct told *told) {
+    const struct model *model = source->model;
+    const char *name = model_text(model, model->host.name);
+    if (source->generation != told->generation) {
+        *told = (struct told){source->generation};
+        say("now watching %s, process %d", name, model->host.pid);
+    }
+    say_notices(model, told->notices, NULL);
+    told->notices = model->notices.count;
+    if (source->state == SOURCE_ENDED && !told->has_ended)
+        say("%s has ended: %s%s", name, source->ending.message,
+            awaits_restart ? "; waiting for it to start again" : "");
+    told->has_ended = source->state == SOURCE_ENDED;
+}
+
+static bool is_over(const struct source *source, enum source_kind kind) {
+    return kind == SOURCE_COMMAND ? !source->command_is_running
+                                  : kind == SOURCE_PROCESS && source->state == SOURCE_ENDED;
+}
+
+static bool serve(const struct listener *listener, struct source *source, enum source_kind kind,
+                  int interrupts, struct error *error) {
+    struct server server;
+    struct told told = {0};
+    if (!server_start(&server, listener, source, error))
+        return false;
+    if (!listener->is_loopback)
+        say("warning: %s is open to the network with no password, and shows the program's "
+            "arguments and code; keep it behind a firewall",
+            listener->url);
+    say("serving %s/debug/pprof/ and /metrics", listener->url);
+    for (;;) {
+        int64_t due = server_work(&server);
+        tell_news(source, kind == SOURCE_PATH, &told);
+        if (interrupts_handle(interrupts, source) || is_over(source, kind))
+            break;
+        source_wait(source, (const int[]){server.fd, interrupts}, 2, due);
+    }
+    server_stop(&server);
+    return true;
+}
+
+int serve_run(const struct options *options) {
+    struct listener listener;
+    struct error error;
+    if (!listener_parse(&listener, options->listen ?: DEFAULT_ADDRESS, &error))
+        return say_error(&error, EXIT_USAGE);
+    if (!listener_open(&listener, &error))
+        return say_error(&error, EXIT_FAILURE);
+    struct source source;
+    struct source_request request = options->source;
+    request.reconnects = true;
+    int interrupts;
+    int status = interrupts_open_source(&source, &request, &interrupts, &error) &&
+                         serve(&listener, &source, request.kind, interrupts, &error)
+                     ? EXIT_SUCCESS
+                     : say_error(&error, EXIT_FAILURE);
+    return interrupts_close_source(&source, interrupts) ?: status;
+}

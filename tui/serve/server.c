@@ -1,0 +1,216 @@
+#include "tui/serve/server.h"
+
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+#include "tui/serve/routes.h"
+#include "tui/source/window.h"
+
+#include <microhttpd.h>
+#include <stdio.h>
+
+enum {
+    MAX_CONNECTIONS = 128,
+    MAX_WAITING = 32, /* Fewer, so that /metrics always gets through. */
+    MAX_INPUT_BYTES = 1 << 20,
+    IDLE_SECONDS = 30,
+    FAREWELL_MS = 1000,
+};
+
+struct exchange {
+    struct MHD_Connection *connection;
+    struct request request;
+    struct order order;
+    struct window window;
+    struct reply reply; /* Ready once it has a status. */
+};
+
+static void wake(struct server *server, size_t index) {
+    MHD_resume_connection(server->waiting.items[index]->connection);
+    array_remove(&server->waiting, index, 1);
+}
+
+static void turn_away(struct server *server, size_t index, const char *why) {
+    routes_refuse(&server->waiting.items[index]->reply, MHD_HTTP_SERVICE_UNAVAILABLE, "%s", why);
+    wake(server, index);
+}
+
+/* A client may close its own half and still want its reply, so look only when short of room. */
+static void drop_abandoned(struct server *server) {
+    for (size_t i = server->waiting.count; i--;) {
+        const union MHD_ConnectionInfo *info = MHD_get_connection_info(
+            server->waiting.items[i]->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+        if (poll(&(struct pollfd){info->connect_fd, POLLRDHUP}, 1, 0) == 1)
+            turn_away(server, i, "the client seems to have gone");
+    }
+}
+
+static void put_to_sleep(struct server *server, struct exchange *exchange) {
+    if (server->waiting.count >= MAX_WAITING)
+        drop_abandoned(server);
+    if (server->waiting.count >= MAX_WAITING) {
+        routes_refuse(&exchange->reply, MHD_HTTP_SERVICE_UNAVAILABLE,
+                      "%d profiles are under way; try again later", MAX_WAITING);
+        return;
+    }
+    if (exchange->order.length_ms) {
+        window_open(&exchange->window, server->source, exchange->order.length_ms);
+    } else {
+        window_open_at_start(&exchange->window, 0);
+        window_close(&exchange->window, server->source);
+    }
+    array_push(&server->waiting, exchange);
+    MHD_suspend_connection(exchange->connection);
+}
+
+static enum MHD_Result add_key(void *input, enum MHD_ValueKind kind, const char *key,
+                               const char *value) {
+    buffer_format(input, "%s ", key);
+    return MHD_YES;
+}
+
+static const char *parameter(struct MHD_Connection *connection, const char *name) {
+    const char *value = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+    return value && *value ? value : NULL;
+}
+
+static void dispatch(struct server *server, struct exchange *exchange, const char *method) {
+    struct MHD_Connection *connection = exchange->connection;
+    struct request *request = &exchange->request;
+    struct reply *reply = &exchange->reply;
+    const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
+    request->seconds = parameter(connection, "seconds");
+    request->debug = parameter(connection, "debug");
+    request->format = parameter(connection, "format");
+    if (request->input.count == 0)
+        MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_key, &request->input);
+    if (!listener_admits(server->listener, host))
+        routes_refuse(reply, MHD_HTTP_FORBIDDEN, "the Host header must name this machine; use %s",
+                      server->listener->url);
+    else if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0 &&
+             strcmp(method, "POST") != 0)
+        routes_refuse(reply, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
+    else if (request->input.count > MAX_INPUT_BYTES)
+        routes_refuse(reply, MHD_HTTP_CONTENT_TOO_LARGE, "send at most %d bytes", MAX_INPUT_BYTES);
+    else if (routes_dispatch(server->source, request, reply, &exchange->order))
+        put_to_sleep(server, exchange);
+}
+
+static enum MHD_Result send_reply(struct exchange *exchange) {
+    struct reply *reply = &exchange->reply;
+    /* The body lives until the exchange is finished. */
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        reply->body.count, reply->body.items, MHD_RESPMEM_PERSISTENT);
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, "Content-Type", reply->content_type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    /* Without it, pprof does not show the text of an error. */
+    if (reply->status != MHD_HTTP_OK)
+        MHD_add_response_header(response, "X-Go-Pprof", "1");
+    if (reply->status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(response, "Allow", "GET, HEAD, POST");
+    if (reply->download) {
+        char disposition[80];
+        snprintf(disposition, sizeof disposition, "attachment; filename=\"%s\"", reply->download);
+        MHD_add_response_header(response, "Content-Disposition", disposition);
+    }
+    enum MHD_Result result = MHD_queue_response(exchange->connection, reply->status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* Called for the headers, for each piece of the body, at its end, and again after a sleep. */
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *piece,
+                              size_t *piece_size, void **state) {
+    struct server *server = context;
+    struct exchange *exchange = *state;
+    if (!exchange) {
+        *state = exchange = memory_zeroed(1, sizeof *exchange);
+        exchange->connection = connection;
+        exchange->request.path = path;
+        server->unfinished++;
+        return MHD_YES;
+    }
+    if (*piece_size) {
+        if (exchange->request.input.count <= MAX_INPUT_BYTES)
+            buffer_add(&exchange->request.input, piece, *piece_size);
+        *piece_size = 0;
+        return MHD_YES;
+    }
+    if (!exchange->reply.status)
+        dispatch(server, exchange, method);
+    return exchange->reply.status ? send_reply(exchange) : MHD_YES;
+}
+
+static void finish(void *context, struct MHD_Connection *connection, void **state,
+                   enum MHD_RequestTerminationCode reason) {
+    struct server *server = context;
+    struct exchange *exchange = *state;
+    if (!exchange)
+        return;
+    server->unfinished--;
+    array_free(&exchange->request.input);
+    array_free(&exchange->reply.body);
+    free(exchange);
+    *state = NULL;
+}
+
+bool server_start(struct server *server, const struct listener *listener, struct source *source,
+                  struct error *error) {
+    *server = (struct server){.listener = listener, .source = source};
+    server->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, handle, server,
+                         MHD_OPTION_LISTEN_SOCKET, listener->fd, MHD_OPTION_NOTIFY_COMPLETED,
+                         finish, server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
+                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    if (!server->daemon)
+        return fail(error, "cannot start the HTTP server; check the limit on open files");
+    server->fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    return true;
+}
+
+/* Returns when the first of those that still wait is due. */
+static int64_t answer_ready(struct server *server) {
+    struct model *model = server->source->model;
+    int64_t due = INT64_MAX;
+    model->history.held_from = RANGE_END;
+    for (size_t i = server->waiting.count; i--;) {
+        struct exchange *exchange = server->waiting.items[i];
+        struct window *window = &exchange->window;
+        window_advance(window, server->source);
+        if (window->phase == WINDOW_CLOSED) {
+            routes_fulfil(model, &exchange->order, window->range, &exchange->reply);
+            wake(server, i);
+            due = 0;
+            continue;
+        }
+        due = MIN(due, window->deadline);
+        if (window->range.from >= 0)
+            model->history.held_from = MIN(model->history.held_from, window->range.from);
+    }
+    return due;
+}
+
+int64_t server_work(struct server *server) {
+    MHD_run(server->daemon);
+    int64_t due = answer_ready(server);
+    MHD_UNSIGNED_LONG_LONG timeout_ms;
+    if (MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES)
+        due = MIN(due, timeout_ms ? clock_now() + (int64_t)timeout_ms * MILLISECOND : 0);
+    return due;
+}
+
+void server_stop(struct server *server) {
+    int64_t deadline = clock_now() + FAREWELL_MS * MILLISECOND;
+    for (bool lingers = true; lingers;) {
+        MHD_run(server->daemon);
+        while (server->waiting.count)
+            turn_away(server, 0, "the server is stopping");
+        lingers = server->unfinished && clock_now() < deadline;
+        poll(&(struct pollfd){server->fd, POLLIN}, 1, lingers ? 10 : 0);
+    }
+    MHD_stop_daemon(server->daemon);
+    array_free(&server->waiting);
+}

@@ -1,0 +1,23 @@
+/* HTTP, on the caller's thread. A request for a profile sleeps until its window of the source has
+ * closed, so any number of them share one stream. */
+#pragma once
+
+#include "tui/serve/listener.h"
+#include "tui/source/source.h"
+
+struct server {
+    struct MHD_Daemon *daemon;
+    const struct listener *listener;
+    struct source *source;
+    ARRAY(struct exchange *) waiting;
+    size_t unfinished; /* Requests whose replies have not all been sent. */
+    int fd;            /* Readable when server_work has something to do. */
+};
+
+/* Takes over the listener's descriptor. */
+bool server_start(struct server *server, const struct listener *listener, struct source *source,
+                  struct error *error);
+/* Call it after each update of the source. Returns when it is next due, by clock_now. */
+int64_t server_work(struct server *server);
+/* Turns away those who still wait, and gives the replies a moment to leave. */
+void server_stop(struct server *server);
