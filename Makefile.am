@@ -27,3 +27,4 @@ include core/local.am
 include core/formats/local.am
 include tui/local.am
 include tests/local.am
+include .packaging/local.am

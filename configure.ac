@@ -48,8 +48,13 @@ AC_SUBST([WERROR])
 AC_ARG_ENABLE([sanitizers],
               [AS_HELP_STRING([--enable-sanitizers], [build core/ and tui/ with ASan and UBSan])])
 AS_IF([test "$enable_sanitizers" = yes],
-      [SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
+      [SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all"
+       dnl As shared libraries, gcc's UBSan ignores log_path, and a collector has no stderr.
+       AC_CHECK_DECL([__clang__], [], [SANITIZERS="$SANITIZERS -static-libasan -static-libubsan"])])
 AC_SUBST([SANITIZERS])
+
+dnl Narrows make check, for make distcheck.
+AC_SUBST([DEFAULT_TESTS])
 
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([Makefile])
