@@ -28,7 +28,7 @@ static struct ring_settings sampling;
 static uint64_t family[2];
 static uint32_t lasting_troubles;
 static int32_t parent_pid;
-static bool is_joined, has_output;
+static bool is_loaded, is_joined, has_output;
 
 const char *lifecycle_socket_path(void) {
     return endpoint.path;
@@ -51,7 +51,7 @@ int lifecycle_ask(struct greeting *request, int fd) {
 }
 
 /* Hands a new ring over, without waiting for an answer, and closes the connection. */
-static bool join(int connection) {
+static bool join(int connection, bool is_late) {
     image.collector_pid = endpoint.collector_pid;
     /* Under Yama, this is what lets the collector read the stacks of parked threads. */
     if (endpoint.collector_pid > 0)
@@ -59,7 +59,7 @@ static bool join(int connection) {
     int fd = ring_create(&sampling);
     struct greeting greeting = {.kind = GREETING_JOIN,
                                 .join = {parent_pid,
-                                         lasting_troubles | (fd < 0 ? TROUBLE_NO_RING : 0),
+                                         lasting_troubles | (fd < 0 ? TROUBLE_NO_RING : 0), is_late,
                                          image.data_bytes, image.heap_buckets}};
     kernel(SYS_prctl, PR_GET_NAME, greeting.join.name);
     if (fd >= 0) {
@@ -157,7 +157,7 @@ enum proftop_status lifecycle_start(const struct settings *settings, char *probl
     }
     if (connection >= 0) {
         prepare_to_join(settings);
-        if (join(connection))
+        if (join(connection, is_loaded))
             return PROFTOP_OK;
         connection = -ECONNRESET;
     }
@@ -173,7 +173,7 @@ static void take_leave(const struct event *last, bool always_waits) {
     bool waits = always_waits || has_output || ring->wants_farewell;
     modules_announce_transient();
     ring->farewell = waits ? FAREWELL_ASKED : FAREWELL_NONE;
-    if (!ring_write(last) || !waits)
+    if (!ring_write_timed(last, self.tid, kernel_now()) || !waits)
         return;
     ring_wake_collector();
     struct timespec pause = kernel_timespec(20 * MS);
@@ -245,7 +245,7 @@ static void in_child(void) {
     api_forked();
     int connection = is_joined ? endpoint_connect(&endpoint) : -1;
     if (connection >= 0)
-        join(connection);
+        join(connection, false);
     else if (connection == -ECONNREFUSED || connection == -ENOENT)
         is_joined = false;
 }
@@ -272,7 +272,7 @@ static bool start_as_descendant(void) {
     int connection = image.pid && endpoint.join_name[0] ? endpoint_connect(&endpoint) : -1;
     if (connection >= 0) {
         prepare_to_join(&settings);
-        join(connection);
+        join(connection, false);
     }
     return true;
 }
@@ -310,6 +310,7 @@ __attribute__((constructor)) static void load(void) {
     }
     if (!muted && (is_preloaded() || environment_get("PROFTOP_SOCKET")) && !start_as_descendant())
         start_as_first();
+    is_loaded = true;
     errno = saved_errno;
 }
 

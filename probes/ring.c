@@ -151,7 +151,15 @@ void ring_count_loss(void) {
 }
 
 bool ring_write(const struct event *event) {
-    struct ring_draft draft = ring_begin(event, 0);
+    return ring_write_timed(event, self.tid, 0);
+}
+
+bool ring_write_timed(const struct event *event, int32_t tid, int64_t time) {
+    struct ring_draft draft = ring_begin(event, sizeof time);
+    if (draft.event) {
+        draft.event->tid = tid;
+        memcpy(draft.event + 1, &time, sizeof time);
+    }
     ring_commit(draft);
     if (!draft.event)
         ring_count_loss();

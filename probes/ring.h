@@ -28,6 +28,8 @@ struct event {
 };
 
 struct ring_draft ring_begin(const struct event *event, size_t payload_bytes);
+/* Writes an event with a time as its payload. Returns false where it was lost. */
+bool ring_write_timed(const struct event *event, int32_t tid, int64_t time);
 /* Returns false where the event was lost. */
 bool ring_write(const struct event *event);
 void ring_count_loss(void);

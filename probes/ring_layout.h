@@ -101,6 +101,7 @@ struct greeting {
         struct {
             int32_t parent;
             uint32_t troubles;
+            uint32_t is_late; /* The program had been running before it started the probes. */
             uint32_t data_bytes, heap_buckets;
             char name[16];
         } join;
@@ -179,8 +180,9 @@ enum event_type {
     EVENT_PADDING,
     EVENT_CPU,           /* amount: the thread's CPU clock */
     EVENT_THREAD_CREATE, /* subject: a ticket */
-    EVENT_THREAD_START,  /* subject: that ticket; amount: CPU clock; detail: the start routine */
-    EVENT_THREAD_END,    /* amount: CPU clock; detail: lifetime; payload: the name */
+    EVENT_THREAD_START,  /* subject: that ticket; amount: CPU clock; detail: the start routine;
+                            payload: the time */
+    EVENT_THREAD_END,    /* amount: CPU clock; detail: the time; payload: the name */
     EVENT_ALLOC,         /* subject: address; amount: size; detail: the rate that it was drawn at */
     EVENT_FREE,          /* subject: address */
     EVENT_MAP,           /* subject: address; amount: size; detail: the caller */
@@ -191,7 +193,7 @@ enum event_type {
     EVENT_MODULE,        /* subject: address; amount: size; detail: file offset; ring_module */
     EVENT_CUSTOM_ADD,    /* subject: key; amount: frames to skip; detail: profile */
     EVENT_CUSTOM_REMOVE, /* subject: key; detail: profile */
-    EVENT_EXIT,          /* amount: CPU clock; detail: status */
+    EVENT_EXIT,          /* amount: CPU clock; detail: status; payload: the time */
     EVENT_STOP,
     EVENT_TYPE_COUNT,
 };

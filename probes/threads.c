@@ -83,10 +83,7 @@ static void announce(struct thread_slot *slot, bool is_new) {
                           .detail = (uintptr_t)slot->routine};
     if (!is_new)
         start.amount = (uint64_t)kernel_cpu_time(timers_clock(slot->tid));
-    struct ring_draft draft = ring_begin(&start, 0);
-    if (draft.event)
-        draft.event->tid = slot->tid;
-    ring_commit(draft);
+    ring_write_timed(&start, slot->tid, kernel_now());
     timers_start(slot);
 }
 
@@ -97,7 +94,6 @@ static void occupy(struct thread_slot *slot, bool is_new) {
     self.tid = (int32_t)kernel(SYS_gettid);
     pthread_setspecific(ending_key, slot);
     slot->handle = pthread_self();
-    slot->born = kernel_now();
     slot->hindrances = 0;
     slot->owed_signal_from = 0;
     signal_stacks_install(slot);
@@ -107,11 +103,11 @@ static void occupy(struct thread_slot *slot, bool is_new) {
         announce(slot, is_new);
 }
 
-static void report_end(const struct thread_slot *slot) {
+static void report_end(void) {
     char name[16] = "";
     struct event end = {EVENT_THREAD_END,
                         .amount = (uint64_t)kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID),
-                        .detail = (uint64_t)(kernel_now() - slot->born)};
+                        .detail = (uint64_t)kernel_now()};
     kernel(SYS_prctl, PR_GET_NAME, name);
     struct ring_draft draft = ring_begin(&end, sizeof name);
     if (draft.event)
@@ -128,7 +124,7 @@ static void vacate(void *value) {
     slot->tid = 0;
     timers_stop(slot);
     if (state_ring())
-        report_end(slot);
+        report_end();
     if (signal_stacks_remove(slot)) {
         self.slot = NULL;
         return_slot(slot);
@@ -185,7 +181,6 @@ void threads_forked(void) {
         self.slot->tid = self.tid;
         self.slot->timer = NO_TIMER;
         self.slot->ticket = 0;
-        self.slot->born = kernel_now();
     }
 }
 

@@ -30,7 +30,6 @@ struct thread_slot {
     size_t stack_bytes;
     uint64_t ticket;
     bool hides_block;
-    int64_t born;
 };
 
 /* Once, on the thread that loads the library. */

@@ -81,6 +81,7 @@ static const struct {
     [SERIES_THREADS_RUNNABLE] = {"threads_runnable", "count", false},
     [SERIES_THREADS_DISK] = {"threads_disk", "count", false},
     [SERIES_PAUSED] = {"paused", "nanoseconds", true},
+    [SERIES_PAUSES] = {"pauses", "count", true},
     [SERIES_STALLED_CPU] = {"stalled_cpu", "nanoseconds", true},
     [SERIES_STALLED_DISK] = {"stalled_disk", "nanoseconds", true},
     [SERIES_SAMPLES] = {"samples", "count", true},

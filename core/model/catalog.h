@@ -69,6 +69,7 @@ enum builtin_series {
     SERIES_LOST,
     SERIES_CUT,
     SERIES_COST,
+    SERIES_PAUSES,
     SERIES_BUILTIN_COUNT,
     /* The ids in between are kept for later built-in series, so that recordings stay readable. */
     SERIES_FIRST_CUSTOM = 64,

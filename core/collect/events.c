@@ -1,0 +1,272 @@
+#include "core/collect/events.h"
+
+#include "core/collect/code_updates.h"
+#include "core/collect/looks.h"
+#include "core/collect/ring_header.h"
+
+#include <math.h>
+#include <sys/wait.h>
+
+enum { PAGE_BYTES = 4096, MAX_PENDING_CREATIONS = 65536, MAX_BELIEVABLE_LOSS = 100000000 };
+
+/* No address, size or time is this large; one that is was scribbled. */
+#define MAX_AMOUNT (UINT64_C(1) << 48)
+
+_Static_assert((int)RING_REGISTERS == REGISTER_COUNT, "the ring's registers are the unwinder's");
+
+static stack_id stack_of(struct process *process, const struct record *record, size_t skipped) {
+    struct ring_stack stack;
+    if (!(record->flags & EVENT_HAS_STACK) || record->payload_bytes < sizeof stack)
+        return sampler_no_stack(process->sampler);
+    memcpy(&stack, record->payload, sizeof stack);
+    struct stack_memory memory = {record->payload + sizeof stack, stack.start,
+                                  MIN(stack.size, record->payload_bytes - sizeof stack)};
+    struct unwind_input input = {.registers.known = stack.known_registers,
+                                 .memory = &memory,
+                                 .epoch = record->epoch,
+                                 .skipped = skipped};
+    memcpy(input.registers.values, stack.registers, sizeof stack.registers);
+    return process_unwind(process, &input).stack;
+}
+
+static struct thread *known_thread(const struct process *process, const struct record *record) {
+    return map_get_pointer(&process->by_own_tid, (uint32_t)record->tid);
+}
+
+static struct label label_of(struct process *process, const struct record *record) {
+    struct thread *thread = known_thread(process, record);
+    struct task_stat stat;
+    /* What a thread holds keeps the label that it was given, so get the name right first. */
+    if (thread && !thread->is_named && !thread->has_ended &&
+        !thread_read_stat(process, thread, &stat))
+        thread->is_named = true;
+    return thread_label(process, thread);
+}
+
+/* A thread cannot have run for longer than it has lived. */
+static int64_t believable_cpu(const struct process *process, const struct thread *thread,
+                              uint64_t claimed) {
+    int64_t most = thread->account.cpu_at_birth + clock_now() - thread->account.born + SECOND;
+    return (int64_t)claimed <= most ? (int64_t)claimed : thread->cpu_clock;
+}
+
+static void on_cpu(struct process *process, const struct record *record) {
+    struct thread *thread =
+        process_thread(process, record->tid, process->sampler->now, (int64_t)record->amount);
+    if (!thread)
+        return;
+    thread->is_announced = true;
+    thread_sample(process, thread, stack_of(process, record, 0),
+                  believable_cpu(process, thread, record->amount), record->flags & EVENT_YOUNG);
+    looks_rouse(process, thread);
+}
+
+static void on_thread_create(struct process *process, const struct record *record) {
+    if (process->creations.count >= MAX_PENDING_CREATIONS)
+        map_clear(&process->creations);
+    stack_id stack = stack_of(process, record, 0);
+    if (stack)
+        map_set(&process->creations, record->subject, stack);
+}
+
+static void on_thread_start(struct process *process, const struct record *record) {
+    struct sampler *sampler = process->sampler;
+    int64_t born = sampler->now;
+    memcpy(&born, record->payload, sizeof born);
+    /* The process may be in a time namespace of its own. */
+    if (born < sampler->now - 10 * SECOND || born > sampler->now + SECOND)
+        born = sampler->now;
+    struct thread *thread = process_thread(process, record->tid, born, (int64_t)record->amount);
+    if (!thread)
+        return;
+    thread->is_announced = true;
+    thread->routine = record->detail;
+    thread->created_by =
+        (stack_id)map_get(&process->creations, record->subject) ?: thread->created_by;
+    if (!map_get(&process->creations, record->subject))
+        return;
+    map_remove(&process->creations, record->subject);
+    sampler_credit(sampler, (struct entry){thread_label(process, thread), thread->created_by,
+                                           TRACK_THREADCREATE, 1, 0});
+}
+
+static void on_thread_end(struct process *process, const struct record *record) {
+    struct thread *thread = known_thread(process, record);
+    char name[16] = "";
+    if (!thread || thread->has_ended)
+        return;
+    memcpy(name, record->payload, sizeof name - 1);
+    thread_rename(process, thread, name);
+    thread->cpu_clock = MAX(thread->cpu_clock, believable_cpu(process, thread, record->amount));
+    thread_end(process, thread, CLAMP((int64_t)record->detail, thread->account.born, clock_now()));
+}
+
+/* Rounds up or down by chance, so that many small weights still add up right. */
+static int64_t fair_count(struct sampler *sampler, double weight) {
+    return (int64_t)(weight + random_fraction(&sampler->random));
+}
+
+static void on_alloc(struct process *process, const struct record *record) {
+    struct sampler *sampler = process->sampler;
+    double size = (double)record->amount;
+    double weight =
+        record->detail <= 1 || !record->amount ? 1 : -1 / expm1(-size / (double)record->detail);
+    struct entry entry = {label_of(process, record), stack_of(process, record, 0), TRACK_ALLOCS,
+                          fair_count(sampler, weight), rounded(size * weight)};
+    sampler_credit(sampler, entry);
+    process->counts.allocated = wrapping_add(process->counts.allocated, entry.value);
+    entry.track = TRACK_HEAP;
+    if ((record->flags & EVENT_UNTRACKED) ||
+        !holdings_add(&process->heap, record->subject, entry, &sampler->period))
+        process->counts.lost++;
+}
+
+static void on_free(struct process *process, const struct record *record) {
+    holdings_remove(&process->heap, record->subject, &process->sampler->period);
+}
+
+static uint64_t end_of_pages(const struct record *record) {
+    return (record->subject + record->amount + PAGE_BYTES - 1) & ~(uint64_t)(PAGE_BYTES - 1);
+}
+
+/* For a mapping made in a storm, which comes with its caller but no stack. */
+static stack_id stack_of_caller(struct process *process, uint64_t return_address) {
+    struct unwind_input input = {.memory = &(struct stack_memory){0},
+                                 .epoch = code_updates_epoch(process)};
+    input.registers.values[REGISTER_PC] = return_address - 1;
+    input.registers.known = 1 << REGISTER_PC;
+    return process_unwind(process, &input).stack;
+}
+
+static void on_map(struct process *process, const struct record *record) {
+    struct thread *thread = known_thread(process, record);
+    struct period *period = &process->sampler->period;
+    if (record->subject >= MAX_AMOUNT)
+        return;
+    if ((record->flags & EVENT_MOVED) && !(thread && thread->moved_a_mapping)) {
+        regions_unmap(&process->regions, record->subject, end_of_pages(record), period);
+        return;
+    }
+    stack_id stack = record->flags & EVENT_HAS_STACK ? stack_of(process, record, 0)
+                                                     : stack_of_caller(process, record->detail);
+    struct region region = {record->subject, end_of_pages(record), label_of(process, record), stack,
+                            record->flags & EVENT_RESERVED};
+    process->counts.lost += !regions_map(&process->regions, region, period);
+}
+
+static void on_unmap(struct process *process, const struct record *record) {
+    struct thread *thread = known_thread(process, record);
+    bool was_mapped = regions_unmap(&process->regions, record->subject, end_of_pages(record),
+                                    &process->sampler->period);
+    if (thread && (record->flags & EVENT_MOVED))
+        thread->moved_a_mapping = was_mapped;
+}
+
+static void on_protect(struct process *process, const struct record *record) {
+    regions_protect(&process->regions, record->subject, end_of_pages(record),
+                    record->flags & EVENT_RESERVED, &process->sampler->period);
+}
+
+static void on_wait_or_hold(struct process *process, const struct record *record) {
+    struct sampler *sampler = process->sampler;
+    double weight = ring_wait_weight(record->amount, record->detail);
+    struct entry entry = {
+        thread_label(process, known_thread(process, record)),
+        stack_of(process, record, 0),
+        record->type == EVENT_WAIT ? TRACK_BLOCK : TRACK_MUTEX,
+        fair_count(sampler, weight),
+        rounded((double)record->amount * weight),
+    };
+    sampler_credit(sampler, entry);
+    if (record->flags & EVENT_ON_LOCK) {
+        entry.track = TRACK_LOCKS;
+        entry.stack = process_lock_stack(process, record->subject);
+        sampler_credit(sampler, entry);
+    }
+}
+
+static void on_custom(struct process *process, const struct record *record) {
+    struct sampler *sampler = process->sampler;
+    track_id track = record->detail < RING_MAX_PROFILES
+                         ? ring_header_custom_track(process, record->detail)
+                         : TRACK_NONE;
+    if (track && record->type == EVENT_CUSTOM_REMOVE) {
+        holdings_remove(&process->custom[record->detail], record->subject, &sampler->period);
+        return;
+    }
+    struct entry entry = {label_of(process, record), stack_of(process, record, record->amount),
+                          track, 1, 0};
+    process->counts.lost += !track || !holdings_add(&process->custom[record->detail],
+                                                    record->subject, entry, &sampler->period);
+}
+
+static void on_exit_or_stop(struct process *process, const struct record *record) {
+    struct thread *thread = known_thread(process, record);
+    process->says_farewell = true;
+    process->was_stopped = record->type == EVENT_STOP;
+    if (process->was_stopped)
+        return;
+    process->exit_status = W_EXITCODE((int)(record->detail & 0xff), 0);
+    memcpy(&process->exited_at, record->payload, sizeof process->exited_at);
+    if (thread)
+        thread->cpu_clock = MAX(thread->cpu_clock, believable_cpu(process, thread, record->amount));
+}
+
+static void (*const handlers[EVENT_TYPE_COUNT])(struct process *, const struct record *) = {
+    [EVENT_CPU] = on_cpu,
+    [EVENT_THREAD_CREATE] = on_thread_create,
+    [EVENT_THREAD_START] = on_thread_start,
+    [EVENT_THREAD_END] = on_thread_end,
+    [EVENT_ALLOC] = on_alloc,
+    [EVENT_FREE] = on_free,
+    [EVENT_MAP] = on_map,
+    [EVENT_UNMAP] = on_unmap,
+    [EVENT_PROTECT] = on_protect,
+    [EVENT_WAIT] = on_wait_or_hold,
+    [EVENT_HOLD] = on_wait_or_hold,
+    [EVENT_MODULE] = code_updates_take_module,
+    [EVENT_CUSTOM_ADD] = on_custom,
+    [EVENT_CUSTOM_REMOVE] = on_custom,
+    [EVENT_EXIT] = on_exit_or_stop,
+    [EVENT_STOP] = on_exit_or_stop,
+};
+
+void events_drain(struct process *process, bool is_final) {
+    struct ring_reader *ring = &process->ring;
+    if (!ring->header || process->has_ended)
+        return;
+    uint64_t head = ring_reader_head(ring), start = ring->tail;
+    struct record record;
+    while (ring_reader_next(ring, head, process->sampler->now, is_final, &record)) {
+        if (!handlers[record.type])
+            continue;
+        if (record.amount < MAX_AMOUNT &&
+            record.detail < (record.type == EVENT_THREAD_END ? INT64_MAX : MAX_AMOUNT))
+            handlers[record.type](process, &record);
+        else
+            process->counts.lost++;
+    }
+    process->counts.ring_bytes += (int64_t)(ring->tail - start);
+    if (ring->header->bell_rung)
+        ring->header->bell_rung = 0;
+}
+
+static int64_t growth(uint64_t *mark, uint64_t value) {
+    uint64_t grown = value - *mark;
+    *mark = value;
+    return grown <= MAX_BELIEVABLE_LOSS ? (int64_t)grown : 1;
+}
+
+void events_count_losses(struct process *process) {
+    const struct ring_reader *ring = &process->ring;
+    if (!ring->header)
+        return;
+    int64_t lost_frees = growth(&process->marks.lost_frees, ring->header->lost_frees);
+    int64_t skipped = growth(&process->marks.skipped, ring->skipped);
+    process->counts.lost += growth(&process->marks.lost, ring->header->lost) + lost_frees + skipped;
+    /* A free that we missed must not show as a leak. */
+    for (size_t i = lost_frees || skipped ? process->heap.all.count : 0; i--;)
+        if (!ring_reader_holds_block(ring, process->heap.all.items[i].key))
+            holdings_remove(&process->heap, process->heap.all.items[i].key,
+                            &process->sampler->period);
+}

@@ -1,0 +1,89 @@
+#include "core/collect/regions.h"
+
+#include "core/base/numbers.h"
+
+/* It has a struct entry of its own, for a table that we do not use. */
+#define entry search_entry
+#include <search.h>
+#undef entry
+
+typedef ARRAY(struct region) pieces;
+
+/* Regions never overlap one another, so "equal" finds any that overlaps a range. */
+static int compare_regions(const void *left, const void *right) {
+    const struct region *a = left, *b = right;
+    return a->limit <= b->start ? -1 : b->limit <= a->start;
+}
+
+static void count(struct regions *regions, const struct region *region, int sign,
+                  struct period *period) {
+    int64_t bytes = region->is_reserved ? 0 : sign * (int64_t)(region->limit - region->start);
+    regions->count += (size_t)sign;
+    regions->total += bytes;
+    if (bytes)
+        array_push(&period->entries,
+                   (struct entry){region->label, region->stack, TRACK_MMAP, sign, bytes});
+}
+
+static void insert(struct regions *regions, struct region region, struct period *period) {
+    if (region.start >= region.limit)
+        return;
+    struct region *kept = memory_zeroed(1, sizeof *kept);
+    *kept = region;
+    if (tsearch(kept, &regions->tree, compare_regions))
+        count(regions, kept, 1, period);
+    else
+        free(kept);
+}
+
+static struct region part_of(struct region region, uint64_t start, uint64_t limit) {
+    region.start = MAX(region.start, start);
+    region.limit = MIN(region.limit, limit);
+    return region;
+}
+
+static void cut_out(struct regions *regions, uint64_t start, uint64_t limit, pieces *taken,
+                    struct period *period) {
+    struct region range = {start, limit}, **found;
+    while (start < limit && (found = tfind(&range, &regions->tree, compare_regions))) {
+        struct region *region = *found;
+        tdelete(region, &regions->tree, compare_regions);
+        count(regions, region, -1, period);
+        insert(regions, part_of(*region, 0, start), period);
+        insert(regions, part_of(*region, limit, UINT64_MAX), period);
+        array_push(taken, part_of(*region, start, limit));
+        free(region);
+    }
+}
+
+bool regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct period *period) {
+    pieces taken = {0};
+    cut_out(regions, start, limit, &taken, period);
+    bool was_mapped = taken.count;
+    array_free(&taken);
+    return was_mapped;
+}
+
+bool regions_map(struct regions *regions, struct region region, struct period *period) {
+    regions_unmap(regions, region.start, region.limit, period);
+    if (regions->count >= REGIONS_MAX)
+        return false;
+    insert(regions, region, period);
+    return true;
+}
+
+void regions_protect(struct regions *regions, uint64_t start, uint64_t limit, bool is_reserved,
+                     struct period *period) {
+    struct region range = {start, limit}, **found = tfind(&range, &regions->tree, compare_regions);
+    if (!found || regions->count >= REGIONS_MAX ||
+        ((*found)->is_reserved == is_reserved && (*found)->start <= start &&
+         limit <= (*found)->limit))
+        return;
+    pieces taken = {0};
+    cut_out(regions, start, limit, &taken, period);
+    array_each (piece, &taken) {
+        piece->is_reserved = is_reserved;
+        insert(regions, *piece, period);
+    }
+    array_free(&taken);
+}

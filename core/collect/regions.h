@@ -1,0 +1,27 @@
+/* A process's own anonymous mappings, as they are cut up, protected and replaced. Each change goes
+ * into a period as an entry of the mmap track. Pages that cannot be touched do not count. */
+#pragma once
+
+#include "core/model/period.h"
+
+enum { REGIONS_MAX = 1 << 20 };
+
+struct region {
+    uint64_t start, limit;
+    struct label label;
+    stack_id stack;
+    bool is_reserved;
+};
+
+struct regions {
+    void *tree;
+    size_t count;
+    int64_t total;
+};
+
+/* Replaces what it overlaps. Returns false past the limit. */
+bool regions_map(struct regions *regions, struct region region, struct period *period);
+/* Returns whether any of the range was mapped. */
+bool regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct period *period);
+void regions_protect(struct regions *regions, uint64_t start, uint64_t limit, bool is_reserved,
+                     struct period *period);

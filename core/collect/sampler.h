@@ -1,0 +1,70 @@
+/* The watched processes, and the period being gathered from them. It knows nothing of sockets. */
+#pragma once
+
+#include "core/base/clock.h"
+#include "core/collect/time_account.h"
+#include "core/symbols/binaries.h"
+
+enum { SAMPLER_MAX_PROCESSES = 8192, SAMPLER_MAX_THREADS = 65536 };
+
+#define TICK_INTERVAL (250 * MILLISECOND)
+
+struct tuning {
+    uint32_t hz, probes, heap_rate;
+    bool heap_rate_adapts;
+};
+
+/* The short threads of one start routine, or the short processes of one name. */
+struct pool {
+    struct cpu_debt debt;
+    struct label label;
+    int64_t owed_since;
+};
+
+struct sampler {
+    struct model *model;
+    struct binaries binaries;
+    struct tuning tuning;
+    int64_t origin; /* The clock at the model's time 0. */
+    int64_t now;
+    int64_t kernel_tick;
+    uint64_t random;
+    struct period period;
+    size_t tidy_entries;
+    struct map new_names; /* Threads renamed in this period. */
+
+    ARRAY(struct process *) processes;
+    struct map by_pid;
+    size_t thread_count;
+
+    ARRAY(struct pool) pools;
+    struct map pool_positions;
+    struct map own_names; /* Made up of what hosts chose, so counted and bounded. */
+    sightings credits;
+
+    int64_t next_round, round_slot, next_slot, look_cost;
+    unsigned ticks_stretched;
+    double look_stretch; /* How many times less often than asked parked threads are looked at. */
+};
+
+void sampler_init(struct sampler *sampler, struct model *model);
+void sampler_free(struct sampler *sampler);
+
+void sampler_credit(struct sampler *sampler, struct entry entry);
+void sampler_read(struct sampler *sampler, int32_t pid, series_id series, int64_t value);
+/* Interns a name that a host can make up without end; "[other]" past the limit. */
+name_id sampler_name(struct sampler *sampler, const char *text);
+stack_id sampler_no_stack(struct sampler *sampler);
+struct pool *sampler_pool(struct sampler *sampler, uint64_t key);
+/* Credits what pools owe. Without a stack to give it to they wait a while, unless `is_final`. */
+void sampler_flush_pools(struct sampler *sampler, bool is_final);
+/* Shows `tuning` in the model. */
+void sampler_publish_tuning(struct sampler *sampler);
+
+static inline int64_t sampler_period_ns(const struct sampler *sampler) {
+    return SECOND / sampler->tuning.hz;
+}
+
+static inline int64_t sampler_model_time(const struct sampler *sampler, int64_t clock) {
+    return (clock - sampler->origin) / MILLISECOND;
+}

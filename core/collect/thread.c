@@ -1,0 +1,183 @@
+#include "core/collect/thread.h"
+
+#include "core/collect/gaps.h"
+#include "core/collect/process.h"
+
+/* A thread that has run less than this when we first meet it is taken to have just begun. */
+#define YOUTH (50 * MILLISECOND)
+/* Unexplained time off the CPU below this may be only the lag of the kernel's counters. */
+#define UNPLACED_SLACK (12 * MILLISECOND)
+/* With no stack at all to give it to, it waits this long for a sighting. */
+#define UNPLACED_PATIENCE (500 * MILLISECOND)
+
+struct thread *thread_add(struct process *process, pid_t tid, pid_t own_tid, int64_t born,
+                          int64_t cpu_clock) {
+    struct sampler *sampler = process->sampler;
+    if (sampler->thread_count >= SAMPLER_MAX_THREADS) {
+        model_notice(sampler->model, "Past %d threads, further ones are not watched.",
+                     SAMPLER_MAX_THREADS);
+        return NULL;
+    }
+    if (cpu_clock < YOUTH && process->has_probes) {
+        born -= cpu_clock;
+        cpu_clock = 0;
+    }
+    struct thread *thread = memory_zeroed(1, sizeof *thread);
+    *thread = (struct thread){
+        .task = {process->proc_pid, tid},
+        .own_tid = own_tid,
+        .name = process->name,
+        .is_new = cpu_clock == 0,
+        .account = {.born = born, .cpu_at_birth = cpu_clock, .cpu_credited = cpu_clock},
+        .cpu_clock = cpu_clock,
+        .reported.cpu_clock = cpu_clock,
+        .since = born,
+        .looked_at = born,
+        .changed_at = sampler->now,
+        .is_lively = true,
+    };
+    sampler->thread_count++;
+    sampler->next_round = MIN(sampler->next_round, sampler->now + sampler_period_ns(sampler));
+    array_push(&process->threads, thread);
+    array_push(&process->lively, thread);
+    map_set(&process->by_tid, (uint32_t)tid, (uintptr_t)thread);
+    map_set(&process->by_own_tid, (uint32_t)own_tid, (uintptr_t)thread);
+    return thread;
+}
+
+void thread_free(struct thread *thread) {
+    proc_close(&thread->task, false);
+    time_account_free(&thread->account);
+    free(thread);
+}
+
+struct label thread_label(const struct process *process, const struct thread *thread) {
+    return (struct label){process->shown_pid, thread ? thread->task.tid : 0, process->name,
+                          thread ? thread->name : process->name};
+}
+
+void thread_rename(struct process *process, struct thread *thread, const char *text) {
+    name_id name = sampler_name(process->sampler, text);
+    if (name != thread->name && name)
+        map_set(&process->sampler->new_names,
+                map_pair((uint32_t)process->shown_pid, (uint32_t)thread->task.tid), name);
+    thread->name = name;
+    thread->is_named = true;
+}
+
+bool thread_read_stat(struct process *process, struct thread *thread, struct task_stat *stat) {
+    if (!proc_read_stat(&thread->task, stat))
+        return false;
+    thread_rename(process, thread, stat->name);
+    if (!thread->faults && !thread->is_new)
+        thread->reported.faults = stat->faults;
+    thread->faults = stat->faults;
+    return true;
+}
+
+static struct pool *pool_of(struct process *process, const struct thread *thread) {
+    return sampler_pool(process->sampler, thread->routine ^ (uint64_t)process->name << 44);
+}
+
+static void credit_cpu(struct process *process, const struct thread *thread, stack_id stack,
+                       int64_t count, int64_t weight) {
+    sampler_credit(process->sampler,
+                   (struct entry){thread_label(process, thread), stack, TRACK_CPU, count, weight});
+}
+
+void thread_sample(struct process *process, struct thread *thread, stack_id stack,
+                   int64_t cpu_clock, bool is_young) {
+    struct time_account *account = &thread->account;
+    int64_t weight = is_young ? time_account_young_sample(account, stack, cpu_clock,
+                                                          process->sampler->kernel_tick,
+                                                          &pool_of(process, thread)->debt)
+                              : time_account_sample(account, stack, cpu_clock);
+    thread->cpu_clock = MAX(thread->cpu_clock, cpu_clock);
+    credit_cpu(process, thread, stack, 1, weight);
+}
+
+/* How far samples may lag behind the CPU clock before the rest counts as unsampled. */
+static int64_t sampling_slack(const struct process *process, const struct thread *thread) {
+    int64_t period = sampler_period_ns(process->sampler);
+    if (process->has_perf_events)
+        return 3 * period;
+    if (!thread->is_announced || !process->ring.header ||
+        (process->troubles & (TROUBLE_SECCOMP | TROUBLE_NO_RING)))
+        return 0;
+    /* A sample comes only once a long system call has returned. */
+    return 3 * period + (process->troubles & (TROUBLE_SIGNAL_BLOCKED | TROUBLE_SMALL_SIGNAL_STACK |
+                                              TROUBLE_NO_TIMER)
+                             ? 50 * MILLISECOND
+                             : 2 * SECOND);
+}
+
+static void credit_unsampled(struct process *process, struct thread *thread, int64_t slack) {
+    int64_t missed = thread->cpu_clock - thread->account.cpu_credited - slack;
+    if (!(process->probes & PROBE_CPU)) {
+        thread->account.cpu_credited = thread->cpu_clock;
+    } else if (missed > 0) {
+        stack_id stack = sampler_no_stack(process->sampler);
+        credit_cpu(
+            process, thread, stack, 0,
+            time_account_sample(&thread->account, stack, thread->account.cpu_credited + missed));
+        gaps_explain_unsampled(process, thread, missed);
+    }
+}
+
+static void credit_off_cpu(struct process *process, struct thread *thread,
+                           const struct settlement *settlement) {
+    struct sampler *sampler = process->sampler;
+    sampler->credits.count = 0;
+    time_account_settle(&thread->account, settlement, &sampler->credits);
+    array_each (credit, &sampler->credits) {
+        if (credit->state == STATE_DISK)
+            process->counts.stalled_disk += credit->weight;
+        if (process->probes & PROBE_OFFCPU)
+            sampler_credit(sampler, (struct entry){thread_label(process, thread), credit->stack,
+                                                   TRACK_OFFCPU, credit->count, credit->weight});
+    }
+}
+
+void thread_settle(struct process *process, struct thread *thread) {
+    struct settlement settlement = {thread->looked_at, thread->cpu_clock,
+                                    thread->schedule.delay_ns};
+    struct task_status status;
+    credit_unsampled(process, thread, sampling_slack(process, thread));
+    int64_t unplaced =
+        thread->account.parked.count ? 0 : time_account_unplaced(&thread->account, &settlement);
+    if (unplaced > UNPLACED_SLACK && proc_read_status(&thread->task, &status)) {
+        settlement.never_blocked = status.voluntary_switches == thread->voluntary_switches;
+        if (thread->account.last_parked_stack || unplaced > UNPLACED_PATIENCE)
+            settlement.fallback = sampler_no_stack(process->sampler);
+        thread->voluntary_switches = status.voluntary_switches;
+    }
+    credit_off_cpu(process, thread, &settlement);
+}
+
+void thread_end(struct process *process, struct thread *thread, int64_t ended) {
+    struct time_account *account = &thread->account;
+    if (thread->has_ended)
+        return;
+    thread->has_ended = true;
+    int64_t slack = sampling_slack(process, thread);
+    credit_unsampled(
+        process, thread,
+        process->has_perf_events ? 0 : MIN(slack, YOUTH + 3 * sampler_period_ns(process->sampler)));
+    int64_t rest = thread->cpu_clock - account->cpu_credited;
+    struct pool *pool = pool_of(process, thread);
+    if (account->last_cpu_stack && thread->cpu_clock - account->cpu_at_birth >= YOUTH) {
+        credit_cpu(process, thread, account->last_cpu_stack, 0, MAX(rest, 0));
+    } else if (process->has_probes) {
+        /* Most short threads get no sample, so those that do speak for the others of their kind. */
+        pool->debt.amount += rest;
+        pool->label = thread_label(process, thread);
+        pool->label.tid = 0;
+        pool->label.pid = thread->routine ? pool->label.pid : 0;
+    }
+    account->last_cpu_stack = account->last_cpu_stack ?: pool->debt.stack;
+    time_account_see(account, thread->state, thread->stack, MAX(ended - thread->looked_at, 0), 0);
+    struct settlement settlement = {ended, thread->cpu_clock, thread->schedule.delay_ns,
+                                    .fallback = sampler_no_stack(process->sampler)};
+    credit_off_cpu(process, thread, &settlement);
+    proc_close(&thread->task, false);
+}

@@ -1,0 +1,63 @@
+/* One watched thread. */
+#pragma once
+
+#include "core/collect/proc_files.h"
+#include "core/collect/sampler.h"
+
+struct process;
+
+enum lock_kind { LOCK_NONE, LOCK_MUTEX, LOCK_RWLOCK };
+
+struct thread {
+    struct task task;
+    pid_t own_tid; /* In its own pid namespace. */
+    name_id name;
+    bool is_named;     /* The name is its own, not just inherited. */
+    bool is_announced; /* Its probes know it, so samples can be expected. */
+    bool is_new;       /* It began while we watched, so its counters start from zero. */
+    bool was_listed;
+    bool is_gone, was_gone; /* From /proc; and so at the last tick too. */
+    bool has_ended;
+    uint64_t routine;
+    stack_id created_by;
+
+    struct time_account account;
+    int64_t cpu_clock;
+    struct schedule schedule;
+    int64_t faults, voluntary_switches;
+    struct {
+        int64_t cpu_clock, delay_ns, slices, faults;
+    } reported;
+    bool moved_a_mapping; /* Between the two halves of an mremap of one that we know. */
+
+    /* At the last look: */
+    enum thread_state state, last_wait;
+    stack_id stack;
+    int64_t since;
+    enum lock_kind lock_kind;
+    uint64_t lock;
+    pid_t blocked_by;
+
+    int64_t looked_at, changed_at, ran_at, next_look;
+    bool needs_observing; /* It has run since its state was last read. */
+    bool is_lively;       /* Looked at between ticks too. */
+};
+
+/* `born` is when it began, or for an old thread when we came; `cpu_clock` its CPU time at that
+ * moment. Returns NULL past the limit. */
+struct thread *thread_add(struct process *process, pid_t tid, pid_t own_tid, int64_t born,
+                          int64_t cpu_clock);
+void thread_free(struct thread *thread);
+
+struct label thread_label(const struct process *process, const struct thread *thread);
+void thread_rename(struct process *process, struct thread *thread, const char *name);
+/* Reads its name, faults and state letter. */
+bool thread_read_stat(struct process *process, struct thread *thread, struct task_stat *stat);
+
+/* Credits a CPU sample taken at `cpu_clock`. */
+void thread_sample(struct process *process, struct thread *thread, stack_id stack,
+                   int64_t cpu_clock, bool is_young);
+/* Credits its time off the CPU, and any CPU time that samples have missed. */
+void thread_settle(struct process *process, struct thread *thread);
+/* Credits all that is left, up to the moment that it ended. */
+void thread_end(struct process *process, struct thread *thread, int64_t ended);

@@ -1,0 +1,59 @@
+/* Shares out one thread's time among its stacks. Samples and sightings give the proportions, and
+ * the kernel's counters the totals; what cannot be placed yet is carried over. No live process is
+ * needed. */
+#pragma once
+
+#include "core/model/period.h"
+
+struct sighting {
+    stack_id stack;
+    enum thread_state state;
+    int64_t weight, count;
+};
+
+typedef ARRAY(struct sighting) sightings;
+
+struct time_account {
+    int64_t born, cpu_at_birth;
+    int64_t cpu_credited;      /* On the thread's CPU clock. */
+    int64_t off_credited;      /* Since `born`. */
+    int64_t runnable_credited; /* On its count of waiting for a CPU. */
+    stack_id last_cpu_stack, last_parked_stack;
+    /* Since the last settlement: */
+    sightings parked, on_cpu;
+    int64_t seen_running;
+};
+
+/* What short threads of one kind have run beyond what their samples were credited; may be negative.
+ */
+struct cpu_debt {
+    int64_t amount;
+    stack_id stack; /* Their latest sample's. */
+};
+
+/* A sample stands for the CPU time since the last. Returns that. */
+int64_t time_account_sample(struct time_account *account, stack_id stack, int64_t cpu_clock);
+/* A young thread is sampled at every kernel tick, and may end before the next, so its sample stands
+ * for a whole tick, corrected a little towards paying off the debt. */
+int64_t time_account_young_sample(struct time_account *account, stack_id stack, int64_t cpu_clock,
+                                  int64_t tick, struct cpu_debt *debt);
+
+/* Notes that the thread was seen in a state, for `weight` of time. */
+void time_account_see(struct time_account *account, enum thread_state state, stack_id stack,
+                      int64_t weight, int64_t count);
+
+struct settlement {
+    int64_t now, cpu_clock, runnable_clock;
+    /* For time off the CPU that no sighting explains: true where the thread is known not to have
+     * blocked; and where to put it otherwise, or STACK_EMPTY to carry it over. */
+    bool never_blocked;
+    stack_id fallback;
+};
+
+/* The time off the CPU that has not been credited, less that spent waiting for one. */
+int64_t time_account_unplaced(const struct time_account *account,
+                              const struct settlement *settlement);
+/* Appends to `credits` the time off the CPU since the last settlement, in `weight`. */
+void time_account_settle(struct time_account *account, const struct settlement *settlement,
+                         sightings *credits);
+void time_account_free(struct time_account *account);

@@ -1,0 +1,379 @@
+#include "core/server/collector.h"
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/collect/attach.h"
+#include "core/collect/events.h"
+#include "core/collect/looks.h"
+#include "core/collect/ring_header.h"
+#include "core/collect/tick.h"
+#include "core/server/callers.h"
+#include "core/server/output.h"
+#include "core/server/surroundings.h"
+#include "core/server/viewers.h"
+#include "core/server/waiting.h"
+#include "core/symbols/refiner.h"
+
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* A ring this busy is read again soon, in case its process may not signal us. */
+enum { BUSY_RING_BYTES = 256 * 1024, ACCEPTS_PER_TURN = 64 };
+
+#define BUSY_RING_PAUSE (10 * MILLISECOND)
+#define EXTRA_TICK_PAUSE (5 * MILLISECOND)
+#define FIRST_JOIN_PATIENCE (1500 * MILLISECOND)
+#define FIRST_VIEWER_PATIENCE (10 * SECOND)
+/* With up to a second's wait for children, these keep the end within two seconds. */
+#define LAST_NAMES_PATIENCE (600 * MILLISECOND)
+#define LAST_WORDS_PATIENCE (300 * MILLISECOND)
+
+struct collector {
+    const struct collector_options *options;
+    struct model model;
+    struct sampler sampler;
+    struct refiner refiner;
+    struct perf_events perf;
+    struct viewers viewers;
+    struct orders orders;
+    struct callers callers;
+    struct output output;
+    struct socket_file socket;
+    int64_t next_tick, last_tick, next_drain, own_cpu;
+    bool has_had_process, has_cut_last_tick, was_tuned;
+    struct buffer end_reason;
+};
+
+static void describe_host(struct collector *collector, const struct process *process) {
+    char path[48];
+    struct buffer command = {0};
+    snprintf(path, sizeof path, "/proc/%d/cmdline", process->proc_pid);
+    file_read_all(path, &command, NAME_MAX_BYTES);
+    while (command.count && !array_last(&command))
+        command.count--;
+    array_each (byte, &command)
+        *byte = *byte ?: ' ';
+    struct host *host = &collector->model.host;
+    host->pid = process->shown_pid;
+    host->name = process->name;
+    host->command = command.count
+                        ? names_intern_bytes(&collector->model.names, command.items, command.count)
+                        : process->name;
+    array_free(&command);
+}
+
+static void on_process(void *context, struct process *process) {
+    struct collector *collector = context;
+    if (!collector->has_had_process) {
+        const struct tuning *tuning = &collector->sampler.tuning;
+        ring_header_take_tuning(process);
+        catalog_add_builtins(&collector->model.catalog, &collector->model.names,
+                             sampler_period_ns(&collector->sampler), tuning->heap_rate);
+        describe_host(collector, process);
+        sampler_publish_tuning(&collector->sampler);
+    }
+    if (collector->was_tuned)
+        ring_header_tune(process);
+    collector->has_had_process = true;
+    collector->has_cut_last_tick = false;
+    if (process->pidfd >= 0)
+        waiting_watch(process->pidfd, EPOLLIN, (struct wake){WAKE_PROCESS, process->pid});
+    else if (!process_is_alive(process))
+        process_end(process);
+}
+
+static void accept_all(struct collector *collector, int listener) {
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        struct sockaddr_un address = {0};
+        struct ucred peer = {.uid = (uid_t)-1};
+        int fd = accept4(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address - 1},
+                         SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (fd < 0)
+            return;
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+        bool is_marked =
+            !address.sun_path[0] && text_starts_with(address.sun_path + 1, JOINER_MARK);
+        if (is_marked)
+            send(fd, JOINER_MARK, sizeof JOINER_MARK, MSG_NOSIGNAL);
+        if (is_marked || listener == JOINERS_FD)
+            callers_add(&collector->callers, fd, peer);
+        else if (callers_is_owner(&peer))
+            viewers_add(&collector->viewers, fd);
+        else
+            viewers_refuse(
+                &collector->model, fd,
+                "the socket belongs to another user; run proftop as that user or as root");
+    }
+}
+
+/* Whoever has connected comes first: a process may have joined, made an exec, and ended. */
+static void accept_callers(struct collector *collector) {
+    if (collector->options->socket) {
+        accept_all(collector, JOINERS_FD);
+        callers_read(&collector->callers);
+    }
+}
+
+static void apply_changes(struct collector *collector) {
+    struct requests *changes = &collector->viewers.changes;
+    struct tuning *tuning = &collector->sampler.tuning;
+    if (changes->hz == REQUEST_UNCHANGED && changes->heap_rate == REQUEST_UNCHANGED &&
+        changes->probes == REQUEST_UNCHANGED)
+        return;
+    if (changes->hz != REQUEST_UNCHANGED)
+        tuning->hz = (uint32_t)changes->hz;
+    if (changes->probes != REQUEST_UNCHANGED)
+        tuning->probes = (uint32_t)changes->probes;
+    if (changes->heap_rate != REQUEST_UNCHANGED) {
+        tuning->heap_rate_adapts = changes->heap_rate == REQUEST_ADAPTING_RATE;
+        tuning->heap_rate =
+            tuning->heap_rate_adapts ? HEAP_RATE_DEFAULT : (uint32_t)changes->heap_rate;
+    }
+    *changes = REQUESTS_NONE;
+    collector->was_tuned = true;
+    array_each (process, &collector->sampler.processes)
+        ring_header_tune(*process);
+    perf_events_tune(&collector->perf);
+    sampler_publish_tuning(&collector->sampler);
+}
+
+static void handle_wake(struct collector *collector, struct wake wake) {
+    if (wake.kind == WAKE_VIEWER_SOCKET) {
+        accept_all(collector, VIEWERS_FD);
+    } else if (wake.kind == WAKE_VIEWER) {
+        viewers_read(&collector->viewers, wake.id);
+        apply_changes(collector);
+    } else if (wake.kind == WAKE_JOIN_SOCKET || wake.kind == WAKE_CALLER) {
+        accept_callers(collector);
+    } else if (wake.kind == WAKE_PROCESS) {
+        accept_callers(collector);
+        perf_events_drain(&collector->perf);
+        struct process *process = process_find(&collector->sampler, wake.id);
+        if (process && !process_is_alive(process))
+            process_end(process);
+    }
+}
+
+/* The program that was started tells how it ended; after a daemon's fork, the last one does. */
+static void note_endings(struct collector *collector) {
+    struct process *host = NULL, *last = NULL;
+    array_each (item, &collector->sampler.processes) {
+        struct process *process = *item;
+        if (process->shown_pid == collector->model.host.pid)
+            host = process;
+        if (process->has_ended && !process->is_retired &&
+            (!last || process->ended_at >= last->ended_at))
+            last = process;
+    }
+    if (host && !host->has_ended) {
+        ring_header_take_tuning(host);
+        if (host->name != collector->model.host.name)
+            describe_host(collector, host);
+    }
+    if (last) {
+        collector->end_reason.count = 0;
+        process_describe_end(host && host->has_ended ? host : last, &collector->end_reason);
+    }
+}
+
+static void cut_tick(struct collector *collector) {
+    struct sampler *sampler = &collector->sampler;
+    int64_t own_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) + refiner_cpu_time(&collector->refiner);
+    callers_read(&collector->callers);
+    callers_remember_families(&collector->callers);
+    if (collector->options->attach)
+        attach_find_children(sampler, &collector->perf);
+    note_endings(collector);
+    struct slice *slice = tick_cut(sampler, MAX(own_cpu - collector->own_cpu, 0));
+    collector->own_cpu = own_cpu;
+    collector->last_tick = sampler->now;
+    size_t living = tick_living_processes(sampler);
+    collector->has_cut_last_tick = living == 0;
+    array_each (process, &sampler->processes)
+        if ((*process)->ring.header)
+            (*process)->ring.header->wants_farewell = collector->output.path && living == 1;
+    viewers_push(&collector->viewers, slice);
+    output_tick(&collector->output, &collector->model, slice);
+    orders_after_tick(&collector->orders);
+    history_coarsen(&collector->model.history, &collector->model.catalog);
+}
+
+static int64_t next_tick_time(const struct collector *collector) {
+    int64_t wanted =
+        viewers_await_tick(&collector->viewers) ? 0 : orders_next_tick(&collector->orders);
+    return MIN(collector->next_tick, MAX(wanted, collector->last_tick + EXTRA_TICK_PAUSE));
+}
+
+static bool expects_children(const struct collector *collector) {
+    bool expects =
+        collector->callers.silent.count && callers_is_owner(&collector->callers.silent.items->peer);
+    array_each (process, &collector->sampler.processes)
+        expects |= ring_header_expects_children(*process);
+    return expects;
+}
+
+/* An exit that waits for us, or a stop, is the end of the process as far as we are concerned. */
+static void drain_rings(struct collector *collector) {
+    struct sampler *sampler = &collector->sampler;
+    collector->next_drain = INT64_MAX;
+    perf_events_drain(&collector->perf);
+    array_each (item, &sampler->processes) {
+        struct process *process = *item;
+        uint64_t before = process->ring.tail;
+        events_drain(process, false);
+        if (process->ring.tail - before > BUSY_RING_BYTES)
+            collector->next_drain = sampler->now + BUSY_RING_PAUSE;
+        if (process->says_farewell && !process->has_ended &&
+            (process->was_stopped || process->ring.header->farewell == FAREWELL_ASKED)) {
+            looks_catch_up(process);
+            process_end(process);
+        }
+    }
+}
+
+static void say_farewells(struct collector *collector, const char *complaint) {
+    array_each (process, &collector->sampler.processes)
+        if ((*process)->says_farewell)
+            ring_header_say_farewell(*process, complaint);
+}
+
+static void write_output(struct collector *collector, bool is_final) {
+    if (collector->output.path || collector->viewers.all.count || collector->orders.all.count)
+        refiner_finish(&collector->refiner, clock_now() + LAST_NAMES_PATIENCE);
+    output_write(&collector->output, &collector->model, is_final);
+}
+
+static bool is_over(struct collector *collector) {
+    int64_t age = collector->sampler.now - collector->sampler.origin;
+    if (waiting_was_told_to_finish() ||
+        (collector->options->attach && !collector->viewers.all.count))
+        return true;
+    if (!collector->has_had_process)
+        return age > FIRST_JOIN_PATIENCE;
+    if (!tick_living_processes(&collector->sampler))
+        accept_callers(collector);
+    if (tick_living_processes(&collector->sampler)) {
+        say_farewells(collector, "");
+        return false;
+    }
+    bool is_news = !collector->has_cut_last_tick;
+    if (is_news)
+        cut_tick(collector);
+    bool awaits_viewer = collector->options->awaits_viewer && !collector->viewers.has_had_any &&
+                         age < FIRST_VIEWER_PATIENCE;
+    if (!expects_children(collector) && !awaits_viewer)
+        return true;
+    if (is_news && collector->output.path)
+        write_output(collector, false);
+    say_farewells(collector, collector->output.failure.message);
+    return false;
+}
+
+static void take_turn(struct collector *collector) {
+    struct sampler *sampler = &collector->sampler;
+    struct wake wakes[WAITING_MAX_WAKES];
+    bool is_ticking = collector->has_had_process && !collector->has_cut_last_tick;
+    int64_t deadline = MIN(is_ticking ? next_tick_time(collector) : collector->next_tick,
+                           MIN(sampler->next_round, collector->next_drain));
+    int count =
+        waiting_sleep(deadline, collector->refiner.asked.count ? collector->refiner.fd : -1, wakes);
+    sampler->now = clock_now();
+    for (int i = 0; i < count; i++)
+        handle_wake(collector, wakes[i]);
+    drain_rings(collector);
+    bool is_tick_due = sampler->now >= next_tick_time(collector);
+    if (sampler->now >= collector->next_tick)
+        collector->next_tick +=
+            ((sampler->now - collector->next_tick) / TICK_INTERVAL + 1) * TICK_INTERVAL;
+    if (is_tick_due && tick_living_processes(sampler))
+        cut_tick(collector);
+    else if (sampler->now >= sampler->next_round)
+        looks_round(sampler);
+
+    refiner_work(&collector->refiner, collector->viewers.all.count ||
+                                          collector->output.is_recording ||
+                                          orders_want_names(&collector->orders));
+    /* Before the first process has joined there is nothing to say of the host. */
+    if (collector->has_had_process)
+        viewers_write(&collector->viewers, refiner_is_idle(&collector->refiner));
+    orders_work(&collector->orders, refiner_is_idle(&collector->refiner));
+}
+
+static bool start(struct collector *collector) {
+    const struct collector_options *options = collector->options;
+    struct error error;
+    model_init(&collector->model, options->history_bytes);
+    sampler_init(&collector->sampler, &collector->model);
+    refiner_init(&collector->refiner, &collector->sampler.binaries);
+    collector->model.host.has_probes = options->socket;
+    collector->viewers = (struct viewers){.model = &collector->model, .changes = REQUESTS_NONE};
+    collector->orders.sampler = &collector->sampler;
+    collector->callers = (struct callers){&collector->sampler, &collector->orders,
+                                          .on_join = on_process, .context = collector};
+    collector->perf = (struct perf_events){.on_new_process = on_process, .context = collector};
+    collector->next_tick = collector->sampler.origin + TICK_INTERVAL;
+    if (access("/proc/self/schedstat", R_OK) != 0)
+        model_notice(&collector->model, "This kernel has no /proc/PID/schedstat, so there are no "
+                                        "thread states or parked stacks.");
+    if (options->socket) {
+        socket_file_note(&collector->socket, options->socket);
+        waiting_watch(VIEWERS_FD, EPOLLIN, (struct wake){WAKE_VIEWER_SOCKET});
+        waiting_watch(JOINERS_FD, EPOLLIN, (struct wake){WAKE_JOIN_SOCKET});
+        return true;
+    }
+    collector->sampler.tuning =
+        (struct tuning){options->hz, options->probes & (PROBE_CPU | PROBE_OFFCPU)};
+    if (!attach_process(&collector->sampler, &collector->perf, options->attach, &error)) {
+        viewers_refuse(&collector->model, VIEWERS_FD, error.message);
+        return false;
+    }
+    array_each (buffer, &collector->perf.buffers)
+        waiting_watch(buffer->fd, EPOLLIN, (struct wake){WAKE_OTHER});
+    viewers_add(&collector->viewers, VIEWERS_FD);
+    return true;
+}
+
+static void finish(struct collector *collector) {
+    /* A viewer that has connected gets the stream; from now on a new host starts its own collector.
+     */
+    socket_file_remove(&collector->socket);
+    if (collector->options->socket) {
+        accept_all(collector, VIEWERS_FD);
+        close(VIEWERS_FD);
+        close(JOINERS_FD);
+    }
+    if (collector->has_had_process && !collector->has_cut_last_tick)
+        cut_tick(collector);
+    note_endings(collector);
+    collector->model.end_reason = names_intern(
+        &collector->model.names, collector->has_cut_last_tick ? buffer_text(&collector->end_reason)
+                                                              : "the collector was told to stop");
+    if (collector->has_had_process)
+        write_output(collector, true);
+    orders_finish(&collector->orders);
+    say_farewells(collector, collector->output.failure.message);
+    refiner_stop(&collector->refiner);
+    viewers_finish(&collector->viewers, clock_now() + LAST_WORDS_PATIENCE);
+}
+
+void collector_run(const struct collector_options *options) {
+    struct collector *collector = memory_zeroed(1, sizeof *collector);
+    collector->options = options;
+    output_init(&collector->output, options->output);
+    surroundings_leave_host();
+    waiting_prepare();
+    if (start(collector)) {
+        while (!is_over(collector))
+            take_turn(collector);
+        finish(collector);
+    }
+    callers_free(&collector->callers);
+    perf_events_close(&collector->perf);
+    sampler_free(&collector->sampler);
+    model_free(&collector->model);
+    array_free(&collector->end_reason);
+    free(collector->output.path);
+    free(collector);
+}

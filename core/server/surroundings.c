@@ -1,0 +1,38 @@
+#include "core/server/surroundings.h"
+
+#include "core/base/memory.h"
+#include "core/collect/proc_files.h"
+#include "core/symbols/elf_file.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+void surroundings_leave_host(void) {
+    static const __rlimit_resource_t limits[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU,
+                                                 RLIMIT_STACK};
+    setsid();
+    if (chdir("/") != 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        struct rlimit limit;
+        if (getrlimit(limits[i], &limit) == 0 &&
+            (limits[i] != RLIMIT_STACK || limit.rlim_cur < 8 << 20)) {
+            limit.rlim_cur = limit.rlim_max;
+            setrlimit(limits[i], &limit);
+        }
+    }
+    proc_prepare();
+    elf_file_guard_process();
+}
+
+void socket_file_note(struct socket_file *file, const char *path) {
+    file->path = path && lstat(path, &file->status) == 0 ? path : NULL;
+}
+
+void socket_file_remove(struct socket_file *file) {
+    struct stat now;
+    if (file->path && lstat(file->path, &now) == 0 && now.st_dev == file->status.st_dev &&
+        now.st_ino == file->status.st_ino)
+        unlink(file->path);
+    file->path = NULL;
+}

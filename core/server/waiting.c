@@ -1,0 +1,62 @@
+#include "core/server/waiting.h"
+
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/epoll.h>
+
+static int epoll_fd = -1;
+static volatile sig_atomic_t must_finish;
+
+static void on_signal(int number) {
+    must_finish |= number != SIGURG;
+}
+
+void waiting_prepare(void) {
+    static const int wakers[] = {SIGURG, SIGTERM, SIGINT};
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < sizeof wakers / sizeof *wakers; i++) {
+        sigaction(wakers[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
+        sigaddset(&blocked, wakers[i]);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+}
+
+void waiting_watch(int fd, uint32_t events, struct wake wake) {
+    struct epoll_event event = {events, .data.u64 = (uint64_t)wake.kind << 32 | (uint32_t)wake.id};
+    if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event) != 0)
+        epoll_ctl(epoll_fd, EPOLL_CTL_MOD, fd, &event);
+}
+
+void waiting_unwatch(int fd) {
+    epoll_ctl(epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+}
+
+/* Through ppoll, because epoll's own timeout is in milliseconds before Linux 5.11. */
+int waiting_sleep(int64_t deadline, int extra_fd, struct wake wakes[WAITING_MAX_WAKES]) {
+    struct pollfd fds[] = {{epoll_fd, POLLIN}, {extra_fd, POLLIN}};
+    struct epoll_event events[WAITING_MAX_WAKES];
+    int64_t left = MAX(deadline - clock_now(), 0);
+    sigset_t none;
+    sigemptyset(&none);
+    if (ppoll(fds, 2, &(struct timespec){left / SECOND, left % SECOND}, &none) <= 0 ||
+        !fds[0].revents)
+        return 0;
+    int count = epoll_wait(epoll_fd, events, WAITING_MAX_WAKES, 0);
+    for (int i = 0; i < count; i++)
+        wakes[i] =
+            (struct wake){(enum wake_kind)(events[i].data.u64 >> 32), (int32_t)events[i].data.u64};
+    return MAX(count, 0);
+}
+
+bool waiting_was_told_to_finish(void) {
+    return must_finish;
+}

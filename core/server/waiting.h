@@ -1,0 +1,32 @@
+/* What the collector sleeps on. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum wake_kind {
+    WAKE_VIEWER_SOCKET,
+    WAKE_JOIN_SOCKET,
+    WAKE_VIEWER,
+    WAKE_CALLER,
+    WAKE_PROCESS,
+    WAKE_OTHER
+};
+
+struct wake {
+    enum wake_kind kind;
+    int32_t id;
+};
+
+enum { WAITING_MAX_WAKES = 64 };
+
+/* Sets up signals too: a probe's SIGURG ends the sleep, and SIGTERM asks the collector to finish.
+ */
+void waiting_prepare(void);
+/* Starts or changes the watch on a descriptor, for the EPOLL `events`. Closing it ends the watch.
+ */
+void waiting_watch(int fd, uint32_t events, struct wake wake);
+void waiting_unwatch(int fd);
+/* Sleeps until the deadline, or until a watched descriptor or `extra_fd` (-1 for none) is ready. */
+int waiting_sleep(int64_t deadline, int extra_fd, struct wake wakes[WAITING_MAX_WAKES]);
+bool waiting_was_told_to_finish(void);

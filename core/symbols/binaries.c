@@ -1,0 +1,121 @@
+#include "core/symbols/binaries.h"
+
+#include "core/base/text.h"
+#include "core/symbols/debug_file.h"
+
+#include <unistd.h>
+
+/* Files that no process uses stay open up to this number, for the next run of the same command. */
+enum { MAX_OPEN = 256 };
+
+void binaries_init(struct binaries *binaries, struct model *model) {
+    *binaries = (struct binaries){.model = model};
+    array_push(&binaries->rules, (struct rule){.kind = RULE_NONE});
+}
+
+static void close_binary(struct binaries *binaries, struct binary *binary) {
+    if (binary->fd < 0)
+        return;
+    symbol_table_free(&binary->symbols);
+    rule_finder_close(&binary->rules);
+    elf_file_close(&binary->file);
+    map_free(&binary->sites);
+    close(binary->fd);
+    if (binary->debug_fd >= 0)
+        close(binary->debug_fd);
+    binary->fd = binary->debug_fd = -1;
+    binary->is_studied = false;
+    binaries->open_count--;
+}
+
+void binaries_free(struct binaries *binaries) {
+    array_each (binary, &binaries->all) {
+        close_binary(binaries, *binary);
+        map_free(&(*binary)->frames);
+        free((*binary)->path);
+        free(*binary);
+    }
+    array_free(&binaries->all);
+    array_free(&binaries->rules);
+    array_free(&binaries->questions);
+    map_free(&binaries->by_identity);
+    map_free(&binaries->rule_positions);
+}
+
+bool binary_is_intact(const struct binary *binary) {
+    struct stat now;
+    return binary->fd >= 0 && fstat(binary->fd, &now) == 0 &&
+           now.st_size == binary->status.st_size &&
+           memcmp(&now.st_mtim, &binary->status.st_mtim, sizeof now.st_mtim) == 0;
+}
+
+static uint64_t identity_of(const char *build_id, const struct stat *status) {
+    if (*build_id)
+        return map_hash(build_id, strlen(build_id));
+    const int64_t facts[] = {(int64_t)status->st_dev, (int64_t)status->st_ino, status->st_size,
+                             status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+    return map_hash(facts, sizeof facts);
+}
+
+struct binary *binaries_find(struct binaries *binaries, const char *build_id) {
+    struct binary *binary =
+        *build_id ? map_get_pointer(&binaries->by_identity, identity_of(build_id, NULL)) : NULL;
+    if (!binary || !binary_is_intact(binary))
+        return NULL;
+    binary->users++;
+    return binary;
+}
+
+static void close_unused(struct binaries *binaries) {
+    for (size_t tries = 0;
+         binaries->open_count >= MAX_OPEN && !binaries->is_lent && tries < binaries->all.count;
+         tries++) {
+        struct binary *binary =
+            binaries->all.items[binaries->next_to_close++ % binaries->all.count];
+        if (!binary->users)
+            close_binary(binaries, binary);
+    }
+}
+
+static struct binary *new_binary(struct binaries *binaries, uint64_t identity, const char *path) {
+    if (binaries->all.count >= MODULES_MAX - 1)
+        return NULL;
+    struct binary *binary = memory_zeroed(1, sizeof *binary);
+    binary->number = (uint32_t)binaries->all.count;
+    binary->path = memory_copy_text(path);
+    binary->fd = binary->debug_fd = -1;
+    binary->is_ours = text_starts_with(text_basename(path), "libproftop.so");
+    array_push(&binaries->all, binary);
+    map_set(&binaries->by_identity, identity, (uintptr_t)binary);
+    return binary;
+}
+
+struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *build_id,
+                              const char *root, const char *path) {
+    struct elf_file file = {0};
+    struct stat status;
+    struct binary *binary = NULL;
+    if (fstat(fd, &status) == 0 && elf_file_map(&file, fd) &&
+        (!*build_id || strcmp(build_id, file.build_id) == 0)) {
+        uint64_t identity = identity_of(file.build_id, &status);
+        binary = map_get_pointer(&binaries->by_identity, identity)
+                     ?: new_binary(binaries, identity, path);
+    }
+    if (binary)
+        binary->users++;
+    if (!binary || binary_is_intact(binary)) {
+        elf_file_close(&file);
+        close(fd);
+        return binary;
+    }
+    close_binary(binaries, binary);
+    close_unused(binaries);
+    binaries->open_count++;
+    binary->fd = fd;
+    binary->status = status;
+    binary->file = file;
+    /* Looked for now, while the process and its view of the files are still there. */
+    if (!binary->is_ours && !elf_file_section(&file, ".debug_info").bytes)
+        binary->debug_fd = debug_file_find(&file, root, path);
+    return binary;
+}

@@ -1,0 +1,76 @@
+/* The files of code that processes run, shared among them, and what is known of each address. */
+#pragma once
+
+#include "core/model/model.h"
+#include "core/symbols/debug_worker.h"
+#include "core/symbols/symbol_table.h"
+#include "core/unwind/rule_finder.h"
+
+#include <sys/stat.h>
+
+/* A lock like any other to the user, but laid out differently from a mutex. */
+#define WAIT_FOR_RWLOCK STATE_COUNT
+
+/* All that unwinding needs to know of one address, in one word. */
+struct site {
+    frame_id frame : 24;
+    enum thread_state wait : 7; /* What a futex wait under this function means, if it tells. */
+    bool is_known : 1;
+    uint32_t rule; /* In `binaries.rules`. */
+};
+
+enum { RULE_MISSING }; /* The position of the rule for code without unwind data. */
+
+struct binary {
+    uint32_t number;
+    char *path;
+    int fd, debug_fd; /* -1 while closed; and where there is no separate debug file. */
+    struct stat status;
+    struct elf_file file;
+    unsigned users;
+    bool is_ours; /* libproftop, whose frames never show. */
+
+    bool is_studied, has_debug_info, has_broken_debug_info;
+    module_id module;
+    struct symbol_table symbols;
+    struct rule_finder rules;
+    struct map sites, frames;
+};
+
+struct binaries {
+    struct model *model;
+    ARRAY(struct binary *) all;
+    struct map by_identity;
+    size_t open_count, next_to_close;
+    ARRAY(struct rule) rules;
+    struct map rule_positions;
+    ARRAY(struct debug_question) questions; /* For the refiner. */
+    bool is_lent;                           /* It is using descriptors, so none may be closed. */
+};
+
+void binaries_init(struct binaries *binaries, struct model *model);
+void binaries_free(struct binaries *binaries);
+
+/* These return a binary with one more user, or NULL. */
+struct binary *binaries_find(struct binaries *binaries, const char *build_id);
+/* Takes the descriptor. A `build_id` other than "" must be the file's. `root` leads to the files
+ * as the process sees them. */
+struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *build_id,
+                              const char *root, const char *path);
+
+/* Whether it is open, and nobody has written over it since. */
+bool binary_is_intact(const struct binary *binary);
+
+struct site binary_study_site(struct binaries *binaries, struct binary *binary, uint64_t address);
+
+static inline struct site binary_site(struct binaries *binaries, struct binary *binary,
+                                      uint64_t address) {
+    _Static_assert(sizeof(struct site) == sizeof(uint64_t), "a site is a value of the map");
+    uint64_t known = map_get(&binary->sites, address);
+    struct site site;
+    memcpy(&site, &known, sizeof site);
+    return known ? site : binary_study_site(binaries, binary, address);
+}
+
+/* Where the function around an address begins; 0 where nothing says. */
+uint64_t binary_function_start(struct binary *binary, uint64_t address);

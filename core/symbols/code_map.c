@@ -1,0 +1,177 @@
+#include "core/symbols/code_map.h"
+
+#include "core/base/file.h"
+#include "core/base/text.h"
+#include "core/symbols/mapped_file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { MAX_MAPPINGS = 8192, MAX_LIST_BYTES = 32 << 20 };
+
+void code_map_reach_through(struct code_map *map, pid_t tid, pid_t memory_tid) {
+    if (map->tid != tid)
+        snprintf(map->root, sizeof map->root, "/proc/%d/root", tid);
+    map->tid = tid;
+    map->memory_tid = memory_tid;
+}
+
+static void remove_at(struct code_map *map, size_t index) {
+    struct mapping *mapping = &map->mappings.items[index];
+    if (mapping->binary)
+        mapping->binary->users--;
+    free(mapping->path);
+    array_remove(&map->mappings, index, 1);
+}
+
+void code_map_forget(struct code_map *map, uint32_t first, uint32_t last) {
+    for (size_t i = map->mappings.count; i--;) {
+        const struct mapping *mapping = &map->mappings.items[i];
+        if (!mapping->is_permanent && mapping->epoch >= first && mapping->epoch <= last)
+            remove_at(map, i);
+    }
+}
+
+void code_map_clear(struct code_map *map) {
+    while (map->mappings.count)
+        remove_at(map, map->mappings.count - 1);
+    array_free(&map->mappings);
+    jit_names_free(&map->jit);
+}
+
+static bool is_same(const struct mapping *a, const struct mapping *b) {
+    return a->start == b->start && a->limit == b->limit && a->offset == b->offset && a->inode &&
+           a->inode == b->inode;
+}
+
+static void add(struct code_map *map, const struct mapping *mapping, bool keeps_same) {
+    for (size_t i = map->mappings.count; i--;) {
+        struct mapping *old = &map->mappings.items[i];
+        if (old->start >= mapping->limit || mapping->start >= old->limit ||
+            !(old->is_permanent || old->epoch == mapping->epoch))
+            continue;
+        if (old->is_permanent && mapping->inode)
+            old->inode = mapping->inode;
+        if (old->is_permanent || (keeps_same && is_same(old, mapping)))
+            return;
+        remove_at(map, i);
+    }
+    if (map->mappings.count >= MAX_MAPPINGS || mapping->start >= mapping->limit)
+        return;
+    struct mapping added = *mapping;
+    added.path = mapping->path ? memory_copy_text(mapping->path) : NULL;
+    added.is_tried = false;
+    added.binary = NULL;
+    array_push(&map->mappings, added);
+}
+
+void code_map_add(struct code_map *map, const struct mapping *mapping) {
+    add(map, mapping, false);
+}
+
+/* A line is "START-LIMIT rwxp OFFSET MAJOR:MINOR INODE   PATH". */
+static bool parse_line(char *line, struct mapping *mapping) {
+    mapping->start = strtoull(line, &line, 16);
+    mapping->limit = *line == '-' ? strtoull(line + 1, &line, 16) : 0;
+    if (strnlen(line, 6) < 6 || line[3] != 'x')
+        return false;
+    mapping->offset = strtoull(line + 5, &line, 16);
+    line += strspn(line, " ");
+    mapping->inode = strtoull(line + strcspn(line, " "), &line, 10);
+    line += strspn(line, " ");
+    mapping->path = mapped_file_is_named(line) ? line : NULL;
+    return true;
+}
+
+bool code_map_read(struct code_map *map, uint32_t epoch) {
+    char path[48];
+    struct buffer list = {0};
+    snprintf(path, sizeof path, "/proc/%d/maps", map->tid);
+    bool is_read = file_read_all(path, &list, MAX_LIST_BYTES) && list.count;
+    for (char *rest = is_read ? list.items : NULL, *line; (line = strsep(&rest, "\n"));) {
+        struct mapping mapping = {.epoch = epoch};
+        if (parse_line(line, &mapping))
+            add(map, &mapping, true);
+    }
+    array_free(&list);
+    return is_read;
+}
+
+/* Linkers lay files out differently, so go by the segment that this part of the file belongs to. */
+static bool find_bias(struct mapping *mapping) {
+    uint64_t size = mapping->limit - mapping->start;
+    array_each (segment, &mapping->binary->file.segments)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            mapping->offset < segment->p_offset + segment->p_filesz &&
+            segment->p_offset < mapping->offset + size) {
+            mapping->bias =
+                mapping->start - (segment->p_vaddr + mapping->offset - segment->p_offset);
+            return true;
+        }
+    return false;
+}
+
+static void try_opening(struct code_map *map, struct mapping *mapping) {
+    if (mapping->is_tried)
+        return;
+    mapping->is_tried = true;
+    mapping->binary = mapping->path ? mapped_file_open(map, mapping) : NULL;
+    if (mapping->binary && !find_bias(mapping)) {
+        mapping->binary->users--;
+        mapping->binary = NULL;
+    }
+}
+
+void code_map_open_all(struct code_map *map) {
+    array_each (mapping, &map->mappings)
+        try_opening(map, mapping);
+}
+
+static struct mapping *search(struct code_map *map, uint64_t address, uint32_t epoch) {
+    array_each (mapping, &map->mappings)
+        if (mapping_holds(mapping, address, epoch)) {
+            map->last_hit = (size_t)(mapping - map->mappings.items);
+            try_opening(map, mapping);
+            return mapping;
+        }
+    return NULL;
+}
+
+struct mapping *code_map_search(struct code_map *map, uint64_t address, uint32_t epoch) {
+    struct mapping *found = search(map, address, epoch);
+    for (int tries = 0;
+         !found && tries < 2 && map->learn && map->learn(map->context, address, epoch); tries++)
+        found = search(map, address, epoch);
+    return found;
+}
+
+static bool loads(const struct elf_file *file, uint64_t address) {
+    array_each (segment, &file->segments)
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
+            return true;
+    return false;
+}
+
+bool code_map_name_variable(struct code_map *map, uint64_t address, struct buffer *name) {
+    for (size_t i = map->mappings.count; i--;) {
+        const struct mapping *mapping = &map->mappings.items[i];
+        uint64_t within = address - mapping->bias;
+        if (!mapping->binary || !loads(&mapping->binary->file, within))
+            continue;
+        struct elf_file debug = {0};
+        struct symbol symbol;
+        bool is_found =
+            symbol_table_find_variable(&mapping->binary->file, within, &symbol) ||
+            (mapping->binary->debug_fd >= 0 && elf_file_map(&debug, mapping->binary->debug_fd) &&
+             symbol_table_find_variable(&debug, within, &symbol));
+        if (is_found)
+            symbol_spell(&symbol, name);
+        else
+            buffer_add_text(name, text_basename(mapping->binary->path));
+        if (!is_found || within != symbol.address)
+            buffer_format(name, "+0x%" PRIx64, within - (is_found ? symbol.address : 0));
+        elf_file_close(&debug);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,139 @@
+#include "core/symbols/dwarf_lines.h"
+
+#include <dwarf.h>
+
+enum { MAX_NESTING = 64 };
+
+static int compare_spans(const void *left, const void *right) {
+    return ORDER(((const struct dwarf_span *)left)->start,
+                 ((const struct dwarf_span *)right)->start);
+}
+
+/* The linker leaves code that it dropped at address zero. */
+static void add_spans(dwarf_spans *spans, Dwarf_Die *die) {
+    Dwarf_Addr base, start, limit;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &limit)) > 0;)
+        if (start > 1 && start < limit)
+            array_push(spans, (struct dwarf_span){start, limit, *die});
+}
+
+static Dwarf_Die *find_span(const dwarf_spans *spans, uint64_t address) {
+    size_t low = 0, high = spans->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (spans->items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < spans->items[low - 1].limit ? &spans->items[low - 1].die : NULL;
+}
+
+/* Not by .debug_aranges, which clang leaves out. */
+bool dwarf_lines_open(struct dwarf_lines *lines, int fd) {
+    *lines = (struct dwarf_lines){.dwarf = dwarf_begin(fd, DWARF_C_READ)};
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         lines->dwarf && dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr)
+            add_spans(&lines->units, &die);
+    array_sort(&lines->units, compare_spans);
+    return lines->units.count;
+}
+
+static void list_functions(dwarf_spans *functions, Dwarf_Die *parent, unsigned depth) {
+    Dwarf_Die die;
+    for (int more = depth < MAX_NESTING ? dwarf_child(parent, &die) : 1; more == 0;
+         more = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram)
+            add_spans(functions, &die);
+        /* Lambdas and local classes have their code inside other functions' entries. */
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+            tag == DW_TAG_lexical_block || tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
+            list_functions(functions, &die, depth + 1);
+    }
+}
+
+static Dwarf_Die *find_function(struct dwarf_lines *lines, Dwarf_Die *unit, uint64_t address) {
+    dwarf_spans *functions = map_get_pointer(&lines->functions_of_units, dwarf_dieoffset(unit));
+    if (!functions) {
+        functions = memory_zeroed(1, sizeof *functions);
+        list_functions(functions, unit, 0);
+        array_sort(functions, compare_spans);
+        map_set(&lines->functions_of_units, dwarf_dieoffset(unit), (uintptr_t)functions);
+    }
+    return find_span(functions, address);
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+    return number;
+}
+
+static const char *symbol_of(Dwarf_Die *die) {
+    const char *linkage = text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name);
+    /* In C a linkage name is an internal alias, such as glibc's __GI_ ones. */
+    return linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R')
+               ? linkage
+               : text_of(die, DW_AT_name);
+}
+
+static bool step_inwards(Dwarf_Die *scope, uint64_t address) {
+    Dwarf_Die die;
+    for (int more = dwarf_child(scope, &die); more == 0; more = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&die, address) == 1) {
+            *scope = die;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* gcc splits a function and then inlines one part into the other, as if it called itself from the
+ * line of its own name. */
+static bool is_own_part(Dwarf_Die *inlined, const struct dwarf_place *caller) {
+    const char *symbol = symbol_of(inlined);
+    return symbol && caller->symbol && strcmp(symbol, caller->symbol) == 0 &&
+           number_of(inlined, DW_AT_call_line) == number_of(inlined, DW_AT_decl_line);
+}
+
+size_t dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, struct dwarf_place *places,
+                        size_t limit) {
+    Dwarf_Die *unit = find_span(&lines->units, address);
+    if (!unit)
+        return 0;
+    Dwarf_Die *function = find_function(lines, unit, address),
+              scope = function ? *function : (Dwarf_Die){0};
+    Dwarf_Files *files = NULL;
+    dwarf_getsrcfiles(unit, &files, NULL);
+    const char *folder = text_of(unit, DW_AT_comp_dir);
+    size_t count = 1;
+    places[0] =
+        (struct dwarf_place){.symbol = function ? symbol_of(function) : NULL, .folder = folder};
+    while (function && count < limit && step_inwards(&scope, address)) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine ||
+            is_own_part(&scope, &places[count - 1]))
+            continue;
+        places[count - 1].file =
+            files ? dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL) : NULL;
+        places[count - 1].line = (uint32_t)number_of(&scope, DW_AT_call_line);
+        places[count++] = (struct dwarf_place){.symbol = symbol_of(&scope), .folder = folder};
+    }
+    int line = 0;
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    if (row && dwarf_lineno(row, &line) == 0) {
+        places[count - 1].file = dwarf_linesrc(row, NULL, NULL);
+        places[count - 1].line = (uint32_t)line;
+    }
+    return count;
+}

@@ -1,0 +1,34 @@
+/* Files, lines and inlined functions, from DWARF. A unit is indexed when first asked about. */
+#pragma once
+
+#include "core/base/buffer.h"
+#include "core/base/map.h"
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+struct dwarf_span {
+    uint64_t start, limit;
+    Dwarf_Die die;
+};
+
+typedef ARRAY(struct dwarf_span) dwarf_spans;
+
+struct dwarf_lines {
+    Dwarf *dwarf;
+    dwarf_spans units;
+    struct map functions_of_units;
+};
+
+/* One function at an address, and the place in it. The texts last as long as the DWARF. */
+struct dwarf_place {
+    const char *symbol, *folder,
+        *file; /* Any may be NULL; `folder` is what `file` is relative to. */
+    uint32_t line;
+};
+
+/* Reads from the descriptor for as long as the process lives. */
+bool dwarf_lines_open(struct dwarf_lines *lines, int fd);
+/* Lists the function at an address and those inlined there, outermost first. */
+size_t dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, struct dwarf_place *places,
+                        size_t limit);

@@ -1,0 +1,162 @@
+#include "core/symbols/mapped_file.h"
+
+#include "core/base/file.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define DELETED " (deleted)"
+
+enum { PAGE_BYTES = 4096, MAX_IMAGE_BYTES = 128 << 20, MAX_HEADER_DISTANCE = 4 << 20 };
+
+static bool is_vdso(const char *name) {
+    return strcmp(name, "[vdso]") == 0 || strcmp(name, "linux-vdso.so.1") == 0;
+}
+
+bool mapped_file_is_named(const char *name) {
+    return is_vdso(name) ||
+           (name[0] == '/' && name[1] != '/' && !text_starts_with(name, "/dev/zero") &&
+            !text_starts_with(name, "/anon_hugepage"));
+}
+
+/* Ours is the same kernel's. */
+static int copy_vdso(void) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd >= 0)
+        file_write_all(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+    return fd;
+}
+
+static bool read_memory(const struct code_map *map, uint64_t address, void *bytes, size_t size) {
+    return process_vm_readv(map->memory_tid, &(struct iovec){bytes, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}
+
+/* The loader has made the addresses in the dynamic table absolute. */
+static void unrelocate(uint8_t *image, const Elf64_Phdr *dynamic, uint64_t bias, uint64_t size) {
+    Elf64_Dyn entry;
+    for (uint64_t at = dynamic->p_offset;
+         at < size && size - at >= sizeof entry && at - dynamic->p_offset < dynamic->p_filesz;
+         at += sizeof entry) {
+        memcpy(&entry, image + at, sizeof entry);
+        if (entry.d_un.d_ptr >= bias)
+            entry.d_un.d_ptr -= bias;
+        memcpy(image + at, &entry, sizeof entry);
+    }
+}
+
+static int copy_segments(const struct code_map *map, const Elf64_Phdr *segments, size_t count,
+                         uint64_t bias) {
+    uint64_t size = sizeof(Elf64_Ehdr);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_LOAD)
+            size = MAX(size, MIN(segments[i].p_offset, MAX_IMAGE_BYTES) +
+                                 MIN(segments[i].p_filesz, MAX_IMAGE_BYTES));
+    if (size >= MAX_IMAGE_BYTES)
+        return -1;
+    uint8_t *image = memory_zeroed(size, 1);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_LOAD)
+            read_memory(map, bias + segments[i].p_vaddr, image + segments[i].p_offset,
+                        segments[i].p_filesz);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_DYNAMIC)
+            unrelocate(image, &segments[i], bias, size);
+    Elf64_Ehdr *header = (Elf64_Ehdr *)image;
+    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    int fd = memfd_create("image", MFD_CLOEXEC);
+    if (fd >= 0)
+        file_write_all(fd, image, size);
+    free(image);
+    return fd;
+}
+
+/* What is loaded of a file still has its unwind data and its exported names. */
+static int copy_from_memory(const struct code_map *map, const struct mapping *mapping) {
+    union {
+        Elf64_Ehdr header;
+        uint8_t bytes[PAGE_BYTES];
+    } first;
+    uint64_t page = ~(uint64_t)(PAGE_BYTES - 1),
+             expected = (mapping->start - mapping->offset) & page;
+    /* Some linkers leave the code further from the header in memory than it is in the file. */
+    for (uint64_t base = expected; expected - base <= MAX_HEADER_DISTANCE; base -= PAGE_BYTES) {
+        if (!read_memory(map, base, &first, sizeof first) ||
+            memcmp(first.bytes, ELFMAG, SELFMAG) != 0)
+            continue;
+        size_t count = first.header.e_phnum;
+        if (first.header.e_phoff != sizeof first.header ||
+            sizeof first.header + count * sizeof(Elf64_Phdr) > sizeof first)
+            return -1;
+        const Elf64_Phdr *segments = (const Elf64_Phdr *)(first.bytes + sizeof first.header);
+        uint64_t bias = base;
+        for (size_t i = count; i--;)
+            if (segments[i].p_type == PT_LOAD)
+                bias = base - (segments[i].p_vaddr & page);
+        for (size_t i = 0; i < count; i++)
+            if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_X) &&
+                bias + segments[i].p_vaddr - segments[i].p_offset ==
+                    mapping->start - mapping->offset)
+                return copy_segments(map, segments, count, bias);
+        return -1;
+    }
+    return -1;
+}
+
+static bool is_older(struct timespec a, struct timespec b) {
+    return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec <= b.tv_nsec);
+}
+
+/* A build id is checked once the file is open. Without one it must be the same inode, or failing
+ * that, a file that has not changed since the process began. */
+static bool may_be_the_file(const struct code_map *map, const struct mapping *mapping, int fd) {
+    struct stat status;
+    if (mapping->build_id[0])
+        return true;
+    return fstat(fd, &status) == 0 && (mapping->inode ? status.st_ino == mapping->inode
+                                                      : is_older(status.st_ctim, map->began));
+}
+
+static struct binary *open_by_paths(struct code_map *map, const struct mapping *mapping,
+                                    const char *path) {
+    struct buffer ways[4] = {{0}};
+    buffer_format(&ways[0], path[0] == '/' ? "/proc/%d/root%s" : "/proc/%d/cwd/%s", map->tid, path);
+    buffer_add_text(&ways[1], path);
+    buffer_format(&ways[2], "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->tid,
+                  mapping->start & ~(uint64_t)(PAGE_BYTES - 1),
+                  (mapping->limit + PAGE_BYTES - 1) & ~(uint64_t)(PAGE_BYTES - 1));
+    if (mapping->build_id[0] || mapping->inode)
+        buffer_format(&ways[3], "/proc/%d/exe", map->tid);
+    struct binary *binary = NULL;
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        int fd = binary ? -1 : elf_file_open_path(buffer_text(&ways[i]));
+        if (fd >= 0 && may_be_the_file(map, mapping, fd))
+            binary = binaries_adopt(map->binaries, fd, mapping->build_id, map->root, path);
+        else if (fd >= 0)
+            close(fd);
+        array_free(&ways[i]);
+    }
+    return binary;
+}
+
+struct binary *mapped_file_open(struct code_map *map, const struct mapping *mapping) {
+    struct binary *binary = binaries_find(map->binaries, mapping->build_id);
+    if (binary)
+        return binary;
+    char *path = memory_copy_text(is_vdso(mapping->path) ? "vdso" : mapping->path);
+    if (text_ends_with(path, DELETED))
+        path[strlen(path) - strlen(DELETED)] = '\0';
+    if (!is_vdso(mapping->path))
+        binary = open_by_paths(map, mapping, path);
+    int fd = binary ? -1 : is_vdso(mapping->path) ? copy_vdso() : copy_from_memory(map, mapping);
+    if (fd >= 0)
+        binary = binaries_adopt(map->binaries, fd, mapping->build_id, map->root, path);
+    free(path);
+    return binary;
+}

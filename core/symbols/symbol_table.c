@@ -1,0 +1,217 @@
+#include "core/symbols/symbol_table.h"
+
+#include "core/base/numbers.h"
+#include "core/symbols/demangle.h"
+#include "core/unwind/x86_64.h"
+
+struct raw_table {
+    const uint8_t *symbols;
+    const char *names;
+    size_t count, names_size;
+};
+
+static struct raw_table checked(struct raw_table table) {
+    bool is_good = table.symbols && table.names && table.names_size &&
+                   table.names[table.names_size - 1] == '\0';
+    return is_good ? table : (struct raw_table){0};
+}
+
+static struct raw_table full_table(const struct elf_file *file) {
+    struct elf_section symbols = elf_file_section(file, ".symtab"),
+                       names = elf_file_section_at(file, symbols.header.sh_link);
+    return checked((struct raw_table){symbols.bytes, (const char *)names.bytes,
+                                      symbols.header.sh_size / sizeof(Elf64_Sym),
+                                      names.header.sh_size});
+}
+
+static uint64_t dynamic_entry(const struct elf_file *file, int64_t tag) {
+    const Elf64_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
+    Elf64_Dyn entry;
+    for (uint64_t at = 0;
+         segment && at < segment->p_filesz &&
+         elf_file_read(file, segment->p_vaddr + at, &entry, sizeof entry) && entry.d_tag != DT_NULL;
+         at += sizeof entry)
+        if (entry.d_tag == tag)
+            return entry.d_un.d_val;
+    return 0;
+}
+
+/* Only the hash tables tell how many dynamic symbols there are. */
+static size_t count_dynamic_symbols(const struct elf_file *file) {
+    uint64_t table = dynamic_entry(file, DT_GNU_HASH);
+    uint32_t header[4], last = 0, word;
+    if (!table)
+        return (table = dynamic_entry(file, DT_HASH)) && elf_file_read(file, table, header, 8)
+                   ? header[1]
+                   : 0;
+    elf_file_read(file, table, header, sizeof header);
+    uint64_t buckets = table + sizeof header + 8 * (uint64_t)header[2],
+             chains = buckets + 4 * (uint64_t)header[0];
+    for (uint64_t at = buckets; at < chains && elf_file_read(file, at, &word, sizeof word);
+         at += sizeof word)
+        last = MAX(last, word);
+    if (last < header[1])
+        return header[1];
+    while (elf_file_read(file, chains + 4 * (uint64_t)(last - header[1]), &word, sizeof word) &&
+           !(word & 1))
+        last++;
+    return (size_t)last + 1;
+}
+
+/* Found by segments, so that it works without sections too, as in a copy made from memory. */
+static struct raw_table dynamic_table(const struct elf_file *file) {
+    size_t count = count_dynamic_symbols(file), names_size = dynamic_entry(file, DT_STRSZ);
+    struct elf_section section = elf_file_section(file, ".dynsym");
+    count = MAX(count, section.header.sh_size / sizeof(Elf64_Sym));
+    return checked((struct raw_table){
+        elf_file_at(file, dynamic_entry(file, DT_SYMTAB), count * sizeof(Elf64_Sym)),
+        elf_file_at(file, dynamic_entry(file, DT_STRTAB), names_size), count, names_size});
+}
+
+static Elf64_Sym raw_symbol(const struct raw_table *table, size_t index) {
+    Elf64_Sym raw = {0};
+    if (index < table->count)
+        memcpy(&raw, table->symbols + index * sizeof raw, sizeof raw);
+    if (raw.st_name >= table->names_size)
+        raw.st_name = 0;
+    return raw;
+}
+
+/* `read` is better than `__read`, and both than the local `__libc_read`. */
+static struct symbol cooked(const struct raw_table *table, const Elf64_Sym *raw) {
+    const char *name = table->names + raw->st_name;
+    size_t underscores = strspn(name, "_");
+    return (struct symbol){
+        .address = raw->st_value,
+        .name = name,
+        .size = (uint32_t)MIN(raw->st_size, UINT32_MAX),
+        .rank =
+            (uint8_t)((raw->st_size ? 0u : 16u) +
+                      (ELF64_ST_BIND(raw->st_info) == STB_LOCAL ? 8u : 0u) + MIN(underscores, 7)),
+    };
+}
+
+size_t symbol_table_cost(const struct elf_file *file) {
+    return full_table(file).count +
+           elf_file_section(file, ".dynsym").header.sh_size / sizeof(Elf64_Sym);
+}
+
+static void add_functions(struct symbol_table *table, struct raw_table raw_table) {
+    for (size_t i = 0; i < raw_table.count; i++) {
+        Elf64_Sym raw = raw_symbol(&raw_table, i);
+        int type = ELF64_ST_TYPE(raw.st_info);
+        if (raw.st_name && raw.st_shndx != SHN_UNDEF &&
+            (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && raw.st_size)))
+            array_push(&table->functions, cooked(&raw_table, &raw));
+    }
+}
+
+/* Maps each place that the loader fills in to the name that it puts there. */
+static void list_imports(const struct elf_file *file, const struct raw_table *symbols, int64_t tag,
+                         int64_t size_tag, struct map *imports) {
+    uint64_t start = dynamic_entry(file, tag), size = dynamic_entry(file, size_tag);
+    const uint8_t *relocations = start ? elf_file_at(file, start, size) : NULL;
+    for (uint64_t at = 0; relocations && at + sizeof(Elf64_Rela) <= size;
+         at += sizeof(Elf64_Rela)) {
+        Elf64_Rela relocation;
+        memcpy(&relocation, relocations + at, sizeof relocation);
+        uint32_t name = cpu_is_import(ELF64_R_TYPE(relocation.r_info))
+                            ? raw_symbol(symbols, ELF64_R_SYM(relocation.r_info)).st_name
+                            : 0;
+        if (name)
+            map_set(imports, relocation.r_offset, (uintptr_t)(symbols->names + name));
+    }
+}
+
+static void add_stubs(struct symbol_table *table, const struct elf_file *file,
+                      const struct raw_table *symbols) {
+    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
+    struct map imports = {0};
+    list_imports(file, symbols, DT_JMPREL, DT_PLTRELSZ, &imports);
+    list_imports(file, symbols, DT_RELA, DT_RELASZ, &imports);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        struct elf_section section = elf_file_section(file, sections[i]);
+        uint32_t size = section.header.sh_entsize == 8 ? 8 : 16;
+        for (uint64_t at = 0; at + size <= section.header.sh_size; at += size) {
+            uint64_t address = section.header.sh_addr + at;
+            const char *name =
+                map_get_pointer(&imports, cpu_stub_slot(section.bytes + at, size, address));
+            if (name)
+                array_push(&table->functions,
+                           (struct symbol){address, name, size, .is_stub = true});
+        }
+    }
+    map_free(&imports);
+}
+
+void symbol_table_add(struct symbol_table *table, const struct elf_file *file) {
+    struct raw_table dynamic = dynamic_table(file);
+    add_functions(table, full_table(file));
+    add_functions(table, dynamic);
+    add_stubs(table, file, &dynamic);
+    table->is_sorted = false;
+}
+
+void symbol_table_free(struct symbol_table *table) {
+    array_free(&table->functions);
+}
+
+static int compare_symbols(const void *left, const void *right) {
+    const struct symbol *a = left, *b = right;
+    return ORDER(a->address, b->address) ?: ORDER(a->rank, b->rank) ?: ORDER(strcspn(a->name, "@"), strcspn(b->name, "@")) ?: strcmp(a->name, b->name);
+}
+
+static void sort_and_choose(struct symbol_table *table) {
+    size_t kept = 0;
+    array_sort(&table->functions, compare_symbols);
+    array_each (symbol, &table->functions)
+        if (!kept || table->functions.items[kept - 1].address != symbol->address)
+            table->functions.items[kept++] = *symbol;
+    table->functions.count = kept;
+    table->is_sorted = true;
+}
+
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address,
+                                       uint64_t start) {
+    enum { NESTED_SYMBOLS = 8 };
+    if (!table->is_sorted)
+        sort_and_choose(table);
+    size_t low = 0, high = table->functions.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (table->functions.items[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t back = 1; back <= MIN(low, NESTED_SYMBOLS); back++) {
+        const struct symbol *symbol = &table->functions.items[low - back];
+        /* A signal trampoline's unwind data starts one byte early. */
+        if (symbol->size ? address - symbol->address < symbol->size
+                         : start && symbol->address - start <= 1)
+            return symbol;
+    }
+    return NULL;
+}
+
+void symbol_spell(const struct symbol *symbol, struct buffer *name) {
+    demangle(symbol->name, name);
+    if (symbol->is_stub)
+        buffer_add_text(name, "@plt");
+}
+
+bool symbol_table_find_variable(const struct elf_file *file, uint64_t address,
+                                struct symbol *found) {
+    struct raw_table table = full_table(file);
+    if (!table.count)
+        table = dynamic_table(file);
+    for (size_t i = 0; i < table.count; i++) {
+        Elf64_Sym raw = raw_symbol(&table, i);
+        if (ELF64_ST_TYPE(raw.st_info) == STT_OBJECT && raw.st_name && raw.st_shndx != SHN_UNDEF &&
+            address - raw.st_value < raw.st_size) {
+            *found = cooked(&table, &raw);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,36 @@
+/* How to get from one frame's registers to its caller's, in a form that is quick to apply. */
+#pragma once
+
+#include "core/unwind/x86_64.h"
+
+#include <string.h>
+
+enum rule_kind {
+    RULE_NONE, /* No unwind data, or none that this form can hold. */
+    RULE_CALL,
+    RULE_SIGNAL,     /* The "caller" was interrupted, so its address is not one after a call. */
+    RULE_ROOT,       /* The thread's first frame. */
+    RULE_TRAMPOLINE, /* A fiber's first frame, which was never called. */
+};
+
+enum { BASE_CFA = REGISTER_COUNT };
+
+/* target = base + offset, or what is stored there. */
+struct rule_step {
+    int32_t offset;
+    uint8_t target, base, loads, unused;
+};
+
+/* The CFA is the caller's stack pointer. Rules are zeroed first, so that they compare as bytes. */
+struct rule {
+    enum rule_kind kind;
+    struct rule_step cfa;
+    int32_t cfa_adjustment; /* Added after any load. */
+    uint32_t unchanged;     /* A bit for each register that the caller has as it is. */
+    uint32_t step_count;
+    struct rule_step steps[REGISTER_COUNT];
+};
+
+static inline bool rule_equals(const struct rule *a, const struct rule *b) {
+    return memcmp(a, b, sizeof *a) == 0;
+}

@@ -1,0 +1,92 @@
+#include "core/unwind/x86_64.h"
+
+#include <elf.h>
+#include <string.h>
+
+static int32_t displacement_at(const uint8_t *code) {
+    int32_t value;
+    memcpy(&value, code, sizeof value);
+    return value;
+}
+
+/* The length of "ff /2", an indirect call, from its second and third bytes. */
+static size_t indirect_call_length(uint8_t mode, uint8_t index) {
+    size_t kind = mode >> 6, base = mode & 7;
+    bool has_index = kind != 3 && base == 4;
+    bool has_long_offset =
+        kind == 2 || (kind == 0 && (base == 5 || (has_index && (index & 7) == 5)));
+    return 2 + (size_t)has_index + (has_long_offset ? 4 : kind == 1);
+}
+
+enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target) {
+    const uint8_t *end = code + CALL_MAX_BYTES;
+    if (end[-5] == 0xe8) {
+        *target = address + (uint64_t)(int64_t)displacement_at(end - 4);
+        return CALL_DIRECT;
+    }
+    for (size_t length = 2; length < CALL_MAX_BYTES; length++) {
+        const uint8_t *call = end - length;
+        if (call[0] == 0xff && (call[1] & 0x38) == 0x10 &&
+            indirect_call_length(call[1], length > 2 ? call[2] : 0) == length)
+            return CALL_INDIRECT;
+    }
+    return CALL_NONE;
+}
+
+/* Adds up each "sub $N, %rsp", and "add $-128, %rsp". Bytes of other instructions may look like
+ * one, so every running total is a guess for the caller to check. */
+size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
+                             uint32_t guesses[MAX_FRAME_GUESSES]) {
+    size_t count = 0;
+    uint32_t total = 0;
+    for (size_t at = 0; at + 7 <= size && count + 2 < MAX_FRAME_GUESSES; at++) {
+        const uint8_t *code = prologue + at;
+        if (memcmp(code, "\x48\x83\xec", 3) == 0 && code[3] < 0x80)
+            guesses[count++] = total += code[3];
+        else if (memcmp(code, "\x48\x81\xec", 3) == 0)
+            guesses[count++] = total += (uint32_t)displacement_at(code + 3);
+        else if (memcmp(code, "\x48\x83\xc4\x80", 4) == 0)
+            guesses[count++] = total += 0x80;
+    }
+    /* With nothing to set aside, a function may still push a word to align the stack. */
+    guesses[count++] = 0;
+    guesses[count++] = 8;
+    return count;
+}
+
+uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address) {
+    size_t at = size >= 16 && memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    at += code[at] == 0xf2;
+    if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25)
+        return 0;
+    return address + at + 6 + (uint64_t)(int64_t)displacement_at(code + at + 2);
+}
+
+bool cpu_is_import(uint64_t relocation_type) {
+    return relocation_type == R_X86_64_JUMP_SLOT || relocation_type == R_X86_64_GLOB_DAT;
+}
+
+struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
+                                       uint64_t pc) {
+    static const uint8_t order[6] = {5, 4, 1, 10, 8, 9};
+    struct registers registers = {.values = {[REGISTER_STACK] = sp, [REGISTER_PC] = pc},
+                                  .known = 1 << REGISTER_STACK | 1 << REGISTER_PC};
+    for (size_t i = 0; has_arguments && i < sizeof order; i++) {
+        registers.values[order[i]] = arguments[i];
+        registers.known |= 1u << order[i];
+    }
+    return registers;
+}
+
+uint64_t cpu_perf_register_mask(void) {
+    return 0xff01ff;
+}
+
+struct registers cpu_registers_from_perf(const uint64_t values[REGISTER_COUNT]) {
+    static const uint8_t order[REGISTER_COUNT] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
+                                                  8, 9, 10, 11, 12, 13, 14, 15};
+    struct registers registers = {.known = (1 << REGISTER_COUNT) - 1};
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        registers.values[order[i]] = values[i];
+    return registers;
+}

@@ -1,0 +1,36 @@
+/* All that unwinding knows of the processor. Registers go by their DWARF numbers. */
+#pragma once
+
+#include "core/base/map.h"
+
+#include <stdbool.h>
+
+enum { REGISTER_FRAME = 6, REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
+
+/* rbx, rbp and r12 to r15: the ones that a caller gets back unchanged. */
+enum { REGISTERS_PRESERVED = 0xf048 };
+
+enum { CALL_MAX_BYTES = 8, PROLOGUE_MAX_BYTES = 96, MAX_FRAME_GUESSES = 8 };
+
+struct registers {
+    uint64_t values[REGISTER_COUNT];
+    uint32_t known; /* A bit for each. */
+};
+
+enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT };
+
+/* What kind of call ends at `address`, given the CALL_MAX_BYTES before it. */
+enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target);
+/* Lists how many bytes a function that keeps a frame pointer may have set aside for its locals. */
+size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
+                             uint32_t guesses[MAX_FRAME_GUESSES]);
+/* The table slot that a PLT stub jumps through; 0 where the code is no stub. */
+uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address);
+bool cpu_is_import(uint64_t relocation_type);
+
+/* The registers of a thread that is blocked in a system call. */
+struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
+                                       uint64_t pc);
+/* The registers to ask perf events for, and the same in the order that they come. */
+uint64_t cpu_perf_register_mask(void);
+struct registers cpu_registers_from_perf(const uint64_t values[REGISTER_COUNT]);
