@@ -1,0 +1,183 @@
+/* The hottest functions, over the range and since the start, or beside a baseline. */
+#include "core/analysis/functions.h"
+#include "tui/screen/controls.h"
+#include "tui/screen/views/summary.h"
+#include "tui/screen/widgets/grid.h"
+
+#include <math.h>
+
+/* Adding up more history than this would hold up the key that asked for the view. */
+enum { QUICK_HISTORY_BYTES = 2 << 20 };
+
+enum {
+    FLAT,
+    FLAT_SHARE,
+    BAR,
+    CUM,
+    CUM_SHARE,
+    FLAT_CHANGE,
+    CUM_CHANGE,
+    TOTAL_FLAT,
+    TOTAL_CUM,
+    NAME,
+    COLUMN_COUNT
+};
+
+static const struct column columns[COLUMN_COUNT] = {
+    [FLAT] = {"FLAT", CELL_AMOUNT, 7, .most = 10},
+    [FLAT_SHARE] = {"FLAT%", CELL_PERCENT, 6},
+    [BAR] = {"", CELL_BAR, 12, .luxury = 3},
+    [CUM] = {"CUM", CELL_AMOUNT, 7, .most = 10},
+    [CUM_SHARE] = {"CUM%", CELL_PERCENT, 6},
+    [FLAT_CHANGE] = {"FLAT+/-", CELL_CHANGE, 8, .most = 10},
+    [CUM_CHANGE] = {"CUM+/-", CELL_CHANGE, 8, .most = 10},
+    [TOTAL_FLAT] = {"TOT FLAT", CELL_AMOUNT, 8, .most = 10, .luxury = 1},
+    [TOTAL_CUM] = {"TOT CUM", CELL_AMOUNT, 8, .most = 10, .luxury = 2},
+    [NAME] = {"FUNCTION", CELL_FUNCTION, 28, .stretch = 1},
+};
+
+struct functions {
+    struct grid grid;
+    function_totals totals;
+    ARRAY(struct function_total) overall; /* By function. */
+    int64_t matched;
+    struct rect status;
+};
+
+static void open_view(void *state) {
+    struct grid *grid = &((struct functions *)state)->grid;
+    grid_init(grid, columns, COLUMN_COUNT, FLAT);
+    grid->is_absent[FLAT_CHANGE] = true;
+}
+
+static void close_view(void *state) {
+    struct functions *functions = state;
+    grid_free(&functions->grid);
+    array_free(&functions->totals);
+    array_free(&functions->overall);
+}
+
+static void add_up_overall(struct viewer *viewer, struct functions *functions,
+                           struct selector selector) {
+    selector.subject.range = timeline_total(&viewer->timeline);
+    viewer_select(viewer, &selector);
+    functions_total(&viewer->selection, &functions->totals);
+    array_cover(&functions->overall, viewer->selection.functions.texts.count);
+    array_each (total, &functions->totals)
+        functions->overall.items[total->function] = *total;
+}
+
+static void add_row(struct functions *functions, const struct selection *selection,
+                    const struct function_total *total) {
+    union cell *cells = grid_add(&functions->grid, total->function, STYLE_PLAIN);
+    cells[FLAT].number = selection_amount(selection, total->flat);
+    cells[FLAT_SHARE].number = cells[BAR].number = percent(total->flat, selection->total);
+    cells[CUM].number = selection_amount(selection, total->cum);
+    cells[CUM_SHARE].number = percent(total->cum, selection->total);
+    cells[FLAT_CHANGE].number = cells[FLAT].number - selection_amount(selection, total->base_flat);
+    cells[CUM_CHANGE].number = cells[CUM].number - selection_amount(selection, total->base_cum);
+    cells[NAME].text = selection_name(selection, total->function);
+    if (total->function < functions->overall.count) {
+        const struct function_total *overall = &functions->overall.items[total->function];
+        cells[TOTAL_FLAT].number = selection_amount(selection, overall->flat);
+        cells[TOTAL_CUM].number = selection_amount(selection, overall->cum);
+    }
+}
+
+static void choose_columns(struct grid *grid, bool has_base, bool has_overall) {
+    if (has_base && grid->is_absent[FLAT_CHANGE])
+        grid_init_order(grid, FLAT_CHANGE);
+    grid->is_absent[FLAT_CHANGE] = grid->is_absent[CUM_CHANGE] = !has_base;
+    grid->is_absent[TOTAL_FLAT] = grid->is_absent[TOTAL_CUM] = !has_overall;
+    if (grid->is_absent[grid->sort_column])
+        grid_init_order(grid, FLAT);
+}
+
+static void refresh(struct viewer *viewer, void *state) {
+    struct functions *functions = state;
+    const struct selection *selection = &viewer->selection;
+    struct selector selector = viewer_selector(viewer, NULL);
+    bool has_overall = model_has_timeline(viewer->model) && !viewer->timeline.shows_all &&
+                       !viewer->timeline.has_cursor && !selector.base.model &&
+                       !measure_is_state(subject_measure(&selector.subject));
+    choose_columns(&functions->grid, selector.base.model, has_overall);
+    functions->overall.count = 0;
+    viewer->owes_detail =
+        has_overall && viewer->is_stale && viewer->model->history.bytes > QUICK_HISTORY_BYTES;
+    if (has_overall && !viewer->owes_detail)
+        add_up_overall(viewer, functions, selector);
+
+    viewer_select(viewer, &selector);
+    functions_total(selection, &functions->totals);
+    const bool *marks = viewer_marks(viewer);
+    functions->matched = marks ? functions_matched_total(selection, marks) : 0;
+    functions->grid.unit = selection_unit(selection);
+    grid_clear(&functions->grid);
+    array_each (total, &functions->totals)
+        if (!marks || marks[total->function])
+            add_row(functions, selection, total);
+    grid_sort(&functions->grid);
+}
+
+static void layout(struct viewer *viewer, void *state, struct rect area) {
+    struct functions *functions = state;
+    functions->status = rect_take_bottom(&area, 2);
+    grid_layout(&functions->grid, area);
+}
+
+static function_id selected_function(const struct viewer *viewer, const void *state) {
+    const struct row *row = grid_selected(&((const struct functions *)state)->grid);
+    return row ? (function_id)row->key : 0;
+}
+
+static void draw(const struct viewer *viewer, const void *state) {
+    const struct functions *functions = state;
+    const struct selection *selection = &viewer->selection;
+    size_t count = functions->grid.rows.count;
+    struct pen name = pen_at(functions->status, 0), pen = pen_at(functions->status, 1);
+    grid_draw(&functions->grid);
+    if (!count) {
+        viewer_explain_nothing(viewer, functions->grid.area);
+        return;
+    }
+    name.x++;
+    pen_name(&name, STYLE_STRONG, selection_name(selection, selected_function(viewer, state)));
+    pen_format(&pen, STYLE_PLAIN, " %s in %zu function%s",
+               summary_amount(selection, selection->total).text, functions->totals.count,
+               functions->totals.count == 1 ? "" : "s");
+    summary_draw_match(viewer, functions->matched, &pen);
+    summary_draw_baseline(selection, &pen);
+}
+
+static bool act(struct viewer *viewer, void *state, enum action action) {
+    struct grid *grid = &((struct functions *)state)->grid;
+    if (action != ACTION_ENTER || !grid->rows.count)
+        return grid_act(grid, action);
+    grid_select(grid, grid->selected);
+    controls_follow(viewer, selected_function(viewer, state), ACTION_CALLS);
+    return true;
+}
+
+static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+    return grid_point(&((struct functions *)state)->grid, mouse);
+}
+
+const struct view functions_view = {
+    .title = "Functions",
+    .enter_hint = "callers",
+    .hints = {ACTION_SORT_LEFT, ACTION_NEXT_TYPE, ACTION_SEARCH, ACTION_ENTER, ACTION_LOCATE,
+              ACTION_FOCUS, ACTION_HIDE, ACTION_ALL_TIME, ACTION_MEASURE, ACTION_NEXT_PEAK,
+              ACTION_EARLIER, ACTION_BASELINE, ACTION_RESET},
+    .search_prompt = "Search: ",
+    .search = PATTERN_FUNCTIONS,
+    .has_ribbon = true,
+    .state_size = sizeof(struct functions),
+    .open = open_view,
+    .close = close_view,
+    .refresh = refresh,
+    .layout = layout,
+    .draw = draw,
+    .act = act,
+    .point = point,
+    .function = selected_function,
+};

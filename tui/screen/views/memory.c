@@ -1,0 +1,232 @@
+/* Where memory goes: charts, and the sites that hold it, by size or by growth. */
+#include "core/analysis/functions.h"
+#include "tui/screen/controls.h"
+#include "tui/screen/widgets/grid.h"
+
+#include <math.h>
+
+enum { IN_USE, SHARE, GROWTH, OBJECTS, RATE, KIND, SITE, COLUMN_COUNT };
+
+static const struct column columns[COLUMN_COUNT] = {
+    [IN_USE] = {"IN USE", CELL_AMOUNT, 8},
+    [SHARE] = {"%", CELL_PERCENT, 5, .luxury = 2},
+    [GROWTH] = {"GROWTH", CELL_CHANGE, 9},
+    [OBJECTS] = {"OBJECTS", CELL_COUNT, 8, .luxury = 1},
+    [RATE] = {"ALLOC/s", CELL_AMOUNT, 8, .luxury = 1},
+    [KIND] = {"KIND", CELL_TEXT, 4},
+    [SITE] = {"SITE", CELL_FUNCTION, 24, .stretch = 1},
+};
+
+static const char *const kinds[] = {"heap", "mmap"};
+
+static const struct {
+    size_t column;
+    const char *measure;
+} questions[] = {{RATE, "alloc_space"},
+                 {OBJECTS, "inuse_objects"},
+                 {GROWTH, "inuse_space"},
+                 {IN_USE, "inuse_space"}};
+
+struct site {
+    uint64_t key; /* Its kind and its function. */
+    double values[COLUMN_COUNT];
+};
+
+struct memory {
+    struct grid grid;
+    ARRAY(struct site) sites;
+    double in_use, growth;
+    struct rect status;
+};
+
+static void open_view(void *state) {
+    struct grid *grid = &((struct memory *)state)->grid;
+    grid_init(grid, columns, COLUMN_COUNT, IN_USE);
+    grid->unit = "bytes";
+}
+
+static void close_view(void *state) {
+    struct memory *memory = state;
+    grid_free(&memory->grid);
+    array_free(&memory->sites);
+}
+
+/* Growth counts from the mark, which is the baseline's end or the reset; else over the range. */
+static struct range growth_range(const struct viewer *viewer) {
+    const struct timeline *timeline = &viewer->timeline;
+    struct range range = timeline_range(timeline);
+    if (steps_has(viewer, STEP_BASELINE) && viewer->baseline.to <= range.to)
+        range.from = viewer->baseline.to;
+    else if (timeline->is_reset && !timeline->has_cursor)
+        range.from = timeline->reset_at;
+    return range;
+}
+
+static struct selector selector_for(const struct viewer *viewer, const struct profile *profile,
+                                    size_t column) {
+    struct selector selector = viewer_selector(viewer, profile);
+    selector.base.model = NULL;
+    selector.grouping = GROUP_NONE;
+    selector.as_change = column == GROWTH;
+    if (selector.as_change)
+        selector.subject.range = growth_range(viewer);
+    return selector;
+}
+
+static bool choose_measure(struct subject *subject, const char *name) {
+    for (subject->measure = 0; subject->measure < subject->profile->measure_count;
+         subject->measure++)
+        if (strcmp(model_text(subject->model, subject_measure(subject)->name), name) == 0)
+            return true;
+    return false;
+}
+
+static void add_answers(struct viewer *viewer, struct memory *memory, uint32_t kind,
+                        struct map *positions) {
+    const struct selection *selection = &viewer->selection;
+    const struct profile *profile = viewer_profile(viewer, kinds[kind]);
+    function_totals totals = {0};
+    for (size_t i = 0; i < COUNT_OF(questions) && profile; i++) {
+        size_t column = questions[i].column;
+        struct selector selector = selector_for(viewer, profile, column);
+        if (!choose_measure(&selector.subject, questions[i].measure))
+            continue;
+        viewer_select(viewer, &selector);
+        functions_allocation_sites(selection, &totals);
+        double seconds = (double)MAX(selection->covered.to - selection->covered.from, 1) / 1000;
+        array_each (total, &totals) {
+            uint64_t key = map_pair(kind, total->function), position = map_get(positions, key);
+            if (!position) {
+                array_push(&memory->sites, (struct site){key});
+                map_set(positions, key, position = memory->sites.count);
+            }
+            memory->sites.items[position - 1].values[column] =
+                selection_amount(selection, total->flat) / (column == RATE ? seconds : 1);
+        }
+    }
+    array_free(&totals);
+}
+
+static void add_row(const struct viewer *viewer, struct memory *memory, const struct site *site) {
+    union cell *cells = grid_add(&memory->grid, site->key, STYLE_PLAIN);
+    for (size_t i = 0; i < COUNT_OF(questions); i++)
+        cells[questions[i].column].number = site->values[questions[i].column];
+    cells[SHARE].number = memory->in_use ? 100 * site->values[IN_USE] / memory->in_use : 0;
+    cells[KIND].text = kinds[site->key >> 32];
+    cells[SITE].text = selection_name(&viewer->selection, (function_id)site->key);
+}
+
+static void refresh(struct viewer *viewer, void *state) {
+    struct memory *memory = state;
+    struct map positions = {0};
+    bool has_probes = viewer->model->host.has_probes;
+    panel_offer(&viewer->panel, has_probes ? CHART_MEMORY_USE : CHART_RESIDENT);
+    if (has_probes) {
+        panel_offer(&viewer->panel, CHART_ALLOCATION);
+        panel_offer(&viewer->panel, CHART_RESIDENT);
+    }
+    memory->sites.count = 0;
+    for (uint32_t kind = COUNT_OF(kinds); kind--;)
+        add_answers(viewer, memory, kind, &positions);
+    map_free(&positions);
+    memory->in_use = memory->growth = 0;
+    array_each (site, &memory->sites) {
+        memory->in_use += site->values[IN_USE];
+        memory->growth += site->values[GROWTH];
+    }
+    const bool *marks = viewer_marks(viewer);
+    grid_clear(&memory->grid);
+    array_each (site, &memory->sites)
+        if (!marks || marks[(function_id)site->key])
+            add_row(viewer, memory, site);
+    grid_sort(&memory->grid);
+}
+
+static void layout(struct viewer *viewer, void *state, struct rect area) {
+    enum { CHART_WIDTH = 60 };
+    struct memory *memory = state;
+    int columns_wanted = MIN((int)viewer->panel.count, MAX(area.width / CHART_WIDTH, 2));
+    if (area.height >= 14)
+        panel_layout(viewer, rect_take_top(&area, CLAMP(area.height / 3, 7, 19) | 1),
+                     columns_wanted, 1);
+    memory->status = rect_take_bottom(&area, 1);
+    grid_layout(&memory->grid, area);
+}
+
+static void draw(const struct viewer *viewer, const void *state) {
+    const struct memory *memory = state;
+    const char *missing = viewer_missing_probe(viewer, "heap");
+    struct range range = history_snap(&viewer->model->history, growth_range(viewer));
+    struct pen pen = pen_at(memory->status, 0);
+    grid_draw(&memory->grid);
+    if (!memory->grid.rows.count) {
+        pen_explain(memory->grid.area, missing ?: "No sampled memory to show.");
+        return;
+    }
+    pen_format(&pen, STYLE_STRONG, " %s in use", units_format(memory->in_use, "bytes").text);
+    pen_format(&pen, STYLE_PLAIN, ", %s%s in %s", memory->growth >= 0 ? "+" : "",
+               units_format(memory->growth, "bytes").text,
+               units_duration(range.to - range.from).text);
+    if (missing)
+        pen_text(&pen, STYLE_WARNING, "  The heap probe is off.");
+    else if (viewer->source->state == SOURCE_LIVE)
+        pen_text(&pen, STYLE_FAINT, "  r marks where growth counts from");
+}
+
+static function_id selected_function(const struct viewer *viewer, const void *state) {
+    const struct row *row = grid_selected(&((const struct memory *)state)->grid);
+    return row ? (function_id)row->key : 0;
+}
+
+static const char *selected_kind(const struct memory *memory) {
+    const struct row *row = grid_selected(&memory->grid);
+    return kinds[row ? row->key >> 32 : 0];
+}
+
+static struct selector shown_selector(const struct viewer *viewer, const void *state) {
+    const struct memory *memory = state;
+    return selector_for(viewer, viewer_profile(viewer, selected_kind(memory)),
+                        memory->grid.sort_column);
+}
+
+static bool act(struct viewer *viewer, void *state, enum action action) {
+    struct memory *memory = state;
+    struct grid *grid = &memory->grid;
+    if (action == ACTION_RESET || action == ACTION_BASELINE)
+        grid_init_order(grid, GROWTH);
+    if (!grid->rows.count ||
+        (action != ACTION_ENTER && action != ACTION_CALLS && action != ACTION_LOCATE))
+        return grid_act(grid, action);
+    bool holds_nothing = !grid_cells(grid, grid_selected(grid))[IN_USE].number;
+    grid_select(grid, grid->selected);
+    controls_follow(viewer, selected_function(viewer, state),
+                    action == ACTION_ENTER ? ACTION_CALLS : action);
+    viewer_choose_type(viewer, holds_nothing || grid->sort_column == RATE ? "allocs"
+                                                                          : selected_kind(memory));
+    return true;
+}
+
+static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+    return grid_point(&((struct memory *)state)->grid, mouse);
+}
+
+const struct view memory_view = {
+    .title = "Memory",
+    .own_type = "heap",
+    .enter_hint = "callers",
+    .hints = {ACTION_SORT_LEFT, ACTION_ENTER, ACTION_RESET, ACTION_LOCATE, ACTION_SEARCH,
+              ACTION_ALL_TIME, ACTION_EARLIER, ACTION_NEXT_PEAK, ACTION_NEXT_CHART, ACTION_ZOOM_IN},
+    .search_prompt = "Search: ",
+    .search = PATTERN_FUNCTIONS,
+    .needs_timeline = true,
+    .state_size = sizeof(struct memory),
+    .open = open_view,
+    .close = close_view,
+    .refresh = refresh,
+    .layout = layout,
+    .draw = draw,
+    .act = act,
+    .point = point,
+    .function = selected_function,
+    .selector = shown_selector,
+};

@@ -1,0 +1,117 @@
+/* Charts, the busiest threads and the top of the flame graph, at a glance. */
+#include "tui/screen/views/stack_pane.h"
+#include "tui/screen/views/thread_table.h"
+
+enum {
+    CHART_LEAST_WIDTH = 20,
+    CHART_FULL_WIDTH = 40,
+    TWO_CHART_ROWS_HEIGHT = 44,
+    STACK_MOST_WIDTH = 80
+};
+
+struct overview {
+    struct thread_table threads;
+    struct pager stack;
+};
+
+static void open_view(void *state) {
+    thread_table_init(&((struct overview *)state)->threads, true);
+}
+
+static void close_view(void *state) {
+    struct overview *overview = state;
+    thread_table_free(&overview->threads);
+    pager_free(&overview->stack);
+}
+
+static void refresh(struct viewer *viewer, void *state) {
+    struct overview *overview = state;
+    struct selector selector = viewer_selector(viewer, NULL);
+    for (int chart = CHART_CPU; chart <= CHART_PAUSES; chart++)
+        panel_offer(&viewer->panel, chart);
+    panel_offer_custom(&viewer->panel, viewer->model);
+    thread_table_refresh(&overview->threads, viewer);
+    viewer_select(viewer, &selector);
+    tree_reset(&viewer->icicle.tree, &viewer->selection);
+}
+
+static void layout_charts(struct viewer *viewer, struct rect *area) {
+    int count = (int)viewer->panel.count;
+    int columns = MAX(CLAMP(area->width / CHART_LEAST_WIDTH, 1, 4),
+                      MIN(area->width / CHART_FULL_WIDTH, count));
+    int rows = count > columns && area->height >= TWO_CHART_ROWS_HEIGHT ? 2 : 1;
+    int height = CLAMP(area->height / (2 + rows * 2), 7, 15);
+    if (area->height >= 14)
+        panel_layout(viewer, rect_take_top(area, rows * (height - !(height % 2))), columns, rows);
+}
+
+static void layout(struct viewer *viewer, void *state, struct rect area) {
+    struct overview *overview = state;
+    struct thread_table *threads = &overview->threads;
+    layout_charts(viewer, &area);
+    int rows = (int)MIN(threads->lines.count, (size_t)MAX(area.height * 2 / 5 - 1, 2));
+    thread_table_layout(threads, viewer, rect_take_top(&area, 1 + rows));
+    rect_take_top(&area, area.height > 20);
+
+    struct rect stack = {0};
+    if (thread_table_shows_stack(viewer)) {
+        const struct thread_line *line = thread_table_selected(threads);
+        stack_pane_describe(&overview->stack, viewer, &threads->rows, line ? &line->row : NULL, 1);
+        stack = rect_take_left(&area, MIN(area.width / 2, STACK_MOST_WIDTH));
+        rect_take_left(&area, 1);
+    }
+    pager_layout(&overview->stack, stack);
+    icicle_layout(&viewer->icicle, area, true);
+}
+
+static void draw(const struct viewer *viewer, const void *state) {
+    const struct overview *overview = state;
+    thread_table_draw(&overview->threads, viewer);
+    pager_draw(&overview->stack);
+    icicle_draw(&viewer->icicle, (struct icicle_look){viewer_marks(viewer)});
+    if (!viewer->icicle.boxes.count)
+        viewer_explain_nothing(viewer, viewer->icicle.area);
+}
+
+static bool act(struct viewer *viewer, void *state, enum action action) {
+    struct overview *overview = state;
+    if (action == ACTION_ENTER) {
+        thread_table_enter(&overview->threads, viewer);
+        return true;
+    }
+    if ((action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) && viewer_marks(viewer)) {
+        icicle_select_marked(&viewer->icicle, viewer_marks(viewer), 0);
+        viewer_jump(viewer, VIEW_FLAME);
+        return true;
+    }
+    return action != ACTION_INVERT &&
+           (stack_pane_act(&overview->stack, action) || grid_act(&overview->threads.grid, action));
+}
+
+static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+    struct overview *overview = state;
+    if (mouse->gesture == MOUSE_CLICK && icicle_select_at(&viewer->icicle, mouse->x, mouse->y))
+        viewer_jump(viewer, VIEW_FLAME);
+    pager_point(&overview->stack, mouse);
+    return grid_point(&overview->threads.grid, mouse);
+}
+
+const struct view overview_view = {
+    .title = "Overview",
+    .enter_hint = "stack",
+    .hints = {ACTION_NEXT_TYPE, ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_ENTER, ACTION_SORT_LEFT,
+              ACTION_SEARCH, ACTION_EXTEND_EARLIER, ACTION_ZOOM_IN, ACTION_ALL_TIME,
+              ACTION_BASELINE, ACTION_NEXT_CHART, ACTION_IDLE, ACTION_RESET, ACTION_STATUS},
+    .search_prompt = "Search: ",
+    .search = PATTERN_FUNCTIONS,
+    .needs_timeline = true,
+    .has_icicle = true,
+    .state_size = sizeof(struct overview),
+    .open = open_view,
+    .close = close_view,
+    .refresh = refresh,
+    .layout = layout,
+    .draw = draw,
+    .act = act,
+    .point = point,
+};

@@ -1,0 +1,119 @@
+#include "tui/screen/views/stack_pane.h"
+
+#include "core/base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { SCROLL_ROWS = 3 };
+
+static const char *module_name(const struct model *model, frame_id frame) {
+    module_id module = model->frames.all.items[frame].module;
+    return text_basename(model_text(model, model->frames.modules.items[module].path));
+}
+
+static bool is_system_frame(const struct model *model, frame_id frame) {
+    static const char *const libraries[] = {"libc.so",   "libc-",    "libpthread",
+                                            "libstdc++", "ld-linux", "[vdso]"};
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (text_starts_with(module_name(model, frame), libraries[i]))
+            return true;
+    return false;
+}
+
+static const char *innermost_name(const struct model *model, frame_id frame) {
+    uint32_t count = model->frames.all.items[frame].line_count;
+    return model_text(model, frames_lines(&model->frames, frame)[count - 1].function);
+}
+
+const char *stack_pane_place(const struct model *model, stack_id stack, bool skips_system) {
+    const struct stack_link *links = model->stacks.links.items;
+    for (const struct stack_link *link = &links[stack]; link->count && skips_system;
+         link = &links[link->parent])
+        for (size_t i = link->count; i--;)
+            if (!is_system_frame(model, link->frames[i]) &&
+                strcmp(innermost_name(model, link->frames[i]), FRAME_NAME_CUT) != 0)
+                return innermost_name(model, link->frames[i]);
+    return model_leaf_name(model, stack);
+}
+
+bool stack_pane_matches(const struct model *model, stack_id stack, const struct pattern *pattern) {
+    stack_lines lines = {0};
+    bool is_found = false;
+    resolver_list_lines(model, stack, false, &lines);
+    array_each (line, &lines)
+        is_found = is_found || pattern_matches(pattern, model_text(model, (*line)->function));
+    array_free(&lines);
+    return is_found;
+}
+
+static void add_frame(struct pager *pager, const struct viewer *viewer, frame_id frame) {
+    const struct model *model = viewer->model;
+    size_t count =
+        steps_has(viewer, STEP_NO_INLINED) ? 1 : model->frames.all.items[frame].line_count;
+    for (size_t i = count; i--;) {
+        const struct source_line *line = &frames_lines(&model->frames, frame)[i];
+        char place[256];
+        if (line->line)
+            snprintf(place, sizeof place, "%s:%" PRIu32 "%s",
+                     text_basename(model_text(model, line->file)), line->line, i ? " inlined" : "");
+        pager_add(pager, (struct pager_line){
+                             .lead = " ",
+                             .body = line->function ? model_text(model, line->function)
+                                                    : FRAME_NAME_UNKNOWN,
+                             .tail = line->line ? place : module_name(model, frame),
+                             .style = is_system_frame(model, frame) ? STYLE_FAINT : STYLE_PLAIN,
+                             .is_function = true,
+                         });
+    }
+}
+
+void stack_pane_add_stack(struct pager *pager, const struct viewer *viewer, stack_id stack) {
+    frame_id frames[STACK_MAX_DEPTH];
+    size_t depth = stacks_frames(&viewer->model->stacks, stack, frames);
+    if (!depth)
+        pager_add(pager, (struct pager_line){" ", FRAME_NAME_NO_STACK, NULL, STYLE_FAINT});
+    while (depth)
+        add_frame(pager, viewer, frames[--depth]);
+}
+
+static void add_blocker(struct pager *pager, const struct model *model, const thread_rows *rows,
+                        const struct thread_row *row) {
+    const struct thread_row *holder = threads_find(rows, row->label.pid, row->blocked_by);
+    struct buffer text = {0};
+    buffer_format(&text, "waits for %s", row->lock ? model_text(model, row->lock) : "a lock");
+    if (row->blocked_by)
+        buffer_format(&text, ", held by %s %d",
+                      holder ? model_text(model, holder->label.thread) : "thread", row->blocked_by);
+    pager_add(pager, (struct pager_line){" ", text.items, NULL, STYLE_BAD});
+    array_free(&text);
+}
+
+void stack_pane_describe(struct pager *pager, const struct viewer *viewer, const thread_rows *rows,
+                         const struct thread_row *row, int64_t count) {
+    struct buffer text = {0};
+    pager_clear(pager);
+    if (!row)
+        return;
+    buffer_add_text(&text, model_text(viewer->model, row->label.thread));
+    if (row->label.tid)
+        buffer_format(&text, " %d", row->label.tid);
+    if (count > 1)
+        buffer_format(&text, " and %" PRId64 " more", count - 1);
+    buffer_format(&text, ": %s", thread_state_name(row->state));
+    pager_add_heading(pager, text.items);
+    array_free(&text);
+    if ((row->lock || row->blocked_by) && row->state != STATE_ENDED)
+        add_blocker(pager, viewer->model, rows, row);
+    stack_pane_add_stack(pager, viewer, row->stack);
+    if (row->created_by) {
+        pager_add_heading(pager, "created by");
+        stack_pane_add_stack(pager, viewer, row->created_by);
+    }
+}
+
+bool stack_pane_act(struct pager *pager, enum action action) {
+    int direction = (action == ACTION_PANE_DOWN) - (action == ACTION_PANE_UP);
+    pager_scroll(pager, direction * SCROLL_ROWS);
+    return direction;
+}

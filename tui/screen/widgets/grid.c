@@ -1,0 +1,185 @@
+#include "tui/screen/widgets/grid.h"
+
+#include "core/base/buffer.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void grid_init(struct grid *grid, const struct column *columns, size_t count, size_t sort_column) {
+    *grid = (struct grid){
+        .columns = columns, .column_count = count, .sort_column = sort_column, .unit = "count"};
+}
+
+void grid_init_order(struct grid *grid, size_t sort_column) {
+    grid->sort_column = sort_column;
+    grid->is_reversed = grid->is_pinned = false;
+}
+
+void grid_clear(struct grid *grid) {
+    array_each (text, &grid->texts)
+        free(*text);
+    grid->rows.count = grid->cells.count = grid->texts.count = 0;
+}
+
+void grid_free(struct grid *grid) {
+    grid_clear(grid);
+    array_free(&grid->rows);
+    array_free(&grid->cells);
+    array_free(&grid->texts);
+}
+
+union cell *grid_add(struct grid *grid, uint64_t key, enum style style) {
+    struct row row = {key, (uint32_t)grid->rows.count, style};
+    array_push(&grid->rows, row);
+    array_reserve(&grid->cells, grid->column_count);
+    union cell *cells = grid->cells.items + grid->cells.count;
+    grid->cells.count += grid->column_count;
+    for (size_t i = 0; i < grid->column_count; i++)
+        cells[i] = cell_is_text(grid->columns[i].format) ? (union cell){.text = ""}
+                                                         : (union cell){.number = NAN};
+    return cells;
+}
+
+const char *grid_text(struct grid *grid, const char *format, ...) {
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    array_push(&grid->texts, memory_copy_text(text));
+    return array_last(&grid->texts);
+}
+
+static int compare_numbers(const void *left, const void *right) {
+    const struct row *a = left, *b = right;
+    return ORDER(a->sorted_by.number, b->sorted_by.number) ?: ORDER(a->key, b->key);
+}
+
+static int compare_texts(const void *left, const void *right, void *is_reversed) {
+    const struct row *a = left, *b = right;
+    int order = strcasecmp(a->sorted_by.text, b->sorted_by.text);
+    return (*(const bool *)is_reversed ? -order : order) ?: ORDER(a->key, b->key);
+}
+
+static bool is_sortable(const struct grid *grid, size_t column) {
+    enum cell_format format = grid->columns[column].format;
+    return !grid->is_absent[column] && format != CELL_BAR && format != CELL_CUSTOM;
+}
+
+static size_t next_sortable(const struct grid *grid, size_t step) {
+    size_t column = grid->sort_column;
+    do
+        column = (column + step) % grid->column_count;
+    while (!is_sortable(grid, column) && column != grid->sort_column);
+    return column;
+}
+
+static void find_selection(struct grid *grid) {
+    grid->selected =
+        grid->is_pinned && grid->rows.count ? MIN(grid->selected, grid->rows.count - 1) : 0;
+    for (size_t i = 0; i < grid->rows.count && grid->is_pinned; i++)
+        if (grid->rows.items[i].key == grid->pinned_key)
+            grid->selected = i;
+}
+
+static void sort_rows(struct grid *grid) {
+    if (!is_sortable(grid, grid->sort_column))
+        grid->sort_column = next_sortable(grid, grid->column_count - 1);
+    enum cell_format format = grid->columns[grid->sort_column].format;
+    double sign = cell_ascends(format) != grid->is_reversed ? 1 : -1;
+    array_each (row, &grid->rows) {
+        row->sorted_by = grid_cells(grid, row)[grid->sort_column];
+        if (!cell_is_text(format))
+            row->sorted_by.number =
+                isnan(row->sorted_by.number) ? INFINITY : sign * row->sorted_by.number;
+    }
+    if (!cell_is_text(format))
+        array_sort(&grid->rows, compare_numbers);
+    else if (grid->rows.count)
+        qsort_r(grid->rows.items, grid->rows.count, sizeof(struct row), compare_texts,
+                &grid->is_reversed);
+}
+
+void grid_sort(struct grid *grid) {
+    if (grid->sort_column != GRID_AS_ADDED)
+        sort_rows(grid);
+    find_selection(grid);
+}
+
+const struct row *grid_selected(const struct grid *grid) {
+    return grid->selected < grid->rows.count ? &grid->rows.items[grid->selected] : NULL;
+}
+
+void grid_select(struct grid *grid, size_t position) {
+    if (!grid->rows.count)
+        return;
+    grid->selected = MIN(position, grid->rows.count - 1);
+    grid->pinned_key = grid->rows.items[grid->selected].key;
+    grid->is_pinned = true;
+}
+
+static void move_by(struct grid *grid, int rows) {
+    grid_select(grid, (size_t)MAX((int64_t)grid->selected + rows, 0));
+}
+
+static void sort_by(struct grid *grid, size_t column) {
+    grid->is_reversed = column == grid->sort_column && !grid->is_reversed;
+    grid->sort_column = column;
+    grid_sort(grid);
+}
+
+bool grid_act(struct grid *grid, enum action action) {
+    int page = MAX(grid->area.height - 2, 1);
+    size_t count = MAX(grid->rows.count, 1);
+    switch (action) {
+    case ACTION_UP:
+    case ACTION_DOWN:
+        move_by(grid, action == ACTION_UP ? -1 : 1);
+        return true;
+    case ACTION_PAGE_UP:
+    case ACTION_PAGE_DOWN:
+        move_by(grid, action == ACTION_PAGE_UP ? -page : page);
+        return true;
+    case ACTION_FIRST:
+    case ACTION_LAST:
+        grid_select(grid, action == ACTION_FIRST ? 0 : SIZE_MAX);
+        return true;
+    case ACTION_NEXT_MATCH:
+    case ACTION_PREVIOUS_MATCH:
+        grid_select(grid, (grid->selected + (action == ACTION_NEXT_MATCH ? 1 : count - 1)) % count);
+        return true;
+    case ACTION_SORT_LEFT:
+    case ACTION_SORT_RIGHT:
+        sort_by(grid,
+                next_sortable(grid, action == ACTION_SORT_RIGHT ? 1 : grid->column_count - 1));
+        return true;
+    case ACTION_REVERSE:
+    case ACTION_INVERT:
+        sort_by(grid, grid->sort_column);
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool grid_point(struct grid *grid, const struct mouse *mouse) {
+    if (!rect_holds(grid->area, mouse->x, mouse->y))
+        return false;
+    if (mouse_scroll(mouse))
+        move_by(grid, mouse_scroll(mouse));
+    if (mouse->gesture != MOUSE_CLICK)
+        return false;
+    if (mouse->y == grid->area.y) {
+        for (size_t i = 0; i < grid->column_count; i++)
+            if (grid->width[i] && mouse->x >= grid->x[i] &&
+                mouse->x <= grid->x[i] + grid->width[i] && is_sortable(grid, i))
+                sort_by(grid, i);
+        return false;
+    }
+    size_t position = grid->top + (size_t)(mouse->y - grid->area.y - 1);
+    bool was_selected = grid->is_pinned && position == grid->selected;
+    if (position < grid->rows.count)
+        grid_select(grid, position);
+    return was_selected && grid->rows.count;
+}

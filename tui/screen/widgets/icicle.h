@@ -1,0 +1,55 @@
+/* The flame graph, root at the top. Its zoom and cursor are paths of functions, so they keep their
+ * place as the tree is made afresh. */
+#pragma once
+
+#include "core/analysis/tree.h"
+#include "tui/screen/actions.h"
+#include "tui/screen/widgets/pen.h"
+
+typedef ARRAY(function_id) function_path;
+
+struct icicle_box {
+    node_id node;
+    int level, x, width;
+    size_t parent;
+    double left, right; /* Before rounding. */
+};
+
+struct icicle {
+    struct tree tree;
+    function_path zoom, cursor;
+    ARRAY(size_t) earlier_zooms; /* Their depths. */
+    double threshold;            /* In percent of the zoomed frame. */
+    int top;
+
+    struct rect area;
+    ARRAY(struct icicle_box) boxes; /* By level, then from the left. None where nothing is there. */
+    size_t zoomed, selected;
+    int64_t hidden; /* The weight of the frames too small to show. */
+};
+
+struct icicle_look {
+    const bool *marks; /* By function; NULL without a search. */
+    bool shows_cursor;
+};
+
+void icicle_free(struct icicle *icicle);
+/* Forgets the zoom and the cursor. */
+void icicle_home(struct icicle *icicle);
+/* A preview shows the zoomed frame and what fits below it; otherwise the cursor is in sight. */
+void icicle_layout(struct icicle *icicle, struct rect area, bool is_preview);
+void icicle_draw(const struct icicle *icicle, struct icicle_look look);
+
+bool icicle_move(struct icicle *icicle, enum action action);
+/* Returns false where there is no frame. */
+bool icicle_select_at(struct icicle *icicle, int x, int y);
+/* Moves to the next marked frame on the screen; `direction` 0 takes the widest. */
+bool icicle_select_marked(struct icicle *icicle, const bool *marks, int direction);
+/* Moves to a function's heaviest frame, zooming as far as it takes to show it in `width`. */
+bool icicle_reveal(struct icicle *icicle, function_id function, int width);
+void icicle_zoom_in(struct icicle *icicle);
+void icicle_zoom_back(struct icicle *icicle);
+
+static inline const struct tree_node *icicle_node(const struct icicle *icicle, size_t box) {
+    return &icicle->tree.nodes.items[icicle->boxes.items[box].node];
+}
