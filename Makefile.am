@@ -8,6 +8,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(builddir) \
 	$(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR=1
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS)
 AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
 
 bin_PROGRAMS =
 check_PROGRAMS =
@@ -26,5 +27,6 @@ include probes/local.am
 include core/local.am
 include core/formats/local.am
 include tui/local.am
+include docs/man/local.am
 include tests/local.am
 include .packaging/local.am

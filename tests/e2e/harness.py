@@ -82,7 +82,10 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def build_host(
-    source: Union[str, Path], *flags: Word, compiler: Optional[str] = None, name: Optional[str] = None
+    source: Union[str, Path],
+    *flags: Word,
+    compiler: Optional[str] = None,
+    name: Optional[str] = None,
 ) -> Path:
     """Compiles tests/hosts/SOURCE, once a run. Flags follow the source, so -O0 and -lm work.
 
@@ -101,7 +104,17 @@ def build_host(
         "rustc": ["-O", "-g", *extra, "-o", str(program), str(path)],
     }.get(
         compiler,
-        ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", *includes, "-o", str(program), str(path), *extra],
+        [
+            "-O2",
+            "-g",
+            "-pthread",
+            "-D_GNU_SOURCE",
+            *includes,
+            "-o",
+            str(program),
+            str(path),
+            *extra,
+        ],
     )
     with _locked(folder / ".lock"):
         if not program.exists():

@@ -1,5 +1,6 @@
 #include "core/base/units.h"
 #include "tui/commands/report.h"
+#include "tui/screen/views/source_text.h"
 
 #include <stdio.h>
 
@@ -34,7 +35,7 @@ static void write_heading(const struct selection *selection, struct buffer *out)
         buffer_format(out, " in %s", units_format((double)duration, "milliseconds").text);
     buffer_add_text(out, "\n");
     if (selection->selector.base.model)
-        buffer_format(out, "Changes from the base, %s: %s, of which the shares are\n",
+        buffer_format(out, "Changes from the base (%s), as shares of its total, %s\n",
                       scalings[selection->scaling],
                       amount_of(selection, selection->base_total).text);
 }
@@ -71,12 +72,16 @@ static void write_lines(const struct report *report, struct buffer *out) {
     const struct selection *selection = report->selection;
     int64_t whole = report->functions.items->cum;
     buffer_format(out, "\n%9s %7s%9s %7s  LINE\n", "FLAT", "SHARE", "CUM", "SHARE");
+    struct source_text source = {0};
     array_each (line, &report->lines) {
+        char text[100];
+        const char *file = model_text(selection->selector.subject.model, line->file);
+        source_text_line(&source, file, line->line, text, sizeof text);
         add_cell(selection, line->flat, whole, false, out);
         add_cell(selection, line->cum, whole, false, out);
-        buffer_format(out, "  %s:%u\n", model_text(selection->selector.subject.model, line->file),
-                      line->line);
+        buffer_format(out, "  %s:%u%s%s\n", file, line->line, *text ? "  " : "", text);
     }
+    source_text_free(&source);
     if (report->lines.count == 0)
         buffer_format(out, "%36s(none known; build with -g, or install debug symbols)\n", "");
 }

@@ -1,0 +1,159 @@
+"""proftop serve answers as Go's net/http/pprof does."""
+
+import json
+import re
+import signal
+
+import workshop
+from harness import PROFTOP, parse_folded, total_under, wait_until
+from workshop import MIB, Server, receive
+
+PPROF = "/debug/pprof/"
+
+
+class OfFile(workshop.TestCase):
+    def setUp(self) -> None:
+        self.server = self.serve(self.write("a.folded", "main;work 3\n"))
+
+    def test_gives_what_it_holds_at_once(self) -> None:
+        self.assertEqual(self.server.get(PPROF + "profile?format=folded").text, "main;work 3\n")
+        self.server.process.terminate()
+        self.assertEqual(self.server.process.finish(), 0)
+
+    def test_checks_the_host_header(self) -> None:
+        for host, status in {
+            "localhost:9": 200,
+            "127.0.0.1": 200,
+            "[::1]:6060": 200,
+            "example.com:6060": 403,
+            "localhost.example.com": 403,
+            "127.0.0.1.example.com": 403,
+            "localhost:1@example.com": 403,
+        }.items():
+            self.assertEqual(
+                self.server.get("/metrics", headers={"Host": host}).status, status, host
+            )
+
+    def test_bad_requests(self) -> None:
+        for path, status in {
+            "heap?seconds=x": 400,
+            "heap?seconds=-1": 400,
+            "heap?seconds=1&debug=1": 400,
+            "profile?seconds=601": 400,
+            "fgprof?seconds=x": 400,
+            "profile?format=png": 400,
+        }.items():
+            answer = self.server.get(PPROF + path)
+            self.assertEqual((answer.status, answer.headers["X-Go-Pprof"]), (status, "1"), path)
+        self.assertEqual(self.server.get("/elsewhere").status, 404)
+        self.assertEqual(self.server.get("/metrics", method="DELETE").status, 405)
+        huge = self.server.get(PPROF + "symbol", method="POST", body=b"0x1+" * MIB)
+        self.assertEqual(huge.status, 413)
+
+    def test_bad_addresses(self) -> None:
+        self.assert_refused(["serve", "--listen", "localhost:x", "a.folded"], "HOST:PORT", status=2)
+        self.assert_refused(
+            ["serve", "--listen", self.server.port, "a.folded"], "in use", "--listen"
+        )
+
+    def test_warns_only_when_opened_wider(self) -> None:
+        self.assertNotIn("warning", self.server.process.output())
+        wide = self.start(PROFTOP, "serve", "--listen", "0.0.0.0:0", "a.folded")
+        wide.wait_for_output("/metrics")
+        self.assertIn("warning", wide.output())
+        server = Server(wide, int(re.findall(r"0\.0\.0\.0:(\d+)", wide.output())[0]))
+        self.assertEqual(server.get("/metrics", headers={"Host": "shop:6060"}).status, 200)
+
+
+class OfHost(workshop.TestCase):
+    def setUp(self) -> None:
+        self.host = self.start_workshop()
+        self.server = self.serve(self.host.socket)
+
+    def stacks(self, path: str) -> dict[tuple[str, ...], int]:
+        return parse_folded(self.server.get(f"{PPROF}{path}format=folded").text)
+
+    def test_pages(self) -> None:
+        index = self.server.get(PPROF).text
+        self.assertNotIn(workshop.CUSTOM_PROFILE, index)
+        links = re.findall(r'href="([^"]+)"', index)
+        self.assertIn(PPROF + "%3Cwid%20gets%3E", links)
+        for link in links:
+            if "/profile" not in link and "/fgprof" not in link:
+                self.assertEqual(self.server.get(link).status, 200, link)
+        self.assertEqual(self.server.get(PPROF + "trace").status, 404)
+        self.assertEqual(total_under(self.stacks("%3Cwid%20gets%3E?"), "open_widgets"), 3)
+
+    def test_text_forms(self) -> None:
+        for path, pattern in {
+            "goroutine?debug=1": r"\Agoroutine profile: total 5\n",
+            "threads?debug=2": r'thread \d+ "sleeper"',
+            "heap?debug=1&gc=1": r"\Aheap profile: ",
+            "mutex?debug=1": r"\A--- mutex:",
+            "heap?format=svg": r"<svg",
+        }.items():
+            self.assertRegex(self.server.get(PPROF + path).text, pattern)
+        self.assertIn("children", json.loads(self.server.get(PPROF + "cpu?format=d3").text))
+
+    def test_symbol(self) -> None:
+        text = self.server.get(PPROF + "heap?debug=1").text
+        address = re.findall(r"#\t(0x\w+)\tkeep_block", text)[0]
+        expected = f"num_symbols: 1\n{address} keep_block\n"
+        self.assertEqual(self.server.get(f"{PPROF}symbol?0x1+{address}").text, expected)
+        posted = self.server.get(PPROF + "symbol", method="POST", body=f"{address}+0x1")
+        self.assertEqual(posted.text, expected)
+
+    def test_seconds_gives_the_change(self) -> None:
+        self.assertEqual(total_under(self.stacks("heap?"), "keep_block") // MIB, 8)
+        self.assertEqual(total_under(self.stacks("heap?seconds=0.2&"), "keep_block"), 0)
+        waiting = self.server.send(PPROF + "heap?seconds=500&format=folded")
+        # Answered after the first was taken up, and with that one still under way.
+        self.assertTrue(total_under(self.stacks("fgprof?seconds=0.3&"), "nap"))
+        self.host.send_signal(signal.SIGUSR1)
+        self.host.wait_for_output("grown")
+        self.host.kill()
+        change = parse_folded(receive(waiting).text)
+        self.assertEqual(total_under(change, "grow") // MIB, 16)
+        self.assertEqual(total_under(change, "keep_block"), 0)
+
+    def test_bounds_the_profiles_under_way(self) -> None:
+        waiting = [self.server.send(PPROF + "profile?seconds=500") for _ in range(32)]
+        self.assertEqual(self.server.metrics()["proftop_up"], 1)
+        self.assertEqual(self.server.get(PPROF + "heap").status, 503)
+        waiting.pop().close()
+        wait_until(lambda: self.server.get(PPROF + "heap").status == 200, "a free place")
+        self.server.process.terminate()
+        self.assertEqual({receive(connection).status for connection in waiting}, {503})
+        self.assertEqual(self.server.process.finish(), 0)
+
+    def test_metrics(self) -> None:
+        self.server.get(PPROF + "heap")
+        metrics = self.server.metrics()
+        self.assertEqual(metrics["proftop_threads"], 5)
+        self.assertEqual(metrics["proftop_heap_bytes"] // MIB, 8)
+        self.assertEqual(metrics[r'proftop_meter_value{name="queue \"depth\""}'], 2.5)
+        self.assertEqual(metrics['proftop_meter_events_total{name="jobs"}'], 7)
+        states = [value for name, value in metrics.items() if "by_state" in name]
+        self.assertEqual(sum(states), 5)
+        used = metrics["proftop_cpu_seconds_total"]
+        self.assertLess(used, self.timeout)
+        wait_until(lambda: self.server.metrics()["proftop_cpu_seconds_total"] > used, "more CPU")
+
+    def test_survives_a_restart(self) -> None:
+        self.host.kill()
+        wait_until(lambda: self.server.metrics() == {"proftop_up": 0}, "the end")
+        self.assertEqual(self.server.get(PPROF + "heap").status, 503)
+        again = self.start_host(workshop.program(), 600, "two words", socket=self.host.socket)
+        again.wait_for_output("ready")
+        wait_until(lambda: self.server.metrics()["proftop_up"], "the new host")
+        arguments = self.server.get(PPROF + "cmdline").text.split("\0")
+        self.assertEqual(arguments[1:], ["600", "two words"])
+        self.assertEqual(total_under(self.stacks("heap?"), "keep_block") // MIB, 8)
+
+
+class OfCommand(workshop.TestCase):
+    def test_lives_as_long_as_the_command(self) -> None:
+        server = self.serve("--", workshop.program())
+        self.assertEqual(server.metrics()["proftop_up"], 1)
+        server.process.terminate()
+        self.assertEqual(server.process.finish(), 128 + signal.SIGTERM)
