@@ -2,7 +2,7 @@
 #include "probes/api.h"
 #include "probes/capture.h"
 #include "probes/custom.h"
-#include "probes/threads.h"
+#include "probes/thread_slots.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "probes/capture.h"
 
-#include "probes/threads.h"
+#include "probes/thread_slots.h"
 
 #include <sys/uio.h>
 

@@ -3,7 +3,7 @@
 #include "probes/capture.h"
 #include "probes/chance.h"
 #include "probes/governor.h"
-#include "probes/threads.h"
+#include "probes/thread_slots.h"
 
 enum {
     /* With the probe off, a thread looks at the settings again after this many bytes. */

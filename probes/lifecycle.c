@@ -1,6 +1,7 @@
 #include "probes/lifecycle.h"
 
 #include "probes/api.h"
+#include "probes/collector_start.h"
 #include "probes/custom.h"
 #include "probes/environment.h"
 #include "probes/heap.h"
@@ -8,7 +9,6 @@
 #include "probes/next.h"
 #include "probes/signal_masks.h"
 #include "probes/signals.h"
-#include "probes/spawn.h"
 #include "probes/timers.h"
 
 #include <errno.h>
@@ -95,10 +95,10 @@ static const char *explain(int error) {
 static enum proftop_status start_collector(const struct settings *given, int *error, char *problem,
                                            size_t size) {
     char program[PATH_MAX];
-    if (!spawn_find_collector(program)) {
+    if (!collector_find(program)) {
         snprintf(problem, size,
                  "the collector, proftop-collector, is not installed beside %s; reinstall proftop",
-                 spawn_library_name());
+                 collector_library_name());
         return PROFTOP_NO_COLLECTOR;
     }
     int viewers, joiners;
@@ -111,7 +111,7 @@ static enum proftop_status start_collector(const struct settings *given, int *er
         settings.output = NULL;
     }
     has_output = settings.output;
-    int result = spawn_collector(program, &endpoint, &settings, viewers, joiners);
+    int result = collector_start(program, &endpoint, &settings, viewers, joiners);
     kernel(SYS_close, viewers);
     kernel(SYS_close, joiners);
     if (result == 0)
@@ -251,8 +251,9 @@ static void in_child(void) {
 }
 
 static bool is_preloaded(void) {
-    const char *list = environment_get("LD_PRELOAD"), *name = strrchr(spawn_library_name(), '/');
-    return list && strstr(list, name ? name + 1 : spawn_library_name());
+    const char *list = environment_get("LD_PRELOAD"),
+               *name = strrchr(collector_library_name(), '/');
+    return list && strstr(list, name ? name + 1 : collector_library_name());
 }
 
 /* A descendant joins its ancestor's collector or none, and leaves the complaining to the ancestor.

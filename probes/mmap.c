@@ -3,7 +3,7 @@
 #include "probes/governor.h"
 #include "probes/heap.h"
 #include "probes/next.h"
-#include "probes/threads.h"
+#include "probes/thread_slots.h"
 
 #include <stdarg.h>
 

@@ -67,15 +67,23 @@ EXPORT long syscall(long number, ...) {
     return result;
 }
 
-/* The ring counts against the limit on locked memory. Where that is what fails, the ring goes. */
+/* Our memory must not use up the host's limit on locked memory. Where the ring is what makes the
+ * call fail, the ring goes. */
 EXPORT int mlockall(int flags) {
     int result = NEXT(mlockall)(flags);
-    if (result == 0 || errno != ENOMEM || !state_ring() || !__libc_single_threaded ||
-        !state_is_ours())
+    size_t ring_bytes = ring_file_bytes(image.data_bytes, image.heap_buckets);
+    if (!state_is_ours())
         return result;
-    state_report(TROUBLE_NO_RING);
-    timers_shut_down();
-    kernel(SYS_munmap, image.mapping, ring_file_bytes(image.data_bytes, image.heap_buckets));
-    image.mapping = NULL;
-    return next.mlockall(flags);
+    if (result != 0 && errno == ENOMEM && state_ring() && __libc_single_threaded) {
+        state_report(TROUBLE_NO_RING);
+        timers_shut_down();
+        kernel(SYS_munmap, image.mapping, ring_bytes);
+        image.mapping = NULL;
+        result = next.mlockall(flags);
+    }
+    if (result == 0 && image.mapping)
+        kernel(SYS_munlock, image.mapping, ring_bytes);
+    if (result == 0)
+        threads_unlock_memory();
+    return result;
 }

@@ -28,6 +28,7 @@ static const uint16_t our_calls[] = {
     SYS_prctl,
     SYS_mmap,
     SYS_munmap,
+    SYS_munlock,
     SYS_mprotect,
     SYS_madvise,
     SYS_futex,

@@ -2,7 +2,7 @@
  * host only its own. Safe in a signal handler; all are for the calling thread. */
 #pragma once
 
-#include "probes/threads.h"
+#include "probes/thread_slots.h"
 
 void signal_stacks_install(struct thread_slot *slot);
 /* Returns false where ours is in use, and so cannot be given to another thread. */

@@ -2,7 +2,7 @@
  * it on the way back to user code, so it interrupts no blocking call. Safe in a signal handler. */
 #pragma once
 
-#include "probes/threads.h"
+#include "probes/thread_slots.h"
 
 /* Ignored by default, so one that strays does no harm. */
 #define SAMPLE_SIGNAL SIGURG

@@ -4,7 +4,7 @@
 #include "probes/chance.h"
 #include "probes/governor.h"
 #include "probes/next.h"
-#include "probes/threads.h"
+#include "probes/thread_slots.h"
 
 /* Every wait this long is recorded, until a storm raises the threshold. */
 enum { BASE_THRESHOLD_NS = 1000 };

@@ -81,6 +81,8 @@ static void on_thread_start(struct process *process, const struct record *record
         return;
     thread->is_announced = true;
     thread->routine = record->detail;
+    if (record->tid == process->own_pid)
+        thread_credit_start_up(process, thread, believable_cpu(process, thread, record->amount));
     thread->created_by =
         (stack_id)map_get(&process->creations, record->subject) ?: thread->created_by;
     if (!map_get(&process->creations, record->subject))

@@ -96,6 +96,16 @@ void thread_sample(struct process *process, struct thread *thread, stack_id stac
     credit_cpu(process, thread, stack, 1, weight);
 }
 
+void thread_credit_start_up(struct process *process, struct thread *thread, int64_t cpu_clock) {
+    int64_t used = cpu_clock - thread->account.cpu_credited;
+    if (used <= 0 || !(process->probes & PROBE_CPU))
+        return;
+    thread->account.cpu_credited = cpu_clock;
+    thread->cpu_clock = MAX(thread->cpu_clock, cpu_clock);
+    credit_cpu(process, thread, model_named_stack(process->sampler->model, FRAME_NAME_START_UP), 0,
+               used);
+}
+
 /* How far samples may lag behind the CPU clock before the rest counts as unsampled. */
 static int64_t sampling_slack(const struct process *process, const struct thread *thread) {
     int64_t period = sampler_period_ns(process->sampler);

@@ -57,6 +57,8 @@ bool thread_read_stat(struct process *process, struct thread *thread, struct tas
 /* Credits a CPU sample taken at `cpu_clock`. */
 void thread_sample(struct process *process, struct thread *thread, stack_id stack,
                    int64_t cpu_clock, bool is_young);
+/* Credits what a new program used before its probes started: the fork, the exec and the loader. */
+void thread_credit_start_up(struct process *process, struct thread *thread, int64_t cpu_clock);
 /* Credits its time off the CPU, and any CPU time that samples have missed. */
 void thread_settle(struct process *process, struct thread *thread);
 /* Credits all that is left, up to the moment that it ended. */

@@ -58,4 +58,5 @@ static inline bool model_has_timeline(const struct model *model) {
 /* Frames that stand for what could not be learnt. */
 #define FRAME_NAME_CUT "[cut short]"
 #define FRAME_NAME_NO_STACK "[no stack]"
+#define FRAME_NAME_START_UP "[program start]"
 #define FRAME_NAME_UNKNOWN "[unknown]"

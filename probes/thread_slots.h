@@ -40,6 +40,8 @@ void threads_adopt(void);
 void threads_start_all(void);
 /* In the child of a fork: forgets all threads but this one. */
 void threads_forked(void);
+/* After the host's mlockall: keeps slots, present and future, out of its locked memory. */
+void threads_unlock_memory(void);
 /* Every slot, in use or not, by `next`. Safe in a signal handler. */
 struct thread_slot *threads_first(void);
 stack_t threads_signal_stack(const struct thread_slot *slot);

@@ -4,10 +4,10 @@
 #include "probes/endpoint.h"
 
 /* The library's own file, as it was named to the loader. */
-const char *spawn_library_name(void);
+const char *collector_library_name(void);
 /* Fills `path`, of PATH_MAX bytes. False where the collector is not where the library expects it.
  */
-bool spawn_find_collector(char *path);
+bool collector_find(char *path);
 /* Returns 0 or a negated error. The caller still closes the two sockets. */
-int spawn_collector(const char *program, const struct endpoint *endpoint,
+int collector_start(const char *program, const struct endpoint *endpoint,
                     const struct settings *settings, int viewers, int joiners);

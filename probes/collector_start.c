@@ -1,4 +1,4 @@
-#include "probes/spawn.h"
+#include "probes/collector_start.h"
 
 #include "probes/next.h"
 
@@ -23,17 +23,17 @@ struct launch {
     _Atomic bool is_done;
 };
 
-const char *spawn_library_name(void) {
+const char *collector_library_name(void) {
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
         if (object->l_ld == _DYNAMIC)
             return object->l_name;
     return "";
 }
 
-bool spawn_find_collector(char *path) {
+bool collector_find(char *path) {
     /* From the library's folder: once installed under any prefix, and in the build tree. */
     static const char *const places[] = {COLLECTOR_FROM_LIBDIR, "../core"};
-    if (!realpath(spawn_library_name(), path))
+    if (!realpath(collector_library_name(), path))
         return false;
     char *name = strrchr(path, '/') + 1;
     for (size_t i = 0; i < LENGTH_OF(places); i++) {
@@ -115,7 +115,7 @@ static void describe(struct launch *launch, const char *program, const char *soc
             launch->environment[count++] = *variable;
 }
 
-int spawn_collector(const char *program, const struct endpoint *endpoint,
+int collector_start(const char *program, const struct endpoint *endpoint,
                     const struct settings *settings, int viewers, int joiners) {
     struct launch *launch =
         kernel_map(NULL, sizeof *launch, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1);

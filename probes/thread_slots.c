@@ -1,4 +1,4 @@
-#include "probes/threads.h"
+#include "probes/thread_slots.h"
 
 #include "probes/capture.h"
 #include "probes/next.h"
@@ -27,7 +27,7 @@ static struct thread_slot *_Atomic all_slots;
 static _Atomic uint64_t free_slots; /* A pointer, under a tag that changes at every pop. */
 static _Atomic uint64_t slot_count, tickets;
 static pthread_key_t ending_key;
-static _Atomic bool is_prepared;
+static _Atomic bool is_prepared, is_memory_locked;
 
 struct thread_slot *threads_first(void) {
     return all_slots;
@@ -47,20 +47,32 @@ static uint64_t retagged(uint64_t old, const struct thread_slot *slot) {
 }
 
 static struct thread_slot *map_slot(void) {
-    char *mapping = kernel_map(NULL, SLOT_MAPPING_BYTES, PROT_READ | PROT_WRITE,
+    char *mapping = kernel_map(NULL, SLOT_MAPPING_BYTES, PROT_NONE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
+    size_t guard = slot_count++ < MAX_GUARDED_SLOTS ? PAGE_BYTES : 0;
     if (!mapping)
         return NULL;
-    if (slot_count++ < MAX_GUARDED_SLOTS)
-        kernel(SYS_mprotect, mapping, PAGE_BYTES, PROT_NONE);
-    else
+    if (is_memory_locked)
+        kernel(SYS_munlock, mapping, SLOT_MAPPING_BYTES);
+    if (!guard)
         kernel(SYS_madvise, mapping, SLOT_MAPPING_BYTES, MADV_NOHUGEPAGE);
+    if (kernel(SYS_mprotect, mapping + guard, SLOT_MAPPING_BYTES - guard, PROT_READ | PROT_WRITE) !=
+        0) {
+        kernel(SYS_munmap, mapping, SLOT_MAPPING_BYTES);
+        return NULL;
+    }
     struct thread_slot *slot = (struct thread_slot *)(mapping + SLOT_MAPPING_BYTES) - 1;
     slot->timer = NO_TIMER;
     slot->next = all_slots;
     while (!atomic_compare_exchange_weak(&all_slots, &slot->next, slot))
         continue;
     return slot;
+}
+
+void threads_unlock_memory(void) {
+    is_memory_locked = true;
+    for (struct thread_slot *slot = all_slots; slot; slot = slot->next)
+        kernel(SYS_munlock, (char *)(slot + 1) - SLOT_MAPPING_BYTES, SLOT_MAPPING_BYTES);
 }
 
 static struct thread_slot *take_slot(void) {
