@@ -46,12 +46,7 @@ static bool show(const struct options *options, struct source_request request,
     struct source source = {0};
     request.captures_output = request.reconnects = true;
     bool is_shown = open_source(&source, &request, error) && screen_run(&source, &start, error);
-    /* The user never got to choose, and could not see the command's output. */
-    if (!is_shown && source.command_is_running)
-        source_end_command(&source);
-    if (source.command_is_running)
-        say("%s runs on; watch it again with proftop -p %d", request.command[0],
-            source.command_pid);
+    source_end_command(&source);
     source_close(&source);
     return is_shown;
 }

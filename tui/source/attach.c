@@ -5,13 +5,14 @@
 #include "tui/source/processes.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define RING_FILE "/memfd:proftop-ring"
 
-enum { MAX_ANCESTORS = 64 };
+enum { MAX_ANCESTORS = 64, VIEWER_FD = 3 };
 
 /* The inode of the next ring in the text of a maps file, from `*at` on; 0 after the last. */
 static unsigned long next_ring(const char **at) {
@@ -91,6 +92,18 @@ int attach_find_collector(pid_t pid) {
     return fd;
 }
 
+/* Leaves only null standard streams, and `fd` where the collector expects it. */
+static void detach(int fd) {
+    setsid();
+    child_unblock_signals();
+    dup2(fd, VIEWER_FD);
+    fcntl(VIEWER_FD, F_SETFD, 0);
+    int null = open("/dev/null", O_RDWR);
+    for (int standard = 0; standard < VIEWER_FD; standard++)
+        dup2(null, standard);
+    closefrom(VIEWER_FD + 1);
+}
+
 static _Noreturn void become_collector(const char *program, int fd, pid_t pid,
                                        const struct source_settings *settings) {
     char target[16];
@@ -105,7 +118,7 @@ static _Noreturn void become_collector(const char *program, int fd, pid_t pid,
             *next++ = flags[i][0];
             *next++ = flags[i][1];
         }
-    child_detach(fd);
+    detach(fd);
     unsetenv("LD_PRELOAD");
     execv(program, (char *const *)arguments);
     _exit(127);

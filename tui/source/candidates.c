@@ -94,10 +94,10 @@ static int compare_candidates(const void *left, const void *right) {
                ?: ORDER(b->rss_bytes, a->rss_bytes) ?: ORDER(a->pid, b->pid);
 }
 
-/* Kernel threads and zombies have no memory. */
+/* Leaves out our own kind, and kernel threads and zombies, which have no memory. */
 static bool is_worth_attaching(const struct process_facts *facts) {
-    return facts->user == geteuid() && facts->pid != getpid() && facts->rss_pages &&
-           !processes_is_collector(facts);
+    return facts->user == geteuid() && facts->rss_pages &&
+           !text_starts_with(facts->name, "proftop");
 }
 
 static void measure(struct candidate *candidate, const struct map *ticks_before, int64_t since) {

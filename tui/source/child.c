@@ -10,7 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { OUTPUT_KEPT = 1 << 20, READS_PER_UPDATE = 64, HELPER_FD = 3 };
+enum { OUTPUT_KEPT = 1 << 20, READS_PER_UPDATE = 64 };
 
 static void close_if_open(int *fd) {
     if (*fd >= 0)
@@ -18,7 +18,7 @@ static void close_if_open(int *fd) {
     *fd = -1;
 }
 
-static void unblock_signals(void) {
+void child_unblock_signals(void) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -48,7 +48,7 @@ static _Noreturn void run_when_released(char *const *command, int gate) {
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
         _exit(1);
-    unblock_signals();
+    child_unblock_signals();
     execvp(command[0], command);
     int cause = errno;
     send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
@@ -136,30 +136,7 @@ bool child_update(struct child *child, struct buffer *output) {
     return read_output(child, output) || has_ended;
 }
 
-void child_detach(int fd) {
-    setsid();
-    unblock_signals();
-    fd = fcntl(fd, F_DUPFD, HELPER_FD + 1);
-    int null = open("/dev/null", O_RDWR);
-    for (int standard = 0; standard < HELPER_FD; standard++)
-        dup2(null, standard);
-    dup2(fd, HELPER_FD);
-    closefrom(HELPER_FD + 1);
-}
-
-/* Closing a terminal hangs up on its programs, so a helper keeps emptying it until they end. */
-static _Noreturn void drain(int terminal) {
-    char bytes[4096];
-    child_detach(terminal);
-    fcntl(HELPER_FD, F_SETFL, 0);
-    while (TEMP_FAILURE_RETRY(read(HELPER_FD, bytes, sizeof bytes)) > 0) {
-    }
-    _exit(0);
-}
-
-void child_leave(struct child *child) {
-    if (child->terminal >= 0 && fork() == 0)
-        drain(child->terminal);
+void child_close(struct child *child) {
     close_if_open(&child->terminal);
     close_if_open(&child->exit_fd);
     close_if_open(&child->gate);

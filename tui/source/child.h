@@ -26,8 +26,8 @@ bool child_release(struct child *child, const char *name, struct error *error);
 void child_cancel(struct child *child);
 /* Takes in its output and its end, without blocking. Returns whether there was news. */
 bool child_update(struct child *child, struct buffer *output);
-/* Lets it run on without us. */
-void child_leave(struct child *child);
+/* Hangs up its terminal, if it has one of ours. */
+void child_close(struct child *child);
 
-/* For a forked helper: leaves it only null standard streams, and `fd` as its descriptor 3. */
-void child_detach(int fd);
+/* For any forked process, since exec keeps the signals that we hold back blocked. */
+void child_unblock_signals(void);

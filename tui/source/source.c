@@ -165,7 +165,7 @@ void source_close(struct source *source) {
         return;
     link_free(private->link);
     link_free(private->next);
-    child_leave(&private->child);
+    child_close(&private->child);
     free(private->socket);
     free(private);
     array_free(&source->output);

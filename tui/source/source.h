@@ -57,7 +57,7 @@ enum { SOURCE_MAX_FDS = 4 };
 /* Returns once the model holds the source's past. Close the source even after a failure, which may
  * leave a command running. The source must not move. */
 bool source_open(struct source *source, const struct source_request *request, struct error *error);
-/* Leaves a command running. */
+/* Leaves a command running, though a captured one loses its terminal. */
 void source_close(struct source *source);
 
 /* Fills in what to poll, and returns how many. Call source_update after each poll, and at least
