@@ -4,8 +4,8 @@ AC_CONFIG_SRCDIR([probes/proftop.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar])
 AM_SILENT_RULES([yes])
 
-dnl Autoconf keeps removing core dumps, and would complain each time that core is a folder.
-AC_DEFUN([PROFTOP_QUIET_RM], [rm() { command rm "$[]@" 2>/dev/null; }])
+dnl Autoconf keeps removing core dumps. As core is a folder, it would complain and stop tidying up.
+AC_DEFUN([PROFTOP_QUIET_RM], [rm() { command rm "$[]@" 2>/dev/null || :; }])
 PROFTOP_QUIET_RM
 
 AC_CANONICAL_HOST
