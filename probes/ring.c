@@ -94,8 +94,7 @@ static struct ring_draft open_record(struct ring_header *ring, uint64_t position
     struct ring_event *event = event_at(ring, position);
     event->size = (uint32_t)size;
     event->type = (uint16_t)type;
-    atomic_store_explicit(&event->stamp, ring_stamp(position, type == EVENT_PADDING),
-                          memory_order_release);
+    atomic_store_explicit(&event->stamp, ring_stamp(position), memory_order_release);
     return (struct ring_draft){event, position};
 }
 
@@ -119,7 +118,7 @@ struct ring_draft ring_reserve(enum event_type type, size_t payload_bytes) {
             return (struct ring_draft){0};
     } while (!atomic_compare_exchange_weak(&ring->head, &head, position + size));
     if (position != (head & aligned))
-        open_record(ring, head & aligned, position - (head & aligned), EVENT_PADDING);
+        ring_commit(open_record(ring, head & aligned, position - (head & aligned), EVENT_PADDING));
     struct ring_draft draft = open_record(ring, position, size, type);
     if (used > DATA_BYTES / 8 && !atomic_load_explicit(&ring->bell_rung, memory_order_relaxed))
         ring_wake_collector();
@@ -128,7 +127,8 @@ struct ring_draft ring_reserve(enum event_type type, size_t payload_bytes) {
 
 void ring_commit(struct ring_draft draft) {
     if (draft.event)
-        atomic_store_explicit(&draft.event->stamp, ring_stamp(draft.position, true),
+        atomic_store_explicit(&draft.event->stamp,
+                              ring_stamp(draft.position) | ring_seal(draft.event),
                               memory_order_release);
 }
 

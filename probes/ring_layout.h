@@ -222,9 +222,24 @@ struct ring_event {
     uint64_t subject, amount, detail;
 };
 
-/* A stamp names the record's position, so what an earlier lap left there is never taken for it. */
-static inline uint64_t ring_stamp(uint64_t position, bool is_complete) {
-    return (position ^ UINT64_C(0xa5c3e1f00f1e3c40)) | is_complete;
+/* A stamp names the record's position, so what an earlier lap left there is never taken for it.
+ * Its low bits are zero until the record is complete, and then its seal. */
+enum { RING_SEAL_BITS = 20 };
+
+static inline uint64_t ring_stamp(uint64_t position) {
+    return (position / RING_ALIGNMENT ^ UINT64_C(0xa5c3e1f00f1)) << RING_SEAL_BITS;
+}
+
+/* A checksum of the fields, so that a stray write cannot turn one event into another. */
+static inline uint64_t ring_seal(const struct ring_event *event) {
+    const uint64_t words[] = {event->size | (uint64_t)event->type << 32 |
+                                  (uint64_t)event->flags << 48,
+                              (uint32_t)event->tid | (uint64_t)event->epoch << 32, event->subject,
+                              event->amount, event->detail};
+    uint64_t sum = 0;
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        sum = ((sum ^ sum >> 32) + words[i]) * 0x9e3779b97f4a7c15u;
+    return sum >> (64 - RING_SEAL_BITS) | 1;
 }
 
 /* In DWARF's numbering: 16 general registers, then the program counter. */

@@ -52,71 +52,85 @@ uint64_t ring_reader_head(struct ring_reader *reader) {
     return head;
 }
 
-static const volatile struct ring_event *event_at(const struct ring_reader *reader,
-                                                  uint64_t position) {
+enum finding { FOUND_NOTHING, FOUND_UNFINISHED, FOUND_DAMAGED, FOUND_RECORD };
+
+static const struct ring_event *event_at(const struct ring_reader *reader, uint64_t position) {
     return (const struct ring_event *)((const char *)reader->header + RING_HEADER_BYTES +
                                        (position & (reader->data_bytes - 1)));
 }
 
-/* The size of the record that was started at a position; 0 where none was. */
-static uint32_t size_at(const struct ring_reader *reader, uint64_t position, uint64_t head,
-                        bool *is_complete) {
-    const volatile struct ring_event *event = event_at(reader, position);
-    uint64_t stamp = atomic_load_explicit(&event->stamp, memory_order_acquire);
-    uint32_t size = event->size;
-    *is_complete = stamp == ring_stamp(position, true);
-    bool fits = size % RING_ALIGNMENT == 0 && size <= head - position &&
-                size <= reader->data_bytes - (position & (reader->data_bytes - 1));
-    return (*is_complete || stamp == ring_stamp(position, false)) && fits ? size : 0;
+static enum finding copy_event(const struct ring_reader *reader, uint64_t position, uint64_t head,
+                               struct ring_event *copy) {
+    const struct ring_event *shared = event_at(reader, position);
+    uint64_t seal =
+        atomic_load_explicit(&shared->stamp, memory_order_acquire) ^ ring_stamp(position);
+    if (position == head || seal >> RING_SEAL_BITS)
+        return FOUND_NOTHING;
+    if (!seal)
+        return FOUND_UNFINISHED;
+    memcpy(copy, shared, sizeof *copy);
+    /* From here on the compiler must use the copy, and never read the shared one again. */
+    atomic_signal_fence(memory_order_seq_cst);
+    bool fits = copy->size && copy->size % RING_ALIGNMENT == 0 && copy->size <= head - position &&
+                copy->size <= reader->data_bytes - (position & (reader->data_bytes - 1));
+    return fits && seal == ring_seal(copy) && copy->type < EVENT_TYPE_COUNT ? FOUND_RECORD
+                                                                            : FOUND_DAMAGED;
+}
+
+static enum finding read_record(const struct ring_reader *reader, uint64_t *position, uint64_t head,
+                                struct record *record) {
+    struct ring_event event;
+    enum finding finding = copy_event(reader, *position, head, &event);
+    if (finding != FOUND_RECORD)
+        return finding;
+    *record = (struct record){
+        .type = (enum event_type)event.type,
+        .flags = event.flags,
+        .tid = event.tid,
+        .epoch = event.epoch,
+        .subject = event.subject,
+        .amount = event.amount,
+        .detail = event.detail,
+        .payload = (const uint8_t *)(event_at(reader, *position) + 1),
+        .payload_bytes = event.size - sizeof event,
+    };
+    *position += event.size;
+    return FOUND_RECORD;
 }
 
 bool ring_reader_peek(const struct ring_reader *reader, uint64_t *position, uint64_t head,
                       struct record *record) {
-    bool is_complete = false;
-    uint32_t size = *position != head ? size_at(reader, *position, head, &is_complete) : 0;
-    if (!size || !is_complete)
-        return false;
-    const volatile struct ring_event *event = event_at(reader, *position);
-    uint16_t type = event->type;
-    *record = (struct record){
-        .type = type < EVENT_TYPE_COUNT ? (enum event_type)type : EVENT_PADDING,
-        .flags = event->flags,
-        .tid = event->tid,
-        .epoch = event->epoch,
-        .subject = event->subject,
-        .amount = event->amount,
-        .detail = event->detail,
-        .payload = (const uint8_t *)(event + 1),
-        .payload_bytes = size - sizeof *event,
-    };
-    *position += size;
-    return true;
+    return read_record(reader, position, head, record) == FOUND_RECORD;
 }
 
 static void skip_to_next_record(struct ring_reader *reader, uint64_t head) {
-    bool is_complete;
-    reader->tail += size_at(reader, reader->tail, head, &is_complete) ?: RING_ALIGNMENT;
-    while (reader->tail != head && !size_at(reader, reader->tail, head, &is_complete))
+    struct ring_event event;
+    do
         reader->tail += RING_ALIGNMENT;
+    while (reader->tail != head && copy_event(reader, reader->tail, head, &event) == FOUND_NOTHING);
     reader->skipped++;
+}
+
+static bool has_waited_enough(struct ring_reader *reader, uint64_t head, int64_t now) {
+    if (!reader->stalled_since || reader->stalled_head - reader->tail - 1 >= reader->data_bytes) {
+        reader->stalled_since = now;
+        reader->stalled_head = head;
+    }
+    return now - reader->stalled_since >= STALL_PATIENCE;
 }
 
 bool ring_reader_next(struct ring_reader *reader, uint64_t head, int64_t now, bool is_final,
                       struct record *record) {
     for (;; skip_to_next_record(reader, head)) {
         uint64_t start = reader->tail;
-        bool is_found = ring_reader_peek(reader, &reader->tail, head, record);
+        enum finding finding = read_record(reader, &reader->tail, head, record);
         /* Not at every record, since the probes read this word at each of theirs. */
         uint64_t published = atomic_load_explicit(&reader->header->tail, memory_order_relaxed);
-        if (start - published > (is_found ? RELEASE_BYTES : 0))
+        if (start - published > (finding == FOUND_RECORD ? RELEASE_BYTES : 0))
             atomic_store_explicit(&reader->header->tail, start, memory_order_release);
-        if (is_found || start == head) {
-            reader->stalled_since = 0;
-            return is_found;
-        }
-        if (!reader->stalled_since)
-            reader->stalled_since = now;
-        if (!is_final && now - reader->stalled_since < STALL_PATIENCE)
+        if (finding == FOUND_RECORD || start == head)
+            return finding == FOUND_RECORD;
+        if (finding != FOUND_DAMAGED && !is_final && !has_waited_enough(reader, head, now))
             return false;
     }
 }

@@ -11,7 +11,9 @@ struct ring_reader {
     uint32_t data_bytes, heap_buckets;
     uint64_t tail;
     uint64_t skipped; /* Records given up on: half-written, or scribbled over. */
+    /* When it met an unfinished record, and the head then: all before that has had as long. */
     int64_t stalled_since;
+    uint64_t stalled_head;
 };
 
 struct record {
