@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 /* An address that is no code at all would otherwise have the maps read for every sample. */
-
 #define REREAD_PAUSE_AFTER_MISS (250 * MILLISECOND)
 /* With nothing to tell us of unloaded libraries, what we know of them goes stale. */
 #define UNTOLD_MAPS_LIFE (100 * MILLISECOND)
@@ -71,7 +70,7 @@ static bool read_maps(struct process *process, uint32_t epoch) {
         return false;
     process->maps_read_at = clock_now();
     process->maps_epoch = epoch;
-    bool is_read = code_map_read(&process->code, epoch);
+    bool is_read = code_map_read(&process->code, epoch, process->has_perf_events);
     if (ring_epoch(process) == epoch)
         return is_read;
     /* A library went while we read, so go by what the probes listed before it did. */

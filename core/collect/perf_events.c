@@ -37,12 +37,18 @@ static int open_event(const struct perf_events *events, pid_t tid, int cpu, size
         .comm = !buffer_bytes,
         .mmap = !buffer_bytes,
         .mmap2 = !buffer_bytes,
+        .build_id = true,
         .watermark = true,
         .wakeup_watermark = (uint32_t)buffer_bytes / 3,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
     };
-    return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    long fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0 && errno == EINVAL) {
+        attributes.build_id = false; /* Before Linux 5.12 a mapping comes only with its inode. */
+        fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    }
+    return (int)fd;
 }
 
 /* A buffer belongs to an event on ourselves, so that it outlives any one thread of the host's. */

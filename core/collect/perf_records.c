@@ -4,6 +4,9 @@
 #include "core/symbols/mapped_file.h"
 
 #include <linux/perf_event.h>
+#include <sys/uio.h>
+
+enum { PAGE_BYTES = 4096 };
 
 struct sample_record {
     struct perf_event_header header;
@@ -30,8 +33,15 @@ struct mapping_record {
     struct perf_event_header header;
     int32_t pid, tid;
     uint64_t start, size, offset;
-    uint32_t major, minor;
-    uint64_t inode, generation;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct {
+            uint8_t build_id_size, unused[3], build_id[20];
+        };
+    };
     uint32_t protection, flags;
     char path[];
 };
@@ -53,16 +63,38 @@ static struct thread *thread_of(struct process *process, pid_t tid, int64_t born
     return thread_add(process, tid, status.own_tid, born, 0);
 }
 
+struct sampled_stack {
+    struct stack_memory memory;
+    uint64_t room;
+    pid_t tid;
+};
+
+/* The kernel's copy ends at a page that was never touched, as in a large buffer on the stack. What
+ * is there by now may be of other calls, but reading those pages makes later copies pass them. */
+static bool prepare_later_copies(struct stack_memory *memory, uint64_t address) {
+    const struct sampled_stack *stack = (const struct sampled_stack *)memory;
+    uint8_t byte;
+    if (address - memory->start >= stack->room)
+        return false;
+    for (uint64_t page = (memory->start + memory->size) & ~(uint64_t)(PAGE_BYTES - 1);
+         page <= address && process_vm_readv(stack->tid, &(struct iovec){&byte, 1}, 1,
+                                             &(struct iovec){(void *)page, 1}, 1, 0) == 1;)
+        page += PAGE_BYTES;
+    return false;
+}
+
 static void on_sample(struct process *process, const struct sample_record *record, int64_t time) {
     struct thread *thread = thread_of(process, record->tid, time);
     if (!thread || !(process->probes & PROBE_CPU))
         return;
     stack_id stack = sampler_no_stack(process->sampler);
     if (record->abi == PERF_SAMPLE_REGS_ABI_64 && record->stack_room) {
-        struct stack_memory memory = {.bytes = record->stack};
-        struct unwind_input input = {cpu_registers_from_perf(record->registers), &memory};
-        memory.start = input.registers.values[REGISTER_STACK];
-        memcpy(&memory.size, record->stack + record->stack_room, sizeof memory.size);
+        struct sampled_stack copy = {{.bytes = record->stack, .fetch = prepare_later_copies},
+                                     record->stack_room,
+                                     record->tid};
+        struct unwind_input input = {cpu_registers_from_perf(record->registers), &copy.memory};
+        copy.memory.start = input.registers.values[REGISTER_STACK];
+        memcpy(&copy.memory.size, record->stack + record->stack_room, sizeof copy.memory.size);
         stack = process_unwind(process, &input).stack;
     }
     /* The timer runs on while a hypervisor has taken the CPU away, but the thread's clock does not.
@@ -111,8 +143,12 @@ static void on_mapping(struct process *process, const struct mapping_record *rec
         .limit = record->start + record->size,
         .offset = record->offset,
         .path = mapped_file_is_named(record->path) ? (char *)record->path : NULL,
-        .inode = record->inode,
     };
+    if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+        elf_file_spell_build_id(mapping.build_id, record->build_id,
+                                MIN(record->build_id_size, sizeof record->build_id));
+    else
+        mapping.inode = record->inode;
     code_map_add(&process->code, &mapping);
 }
 
@@ -125,6 +161,10 @@ void perf_records_apply(struct perf_events *events, const void *record, int64_t 
     }
     if (task->header.type == PERF_RECORD_LOST) {
         sampler_read(sampler, 0, SERIES_LOST, (int64_t)((const struct lost_record *)record)->lost);
+        /* Some of them may have told of new code. */
+        array_each (process, &sampler->processes)
+            if (!(*process)->has_ended)
+                code_map_read(&(*process)->code, 0, false);
         return;
     }
     struct process *process = process_find(sampler, task->pid);

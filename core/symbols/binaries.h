@@ -61,6 +61,8 @@ struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *bui
 /* Whether it is open, and nobody has written over it since. */
 bool binary_is_intact(const struct binary *binary);
 
+/* Reads its symbols and finds its unwind data, once. */
+void binary_study(struct binary *binary);
 struct site binary_study_site(struct binaries *binaries, struct binary *binary, uint64_t address);
 
 static inline struct site binary_site(struct binaries *binaries, struct binary *binary,
@@ -71,6 +73,3 @@ static inline struct site binary_site(struct binaries *binaries, struct binary *
     memcpy(&site, &known, sizeof site);
     return known ? site : binary_study_site(binaries, binary, address);
 }
-
-/* Where the function around an address begins; 0 where nothing says. */
-uint64_t binary_function_start(struct binary *binary, uint64_t address);

@@ -44,7 +44,9 @@ static bool is_same(const struct mapping *a, const struct mapping *b) {
            a->inode == b->inode;
 }
 
-static void add(struct code_map *map, const struct mapping *mapping, bool keeps_same) {
+enum keeping { KEEP_NONE, KEEP_SAME, KEEP_FILES };
+
+static void add(struct code_map *map, const struct mapping *mapping, enum keeping keeping) {
     for (size_t i = map->mappings.count; i--;) {
         struct mapping *old = &map->mappings.items[i];
         if (old->start >= mapping->limit || mapping->start >= old->limit ||
@@ -52,7 +54,8 @@ static void add(struct code_map *map, const struct mapping *mapping, bool keeps_
             continue;
         if (old->is_permanent && mapping->inode)
             old->inode = mapping->inode;
-        if (old->is_permanent || (keeps_same && is_same(old, mapping)))
+        if (old->is_permanent || (keeping == KEEP_SAME && is_same(old, mapping)) ||
+            (keeping == KEEP_FILES && old->path))
             return;
         remove_at(map, i);
     }
@@ -66,7 +69,7 @@ static void add(struct code_map *map, const struct mapping *mapping, bool keeps_
 }
 
 void code_map_add(struct code_map *map, const struct mapping *mapping) {
-    add(map, mapping, false);
+    add(map, mapping, KEEP_NONE);
 }
 
 /* A line is "START-LIMIT rwxp OFFSET MAJOR:MINOR INODE   PATH". */
@@ -83,7 +86,7 @@ static bool parse_line(char *line, struct mapping *mapping) {
     return true;
 }
 
-bool code_map_read(struct code_map *map, uint32_t epoch) {
+bool code_map_read(struct code_map *map, uint32_t epoch, bool keeps_files) {
     char path[48];
     struct buffer list = {0};
     snprintf(path, sizeof path, "/proc/%d/maps", map->tid);
@@ -91,7 +94,7 @@ bool code_map_read(struct code_map *map, uint32_t epoch) {
     for (char *rest = is_read ? list.items : NULL, *line; (line = strsep(&rest, "\n"));) {
         struct mapping mapping = {.epoch = epoch};
         if (parse_line(line, &mapping))
-            add(map, &mapping, true);
+            add(map, &mapping, keeps_files ? KEEP_FILES : KEEP_SAME);
     }
     array_free(&list);
     return is_read;

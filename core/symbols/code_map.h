@@ -37,8 +37,9 @@ struct code_map {
 void code_map_reach_through(struct code_map *map, pid_t tid, pid_t memory_tid);
 /* Replaces whatever it overlaps in its epoch. The path is copied. */
 void code_map_add(struct code_map *map, const struct mapping *mapping);
-/* Reads /proc's list as that of `epoch`. Returns false where it cannot be read. */
-bool code_map_read(struct code_map *map, uint32_t epoch);
+/* Reads /proc's list as that of `epoch`. Returns false where it cannot be read. `keeps_files` is
+ * for a map that is told of changes in order with the samples, which the list runs ahead of. */
+bool code_map_read(struct code_map *map, uint32_t epoch, bool keeps_files);
 /* Forgets the mappings that are not permanent, from epoch `first` to `last`. */
 void code_map_forget(struct code_map *map, uint32_t first, uint32_t last);
 void code_map_clear(struct code_map *map);

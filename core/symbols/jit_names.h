@@ -13,7 +13,7 @@ struct jit_function {
 
 struct jit_names {
     ARRAY(struct jit_function)
-        functions; /* A later one replaces an earlier one at its addresses. */
+    functions; /* A later one replaces an earlier one at its addresses. */
     struct buffer text;
     size_t parsed;
     int64_t checked_at;

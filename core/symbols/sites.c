@@ -23,7 +23,9 @@ static void add_module(struct model *model, struct binary *binary) {
     binary->module = frames_add_module(&model->frames, module);
 }
 
-static void study(struct binary *binary) {
+void binary_study(struct binary *binary) {
+    if (binary->is_studied)
+        return;
     const struct elf_file *file = &binary->file;
     bool is_large = symbol_table_cost(file) > MAX_SYMBOLS_AT_ONCE;
     binary->is_studied = true;
@@ -35,12 +37,6 @@ static void study(struct binary *binary) {
                              elf_file_section(file, ".zdebug_line").bytes ||
                              elf_file_section(file, ".gnu_debugdata").bytes ||
                              (file->build_id[0] && debug_file_may_download());
-}
-
-uint64_t binary_function_start(struct binary *binary, uint64_t address) {
-    uint64_t start = rule_finder_function_start(&binary->rules, address);
-    const struct symbol *symbol = symbol_table_find(&binary->symbols, address, start);
-    return symbol ? symbol->address : start;
 }
 
 static uint32_t intern_rule(struct binaries *binaries, const struct rule *rule) {
@@ -106,8 +102,7 @@ static frame_id frame_at(struct binaries *binaries, struct binary *binary, uint6
 }
 
 struct site binary_study_site(struct binaries *binaries, struct binary *binary, uint64_t address) {
-    if (!binary->is_studied)
-        study(binary);
+    binary_study(binary);
     struct rule rule;
     rule_finder_find(&binary->rules, address, &rule);
     /* The address of a frame that returns into a trampoline is the byte before it. */
@@ -115,6 +110,9 @@ struct site binary_study_site(struct binaries *binaries, struct binary *binary, 
         rule.kind == RULE_SIGNAL || rule.kind == RULE_TRAMPOLINE ? address + 1 : address;
     uint64_t start = rule_finder_function_start(&binary->rules, named);
     const struct symbol *symbol = symbol_table_find(&binary->symbols, named, start);
+    /* lld gives its stubs no unwind data. */
+    if (rule.kind == RULE_NONE && symbol && symbol->is_stub)
+        rule = rule_on_entry;
     struct buffer name = {0};
     if (symbol)
         symbol_spell(symbol, &name);

@@ -1,6 +1,7 @@
 #include "core/symbols/symbol_table.h"
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/symbols/demangle.h"
 #include "core/unwind/x86_64.h"
 
@@ -77,17 +78,17 @@ static Elf64_Sym raw_symbol(const struct raw_table *table, size_t index) {
     return raw;
 }
 
-/* `read` is better than `__read`, and both than the local `__libc_read`. */
+/* `read` is better than `__read`, and both than the local `__libc_read`. But the vDSO's plain names
+ * would make libc's functions seem to call themselves. */
 static struct symbol cooked(const struct raw_table *table, const Elf64_Sym *raw) {
     const char *name = table->names + raw->st_name;
-    size_t underscores = strspn(name, "_");
+    size_t underscores = text_starts_with(name, "__vdso_") ? 0 : MIN(strspn(name, "_") + 1, 7);
     return (struct symbol){
         .address = raw->st_value,
         .name = name,
         .size = (uint32_t)MIN(raw->st_size, UINT32_MAX),
-        .rank =
-            (uint8_t)((raw->st_size ? 0u : 16u) +
-                      (ELF64_ST_BIND(raw->st_info) == STB_LOCAL ? 8u : 0u) + MIN(underscores, 7)),
+        .rank = (uint8_t)((raw->st_size ? 0u : 16u) +
+                          (ELF64_ST_BIND(raw->st_info) == STB_LOCAL ? 8u : 0u) + underscores),
     };
 }
 
@@ -106,7 +107,6 @@ static void add_functions(struct symbol_table *table, struct raw_table raw_table
     }
 }
 
-/* Maps each place that the loader fills in to the name that it puts there. */
 static void list_imports(const struct elf_file *file, const struct raw_table *symbols, int64_t tag,
                          int64_t size_tag, struct map *imports) {
     uint64_t start = dynamic_entry(file, tag), size = dynamic_entry(file, size_tag);
@@ -126,22 +126,20 @@ static void list_imports(const struct elf_file *file, const struct raw_table *sy
 static void add_stubs(struct symbol_table *table, const struct elf_file *file,
                       const struct raw_table *symbols) {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
-    struct map imports = {0};
-    list_imports(file, symbols, DT_JMPREL, DT_PLTRELSZ, &imports);
-    list_imports(file, symbols, DT_RELA, DT_RELASZ, &imports);
+    list_imports(file, symbols, DT_JMPREL, DT_PLTRELSZ, &table->imports);
+    list_imports(file, symbols, DT_RELA, DT_RELASZ, &table->imports);
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         struct elf_section section = elf_file_section(file, sections[i]);
         uint32_t size = section.header.sh_entsize == 8 ? 8 : 16;
         for (uint64_t at = 0; at + size <= section.header.sh_size; at += size) {
             uint64_t address = section.header.sh_addr + at;
             const char *name =
-                map_get_pointer(&imports, cpu_stub_slot(section.bytes + at, size, address));
+                symbol_table_import(table, cpu_stub_slot(section.bytes + at, size, address));
             if (name)
                 array_push(&table->functions,
                            (struct symbol){address, name, size, .is_stub = true});
         }
     }
-    map_free(&imports);
 }
 
 void symbol_table_add(struct symbol_table *table, const struct elf_file *file) {
@@ -154,6 +152,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file) {
 
 void symbol_table_free(struct symbol_table *table) {
     array_free(&table->functions);
+    map_free(&table->imports);
 }
 
 static int compare_symbols(const void *left, const void *right) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
+#include "core/base/map.h"
 #include "core/symbols/elf_file.h"
 
 struct symbol {
@@ -15,6 +16,7 @@ struct symbol {
 
 struct symbol_table {
     ARRAY(struct symbol) functions;
+    struct map imports; /* From each slot that the loader fills in to the name that goes there. */
     bool is_sorted;
 };
 
@@ -28,6 +30,10 @@ void symbol_table_free(struct symbol_table *table);
  * counts only there. Returns NULL for none. */
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address,
                                        uint64_t start);
+static inline const char *symbol_table_import(const struct symbol_table *table, uint64_t slot) {
+    return slot ? map_get_pointer(&table->imports, slot) : NULL;
+}
+
 /* Sets `name` to the symbol's name as people write it. */
 void symbol_spell(const struct symbol *symbol, struct buffer *name);
 /* Finds the variable that holds an address, by reading every symbol. */

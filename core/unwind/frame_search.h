@@ -1,10 +1,16 @@
-/* Finds the frame of a function that keeps a frame pointer, when the register's value is unknown.
- * Stacks are full of stale frames, so a candidate must be preceded by a call, and must unwind to
- * the root. Finding nothing beats finding the wrong one. */
+/* Finds the frame pointer of a parked thread, which the kernel does not give. A stack holds the
+ * remains of earlier calls too, and no answer is better than one of those. */
 #pragma once
 
 #include "core/symbols/code_map.h"
 #include "core/unwind/stack_memory.h"
+
+/* Where unwinding from a would-be frame leads. */
+struct trail {
+    bool reaches_root;
+    uint64_t end;       /* The stack pointer there. */
+    unsigned odd_calls; /* Frames whose caller called another function, if that was asked. */
+};
 
 struct frame_search {
     struct code_map *code;
@@ -14,7 +20,7 @@ struct frame_search {
     uint64_t bias;
     const struct rule *rule;
     uint64_t pc, sp;
-    bool (*confirm)(void *context, uint64_t frame_pointer);
+    struct trail (*follow)(void *context, uint64_t frame_pointer, bool checks_calls);
     void *context;
 };
 

@@ -31,6 +31,15 @@ struct rule {
     struct rule_step steps[REGISTER_COUNT];
 };
 
+/* For code that has not touched the stack since it was called. */
+static const struct rule rule_on_entry = {
+    .kind = RULE_CALL,
+    .cfa = {.base = REGISTER_STACK, .offset = 8},
+    .unchanged = REGISTERS_PRESERVED,
+    .step_count = 1,
+    .steps = {{-8, REGISTER_PC, BASE_CFA, true}},
+};
+
 static inline bool rule_equals(const struct rule *a, const struct rule *b) {
     return memcmp(a, b, sizeof *a) == 0;
 }

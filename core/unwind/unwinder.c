@@ -1,6 +1,7 @@
 #include "core/unwind/unwinder.h"
 
 #include "core/base/text.h"
+#include "core/unwind/call_site.h"
 #include "core/unwind/frame_search.h"
 
 enum {
@@ -105,7 +106,7 @@ static inline bool apply(struct walk *walk, const struct rule *rule) {
     return knows(registers, REGISTER_PC);
 }
 
-static bool reaches_root(void *context, uint64_t frame_pointer);
+static struct trail follow(void *value, uint64_t frame_pointer, bool checks_calls);
 
 struct search_context {
     const struct walk *walk;
@@ -127,7 +128,7 @@ static bool recover_frame_pointer(struct walk *walk, const struct place *place,
         .rule = &rule,
         .pc = walk->registers.values[REGISTER_PC] - walk->is_after_call,
         .sp = walk->registers.values[REGISTER_STACK],
-        .confirm = reaches_root,
+        .follow = follow,
         .context = &(struct search_context){walk, &rule},
     };
     walk->registers.known |= 1u << REGISTER_FRAME;
@@ -145,24 +146,38 @@ static inline enum outcome step_out(struct walk *walk, const struct place *place
             code_map_find(walk->code, walk->registers.values[REGISTER_PC] - 1, walk->epoch);
         return leads_to_code ? OUTCOME_NEXT : OUTCOME_CUT;
     }
-    bool lacks_frame_pointer = rule->cfa.base == REGISTER_FRAME && !rule->cfa.loads &&
-                               !knows(&walk->registers, REGISTER_FRAME);
+    bool lacks_frame_pointer =
+        rule->cfa.base == REGISTER_FRAME && !knows(&walk->registers, REGISTER_FRAME);
     if (!(lacks_frame_pointer ? recover_frame_pointer(walk, place, rule) : apply(walk, rule)))
         return OUTCOME_CUT;
     return walk->registers.values[REGISTER_PC] ? OUTCOME_NEXT : OUTCOME_WHOLE;
 }
 
-static bool reaches_root(void *value, uint64_t frame_pointer) {
+static bool is_odd_call(struct walk *walk, const struct place *place, uint64_t pc) {
+    if (!place->binary || !walk->is_after_call)
+        return false;
+    struct callee callee = call_site_callee(place->binary, place->bias, pc);
+    return call_site_weigh(walk->code, walk->epoch, walk->registers.values[REGISTER_PC], &callee) <
+           EVIDENCE_MAY_CALL;
+}
+
+static struct trail follow(void *value, uint64_t frame_pointer, bool checks_calls) {
     const struct search_context *context = value;
     struct walk walk = *context->walk;
+    struct trail trail = {0};
     walk.registers.values[REGISTER_FRAME] = frame_pointer;
     walk.searches = MAX_SEARCHES;
     enum outcome outcome = apply(&walk, context->rule) ? OUTCOME_NEXT : OUTCOME_CUT;
     for (size_t depth = 0; outcome == OUTCOME_NEXT && depth < UNWIND_MAX_FRAMES; depth++) {
+        uint64_t pc = walk.registers.values[REGISTER_PC] - walk.is_after_call;
         struct place place = locate(&walk);
         outcome = place.is_code ? step_out(&walk, &place) : OUTCOME_CUT;
+        if (checks_calls && outcome == OUTCOME_NEXT)
+            trail.odd_calls += is_odd_call(&walk, &place, pc);
     }
-    return outcome != OUTCOME_CUT;
+    trail.reaches_root = outcome != OUTCOME_CUT;
+    trail.end = walk.registers.values[REGISTER_STACK];
+    return trail;
 }
 
 struct unwind_result unwind_stack(struct code_map *code, const struct unwind_input *input) {

@@ -24,6 +24,10 @@ enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *
         *target = address + (uint64_t)(int64_t)displacement_at(end - 4);
         return CALL_DIRECT;
     }
+    if (end[-6] == 0xff && end[-5] == 0x15) {
+        *target = address + (uint64_t)(int64_t)displacement_at(end - 4);
+        return CALL_THROUGH_SLOT;
+    }
     for (size_t length = 2; length < CALL_MAX_BYTES; length++) {
         const uint8_t *call = end - length;
         if (call[0] == 0xff && (call[1] & 0x38) == 0x10 &&
@@ -52,6 +56,19 @@ size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
     guesses[count++] = 0;
     guesses[count++] = 8;
     return count;
+}
+
+/* Looks for "sub %REG, %rsp", "mov %REG, %rsp" from other than %rbp, and "and $N, %rsp". */
+bool cpu_sizes_frame_at_run_time(const uint8_t *code, size_t size) {
+    for (; size >= 3; code++, size--) {
+        bool is_to_stack_pointer = (code[0] & ~4) == 0x48 && (code[2] & 0xc7) == 0xc4;
+        bool is_from_frame_pointer = code[0] == 0x48 && code[2] == 0xec;
+        bool is_and = (code[1] == 0x81 || code[1] == 0x83) && code[2] == 0xe4;
+        if (is_to_stack_pointer &&
+            (is_and || code[1] == 0x29 || (code[1] == 0x89 && !is_from_frame_pointer)))
+            return true;
+    }
+    return false;
 }
 
 uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address) {

@@ -10,20 +10,23 @@ enum { REGISTER_FRAME = 6, REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT 
 /* rbx, rbp and r12 to r15: the ones that a caller gets back unchanged. */
 enum { REGISTERS_PRESERVED = 0xf048 };
 
-enum { CALL_MAX_BYTES = 8, PROLOGUE_MAX_BYTES = 96, MAX_FRAME_GUESSES = 8 };
+enum { CALL_MAX_BYTES = 8, STUB_MAX_BYTES = 16, PROLOGUE_MAX_BYTES = 96, MAX_FRAME_GUESSES = 8 };
 
 struct registers {
     uint64_t values[REGISTER_COUNT];
     uint32_t known; /* A bit for each. */
 };
 
-enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT };
+enum call_kind { CALL_NONE, CALL_DIRECT, CALL_THROUGH_SLOT, CALL_INDIRECT };
 
-/* What kind of call ends at `address`, given the CALL_MAX_BYTES before it. */
+/* What kind of call ends at `address`, given the CALL_MAX_BYTES before it. `target` is set to the
+ * function or the slot, where the call has one. */
 enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target);
 /* Lists how many bytes a function that keeps a frame pointer may have set aside for its locals. */
 size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
                              uint32_t guesses[MAX_FRAME_GUESSES]);
+/* Whether this part of a function seems to use alloca, or to align its frame. */
+bool cpu_sizes_frame_at_run_time(const uint8_t *code, size_t size);
 /* The table slot that a PLT stub jumps through; 0 where the code is no stub. */
 uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address);
 bool cpu_is_import(uint64_t relocation_type);

@@ -19,7 +19,7 @@ __attribute__((noinline)) static double time_unwinding(void) {
     model_init(&model, 0);
     binaries_init(&binaries, &model);
     code_map_reach_through(&code, getpid(), getpid());
-    code_map_read(&code, 0);
+    code_map_read(&code, 0, false);
 
     cpu_save_registers(&saved);
     uint64_t sp = saved.registers[REGISTER_STACK];
