@@ -65,6 +65,12 @@ class Launch(workshop.TestCase):
         pid, path = self.proftop(*RECORD, "sh", "-c", "echo $$ $PROFTOP_SOCKET").stdout.split()
         self.assertEqual(path, f"{self.dir}/proftop/{pid}.sock")
 
+    def test_shared_socket_gives_none_of_its_past(self) -> None:
+        host = self.start_workshop()
+        report = self.report("-t", "allocs", "--socket", host.socket, "--", "true")
+        self.assertIn("workshop already has that socket", report.stderr)
+        self.assertEqual(report.cum("keep_block"), 0)
+
     def test_does_not_wait_for_a_daemon(self) -> None:
         done = self.proftop(*RECORD, "sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!")
         self.assertTrue(is_running(int(done.stdout)))

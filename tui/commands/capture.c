@@ -50,7 +50,11 @@ static void warn_of_unused_settings(const struct capture *capture) {
 static void plan_stretch(struct capture *capture) {
     struct source *source = &capture->source;
     int64_t duration = capture->options->duration_ms;
-    if (duration && !source->has_command) {
+    bool has_joined = source->has_command && source->model->host.pid != source->command_pid;
+    if (has_joined)
+        say("%s already has that socket, so the profile holds it too; --socket picks another",
+            host_name(capture));
+    if (has_joined || (duration && !source->has_command)) {
         window_open(&capture->window, source, duration);
         return;
     }
