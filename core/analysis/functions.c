@@ -64,6 +64,7 @@ void functions_neighbours(const struct selection *selection, function_id functio
 /* Wrappers are known by name: "malloc" and its kin with a short prefix or an underscore after, the
  * language runtimes' own layers, and a few well-known helpers. */
 static bool is_allocation_wrapper(const char *name) {
+    enum { LONGEST_PREFIX = 8 };
     static const char *const prefixes[] = {"operator new", "std::",   "__gnu_cxx::", "alloc::",
                                            "<alloc::",     "core::",  "__rust_",     "__rdl_",
                                            "__rustc::",    "_PyMem_", "PyMem_"};
@@ -71,15 +72,22 @@ static bool is_allocation_wrapper(const char *name) {
         "malloc",   "calloc", "realloc", "memalign", "strdup",        "strndup", "memdup",
         "asprintf", "zalloc", "xalloc",  "palloc",   "aligned_alloc", "xmmap"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (*name == *prefixes[i] && strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
+    char start[LONGEST_PREFIX + sizeof "aligned_alloc_"] = "";
+    for (size_t i = 0; i + 1 < sizeof start && name[i]; i++)
+        start[i] = (char)tolower((unsigned char)name[i]);
+    /* Each of the words holds one of these, and most names hold none. */
+    if (!strstr(start, "alloc") && !strstr(start, "dup") && !strstr(start, "ma") &&
+        !strstr(start, "printf"))
+        return false;
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        const char *word = strcasestr(name, words[i]);
-        if (!word)
+        const char *word = strstr(start, words[i]);
+        if (!word || word - start > LONGEST_PREFIX)
             continue;
         char after = word[strlen(words[i])];
-        if (word - name <= 8 && (after == '\0' || after == '_' || isdigit((unsigned char)after) ||
-                                 strcmp(word, "reallocarray") == 0))
+        if (after == '\0' || after == '_' || isdigit((unsigned char)after) ||
+            strcmp(word, "reallocarray") == 0)
             return true;
     }
     return false;

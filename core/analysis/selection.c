@@ -15,6 +15,7 @@ void selection_init(struct selection *selection) {
 void selection_free(struct selection *selection) {
     for (size_t i = 0; i < COUNT_OF(selection->sides); i++) {
         tally_free(&selection->sides[i].tally);
+        tally_shelf_free(&selection->sides[i].shelf);
         resolver_free(&selection->sides[i].resolver);
     }
     array_free(&selection->paths);
@@ -88,13 +89,13 @@ function_id selection_group(struct selection *selection, const struct label *lab
 }
 
 static struct path path_of(struct selection *selection, struct resolver *resolver,
-                           const struct sample *sample) {
+                           const struct sample *sample, function_id group) {
     struct resolved_stack resolved =
         resolver_resolve(resolver, sample->stack, &selection->functions);
     return (struct path){
         .functions = resolver->functions.items + resolved.offset,
         .depth = resolved.depth,
-        .group = group_of(selection, resolver->model, &sample->label),
+        .group = group,
         .stack = sample->stack,
         .value = sample->value,
         .waiting = sample->waiting,
@@ -117,7 +118,8 @@ bool selection_admits(struct selection *selection, const struct sample *sample) 
         return true;
     struct resolver *resolver = &selection->sides[0].resolver;
     size_t capacity = resolver->functions.capacity;
-    struct path path = path_of(selection, resolver, sample);
+    struct path path =
+        path_of(selection, resolver, sample, selection_group(selection, &sample->label));
     if (resolver->functions.capacity != capacity)
         repoint_paths(selection);
     return passes(selection, &path);
@@ -136,8 +138,11 @@ static int64_t gather(struct selection *selection, struct selection_side *side,
     };
     if (subject->model != selector->subject.model)
         query.scope = (struct scope){.matching = selector->scope.matching};
-    if (side->resolver.model != subject->model)
+    if (side->resolver.model != subject->model) {
         tally_free(&side->tally);
+        tally_shelf_free(&side->shelf);
+    }
+    tally_shelf_exchange(&side->shelf, &side->tally, subject->model, &query);
     tally_update(&side->tally, subject->model, &query);
     resolver_prepare(&side->resolver, subject->model, selector->hides_inlined);
     int64_t total = 0;
@@ -152,8 +157,12 @@ static int64_t gather(struct selection *selection, struct selection_side *side,
 static int64_t add_paths(struct selection *selection, bool is_base, double factor) {
     struct selection_side *side = &selection->sides[is_base];
     int64_t total = 0;
+    function_id group = 0;
     array_each (sample, &side->tally.samples) {
-        struct path path = path_of(selection, &side->resolver, sample);
+        if (selection->selector.grouping != GROUP_NONE &&
+            (!group || label_compare(&sample->label, &sample[-1].label) != 0))
+            group = group_of(selection, side->resolver.model, &sample->label);
+        struct path path = path_of(selection, &side->resolver, sample, group);
         path.is_base = is_base;
         if (factor != 1)
             path.value = rounded((double)path.value * factor);

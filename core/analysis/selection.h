@@ -45,6 +45,7 @@ enum base_scaling { BASE_AS_IS, BASE_BY_DURATION, BASE_BY_TOTAL };
 
 struct selection_side {
     struct tally tally;
+    struct tally_shelf shelf;
     struct resolver resolver;
 };
 

@@ -108,18 +108,35 @@ static size_t distance(size_t a, size_t b) {
     return a > b ? a - b : b - a;
 }
 
+static struct span wanted_span(const struct history *history, const struct query *query) {
+    struct span wanted = history_span(history, query->range);
+    if (measure_is_state(&query->measure) && !query->as_change)
+        wanted.first = 0;
+    return wanted;
+}
+
+/* The slices that the sums stand for; none where merging has blurred their edges. */
+static struct span held_span(const struct tally *tally, const struct history *history) {
+    struct span held = history_span(history, tally->covered);
+    struct range now = extent(history, held);
+    bool is_whole = now.from == tally->covered.from && now.to == tally->covered.to;
+    return tally->is_reusable && is_whole ? held : (struct span){0, 0};
+}
+
+/* Whether the sums are a shorter way to the answer than starting from nothing. */
+static bool is_head_start(const struct tally *tally, const struct history *history,
+                          const struct query *query) {
+    struct span held = held_span(tally, history), wanted = wanted_span(history, query);
+    return asks_the_same(tally, query) &&
+           2 * (distance(held.first, wanted.first) + distance(held.last, wanted.last)) <
+               wanted.last - wanted.first;
+}
+
 /* The slices that the sums hold already, after emptying them where that is the shorter way. */
 static struct span reusable_span(struct tally *tally, const struct history *history,
                                  const struct query *query, struct span wanted) {
-    struct span held = history_span(history, tally->covered);
-    struct range now = extent(history, held);
-    /* Labels change when slices merge, so sums that depend on them are made afresh. */
-    bool uses_ids = query->by_thread || query->scope.pid || query->scope.tid;
-    if (tally->is_reusable && !uses_ids && asks_the_same(tally, query) &&
-        now.from == tally->covered.from && now.to == tally->covered.to &&
-        distance(held.first, wanted.first) + distance(held.last, wanted.last) <
-            wanted.last - wanted.first)
-        return held;
+    if (is_head_start(tally, history, query))
+        return history_span(history, tally->covered);
     tally->sums.count = tally->keys.count = 0;
     map_clear(&tally->key_positions);
     return (struct span){wanted.first, wanted.first};
@@ -140,14 +157,15 @@ static void list_samples(struct tally *tally) {
 }
 
 void tally_update(struct tally *tally, const struct model *model, const struct query *query) {
-    struct span wanted = history_span(&model->history, query->range);
-    if (measure_is_state(&query->measure) && !query->as_change)
-        wanted.first = 0;
+    struct span wanted = wanted_span(&model->history, query);
     struct span held = reusable_span(tally, &model->history, query, wanted);
     tally->query = *query;
     snprintf(tally->pattern, sizeof tally->pattern, "%s", pattern_text(query));
     tally->covered = extent(&model->history, wanted);
-    tally->is_reusable = !query->scope.hides_idle && query->measure.track != TRACK_THREADS;
+    /* Labels change when slices merge, so sums that depend on them are made afresh. */
+    bool uses_ids = query->by_thread || query->scope.pid || query->scope.tid;
+    tally->is_reusable =
+        !uses_ids && !query->scope.hides_idle && query->measure.track != TRACK_THREADS;
     if (!query->by_thread)
         array_cover(&tally->sums, model->stacks.links.count);
 
@@ -164,4 +182,43 @@ void tally_update(struct tally *tally, const struct model *model, const struct q
     }
     array_free(&pass.busy);
     list_samples(tally);
+}
+
+/* The tally that is least worth keeping: quick to add up again, and long unused. */
+static size_t least_missed(const struct tally_shelf *shelf, const struct history *history) {
+    size_t found = 0, least = SIZE_MAX;
+    for (size_t i = 0; i < COUNT_OF(shelf->tallies); i++) {
+        struct span held = held_span(&shelf->tallies[i], history);
+        size_t worth = (held.last - held.first) / (i + 1);
+        if (worth < least) {
+            found = i;
+            least = worth;
+        }
+    }
+    return found;
+}
+
+void tally_shelf_exchange(struct tally_shelf *shelf, struct tally *tally, const struct model *model,
+                          const struct query *query) {
+    size_t at = 0, count = COUNT_OF(shelf->tallies);
+    if (is_head_start(tally, &model->history, query))
+        return;
+    while (at < count && !is_head_start(&shelf->tallies[at], &model->history, query))
+        at++;
+    if (at == count && !tally->is_reusable)
+        return;
+    if (at == count)
+        at = least_missed(shelf, &model->history);
+    struct tally taken = shelf->tallies[at];
+    memmove(shelf->tallies + 1, shelf->tallies, at * sizeof taken);
+    shelf->tallies[0] = *tally;
+    /* Only the sums are worth their room. */
+    memset(&shelf->tallies[0].samples, 0, sizeof taken.samples);
+    taken.samples = tally->samples;
+    *tally = taken;
+}
+
+void tally_shelf_free(struct tally_shelf *shelf) {
+    for (size_t i = 0; i < COUNT_OF(shelf->tallies); i++)
+        tally_free(&shelf->tallies[i]);
 }

@@ -39,3 +39,13 @@ struct tally {
 void tally_update(struct tally *tally, const struct model *model, const struct query *query);
 /* Also the way to tell a tally that its model was replaced. */
 void tally_free(struct tally *tally);
+
+/* The sums of earlier questions, the latest first, for a caller that goes back and forth. */
+struct tally_shelf {
+    struct tally tallies[9];
+};
+
+/* Before an update: swaps the tally for one from the shelf that leaves less to add up. */
+void tally_shelf_exchange(struct tally_shelf *shelf, struct tally *tally, const struct model *model,
+                          const struct query *query);
+void tally_shelf_free(struct tally_shelf *shelf);

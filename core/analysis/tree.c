@@ -2,6 +2,8 @@
 
 #include "core/base/numbers.h"
 
+enum { LOOK_AHEAD = 8 };
+
 static void add_path(struct tree_node *node, const struct path *path) {
     node->path_count++;
     node->weight = wrapping_add(node->weight, magnitude(path->value));
@@ -44,7 +46,12 @@ static int compare_names(const void *left, const void *right, void *selection) {
 static int64_t make_children(struct tree *tree, node_id id, const struct tree_node *node) {
     int64_t self = 0;
     for (uint32_t i = 0; i < node->path_count; i++) {
-        const struct path *path = tree->order.items[node->first_path + i];
+        const struct path *const *order = tree->order.items + node->first_path, *path = order[i];
+        /* Paths lie scattered, and waiting for memory is most of the work. */
+        if (i + 2 * LOOK_AHEAD < node->path_count) {
+            __builtin_prefetch(order[i + 2 * LOOK_AHEAD]);
+            __builtin_prefetch(order[i + LOOK_AHEAD]->functions + node->level);
+        }
         function_id next = node->level < path_levels(path)
                                ? path_at(path, node->level, tree->selection->selector.inverted)
                                : 0;
