@@ -35,7 +35,8 @@ static void list(struct picker *picker) {
     grid_clear(&picker->grid);
     picker->listed.count = 0;
     array_each (candidate, &picker->all) {
-        if (!pattern_matches(&pattern, candidate->name) &&
+        if (!pattern_matches(&pattern, grid_text(&picker->grid, "%d", candidate->pid)) &&
+            !pattern_matches(&pattern, candidate->name) &&
             !pattern_matches(&pattern, candidate->command))
             continue;
         union cell *cells = grid_add(&picker->grid, (uint64_t)candidate->pid,

@@ -11,8 +11,8 @@
 
 enum {
     /* New data is shown only after this many times what the last showing cost, which keeps an idle
-     * viewer near 1% of a core however large the profile. */
-    REST_PER_WORK = 90,
+     * viewer under 1% of a core however large the profile. */
+    REST_PER_WORK = 125,
     SHORTEST_REST_MS = 150,
     LONGEST_REST_MS = 5000,
     POLL_MS = 250,
@@ -23,6 +23,7 @@ enum {
 struct loop {
     struct viewer viewer;
     unsigned changes_shown;
+    size_t notices_shown;
     enum source_state state_shown;
     int64_t rests_until, last_cost;
 };
@@ -79,7 +80,8 @@ static bool take_input(struct viewer *viewer) {
 static bool has_news(const struct loop *loop) {
     const struct viewer *viewer = &loop->viewer;
     return viewer->source->changes != loop->changes_shown &&
-           (!viewer_is_held(viewer) || viewer->view == VIEW_OUTPUT || viewer->view == VIEW_STATUS);
+           (!viewer_is_held(viewer) || viewer->model->notices.count != loop->notices_shown ||
+            viewer->view == VIEW_OUTPUT || viewer->view == VIEW_STATUS);
 }
 
 static bool expire_message(struct message *message) {
@@ -96,6 +98,7 @@ static void show(struct loop *loop, bool takes_news) {
     if (refreshes) {
         loop->changes_shown = viewer->source->changes;
         loop->state_shown = viewer->source->state;
+        loop->notices_shown = viewer->model->notices.count;
         viewer_refresh(viewer);
     }
     lay_out(viewer);

@@ -6,7 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MESSAGE_SECONDS = 8 };
+/* A message covers the footer, so a mere remark goes soon. */
+enum { REMARK_SECONDS = 4, RESULT_SECONDS = 15 };
 
 void viewer_say(struct viewer *viewer, enum style style, const char *format, ...) {
     va_list arguments;
@@ -14,7 +15,8 @@ void viewer_say(struct viewer *viewer, enum style style, const char *format, ...
     vsnprintf(viewer->message.text, sizeof viewer->message.text, format, arguments);
     va_end(arguments);
     viewer->message.style = style;
-    viewer->message.expires = clock_now() + MESSAGE_SECONDS * SECOND;
+    viewer->message.expires =
+        clock_now() + (style == STYLE_PLAIN ? REMARK_SECONDS : RESULT_SECONDS) * SECOND;
 }
 
 void viewer_choose_profile(struct viewer *viewer, const struct profile *profile) {
@@ -58,6 +60,7 @@ static void adopt_model(struct viewer *viewer) {
     viewer->is_stale = true;
     timeline_init(&viewer->timeline, &viewer->model->history, viewer->source->state == SOURCE_LIVE);
     selection_init(&viewer->selection);
+    viewer->foresight = (struct foresight){0};
     for (enum view_id id = 0; id < VIEW_COUNT; id++) {
         viewer->states[id] = memory_zeroed(1, MAX(views[id]->state_size, 1));
         if (views[id]->open)
@@ -140,6 +143,12 @@ bool viewer_is_held(const struct viewer *viewer) {
            (viewer->prompt.kind && viewer->prompt.kind->holds_time);
 }
 
+bool viewer_puts_off_detail(struct viewer *viewer) {
+    bool puts_off = viewer->is_stale && viewer->model->history.bytes >= FORESIGHT_LEAST_BYTES;
+    viewer->owes_detail |= puts_off;
+    return puts_off;
+}
+
 static void advance_time(struct viewer *viewer) {
     struct timeline *timeline = &viewer->timeline;
     bool is_held = viewer_is_held(viewer);
@@ -178,7 +187,7 @@ void viewer_refresh(struct viewer *viewer) {
         series_read(model, viewer->timeline.axis, pid, &viewer->panel.slices);
         survey_threads(viewer);
     }
-    viewer->owes_detail = false;
+    viewer->owes_detail = foresight_work(viewer);
     if (viewer_can_show(viewer) && viewer_view(viewer)->refresh)
         viewer_view(viewer)->refresh(viewer, viewer->states[viewer->view]);
     viewer->is_stale = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/threads.h"
+#include "tui/screen/foresight.h"
 #include "tui/screen/panel.h"
 #include "tui/screen/prompt.h"
 #include "tui/screen/screen.h"
@@ -51,8 +52,9 @@ struct viewer {
 
     /* What follows from that. One selection serves every view, so function ids never change. */
     bool is_stale;    /* A choice changed: refresh before drawing. */
-    bool owes_detail; /* The view left slow work for after the next drawing. */
+    bool owes_detail; /* Slow work was left for after the next drawing. */
     struct selection selection;
+    struct foresight foresight;
     ARRAY(bool) marks;               /* Which functions the search matches. */
     struct readings shown, lifetime; /* Over the range, and up to its end. */
     struct buffer deadlock;
@@ -72,6 +74,8 @@ void viewer_close(struct viewer *viewer);
 void viewer_reconnect(struct viewer *viewer);
 /* Works out all that the current view needs. */
 void viewer_refresh(struct viewer *viewer);
+/* For a refresh: true where a key is waiting on a large model. Another refresh then follows. */
+bool viewer_puts_off_detail(struct viewer *viewer);
 /* Whether the screen stands still while the host runs on. */
 bool viewer_is_held(const struct viewer *viewer);
 

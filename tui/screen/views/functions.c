@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* Adding up more history than this would hold up the key that asked for the view. */
-enum { QUICK_HISTORY_BYTES = 2 << 20 };
-
 enum {
     FLAT,
     FLAT_SHARE,
@@ -25,10 +22,10 @@ enum {
 
 static const struct column columns[COLUMN_COUNT] = {
     [FLAT] = {"FLAT", CELL_AMOUNT, 7, .most = 10},
-    [FLAT_SHARE] = {"FLAT%", CELL_PERCENT, 6},
+    [FLAT_SHARE] = {"FLAT%", CELL_PERCENT, 6, .is_twin = true},
     [BAR] = {"", CELL_BAR, 12, .luxury = 3},
     [CUM] = {"CUM", CELL_AMOUNT, 7, .most = 10},
-    [CUM_SHARE] = {"CUM%", CELL_PERCENT, 6},
+    [CUM_SHARE] = {"CUM%", CELL_PERCENT, 6, .is_twin = true},
     [FLAT_CHANGE] = {"FLAT+/-", CELL_CHANGE, 8, .most = 10},
     [CUM_CHANGE] = {"CUM+/-", CELL_CHANGE, 8, .most = 10},
     [TOTAL_FLAT] = {"TOT FLAT", CELL_AMOUNT, 8, .most = 10, .luxury = 1},
@@ -102,9 +99,7 @@ static void refresh(struct viewer *viewer, void *state) {
                        !measure_is_state(subject_measure(&selector.subject));
     choose_columns(&functions->grid, selector.base.model, has_overall);
     functions->overall.count = 0;
-    viewer->owes_detail =
-        has_overall && viewer->is_stale && viewer->model->history.bytes > QUICK_HISTORY_BYTES;
-    if (has_overall && !viewer->owes_detail)
+    if (has_overall && !viewer_puts_off_detail(viewer))
         add_up_overall(viewer, functions, selector);
 
     viewer_select(viewer, &selector);

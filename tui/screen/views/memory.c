@@ -9,7 +9,7 @@ enum { IN_USE, SHARE, GROWTH, OBJECTS, RATE, KIND, SITE, COLUMN_COUNT };
 
 static const struct column columns[COLUMN_COUNT] = {
     [IN_USE] = {"IN USE", CELL_AMOUNT, 8},
-    [SHARE] = {"%", CELL_PERCENT, 5, .luxury = 2},
+    [SHARE] = {"%", CELL_PERCENT, 5, .luxury = 2, .is_twin = true},
     [GROWTH] = {"GROWTH", CELL_CHANGE, 9},
     [OBJECTS] = {"OBJECTS", CELL_COUNT, 8, .luxury = 1},
     [RATE] = {"ALLOC/s", CELL_AMOUNT, 8, .luxury = 1},
@@ -89,6 +89,9 @@ static void add_answers(struct viewer *viewer, struct memory *memory, uint32_t k
     for (size_t i = 0; i < COUNT_OF(questions) && profile; i++) {
         size_t column = questions[i].column;
         struct selector selector = selector_for(viewer, profile, column);
+        bool can_wait = (column == RATE || column == OBJECTS) && column != memory->grid.sort_column;
+        if (can_wait && viewer_puts_off_detail(viewer))
+            continue;
         if (!choose_measure(&selector.subject, questions[i].measure))
             continue;
         viewer_select(viewer, &selector);
@@ -149,16 +152,27 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
     if (area.height >= 14)
         panel_layout(viewer, rect_take_top(&area, CLAMP(area.height / 3, 7, 19) | 1),
                      columns_wanted, 1);
-    memory->status = rect_take_bottom(&area, 1);
+    memory->status = rect_take_bottom(&area, 2);
     grid_layout(&memory->grid, area);
+}
+
+/* A narrow chart has no room for these. */
+static void draw_figures(const struct viewer *viewer, struct pen pen) {
+    struct chart_kind kind = series_chart(viewer->model, viewer->panel.ids[0]);
+    for (int i = 0; i < kind.line_count; i++) {
+        double value = series_value(viewer->model, &kind.lines[i], &viewer->shown);
+        pen_format(&pen, style_in_run(STYLE_LINE, i), " %s %s ", kind.lines[i].label,
+                   units_format(value, "bytes").text);
+    }
 }
 
 static void draw(const struct viewer *viewer, const void *state) {
     const struct memory *memory = state;
     const char *missing = viewer_missing_probe(viewer, "heap");
     struct range range = history_snap(&viewer->model->history, growth_range(viewer));
-    struct pen pen = pen_at(memory->status, 0);
+    struct pen pen = pen_at(memory->status, 1);
     grid_draw(&memory->grid);
+    draw_figures(viewer, pen_at(memory->status, 0));
     if (!memory->grid.rows.count) {
         pen_explain(memory->grid.area, missing ?: "No sampled memory to show.");
         return;

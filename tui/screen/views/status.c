@@ -13,7 +13,7 @@ static const struct {
 } settings[SETTING_COUNT] = {
     [SETTING_HZ] = {"Rate", "Rate: ", "samples a second"},
     [SETTING_HEAP_RATE] = {"Heap rate",
-                           "Heap rate: ", "bytes between samples; 0 is off, 1 every block"},
+                           "Heap rate: ", "bytes between samples, or auto; 0 off, 1 every block"},
     [SETTING_PROBES] = {"Probes", "Probes: ", "all, none, or a list"},
 };
 

@@ -19,7 +19,7 @@ static uint8_t cell_of(const struct thread_row *row, int64_t milliseconds) {
     double length = (double)MAX(milliseconds, 1) * MILLISECOND;
     double ran = (double)row->cpu_ns / length, queued = (double)row->runnable_ns / length;
     enum thread_state state = row->state;
-    if (thread_state_wants_cpu(state) && row->last_wait)
+    if ((thread_state_wants_cpu(state) || state == STATE_ENDED) && row->last_wait)
         state = row->last_wait;
     bool is_stuck = thread_state_mark(state) == 'L' || state == STATE_DISK;
     if (queued > 0.5)
@@ -86,11 +86,12 @@ void strips_draw_legend(struct pen *pen) {
         uint8_t cell;
         const char *meaning;
     } entries[] = {
-        {BUSY + BUSY_LEVELS - 1, "on CPU"}, {1 + STATE_RUNNABLE, "waits for CPU"},
+        {BUSY + BUSY_LEVELS - 1, "on CPU"}, {1 + STATE_RUNNABLE, "runnable"},
         {1 + STATE_LOCK, "lock"},           {1 + STATE_READ, "I/O"},
         {1 + STATE_DISK, "disk"},           {1 + STATE_SLEEP, "idle"},
     };
-    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+    for (size_t i = 0;
+         i < COUNT_OF(entries) && pen_room(pen) >= 4 + pen_measure(entries[i].meaning); i++) {
         pen->x += 2;
         draw_cell(pen, entries[i].cell, false);
         pen_format(pen, STYLE_FAINT, " %s", entries[i].meaning);

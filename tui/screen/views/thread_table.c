@@ -27,15 +27,15 @@ static const struct column columns[COLUMN_COUNT] = {
     [PID] = {"PID", CELL_ID, 4, .most = 8, .luxury = 2},
     [TID] = {"TID", CELL_ID, 4, .most = 8},
     [COUNT] = {"COUNT", CELL_COUNT, 5},
-    [NAME] = {"NAME", CELL_TEXT, 8, .most = 20},
+    [NAME] = {"NAME", CELL_TEXT, 8, .most = 15},
     [STATE] = {"STATE", CELL_STATE, 9, .most = 11},
     [CPU] = {"CPU%", CELL_PERCENT, 5},
     [WAIT] = {"WAIT%", CELL_PERCENT, 5, .luxury = 1},
     [FOR] = {"FOR", CELL_DURATION, 6},
     [SWITCHES] = {"CSW/s", CELL_COUNT, 6, .luxury = 4},
     [FAULTS] = {"FLT/s", CELL_COUNT, 6, .luxury = 5},
-    [STRIP] = {"HISTORY", CELL_CUSTOM, 10, .stretch = 2, .luxury = 3},
-    [IN] = {"IN", CELL_FUNCTION, 14, .stretch = 3},
+    [STRIP] = {"HISTORY", CELL_CUSTOM, 7, .stretch = 2, .luxury = 3},
+    [IN] = {"IN", CELL_FUNCTION, 17, .stretch = 3},
     [CREATOR] = {"CREATED BY", CELL_FUNCTION, 20, .stretch = 1, .luxury = 6},
 };
 
@@ -159,7 +159,10 @@ static void add_line(struct thread_table *table, const struct viewer *viewer,
     cells[COUNT].number = (double)line->count;
     cells[NAME].text = name_of(table, model, line);
     cells[STATE].number = row->state;
-    cells[CPU].number = (double)row->cpu_ns / seconds * 100 / SECOND;
+    /* Rounded as it is shown, so that idle threads do not trade places, and ended ones come last.
+     */
+    double cpu = round((double)row->cpu_ns / seconds * 1000 / SECOND) / 10;
+    cells[CPU].number = has_ended && cpu == 0 ? NAN : cpu;
     cells[WAIT].number = (double)row->runnable_ns / seconds * 100 / SECOND;
     if (!has_ended && range.to > row->since)
         cells[FOR].number = (double)range.to - (double)row->since;

@@ -83,10 +83,16 @@ void chart_layout(struct chart *chart, int id, const struct chart_data *data, st
     }
     chart->bottom = low < 0 ? -round_up(-low, kind->scale) : 0;
     chart->top = high > 0 || low < 0 ? round_up(high, kind->scale) : 1;
-    for (int i = 0; i < all; i++)
-        points[i] = (points[i] - chart->bottom) / (chart->top - chart->bottom);
-    for (int line = kind->line_count; line--;)
-        plot_add_line(&chart->plot, line, points + line * count);
+    for (int line = kind->line_count; line--;) {
+        double *heights = points + line * count;
+        bool is_worth_drawing = line == 0;
+        for (int i = 0; i < count; i++) {
+            is_worth_drawing |= fabs(heights[i]) > 0;
+            heights[i] = (heights[i] - chart->bottom) / (chart->top - chart->bottom);
+        }
+        if (is_worth_drawing)
+            plot_add_line(&chart->plot, line, heights);
+    }
     free(points);
 }
 
@@ -173,8 +179,12 @@ static bool draw_title(const struct chart *chart, struct pen pen, bool is_chosen
         draw_legend(chart, &pen, true);
         return true;
     }
+    /* The first line is the whole of which the others are parts, except for kinds of pause. */
+    double figure = chart->figures[0];
+    for (int line = 1; line < kind->line_count && kind->scale == SCALE_TIME; line++)
+        figure += chart->figures[line];
     if (kind->line_count)
-        pen_format(&pen, STYLE_PLAIN, " %s", format_figure(kind, chart->figures[0]).text);
+        pen_format(&pen, STYLE_PLAIN, " %s", format_figure(kind, figure).text);
     if (kind->line_count > 1 && legend_width(chart, false) > pen_room(&pen))
         return false;
     if (kind->line_count > 1)

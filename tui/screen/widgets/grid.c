@@ -71,7 +71,8 @@ static size_t next_sortable(const struct grid *grid, size_t step) {
     size_t column = grid->sort_column;
     do
         column = (column + step) % grid->column_count;
-    while (!is_sortable(grid, column) && column != grid->sort_column);
+    while ((!is_sortable(grid, column) || grid->columns[column].is_twin) &&
+           column != grid->sort_column);
     return column;
 }
 

@@ -32,10 +32,11 @@ enum cell_format {
 struct column {
     const char *title;
     enum cell_format format;
-    int width;   /* The least. */
-    int most;    /* Where not 0: grows to fit its text, up to this. */
-    int stretch; /* Its share of the room that is left over. */
-    int luxury;  /* The higher, the sooner it is dropped. */
+    int width;    /* The least. */
+    int most;     /* Where not 0: grows to fit its text, up to this. */
+    int stretch;  /* Its share of the room that is left over. */
+    int luxury;   /* The higher, the sooner it is dropped. */
+    bool is_twin; /* It sorts as the column before it does, so the sort keys skip it. */
 };
 
 union cell {

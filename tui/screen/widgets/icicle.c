@@ -1,8 +1,10 @@
 #include "tui/screen/widgets/icicle.h"
 
+#include "core/base/text.h"
+
 #include <math.h>
 
-enum { READABLE_WIDTH = 8, SCROLL_MARGIN = 2 };
+enum { READABLE_WIDTH = 8, SCROLL_MARGIN = 2, ROOMY_PREVIEW = 16 };
 
 void icicle_free(struct icicle *icicle) {
     tree_free(&icicle->tree);
@@ -36,18 +38,23 @@ static void place_children(struct icicle *icicle, size_t parent) {
     struct tree_node node = tree_expand(&icicle->tree, above.node);
     double scale = icicle->area.width / (double)icicle_node(icicle, icicle->zoomed)->weight;
     double least = MAX(icicle->area.width * icicle->threshold / 100, 1), left = above.left;
+    double tiny = 0;
     for (node_id child = node.first_child; child < node.first_child + node.child_count; child++) {
         int64_t weight = icicle->tree.nodes.items[child].weight;
         double right = MIN(left + (double)weight * scale, above.right);
         int x = (int)floor(left + 0.5), width = (int)floor(right + 0.5) - x;
         if (right - left < least - 1e-9 || width < 1) {
             icicle->hidden = wrapping_add(icicle->hidden, weight);
+            tiny += (double)weight * scale;
             continue;
         }
         array_push(&icicle->boxes,
                    (struct icicle_box){child, above.level + 1, x, width, parent, left, right});
         left = right;
     }
+    struct icicle_box *box = &icicle->boxes.items[parent];
+    box->tiny_x = (int)floor(left + 0.5);
+    box->tiny_width = (int)floor(MIN(left + tiny, above.right) + 0.5) - box->tiny_x;
 }
 
 /* Where the cursor's own frame is gone for now, the nearest one above stands in. */
@@ -69,18 +76,42 @@ static void scroll_to_cursor(struct icicle *icicle) {
     icicle->top = MAX(MIN(icicle->top, levels - height), 0);
 }
 
+static bool is_start_up(const struct tree *tree, node_id node) {
+    static const char *const prefixes[] = {"_start", "__libc_start", "clone", "__clone",
+                                           "start_thread"};
+    const struct tree_node *nodes = tree->nodes.items;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (percent(nodes[node].weight, nodes[TREE_ROOT].weight) >= 95 &&
+            text_starts_with(selection_name(tree->selection, nodes[node].function), prefixes[i]))
+            return true;
+    return false;
+}
+
+/* The frames that nearly every stack starts with would take much of a small preview. */
+static int count_start_up_levels(struct tree *tree) {
+    struct tree_node node = tree_expand(tree, TREE_ROOT);
+    for (node_id child = node.first_child; child < node.first_child + node.child_count; child++)
+        if (is_start_up(tree, child) && tree_expand(tree, child).child_count) {
+            node = tree_expand(tree, child);
+            child = node.first_child - 1;
+        }
+    return (int)node.level;
+}
+
 void icicle_layout(struct icicle *icicle, struct rect area, bool is_preview) {
     icicle->area = area;
     icicle->boxes.count = icicle->selected = 0;
-    icicle->hidden = 0;
+    icicle->hidden = icicle->skipped = 0;
     if (!place_zoom(icicle)) {
         icicle->boxes.count = 0;
         return;
     }
     if (is_preview)
         icicle->top = (int)icicle->zoomed;
+    if (is_preview && !icicle->zoomed && area.height < ROOMY_PREVIEW)
+        icicle->skipped = count_start_up_levels(&icicle->tree);
     for (size_t i = icicle->zoomed; i < icicle->boxes.count; i++)
-        if (!is_preview || icicle->boxes.items[i].level + 1 < icicle->top + area.height)
+        if (!is_preview || icicle_row(icicle, icicle->boxes.items[i].level + 1) < area.height)
             place_children(icicle, i);
     find_cursor(icicle);
     if (!is_preview)
@@ -144,7 +175,8 @@ bool icicle_move(struct icicle *icicle, enum action action) {
 bool icicle_select_at(struct icicle *icicle, int x, int y) {
     struct rect area = icicle->area;
     array_each (box, &icicle->boxes) {
-        struct rect place = {area.x + box->x, area.y + box->level - icicle->top, box->width, 1};
+        struct rect place = {area.x + box->x, area.y + icicle_row(icicle, box->level), box->width,
+                             1};
         if (rect_holds(area, x, y) && rect_holds(place, x, y)) {
             select_box(icicle, (size_t)(box - icicle->boxes.items));
             return true;

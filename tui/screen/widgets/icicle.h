@@ -12,7 +12,8 @@ struct icicle_box {
     node_id node;
     int level, x, width;
     size_t parent;
-    double left, right; /* Before rounding. */
+    double left, right;     /* Before rounding. */
+    int tiny_x, tiny_width; /* What its hidden children would take together. */
 };
 
 struct icicle {
@@ -21,6 +22,7 @@ struct icicle {
     ARRAY(size_t) earlier_zooms; /* Their depths. */
     double threshold;            /* In percent of the zoomed frame. */
     int top;
+    int skipped; /* In a preview, the levels left out below the top one. */
 
     struct rect area;
     ARRAY(struct icicle_box) boxes; /* By level, then from the left. None where nothing is there. */
@@ -49,6 +51,12 @@ bool icicle_select_marked(struct icicle *icicle, const bool *marks, int directio
 bool icicle_reveal(struct icicle *icicle, function_id function, int width);
 void icicle_zoom_in(struct icicle *icicle);
 void icicle_zoom_back(struct icicle *icicle);
+
+/* The row of the area for a level; outside it where the level is not shown. */
+static inline int icicle_row(const struct icicle *icicle, int level) {
+    int row = level - icicle->top;
+    return row <= 0 ? row : row <= icicle->skipped ? -1 : row - icicle->skipped;
+}
 
 static inline const struct tree_node *icicle_node(const struct icicle *icicle, size_t box) {
     return &icicle->tree.nodes.items[icicle->boxes.items[box].node];

@@ -65,8 +65,11 @@ static void write_label(const struct icicle *icicle, size_t box, int width, char
     }
     shorten_name(name, sizeof name - 1, box ? selection_name(selection, node->function) : "all",
                  room);
-    if (name[pen_fit(name, room)])
-        memcpy(name + pen_fit(name, room - 1), room ? "~" : "\0", 2);
+    /* In the narrowest frames a letter says more than the mark of a cut. */
+    if (room < 4)
+        name[pen_fit(name, room)] = '\0';
+    else if (name[pen_fit(name, room)])
+        memcpy(name + pen_fit(name, room - 1), "~", 2);
     format_share(icicle, node, share);
     int spare = room - pen_measure(name);
     if (spare < (int)strlen(share))
@@ -78,7 +81,10 @@ void icicle_draw(const struct icicle *icicle, struct icicle_look look) {
     char label[2 * NAME_MAX_BYTES];
     for (size_t i = 0; i < icicle->boxes.count; i++) {
         const struct icicle_box *box = &icicle->boxes.items[i];
-        struct pen pen = pen_at(icicle->area, box->level - icicle->top);
+        struct pen pen = pen_at(icicle->area, icicle_row(icicle, box->level + 1));
+        pen.x += box->tiny_x;
+        pen_repeat(&pen, STYLE_FAINT, '.', box->tiny_width);
+        pen = pen_at(icicle->area, icicle_row(icicle, box->level));
         if (!pen_room(&pen))
             continue;
         struct paint paint = paint_of(icicle, i, look);
