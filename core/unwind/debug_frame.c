@@ -27,7 +27,7 @@ static bool read_frame(Dwarf_Frame *frame, struct rule *rule) {
         return false;
     *rule = (struct rule){.kind = RULE_CALL,
                           .cfa = {.base = (uint8_t)cfa->number, .offset = (int32_t)cfa->number2}};
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (uint8_t number = 0; number < (uint8_t)REGISTER_COUNT; number++) {
         if (!((REGISTERS_PRESERVED | 1 << REGISTER_PC) >> number & 1))
             continue;
         struct rule_step step = {.target = number, .base = BASE_CFA, .loads = true};

@@ -158,7 +158,7 @@ static bool try_step(struct trial *trial, struct rule *rule) {
     if (!express_cfa(trial, cfa, rule))
         return false;
     uint32_t restored = 0;
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (uint8_t number = 0; number < (uint8_t)REGISTER_COUNT; number++) {
         struct rule_step step = {.target = number};
         if (number == REGISTER_STACK || unw_get_reg(&cursor, number, &value) != 0)
             continue;
