@@ -95,9 +95,13 @@ static bool is_allocation_wrapper(const char *name) {
 
 void functions_allocation_sites(const struct selection *selection, function_totals *totals) {
     enum { UNJUDGED, WRAPPER, SITE };
+    enum { LOOK_AHEAD = 16 };
     struct counter *counters = new_counters(selection);
     uint8_t *kinds = memory_zeroed(selection->functions.texts.count, 1);
-    array_each (path, &selection->paths)
+    array_each (path, &selection->paths) {
+        /* The paths' functions lie scattered in memory. */
+        if (selection->paths.items + selection->paths.count - path > LOOK_AHEAD)
+            __builtin_prefetch(path[LOOK_AHEAD].functions + path[LOOK_AHEAD].depth - 1);
         for (size_t i = path->depth; i--;) {
             function_id function = path->functions[i];
             if (kinds[function] == UNJUDGED)
@@ -109,6 +113,7 @@ void functions_allocation_sites(const struct selection *selection, function_tota
                 break;
             }
         }
+    }
     free(kinds);
     list_and_free(selection, counters, totals);
 }

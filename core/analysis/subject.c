@@ -45,7 +45,7 @@ bool subject_choose(struct subject *subject, const struct model *model, const ch
     if (!profile && type && strcmp(type, "goroutine") == 0)
         profile = catalog_find(catalog, &model->names, "threads");
     /* Folded text does not say what it measures, so it is whatever the user says. */
-    if (!profile && catalog->profiles.count == 1 && !catalog->profiles.items->period_name)
+    if (!profile && type && catalog->profiles.count == 1 && !catalog->profiles.items->period_name)
         profile = catalog->profiles.items;
     if (!profile)
         return no_such_type(model, type, error);

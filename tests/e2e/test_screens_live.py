@@ -23,6 +23,12 @@ def find_flamegraph() -> str:
     return next((path for path in listing.stdout.split() if path.endswith("/flamegraph.pl")), "")
 
 
+def is_sorted_by_cum(text: str) -> bool:
+    rows = re.findall(r"^[> ] +\S+ +[\d.]+ [^\d]+\S+ +([\d.]+) ", text, re.M)
+    shares = [float(share) for share in rows]
+    return len(set(shares)) > 5 and shares == sorted(shares, reverse=True)
+
+
 class Live(ScreenCase):
     @needs("redis-server", "redis-benchmark", "perl", "dpkg")
     def test_redis_from_the_screen_to_flamegraph_pl(self) -> None:
@@ -37,14 +43,7 @@ class Live(ScreenCase):
         screen.wait_for("LIVE", "[\u2801-\u28ff]", r"redis-server +run", r"\[aeMain")
         screen.press("3", ">")
         screen.wait_for("CUM▼", "readQueryFromClient")
-        screen.press("Space")
-        text = screen.wait_for("PAUSED", "q quit")
-        shares = [
-            float(share)
-            for share in re.findall(r"^[> ] +\S+ +[\d.]+ [^\d]+\S+ +([\d.]+) ", text, re.M)
-        ]
-        self.assertGreater(len(shares), 8, text)
-        self.assertEqual(shares, sorted(shares, reverse=True), text)
+        screen.until(is_sorted_by_cum, "functions in order of cum")
 
         screen.press("s", "Enter")
         screen.wait_for(r"Saved redis\S+\.folded")

@@ -28,7 +28,7 @@ static struct chart_data data_of(const struct viewer *viewer) {
 void panel_layout(struct viewer *viewer, struct rect area, int columns, int rows) {
     struct panel *panel = &viewer->panel;
     struct chart_data data = data_of(viewer);
-    size_t room = (size_t)(columns * rows), step = rows > 1 ? (size_t)columns : 1;
+    size_t room = (size_t)columns * (size_t)rows, step = rows > 1 ? (size_t)columns : 1;
     if (!room || area.height < rows)
         return;
     while (panel->chosen < panel->first)

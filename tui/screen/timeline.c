@@ -70,8 +70,9 @@ void timeline_settle(struct timeline *timeline) {
 }
 
 static void add_length(struct buffer *text, int64_t milliseconds) {
+    int64_t hundredths = (milliseconds + 5) / 10;
     if (milliseconds < MINUTE_MS)
-        buffer_format(text, "%.3gs", (double)((milliseconds + 5) / 10 * 10) / SECOND_MS);
+        buffer_format(text, "%.3gs", (double)hundredths / 100);
     else if (milliseconds % MINUTE_MS == 0 && milliseconds < HOUR_MS)
         buffer_format(text, "%dm", (int)(milliseconds / MINUTE_MS));
     else

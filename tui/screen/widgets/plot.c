@@ -42,7 +42,7 @@ void plot_add_line(struct plot *plot, int line, const double *heights) {
 }
 
 const char *plot_line_sample(int line) {
-    static const char *const ascii[] = {"-", "o", "+", "x"};
+    static const char *const ascii[] = {"-", "*", "+", "="};
     static const char *const dotted[] = {"⠒⠒", "⠂⠂", "⠂⠐", "⠂ "};
     return !pen_has_unicode() ? ascii[line] : palette_has_colour() ? "" : dotted[line];
 }
