@@ -13,6 +13,10 @@ WEAK void dallocx(void *block, int flags);
 WEAK void sdallocx(void *block, size_t size, int flags);
 WEAK void *tc_malloc(size_t size);
 
+/* Our hooks in cxx_new.c. */
+typedef void *new_function(size_t size, size_t second, size_t third);
+new_function _Znwm, _Znam, _ZnwmRKSt9nothrow_t, _ZnamRKSt9nothrow_t;
+
 static void *hook_mallocx(size_t size, int flags) {
     return heap_skips(size) ? mallocx(size, flags) : heap_sampled(mallocx(size, flags), size);
 }
@@ -38,27 +42,42 @@ static void hook_sdallocx(void *block, size_t size, int flags) {
 }
 
 /* tcmalloc's are other names for the standard ones, which we hook already. */
-static void *hook_for(const char *name) {
+static void *hook_for_tcmalloc(const char *name) {
     const struct {
         const char *name;
-        bool applies;
         void *hook;
     } hooks[] = {
-        {"mallocx", mallocx, hook_mallocx},
-        {"rallocx", rallocx, hook_rallocx},
-        {"dallocx", dallocx, hook_dallocx},
-        {"sdallocx", sdallocx, hook_sdallocx},
-        {"tc_malloc", tc_malloc == next.malloc, malloc},
-        {"tc_calloc", tc_malloc == next.malloc, calloc},
-        {"tc_realloc", tc_malloc == next.malloc, realloc},
-        {"tc_memalign", tc_malloc == next.malloc, memalign},
-        {"tc_free", tc_malloc == next.malloc, free},
-        {"tc_free_sized", tc_malloc == next.malloc, free},
+        {"malloc", malloc},
+        {"calloc", calloc},
+        {"realloc", realloc},
+        {"memalign", memalign},
+        {"valloc", valloc},
+        {"pvalloc", pvalloc},
+        {"free", free},
+        {"cfree", free},
+        {"free_sized", free},
+        {"posix_memalign", posix_memalign},
+        {"new", _Znwm},
+        {"newarray", _Znam},
+        {"new_nothrow", _ZnwmRKSt9nothrow_t},
+        {"newarray_nothrow", _ZnamRKSt9nothrow_t},
     };
     for (size_t i = 0; i < LENGTH_OF(hooks); i++)
-        if (hooks[i].applies && strcmp(name, hooks[i].name) == 0)
+        if (strcmp(name, hooks[i].name) == 0)
             return hooks[i].hook;
-    return NULL;
+    return strncmp(name, "delete", 6) == 0 ? free : NULL;
+}
+
+static void *hook_for(const char *name) {
+    if (strncmp(name, "tc_", 3) == 0)
+        return tc_malloc == next.malloc ? hook_for_tcmalloc(name + 3) : NULL;
+    if (!malloc_owns_code(mallocx))
+        return NULL;
+    return strcmp(name, "mallocx") == 0    ? (void *)hook_mallocx
+           : strcmp(name, "rallocx") == 0  ? (void *)hook_rallocx
+           : strcmp(name, "dallocx") == 0  ? (void *)hook_dallocx
+           : strcmp(name, "sdallocx") == 0 ? (void *)hook_sdallocx
+                                           : NULL;
 }
 
 struct linkage {
@@ -75,7 +94,7 @@ static void redirect(const struct linkage *linkage, int table, int size) {
             continue;
         const char *name = (const char *)linkage->entries[DT_STRTAB] +
                            symbols[ELF64_R_SYM(relocations[i].r_info)].st_name;
-        void *hook = strstr(name, "allocx") || strncmp(name, "tc_", 3) == 0 ? hook_for(name) : NULL;
+        void *hook = hook_for(name);
         uintptr_t place = linkage->bias + relocations[i].r_offset,
                   page = place & ~(uintptr_t)(PAGE_BYTES - 1);
         bool is_protected = place >= linkage->protected_start && place < linkage->protected_limit;

@@ -1,6 +1,5 @@
 /* The public calls that start, stop and tune sampling. */
 #include "probes/api.h"
-#include "probes/custom.h"
 #include "probes/heap.h"
 #include "probes/lifecycle.h"
 #include "probes/next.h"
@@ -79,8 +78,6 @@ static enum proftop_status start(const struct proftop_options *options) {
     if (!apply_options(&settings, options))
         return PROFTOP_INVALID;
     enum proftop_status status = lifecycle_start(&settings, start_error, sizeof start_error);
-    if (status == PROFTOP_OK)
-        custom_announce_keys();
     if (status == PROFTOP_SYSTEM)
         errno = EPERM;
     return status;

@@ -9,7 +9,12 @@ struct proftop_meter {
 };
 
 static struct proftop_meter meters[RING_MAX_METERS];
-static _Atomic uint32_t meter_count, pause_depth;
+static _Atomic uint32_t meter_count;
+
+/* The low bits count the pauses under way, and the rest are those of the time when the first began.
+ * In one word, so that a pause that ends cannot take the time of one that begins. */
+enum { DEPTH_BITS = 16, DEPTH_MASK = (1 << DEPTH_BITS) - 1 };
+static _Atomic uint64_t pause_state;
 
 static void publish(uint32_t index) {
     struct ring_header *ring = state_ring();
@@ -79,18 +84,30 @@ void proftop_counter_add(struct proftop_meter *counter, uint64_t amount) {
 
 void proftop_pause_begin(void) {
     struct ring_header *ring = state_ring();
-    if (pause_depth++ == 0 && ring) {
-        ring->paused_since = kernel_now();
+    uint64_t old = pause_state;
+    int64_t now;
+    do
+        now = ring && !old ? kernel_now() : 0;
+    while (
+        !atomic_compare_exchange_weak(&pause_state, &old, old + 1 + ((uint64_t)now << DEPTH_BITS)));
+    if (now) {
+        ring->paused_since = now;
         ring->pauses++;
     }
 }
 
 void proftop_pause_end(void) {
     struct ring_header *ring = state_ring();
-    uint32_t depth = pause_depth;
-    while (depth && !atomic_compare_exchange_weak(&pause_depth, &depth, depth - 1))
-        continue;
-    int64_t since = depth == 1 && ring ? atomic_exchange(&ring->paused_since, 0) : 0;
-    if (since)
-        ring->paused_ns += kernel_now() - since;
+    uint64_t old = pause_state;
+    int64_t now;
+    bool is_last;
+    do {
+        is_last = (old & DEPTH_MASK) == 1;
+        now = ring && is_last && old >> DEPTH_BITS ? kernel_now() : 0;
+    } while (old && !atomic_compare_exchange_weak(&pause_state, &old, is_last ? 0 : old - 1));
+    if (!old || !now)
+        return;
+    int64_t since = now - (int64_t)((((uint64_t)now << DEPTH_BITS) - (old - 1)) >> DEPTH_BITS);
+    atomic_compare_exchange_strong(&ring->paused_since, &(int64_t){since}, 0);
+    ring->paused_ns += now - since;
 }

@@ -50,6 +50,26 @@ void cxx_new_prepare(void) {
     is_prepared = true;
 }
 
+/* Some of an allocator's operators do call malloc or its kin: jemalloc's aligned ones, for one.
+ * Only trying them tells which. */
+void cxx_new_calibrate(void) {
+    enum { TRIAL_BYTES = 64 };
+    for (size_t i = 0; i < OPERATOR_ZdlPv; i++) {
+        bool is_array = names[i][3] == 'a', is_aligned = strstr(names[i], "align");
+        enum operator_id plain = is_array ? OPERATOR_ZdaPv : OPERATOR_ZdlPv;
+        enum operator_id aligned =
+            is_array ? OPERATOR_ZdaPvSt11align_val_t : OPERATOR_ZdlPvSt11align_val_t;
+        delete_function *release = operators[is_aligned ? aligned : plain].next;
+        if (!operators[i].bypasses_malloc || !release)
+            continue;
+        self.heap_countdown = SIZE_MAX;
+        void *block = ((new_function *)operators[i].next)(TRIAL_BYTES, TRIAL_BYTES, 0);
+        operators[i].bypasses_malloc = self.heap_countdown == SIZE_MAX;
+        release(block, TRIAL_BYTES, 0);
+        heap_restart_countdown();
+    }
+}
+
 /* The operator that the caller would have had without us, to run its new-handler and to throw. */
 static new_function *operator_seen_by(const void *caller, enum operator_id id) {
     Dl_info found;

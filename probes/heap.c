@@ -6,7 +6,7 @@
 #include "probes/thread_slots.h"
 
 enum {
-    /* With the probe off, a thread looks at the settings again after this many bytes. */
+    /* However rare its samples, a thread looks at the settings again after this many bytes. */
     RECHECK_BYTES = 256 * 1024,
     FILTER_SATURATED = UINT8_MAX,
 };
@@ -77,11 +77,14 @@ static void record(struct ring_header *ring, void *block, size_t size, uint64_t 
         governor_charge(&governor, now, bytes);
 }
 
-static void draw_countdown(uint32_t rate) {
+static void set_gap(size_t bytes) {
+    self.heap_countdown = bytes < RECHECK_BYTES ? bytes : RECHECK_BYTES;
+    self.heap_rest = bytes - self.heap_countdown;
+}
+
+static void draw_gap(uint32_t rate) {
     self.heap_rate = rate;
-    self.heap_countdown = rate == 0   ? RECHECK_BYTES
-                          : rate == 1 ? 0
-                                      : (size_t)(chance_exponential() * rate) + 1;
+    set_gap(rate == 0 ? RECHECK_BYTES : rate == 1 ? 0 : (size_t)(chance_exponential() * rate) + 1);
 }
 
 void *heap_sampled(void *block, size_t size) {
@@ -90,13 +93,15 @@ void *heap_sampled(void *block, size_t size) {
     struct ring_header *ring = state_ring();
     uint32_t rate = ring && (ring->settings.probes & PROBE_HEAP) ? ring->settings.heap_rate : 0;
     threads_notice();
-    if (rate != self.heap_rate) {
-        /* The countdown that ran out was not drawn for this rate, so this block needs a new one. */
-        draw_countdown(rate);
-        if (heap_skips(size))
-            return block;
+    /* A gap that was drawn for another rate says nothing about this block. */
+    if (rate != self.heap_rate)
+        draw_gap(rate);
+    size_t gap = self.heap_countdown + self.heap_rest;
+    if (size < gap) {
+        set_gap(gap - size);
+        return block;
     }
-    draw_countdown(rate);
+    draw_gap(rate);
     if (rate && block)
         record(ring, block, size, rate);
     return block;

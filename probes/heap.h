@@ -39,12 +39,14 @@ void heap_end_release(struct heap_release release, const void *block, bool was_f
 
 /* Makes the calling thread's next allocation look at the settings. */
 static inline void heap_restart_countdown(void) {
-    self.heap_countdown = self.heap_rate = 0;
+    self.heap_countdown = self.heap_rest = self.heap_rate = 0;
 }
 
 /* Once, when the library is loaded. */
 void malloc_prepare(void);
 void cxx_new_prepare(void);
+/* Once, before sampling first starts. */
+void cxx_new_calibrate(void);
 void allocator_extras_install(void);
 /* False where another malloc comes before ours, so that our hooks see nothing. */
 bool malloc_is_hooked(void);

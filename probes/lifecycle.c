@@ -69,6 +69,7 @@ static bool join(int connection, bool is_late) {
         signals_install();
         heap_restart_countdown();
         threads_start_all();
+        custom_announce_keys();
     }
     is_joined = send_greeting(connection, &greeting, fd);
     kernel(SYS_close, connection);
@@ -132,6 +133,7 @@ static void prepare_to_join(const struct settings *settings) {
     }
     is_prepared = true;
     kernel(SYS_getrandom, family, sizeof family, GRND_NONBLOCK);
+    cxx_new_calibrate();
     if (malloc_is_hooked())
         allocator_extras_install();
     else

@@ -33,17 +33,17 @@ static void report_mapping(void *address, size_t size, uint16_t flags, const voi
 static struct ring_draft begin_unmapping(void *address, size_t size, uint16_t flags) {
     if (!has_mappings)
         return (struct ring_draft){0};
-    struct ring_draft draft =
-        ring_begin(&(struct event){EVENT_UNMAP, flags, (uintptr_t)address, size}, 0);
-    if (!draft.event)
-        ring_count_loss();
-    return draft;
+    return ring_begin(&(struct event){EVENT_UNMAP, flags, (uintptr_t)address, size}, 0);
 }
 
 static void end_unmapping(struct ring_draft draft, bool happened) {
     if (draft.event && !happened)
         draft.event->type = EVENT_PADDING;
     ring_commit(draft);
+    /* The collector then asks the kernel what is still mapped. */
+    struct ring_header *ring = state_ring();
+    if (!draft.event && happened && has_mappings && ring)
+        ring->lost_frees++;
 }
 
 /* Fibers may be carved out of a thread's own stack, with guard pages between them. */

@@ -20,6 +20,7 @@ enum thread_life { THREAD_UNKNOWN, THREAD_KNOWN, THREAD_ENDED };
 
 struct local {
     size_t heap_countdown; /* Bytes until the next look at an allocation. */
+    size_t heap_rest;      /* And from there to the next sample. */
     uint32_t heap_rate;    /* What the countdown was drawn for; 0: it only marks time. */
     uint32_t wariness;     /* Lock calls left that take the slow path, after contention. */
     struct thread_slot *slot;

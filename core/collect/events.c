@@ -1,10 +1,12 @@
 #include "core/collect/events.h"
 
+#include "core/base/file.h"
 #include "core/collect/code_updates.h"
 #include "core/collect/looks.h"
 #include "core/collect/ring_header.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <sys/wait.h>
 
 enum { PAGE_BYTES = 4096, MAX_PENDING_CREATIONS = 65536, MAX_BELIEVABLE_LOSS = 100000000 };
@@ -152,16 +154,20 @@ static void on_map(struct process *process, const struct record *record) {
     stack_id stack = record->flags & EVENT_HAS_STACK ? stack_of(process, record, 0)
                                                      : stack_of_caller(process, record->detail);
     struct region region = {record->subject, end_of_pages(record), label_of(process, record), stack,
-                            record->flags & EVENT_RESERVED};
+                            record->flags & EVENT_MOVED ? thread->moved_a_reservation
+                                                        : record->flags & EVENT_RESERVED};
     process->counts.lost += !regions_map(&process->regions, region, period);
 }
 
 static void on_unmap(struct process *process, const struct record *record) {
     struct thread *thread = known_thread(process, record);
-    bool was_mapped = regions_unmap(&process->regions, record->subject, end_of_pages(record),
-                                    &process->sampler->period);
-    if (thread && (record->flags & EVENT_MOVED))
-        thread->moved_a_mapping = was_mapped;
+    if (thread && (record->flags & EVENT_MOVED)) {
+        const struct region *moved = regions_find(&process->regions, record->subject);
+        thread->moved_a_mapping = moved;
+        thread->moved_a_reservation = moved && moved->is_reserved;
+    }
+    regions_unmap(&process->regions, record->subject, end_of_pages(record),
+                  &process->sampler->period);
 }
 
 static void on_protect(struct process *process, const struct record *record) {
@@ -259,16 +265,32 @@ static int64_t growth(uint64_t *mark, uint64_t value) {
     return grown <= MAX_BELIEVABLE_LOSS ? (int64_t)grown : 1;
 }
 
+/* A free that we missed must not show as a leak. */
+static void drop_what_has_gone(struct process *process) {
+    struct period *period = &process->sampler->period;
+    for (size_t i = process->heap.all.count; i--;)
+        if (!ring_reader_holds_block(&process->ring, process->heap.all.items[i].key))
+            holdings_remove(&process->heap, process->heap.all.items[i].key, period);
+    char path[48];
+    struct buffer maps = {0};
+    snprintf(path, sizeof path, "/proc/%d/maps", process->code.tid);
+    if (process->regions.count && !process->has_ended && file_read_all(path, &maps, SIZE_MAX))
+        regions_keep_listed(&process->regions, buffer_text(&maps), period);
+    array_free(&maps);
+}
+
 void events_count_losses(struct process *process) {
-    const struct ring_reader *ring = &process->ring;
+    struct ring_reader *ring = &process->ring;
     if (!ring->header)
         return;
     int64_t lost_frees = growth(&process->marks.lost_frees, ring->header->lost_frees);
     int64_t skipped = growth(&process->marks.skipped, ring->skipped);
     process->counts.lost += growth(&process->marks.lost, ring->header->lost) + lost_frees + skipped;
-    /* A free that we missed must not show as a leak. */
-    for (size_t i = lost_frees || skipped ? process->heap.all.count : 0; i--;)
-        if (!ring_reader_holds_block(ring, process->heap.all.items[i].key))
-            holdings_remove(&process->heap, process->heap.all.items[i].key,
-                            &process->sampler->period);
+    /* The allocation whose free was lost may itself be still in the ring. */
+    if (lost_frees || skipped)
+        process->marks.doubted_until = ring_reader_head(ring);
+    if (process->marks.doubted_until)
+        drop_what_has_gone(process);
+    if (ring->tail >= process->marks.doubted_until)
+        process->marks.doubted_until = 0;
 }

@@ -17,6 +17,7 @@ struct process_counts {
 /* The counters in a ring's header, as they were at the last tick. */
 struct ring_marks {
     uint64_t lost, lost_frees, skipped;
+    uint64_t doubted_until; /* Records before this position may have had their frees lost. */
     int64_t paused_ns, pauses;
     uint64_t meters[RING_MAX_METERS];
 };

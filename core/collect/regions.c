@@ -6,6 +6,8 @@
 #define entry search_entry
 #include <search.h>
 #undef entry
+#include <stdlib.h>
+#include <string.h>
 
 typedef ARRAY(struct region) pieces;
 
@@ -56,12 +58,10 @@ static void cut_out(struct regions *regions, uint64_t start, uint64_t limit, pie
     }
 }
 
-bool regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct period *period) {
+void regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct period *period) {
     pieces taken = {0};
     cut_out(regions, start, limit, &taken, period);
-    bool was_mapped = taken.count;
     array_free(&taken);
-    return was_mapped;
 }
 
 bool regions_map(struct regions *regions, struct region region, struct period *period) {
@@ -70,6 +70,23 @@ bool regions_map(struct regions *regions, struct region region, struct period *p
         return false;
     insert(regions, region, period);
     return true;
+}
+
+const struct region *regions_find(const struct regions *regions, uint64_t address) {
+    struct region range = {address, address + 1};
+    struct region **found = tfind(&range, &regions->tree, compare_regions);
+    return found ? *found : NULL;
+}
+
+void regions_keep_listed(struct regions *regions, const char *maps, struct period *period) {
+    uint64_t previous_limit = 0;
+    for (char *dash; maps; maps = strchr(dash, '\n')) {
+        uint64_t start = strtoull(maps, &dash, 16);
+        if (*dash != '-')
+            return;
+        regions_unmap(regions, previous_limit, start, period);
+        previous_limit = strtoull(dash + 1, NULL, 16);
+    }
 }
 
 void regions_protect(struct regions *regions, uint64_t start, uint64_t limit, bool is_reserved,

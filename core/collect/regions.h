@@ -21,7 +21,10 @@ struct regions {
 
 /* Replaces what it overlaps. Returns false past the limit. */
 bool regions_map(struct regions *regions, struct region region, struct period *period);
-/* Returns whether any of the range was mapped. */
-bool regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct period *period);
+void regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct period *period);
+/* NULL where nothing is mapped. Good until the next change. */
+const struct region *regions_find(const struct regions *regions, uint64_t address);
+/* Unmaps whatever lies outside the ranges in the text of /proc/PID/maps. */
+void regions_keep_listed(struct regions *regions, const char *maps, struct period *period);
 void regions_protect(struct regions *regions, uint64_t start, uint64_t limit, bool is_reserved,
                      struct period *period);

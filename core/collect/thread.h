@@ -28,7 +28,8 @@ struct thread {
     struct {
         int64_t cpu_clock, delay_ns, slices, faults;
     } reported;
-    bool moved_a_mapping; /* Between the two halves of an mremap of one that we know. */
+    /* Between the two halves of an mremap of one that we know. */
+    bool moved_a_mapping, moved_a_reservation;
 
     /* At the last look: */
     enum thread_state state, last_wait;
