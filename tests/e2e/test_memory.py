@@ -1,0 +1,149 @@
+"""The heap, allocs and mmap profiles, on programs with known answers."""
+
+import os
+import signal
+import socket
+import subprocess
+
+import harness
+from harness import LINK_LIBRARY, build_host, wait_until
+from watching import collector_of, self_measured
+
+MIB = 1 << 20
+ALLOCATORS = {
+    "glibc": (),
+    "jemalloc": ("-DJEMALLOC", "-ljemalloc"),
+    "tcmalloc": ("-DTCMALLOC", "-ltcmalloc_minimal"),
+}
+
+
+class MemoryCase(harness.TestCase):
+    maxDiff = None
+
+    def record(self, rate, *command):
+        """Runs a program to its end, and gives what it measured of itself."""
+        self.recording = self.dir / "run.proftop"
+        env = {"PROFTOP_HEAP_RATE": rate}
+        done = self.proftop("record", "-o", self.recording, "--", *command, env=env)
+        return {name: int(value) for name, value in self_measured(done.stdout).items()}
+
+    def measure(self, index):
+        return self.report("-t", "heap", "--sample-index", index, self.recording)
+
+
+class EntryPoints(MemoryCase):
+    def check(self, allocator):
+        flags = ("-std=c++17", *ALLOCATORS[allocator])
+        program = build_host("profiles/entry_points.cc", *flags)
+
+        sizes = self.record(1, program, 30, 70)
+        self.assertGreater(len(sizes), 20)
+        for index, blocks in ("inuse", 30), ("alloc", 100):
+            space, objects = self.measure(f"{index}_space"), self.measure(f"{index}_objects")
+            self.assertEqual(
+                {way: (objects.cum(way), space.cum(way)) for way in sizes},
+                {way: (blocks, blocks * size) for way, size in sizes.items()},
+            )
+        live = self.measure("inuse_space")
+        self.assertEqual((live.cum("first_size"), live.cum("second_size")), (0, 100000))
+
+        # 1,250 samples of each way, so 15% is over five standard deviations.
+        self.record(65536, program, 0, 80000)
+        live, allocated = self.measure("inuse_space"), self.measure("alloc_space")
+        for way, size in sizes.items():
+            self.assertAlmostEqual(allocated.cum(way) / (80000 * size), 1, delta=0.15, msg=way)
+            self.assertEqual(live.cum(way), 0, way)
+
+    def test_glibc(self):
+        self.check("glibc")
+
+    def test_jemalloc(self):
+        self.check("jemalloc")
+
+    def test_tcmalloc(self):
+        self.check("tcmalloc")
+
+
+class Heap(MemoryCase):
+    def test_small_and_large_blocks_land_on_their_functions(self):
+        self.record(65536, build_host("profiles/block_sizes.c"))
+        live, objects = self.measure("inuse_space"), self.measure("inuse_objects")
+        allocated = self.report("-t", "allocs", self.recording)
+        for name, size in ("small", 64), ("medium", 32768), ("large", 4 * MIB):
+            for estimate in (
+                live.cum(f"keep_{name}"),
+                objects.cum(f"keep_{name}") * size,
+                allocated.cum(f"free_{name}"),
+            ):
+                self.assertAlmostEqual(estimate / (96 * MIB), 1, delta=0.15, msg=name)
+            self.assertEqual(live.cum(f"free_{name}"), 0)
+
+    def test_totals_hold_while_the_rate_adapts_to_a_storm(self):
+        truth = self.record(None, build_host("profiles/heap_storm.c"))
+        live, allocated = self.measure("inuse_space"), self.measure("alloc_space")
+        self.assertAlmostEqual(allocated.total / sum(truth.values()), 1, delta=0.15)
+        for function, size in truth.items():
+            self.assertAlmostEqual(allocated.cum(function) / size, 1, delta=0.15, msg=function)
+            self.assertEqual(live.cum(function), 0)
+
+    def test_what_was_freed_while_the_ring_was_full_is_no_leak(self):
+        program = build_host("profiles/overflow.c", *LINK_LIBRARY)
+        host = self.start_host(program, stdin=subprocess.PIPE, bufsize=0)
+        host.wait_for_output("did start")
+        self.assertEqual(self.report("-t", "heap", host.socket).cum("freed"), 100 * 100)
+        stream, collector = self.stream(host.socket), collector_of(host.socket)
+        os.kill(collector, signal.SIGSTOP)
+        try:
+            host.stdin.write(b"\n")
+            host.wait_for_output("did overflow")
+        finally:
+            os.kill(collector, signal.SIGCONT)
+        wait_until(
+            lambda: any(row.get("samples_lost") for row in stream.until("tick")[-1]["processes"]),
+            "the losses to be counted",
+        )
+        heap, mapped = (self.report("-t", kind, host.socket) for kind in ("heap", "mmap"))
+        self.assertEqual((heap.cum("kept"), heap.total - heap.cum("step_done")), (1000, 1000))
+        self.assertEqual([mapped.cum(site) / MIB for site in ("kept", "halved")], [8, 4])
+        self.assertEqual(mapped.total / MIB, 12)
+
+    @harness.needs("redis-server")
+    def test_redis_agrees_with_its_own_count(self):
+        path = self.dir / "redis.sock"
+        options = ("--port", 0, "--unixsocket", path, "--save", "", "--enable-debug-command", "yes")
+        host = self.start_host("redis-server", *options, env={"PROFTOP_HEAP_RATE": 65536})
+        wait_until(lambda: harness.answers(path), "redis to listen")
+
+        def ask(command):
+            with socket.socket(socket.AF_UNIX) as client:
+                client.connect(str(path))
+                client.sendall(f"{command}\r\nQUIT\r\n".encode())
+                return client.makefile().read()
+
+        def both_counts():
+            own = int(ask("INFO memory").partition("used_memory:")[2].split()[0])
+            return own, self.report("-t", "heap", host.socket).total
+
+        before = both_counts()
+        ask("DEBUG POPULATE 200000 key 500")
+        full = both_counts()
+        ask("FLUSHALL SYNC")
+        emptied = both_counts()
+        growth = full[0] - before[0]
+        self.assertGreater(growth, 100e6)
+        self.assertAlmostEqual((full[1] - before[1]) / growth, 1, delta=0.15)
+        self.assertLess(emptied[1] - before[1], 0.02 * growth)
+
+
+class Mappings(MemoryCase):
+    def check(self, *flags):
+        truth = self.record(None, build_host("profiles/mappings.c", *flags))
+        mapped = self.report("-t", "mmap", self.recording)
+        self.assertEqual({site: mapped.cum(site) for site in truth}, truth)
+        self.assertEqual(mapped.total, sum(truth.values()))
+
+    def test_cut_moved_and_reserved_mappings_are_exact(self):
+        self.check()
+
+    def test_the_mappings_of_jemalloc_are_left_to_the_heap(self):
+        self.check("-ljemalloc")
