@@ -11,7 +11,7 @@ _Static_assert((int)PROFTOP_PROBES_ALL == PROBES_ALL && (int)PROFTOP_PROBE_LOCKS
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int errno_of_holder;
-static char start_error[400];
+SPARSE static char start_error[400];
 
 void api_lock(void) {
     NEXT(pthread_mutex_lock)(&lock);

@@ -8,7 +8,7 @@ struct proftop_meter {
     struct ring_meter own; /* Kept here too, for a ring that comes later. */
 };
 
-static struct proftop_meter meters[RING_MAX_METERS];
+SPARSE static struct proftop_meter meters[RING_MAX_METERS];
 static _Atomic uint32_t meter_count;
 
 /* The low bits count the pauses under way, and the rest are those of the time when the first began.

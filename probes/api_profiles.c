@@ -10,7 +10,7 @@
 static const struct proftop_profile built_in[] = {
     {"cpu"},  {"wall"},  {"offcpu"}, {"heap"},    {"allocs"},
     {"mmap"}, {"block"}, {"mutex"},  {"threads"}, {"threadcreate"}};
-static struct proftop_profile custom[RING_MAX_PROFILES];
+SPARSE static struct proftop_profile custom[RING_MAX_PROFILES];
 static _Atomic uint32_t custom_count;
 
 bool api_is_custom(const struct proftop_profile *profile) {

@@ -5,7 +5,8 @@
 
 void custom_announce_profiles(void);
 void custom_announce_meters(void);
-/* Keys added while sampling was off, or before a fork, count too, though their stacks are not known. */
+/* Keys added while sampling was off, or before a fork, count too, though their stacks are not
+ * known. */
 void custom_announce_keys(void);
 
 static inline bool custom_name_is_valid(const char *name) {

@@ -13,6 +13,9 @@
 #define kernel(...) KERNEL_CALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 #define EXPORT __attribute__((visibility("default")))
+/* Keeps a large table apart, so that the small variables share a page: each page that a short
+ * command touches costs it as much as ten system calls. */
+#define SPARSE __attribute__((section(".bss.sparse")))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define LENGTH_OF(table) (sizeof(table) / sizeof((table)[0]))
 

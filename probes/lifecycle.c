@@ -23,6 +23,9 @@
 /* The longest that an exit waits for PROFTOP_OUTPUT to be written. */
 enum { FAREWELL_TIMEOUT_MS = 2000 };
 
+/* std::terminate, which every C++ library has. */
+extern void _ZSt9terminatev(void) __attribute__((weak));
+
 static struct endpoint endpoint;
 static struct ring_settings sampling;
 static uint64_t family[2];
@@ -303,7 +306,9 @@ __attribute__((constructor)) static void load(void) {
     muted = muted || (inherited && inherited[0] == '-');
     next_resolve();
     malloc_prepare();
-    cxx_new_prepare();
+    /* Failing to find them would have every C program set up its heap. */
+    if (_ZSt9terminatev)
+        cxx_new_prepare();
     if (!muted && kernel(SYS_madvise, &image, sizeof image, MADV_WIPEONFORK) == 0) {
         image.pid = (int32_t)kernel(SYS_getpid);
         threads_prepare();

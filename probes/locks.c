@@ -22,7 +22,7 @@ struct ledger {
     _Atomic uint64_t account;
 };
 
-static struct ledger ledgers[LEDGER_COUNT];
+SPARSE static struct ledger ledgers[LEDGER_COUNT];
 
 static uint64_t waiters_of(uint64_t account) {
     return account & ((1 << WAITER_BITS) - 1);

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 /* dlsym may allocate while it is finding the allocator. Such blocks come from here, for good. */
-static _Alignas(16) char early_arena[4096];
+SPARSE static _Alignas(16) char early_arena[4096];
 static _Atomic size_t early_used;
 
 static struct code_range allocator_code;
@@ -43,9 +43,20 @@ EXPORT void *malloc(size_t size) {
     return heap_skips(size) ? next.malloc(size) : malloc_slowly(size);
 }
 
+/* C23's. Taking the size is only ever a short cut for the allocator. */
+EXPORT void free_sized(void *block, size_t size) {
+    free(block);
+}
+
+EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size) {
+    free(block);
+}
+
 bool malloc_is_hooked(void) {
-    /* A program that takes malloc's address has a stub for it, so try it rather than compare. */
+    /* A program that takes malloc's address has a stub for it, so where it is not ours, try it. */
     void *(*volatile first_malloc)(size_t) = malloc;
+    if (code_range_holds(next_code_range(malloc_slowly), first_malloc))
+        return true;
     bool was_busy = self.is_busy;
     self.is_busy = true;
     self.heap_countdown = 2;

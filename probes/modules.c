@@ -16,12 +16,22 @@ struct object {
     size_t segment_count;
 };
 
-static struct object permanent[MAX_PERMANENT];
+/* An executable segment. Those loaded with the program are kept, so that the child of a fork need
+ * not touch a page of each library to announce them. */
+struct code {
+    struct event event;
+    const char *path;
+    size_t path_length;
+    uint8_t build_id_size, build_id[BUILD_ID_MAX_BYTES];
+};
+
+SPARSE static struct code permanent_code[MAX_PERMANENT];
+static size_t permanent_code_count;
 static size_t permanent_count;
 static char program_path[MAX_PATH_BYTES];
 
-static void find_build_id(const struct object *object, struct ring_module *module) {
-    module->build_id_size = 0;
+static void find_build_id(const struct object *object, struct code *code) {
+    code->build_id_size = 0;
     for (const ElfW(Phdr) *segment = object->segments;
          segment < object->segments + object->segment_count; segment++) {
         const char *at = (const char *)(object->bias + segment->p_vaddr),
@@ -33,35 +43,45 @@ static void find_build_id(const struct object *object, struct ring_module *modul
             at = contents + ((note->n_descsz + padding) & ~padding);
             if (at <= end && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
                 memcmp(note + 1, "GNU", 4) == 0) {
-                module->build_id_size =
+                code->build_id_size =
                     (uint8_t)(note->n_descsz < BUILD_ID_MAX_BYTES ? note->n_descsz
                                                                   : BUILD_ID_MAX_BYTES);
-                memcpy(module->build_id, contents, module->build_id_size);
+                memcpy(code->build_id, contents, code->build_id_size);
                 return;
             }
         }
     }
 }
 
-static void announce(const struct object *object, uint16_t flags, uint32_t epoch) {
+static void announce(const struct code *code, uint32_t epoch) {
+    struct ring_draft draft =
+        ring_begin(&code->event, sizeof(struct ring_module) + code->path_length + 1);
+    if (!draft.event)
+        return;
+    struct ring_module *module = (struct ring_module *)(draft.event + 1);
+    draft.event->epoch = epoch;
+    module->build_id_size = code->build_id_size;
+    cpu_copy(module->build_id, code->build_id, sizeof module->build_id);
+    cpu_copy(module->path, code->path, code->path_length);
+    module->path[code->path_length] = '\0';
+    ring_commit(draft);
+}
+
+/* Returns how many executable segments it described. */
+static size_t describe(const struct object *object, uint16_t flags, struct code *codes,
+                       size_t limit) {
     const char *path = object->path[0] ? object->path : program_path;
-    size_t length = strnlen(path, MAX_PATH_BYTES - 1);
-    for (const ElfW(Phdr) *segment = object->segments;
-         segment < object->segments + object->segment_count; segment++) {
+    size_t count = 0;
+    for (size_t i = 0; i < object->segment_count && count < limit; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
         struct event event = {EVENT_MODULE, flags, object->bias + segment->p_vaddr,
                               segment->p_memsz, segment->p_offset};
-        struct ring_draft draft = ring_begin(&event, sizeof(struct ring_module) + length + 1);
-        if (!draft.event)
-            return;
-        struct ring_module *module = (struct ring_module *)(draft.event + 1);
-        draft.event->epoch = epoch;
-        find_build_id(object, module);
-        memcpy(module->path, path, length);
-        module->path[length] = '\0';
-        ring_commit(draft);
+        codes[count] = (struct code){event, path, strnlen(path, MAX_PATH_BYTES - 1)};
+        find_build_id(object, &codes[count++]);
     }
+    return count;
 }
 
 static struct object object_of(const struct dl_phdr_info *info) {
@@ -71,19 +91,23 @@ static struct object object_of(const struct dl_phdr_info *info) {
 /* The loader lists what came with the program first, and itself among the last of those. What
  * follows it may have come from a constructor's dlopen, and so may go again. */
 static int keep_permanent(struct dl_phdr_info *info, size_t size, void *context) {
-    permanent[permanent_count++] = object_of(info);
-    return permanent_count == MAX_PERMANENT ||
+    struct object object = object_of(info);
+    permanent_count++;
+    permanent_code_count +=
+        describe(&object, EVENT_PERMANENT, permanent_code + permanent_code_count,
+                 MAX_PERMANENT - permanent_code_count);
+    return permanent_code_count == MAX_PERMANENT ||
            (info->dlpi_addr == _r_debug.r_ldbase && permanent_count > 1);
 }
 
 void modules_prepare(void) {
-    dl_iterate_phdr(keep_permanent, NULL);
     kernel(SYS_readlink, "/proc/self/exe", program_path, sizeof program_path - 1);
+    dl_iterate_phdr(keep_permanent, NULL);
 }
 
 void modules_announce_permanent(void) {
-    for (size_t i = 0; i < permanent_count; i++)
-        announce(&permanent[i], EVENT_PERMANENT, 0);
+    for (size_t i = 0; i < permanent_code_count; i++)
+        announce(&permanent_code[i], 0);
 }
 
 struct walk {
@@ -97,8 +121,11 @@ static int announce_if_transient(struct dl_phdr_info *info, size_t size, void *c
     if (!ring || ring->unloads_begun != walk->unloads_begun)
         return 1;
     struct object object = object_of(info);
-    if (walk->position++ >= permanent_count)
-        announce(&object, 0, walk->epoch);
+    struct code codes[4];
+    size_t count =
+        walk->position++ < permanent_count ? 0 : describe(&object, 0, codes, LENGTH_OF(codes));
+    for (size_t i = 0; i < count; i++)
+        announce(&codes[i], walk->epoch);
     return 0;
 }
 

@@ -3,10 +3,11 @@
 #include "probes/state.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 
 struct next_functions next;
-struct image image;
+SPARSE struct image image;
 __thread struct local self;
 _Atomic bool muted;
 
@@ -18,7 +19,8 @@ static void *look_up(const char *name, const char *version) {
     void *function = dlsym(RTLD_NEXT, name);
     Dl_info found;
     /* Before glibc 2.36 dlsym gave libc's oldest version. Another library's hook has only one. */
-    if (*version && dladdr(function, &found) && strstr(found.dli_fname, "/libc.so"))
+    if (*version && strverscmp(gnu_get_libc_version(), "2.36") < 0 && dladdr(function, &found) &&
+        strstr(found.dli_fname, "/libc.so"))
         return dlvsym(RTLD_NEXT, name, version) ?: function;
     return function;
 }

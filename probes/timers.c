@@ -66,7 +66,7 @@ void timers_hinder(enum hindrance hindrance, bool is_hindered) {
         set_timer(slot, 0, 0);
         if (hindrance == HINDRANCE_MASK)
             state_report(TROUBLE_SIGNAL_BLOCKED);
-    } else if (!(slot->hindrances &= ~(unsigned)hindrance)) {
+    } else if (atomic_fetch_and(&slot->hindrances, ~(unsigned)hindrance) == hindrance) {
         /* Soon, or a thread that keeps blocking the signal would never see a whole interval out. */
         set_timer(slot, YOUNG_INTERVAL_NS, slot->interval);
     }

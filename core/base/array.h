@@ -75,7 +75,7 @@ __attribute__((returns_nonnull)) void *array_grown(void *items, size_t *capacity
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared. */
-#define array_each(item, array)                            \
+#define array_each(item, array)                              \
     for (__typeof__(*(array)->items) *item = (array)->items; \
          item && item < (array)->items + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -14,8 +14,27 @@ struct map {
     size_t count, capacity;
 };
 
-/* Returns 0 for a missing key. */
-uint64_t map_get(const struct map *map, uint64_t key);
+static inline uint64_t map_mix(uint64_t value) {
+    __uint128_t product = (__uint128_t)value * 0x9e3779b97f4a7c15u;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline size_t map_home(const struct map *map, uint64_t key) {
+    return map_mix(key ^ key >> 29) & (map->capacity - 1);
+}
+
+/* Where the key is, or would go. The map must have slots. */
+static inline struct map_slot *map_slot_for(const struct map *map, uint64_t key) {
+    size_t at = map_home(map, key);
+    while (map->slots[at].value && map->slots[at].key != key)
+        at = (at + 1) & (map->capacity - 1);
+    return &map->slots[at];
+}
+
+/* Returns 0 for a missing key. Inline, because unwinding does one for each frame. */
+static inline uint64_t map_get(const struct map *map, uint64_t key) {
+    return map->count ? map_slot_for(map, key)->value : 0;
+}
 void map_set(struct map *map, uint64_t key, uint64_t value);
 void map_remove(struct map *map, uint64_t key);
 void map_clear(struct map *map);

@@ -198,8 +198,8 @@ static void add_readings(struct process *process, const struct census *census, i
         [SERIES_THREADS_RUNNABLE] = census->runnable,
         [SERIES_THREADS_DISK] = census->disk,
     };
-    for (series_id series = 0; series < SERIES_BUILTIN_COUNT; series++)
-        sampler_read(process->sampler, process->shown_pid, series,
+    for (enum builtin_series series = 0; series < SERIES_BUILTIN_COUNT; series++)
+        sampler_read(process->sampler, process->shown_pid, (series_id)series,
                      flows[series]
                          ?: has_levels ? levels[series]
                                        : 0);

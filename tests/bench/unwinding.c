@@ -15,7 +15,7 @@ __attribute__((noinline)) static double time_unwinding(void) {
     static struct binaries binaries;
     static frame_id frames[STACK_MAX_DEPTH];
     struct code_map code = {.binaries = &binaries};
-    struct ring_stack saved;
+    struct ring_stack saved = {0};
     model_init(&model, 0);
     binaries_init(&binaries, &model);
     code_map_reach_through(&code, getpid(), getpid());
