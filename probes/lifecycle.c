@@ -53,12 +53,11 @@ int lifecycle_ask(struct greeting *request, int fd) {
     return -1;
 }
 
-/* Hands a new ring over, without waiting for an answer, and closes the connection. */
+enum { NOT_CONNECTED = -1 };
+
+/* Hands a new ring over, without waiting for an answer, and closes the connection. Without one it
+ * connects at the last moment, so that the collector wakes once and finds the greeting there. */
 static bool join(int connection, bool is_late) {
-    image.collector_pid = endpoint.collector_pid;
-    /* Under Yama, this is what lets the collector read the stacks of parked threads. */
-    if (endpoint.collector_pid > 0)
-        kernel(SYS_prctl, PR_SET_PTRACER, endpoint.collector_pid);
     int fd = ring_create(&sampling);
     struct greeting greeting = {.kind = GREETING_JOIN,
                                 .join = {parent_pid,
@@ -74,7 +73,13 @@ static bool join(int connection, bool is_late) {
         threads_start_all();
         custom_announce_keys();
     }
-    is_joined = send_greeting(connection, &greeting, fd);
+    if (connection == NOT_CONNECTED)
+        connection = endpoint_connect(&endpoint);
+    image.collector_pid = connection >= 0 ? endpoint.collector_pid : 0;
+    /* Under Yama, this is what lets the collector read the stacks of parked threads. */
+    if (image.collector_pid > 0)
+        kernel(SYS_prctl, PR_SET_PTRACER, image.collector_pid);
+    is_joined = connection >= 0 && send_greeting(connection, &greeting, fd);
     kernel(SYS_close, connection);
     kernel(SYS_close, fd);
     if (!is_joined)
@@ -248,11 +253,8 @@ static void in_child(void) {
     has_output = false;
     threads_forked();
     api_forked();
-    int connection = is_joined ? endpoint_connect(&endpoint) : -1;
-    if (connection >= 0)
-        join(connection, false);
-    else if (connection == -ECONNREFUSED || connection == -ENOENT)
-        is_joined = false;
+    if (is_joined)
+        join(NOT_CONNECTED, false);
 }
 
 static bool is_preloaded(void) {
@@ -275,10 +277,9 @@ static bool start_as_descendant(void) {
     settings_read(&settings, false);
     memcpy(endpoint.join_name, inherited, (size_t)(colon - inherited));
     memcpy(endpoint.path, socket, strlen(socket));
-    int connection = image.pid && endpoint.join_name[0] ? endpoint_connect(&endpoint) : -1;
-    if (connection >= 0) {
+    if (image.pid && endpoint.join_name[0]) {
         prepare_to_join(&settings);
-        join(connection, false);
+        join(NOT_CONNECTED, false);
     }
     return true;
 }

@@ -23,7 +23,13 @@ static void *allocate_early(size_t size) {
     return early_arena + offset;
 }
 
+static void free_slowly(void *block);
+
+/* Never NULL, which spares the fast path a test. */
+static void (*forward_free)(void *block) = free_slowly;
+
 void malloc_prepare(void) {
+    forward_free = next.free;
     allocator_code = next_code_range(next.malloc);
 }
 
@@ -76,10 +82,10 @@ __attribute__((noinline)) static void free_slowly(void *block) {
 }
 
 EXPORT void free(void *block) {
-    if (heap_may_track(block) || !LIKELY(next.free))
+    if (heap_may_track(block))
         free_slowly(block);
     else
-        next.free(block);
+        forward_free(block);
 }
 
 EXPORT void *calloc(size_t count, size_t size) {

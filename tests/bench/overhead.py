@@ -78,6 +78,17 @@ def compare(rig: Rig, title: str, command: list[Word], tools: list[Tool], target
         verdict(f"proftop, {title}", statistics.median(pair.wall for pair in ratios["proftop"]), target, "x")
 
 
+def share_in_probes(rig: Rig, command: list[Word]) -> None:
+    """Where the effect is smaller than the noise, perf can still see the probes' own instructions."""
+    if not shutil.which("perf"):
+        return
+    settings = [f"{name}={value}" for name, value in rig.preload().items()]
+    rig.run("perf", "record", "-q", "-F", 5000, "-o", "share.data", "env", *settings, *command)
+    table = rig.run("perf", "report", "-i", "share.data", "--stdio", "-q", "--sort", "dso")
+    share = re.search(r"([\d.]+)% +libproftop", table)
+    print(f"  by perf, {share[1] if share else 0}% of the samples are in the probes' own code")
+
+
 def peers(rig: Rig) -> list[Tool]:
     tools = [
         Tool("gperftools CPU", {"LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": "gperf.out"}),
@@ -107,11 +118,13 @@ def arithmetic(rig: Rig) -> None:
 
 def sqlite(rig: Rig) -> None:
     compare(rig, "sqlite3 building a table", ["sqlite3", ":memory:", SQL], [*ours(), *peers(rig)], 1.03, rig.rounds)
+    share_in_probes(rig, ["sqlite3", ":memory:", SQL])
 
 
 def allocator(rig: Rig) -> None:
+    """The loop times itself, so many short rounds can stand in for a few long ones, with less noise."""
     tools = [*ours(), bare_hooks(rig)]
-    compare(rig, "only malloc and free", [rig.workloads, "allocate", 150], tools, 1.15, rig.rounds)
+    compare(rig, "only malloc and free", [rig.workloads, "allocate", 30], tools, 1.15, 5 * rig.rounds)
     compare(rig, "the same, shorter for the peers", [rig.workloads, "allocate", 10], peers(rig), None, 3)
 
 
