@@ -13,6 +13,7 @@ static const uint16_t our_calls[] = {
     SYS_rt_sigprocmask,
     SYS_rt_sigqueueinfo,
     SYS_rt_tgsigqueueinfo,
+    SYS_restart_syscall,
     SYS_sigaltstack,
     SYS_timer_create,
     SYS_timer_settime,

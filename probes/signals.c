@@ -85,10 +85,35 @@ static bool take_our_part(siginfo_t *signal, ucontext_t *context) {
     return true;
 }
 
+/* A signal that the host ignores, or a stop, wakes a timed wait, and the kernel then resumes it
+ * unseen. But if our timer is due at that moment, it has a handler to run, and reports EINTR
+ * instead. Until we return it still has what it needs to resume the wait, so do that here. Had one
+ * of the host's handlers been the cause, that would be gone, and the result EINTR again. */
+static void resume_interrupted_wait(ucontext_t *context) {
+    struct interrupted_call call = cpu_interrupted_call(context);
+    bool is_resumable =
+        call.number == SYS_restart_syscall || call.number == SYS_nanosleep ||
+        call.number == SYS_poll ||
+        (call.number == SYS_clock_nanosleep && !(call.second_argument & TIMER_ABSTIME)) ||
+        (call.number == SYS_futex && call.fourth_argument);
+    /* The host's handlers will run on top of this one, and its own stack may have no room for both.
+     */
+    if (!is_resumable || muted || !self.slot || self.slot->host_signal_stack.ss_size)
+        return;
+    uint64_t mask = context->uc_sigmask.__val[0];
+    /* The next sample must not end the wait in its turn. */
+    timers_hinder(HINDRANCE_WAIT, true);
+    kernel(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    cpu_set_call_result(context, kernel(SYS_restart_syscall));
+    timers_hinder(HINDRANCE_WAIT, false);
+}
+
 static void on_signal(int number, siginfo_t *signal, void *value) {
     ucontext_t *context = value;
-    if (!take_our_part(signal, context))
+    if (!take_our_part(signal, context)) {
+        resume_interrupted_wait(context);
         return;
+    }
     if (signals_use() != SIGNAL_BY_GO && signal_masks_pretends(context->uc_sigmask.__val[0]) &&
         !muted)
         put_back(signal, context);

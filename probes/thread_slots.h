@@ -9,7 +9,7 @@
 enum { NO_TIMER = -1 };
 
 /* Why a thread's timer stands still. */
-enum hindrance { HINDRANCE_MASK = 1, HINDRANCE_STACK = 2 };
+enum hindrance { HINDRANCE_MASK = 1, HINDRANCE_STACK = 2, HINDRANCE_WAIT = 4 };
 
 /* A slot sits on top of its thread's signal stack. Slots are reused and never unmapped. */
 struct thread_slot {

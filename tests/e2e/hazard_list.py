@@ -50,6 +50,8 @@ exec "$@"
 """
 
 HAZARDS = [
+    # Waits
+    Hazard("ignored_signals_wake_sleepers", "hazards/ignored_signals_wake_sleepers.c"),
     # Allocators
     Hazard("malloc_entry_points_storm", "hazards/malloc_entry_points_storm.c"),
     Hazard("malloc_in_executable", "hazards/malloc_in_executable.c"),
