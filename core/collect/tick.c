@@ -166,10 +166,11 @@ static void refresh_process(struct process *process) {
     /* With probes, a thread that /proc has and we have not is most often about to announce itself.
      */
     bool suspects = process->status.threads > known || !known || process->is_refreshing;
-    if (!process->has_probes ? suspects || !process->has_perf_events
-                             : suspects && (process->suspects_more_threads || !known))
+    bool scans = process->has_probes ? suspects && (process->suspects_more_threads || !known)
+                                     : suspects || !process->has_perf_events;
+    if (scans)
         process_scan_threads(process, false);
-    process->suspects_more_threads = suspects;
+    process->suspects_more_threads = suspects && !scans;
 }
 
 static void add_readings(struct process *process, const struct census *census, int64_t elapsed,
@@ -252,7 +253,7 @@ static uint32_t catch_up(struct sampler *sampler) {
     array_each (item, &sampler->processes) {
         struct process *process = *item;
         events_drain(process, false);
-        if (!process->has_ended && looks_catch_up(process))
+        if (!process->has_ended && (looks_catch_up(process) || process->suspects_more_threads))
             refresh_process(process);
         /* Threads that have just been found gone may have left a last word. */
         events_drain(process, false);

@@ -118,7 +118,7 @@ static bool next_description(struct feed *feed, struct buffer *out) {
 static void send_slice(struct feed *feed, struct buffer *out) {
     struct slice *slice = feed->queue.items[feed->next];
     if (feed->next++ < feed->past) {
-        message_past(out, slice);
+        message_packed(out, "past", slice);
     } else {
         message_tick(out, feed->model, slice);
         feed->live_bytes -= slice->size;

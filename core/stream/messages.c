@@ -201,8 +201,8 @@ static void begin_slice(struct buffer *out, const char *type, const struct slice
     integer(out, "to", slice->to);
 }
 
-void message_past(struct buffer *out, const struct slice *slice) {
-    begin_slice(out, "past", slice);
+void message_packed(struct buffer *out, const char *type, const struct slice *slice) {
+    begin_slice(out, type, slice);
     buffer_add_text(out, ",\"packed\":\"");
     base64_encode(slice->bytes, slice->size, out);
     buffer_add_text(out, "\"}\n");
@@ -255,6 +255,12 @@ static void readings(struct buffer *out, const struct model *model, const struct
 }
 
 void message_tick(struct buffer *out, const struct model *model, const struct slice *slice) {
+    /* Some 4,000 threads: spelt out, more than that is more than a viewer can keep up with. */
+    enum { MAX_SPELT_OUT_BYTES = 128 * 1024 };
+    if (slice->size > MAX_SPELT_OUT_BYTES) {
+        message_packed(out, "tick", slice);
+        return;
+    }
     struct period period = {0};
     slice_unpack(slice, SLICE_ALL, &period);
     begin_slice(out, "tick", slice);

@@ -16,7 +16,7 @@ void message_frames(struct buffer *out, const struct model *model, const frame_i
 void message_stacks(struct buffer *out, const struct model *model, size_t first, size_t count);
 void message_profile(struct buffer *out, const struct model *model, const struct profile *profile);
 void message_series(struct buffer *out, const struct model *model, series_id id);
-void message_past(struct buffer *out, const struct slice *slice);
+void message_packed(struct buffer *out, const char *type, const struct slice *slice);
 void message_tick(struct buffer *out, const struct model *model, const struct slice *slice);
 /* A message with at most one field; `key` may be NULL. */
 void message_simple(struct buffer *out, const char *type, const char *key, const char *text);

@@ -33,7 +33,8 @@ static bool period_makes_sense(const struct model *model, const struct period *p
            period->to < RANGE_END;
 }
 
-static bool read_past(struct stream_reader *reader, const cJSON *message) {
+/* Returns the slice, which the history owns, or NULL. */
+static struct slice *append_packed(struct stream_reader *reader, const cJSON *message) {
     struct buffer bytes = {0};
     bool is_good = base64_decode(json_text(message, "packed"), &bytes);
     struct slice *slice = slice_from_bytes(json_integer(message, "from"),
@@ -42,9 +43,15 @@ static bool read_past(struct stream_reader *reader, const cJSON *message) {
     if (!is_good || !slice_unpack(slice, SLICE_ALL, &reader->period) ||
         !period_makes_sense(reader->model, &reader->period)) {
         slice_release(slice);
-        return false;
+        return NULL;
     }
     history_append(&reader->model->history, slice);
+    return slice;
+}
+
+static bool read_past(struct stream_reader *reader, const cJSON *message) {
+    if (!append_packed(reader, message))
+        return false;
     if (reader->model->history.bytes > reader->model->history.budget)
         history_coarsen(&reader->model->history, &reader->model->catalog);
     return true;
@@ -94,7 +101,7 @@ static void read_readings(const struct model *model, const cJSON *process, struc
     }
 }
 
-static bool read_tick(struct stream_reader *reader, const cJSON *message) {
+static struct slice *append_spelt_out(struct stream_reader *reader, const cJSON *message) {
     struct model *model = reader->model;
     struct period *period = &reader->period;
     period_clear(period);
@@ -108,7 +115,7 @@ static bool read_tick(struct stream_reader *reader, const cJSON *message) {
     cJSON_ArrayForEach (item, json_get(message, "counts")) {
         int64_t v[8];
         if (json_integers(item, v, COUNT_OF(v)) < COUNT_OF(v))
-            return false;
+            return NULL;
         array_push(&period->entries, (struct entry){.track = (track_id)v[0],
                                                     .stack = (stack_id)v[1],
                                                     .count = v[2],
@@ -116,9 +123,15 @@ static bool read_tick(struct stream_reader *reader, const cJSON *message) {
                                                     .label = {(int32_t)v[4], (int32_t)v[5],
                                                               (name_id)v[6], (name_id)v[7]}});
     }
-    if (!period_makes_sense(model, period))
+    return period_makes_sense(model, period) ? model_append(model, period) : NULL;
+}
+
+static bool read_tick(struct stream_reader *reader, const cJSON *message) {
+    struct model *model = reader->model;
+    struct slice *slice = json_get(message, "packed") ? append_packed(reader, message)
+                                                      : append_spelt_out(reader, message);
+    if (!slice)
         return false;
-    struct slice *slice = model_append(model, period);
     if (reader->on_tick)
         reader->on_tick(reader->context, slice);
     history_coarsen(&model->history, &model->catalog);

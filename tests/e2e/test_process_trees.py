@@ -130,6 +130,8 @@ class Trees(HostCase):
 
 
 class Limits(HostCase):
+    runs_alone = True
+
     def test_ten_thousand_threads(self):
         host = self.start_host(build_host("faults/many_threads.c"), 10000, stdin=subprocess.PIPE)
         host.wait_for_output("ready")
@@ -140,3 +142,20 @@ class Limits(HostCase):
         wait_until(lambda: len(parked()) == 10000, "every thread's stack", timeout=90)
         host.stdin.close()
         self.assertEqual(host.finish(), 0)
+
+    def test_threads_whose_announcements_were_lost_are_found(self):
+        # With the collector stopped the ring fills, and the host is idle by the time that it goes on.
+        script = 'read -r n; echo "did $n"; read -r _; exec "$0" 10000'
+        host = self.start_host("sh", "-c", script, build_host("faults/many_threads.c"), stdin=subprocess.PIPE)
+        collector = collector_of(host.socket)
+        # Past the first tick, which would look for threads anyway.
+        self.threads(host.socket)
+        self.order(host, "wake")
+        self.threads(host.socket)
+        os.kill(collector, signal.SIGSTOP)
+        try:
+            os.write(host.stdin.fileno(), b"\n")
+            host.wait_for_output("ready")
+        finally:
+            os.kill(collector, signal.SIGCONT)
+        wait_until(lambda: len(self.threads(host.socket)) == 10001, "every thread", timeout=90)

@@ -8,15 +8,9 @@
 #include <new>
 #include <thread>
 
-/* Some compilers declare the sized forms only on request. */
-void operator delete(void *, size_t) noexcept;
-void operator delete[](void *, size_t) noexcept;
-
 static constexpr size_t WIDE = 256;
 
 #ifdef __cpp_aligned_new
-void operator delete(void *, size_t, std::align_val_t) noexcept;
-void operator delete[](void *, size_t, std::align_val_t) noexcept;
 static constexpr std::align_val_t wide{WIDE};
 #endif
 
