@@ -10,7 +10,11 @@ from harness import build_host
 
 
 def collector_of(path):
-    """The pid of whoever listens on a socket."""
+    """The pid of the collector on a socket."""
+    # Until the collector has taken the socket over, the kernel names the host that made it.
+    greeted = harness.Stream(path)
+    greeted.until("hello")
+    greeted.close()
     with socket.socket(socket.AF_UNIX) as viewer:
         viewer.connect(str(path))
         return struct.unpack("3i", viewer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
