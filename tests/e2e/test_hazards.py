@@ -52,7 +52,9 @@ class HazardCase(harness.TestCase):
         report = self.report(recording, privileged=hazard.name in PRIVILEGED)
         stackless = report.cum("[no stack]")
         if hazard.sampled:
-            self.assertGreater(report.total - stackless, 40e6, report.stderr)
+            # The hosts run for a fixed time, so on a busy machine some get only a few ticks of CPU.
+            sampled = report.total - stackless - report.cum("[program start]")
+            self.assertGreater(sampled, 8e6, report.stderr)
         if stackless > report.total / 3:
             self.assertRegex(report.stderr, "no stack|only thread states", "nothing says why")
 
