@@ -35,11 +35,12 @@ static int open_terminal(struct child *child) {
     return open(ptsname(child->terminal), O_RDWR | O_NOCTTY | O_CLOEXEC);
 }
 
-static void adopt_terminal(int terminal) {
+/* The terminal must not control the session, or a hang-up would kill a command that closes it, and
+ * all that a command leaves running. So it is not the input either, which bash would claim. */
+static void adopt_terminal(int terminal, int input) {
     setsid();
-    ioctl(terminal, TIOCSCTTY, 0);
     if (isatty(STDIN_FILENO))
-        dup2(terminal, STDIN_FILENO);
+        dup2(input, STDIN_FILENO);
     dup2(terminal, STDOUT_FILENO);
     dup2(terminal, STDERR_FILENO);
 }
@@ -57,10 +58,14 @@ static _Noreturn void run_when_released(char *const *command, int gate) {
 
 bool child_fork(struct child *child, char *const *command, bool captures_output,
                 void (*prepare)(const void *context), const void *context, struct error *error) {
-    int gate[2] = {-1, -1}, terminal = captures_output ? open_terminal(child) : -1;
-    if (captures_output && terminal < 0)
-        return fail(error, "cannot open a terminal for %s: %s; use proftop record instead",
-                    command[0], strerror(errno));
+    int gate[2] = {-1, -1}, input[2] = {-1, -1};
+    int terminal = captures_output ? open_terminal(child) : -1;
+    if (captures_output && (terminal < 0 || pipe2(input, O_CLOEXEC) != 0)) {
+        error_set(error, "cannot open a terminal for %s: %s; use proftop record instead",
+                  command[0], strerror(errno));
+        close_if_open(&terminal);
+        return false;
+    }
     /* Where SIGCHLD is ignored, a child leaves no status. */
     sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
     child->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 ? fork() : -1;
@@ -68,7 +73,7 @@ bool child_fork(struct child *child, char *const *command, bool captures_output,
         close(gate[0]);
         signal(SIGCHLD, inherited);
         if (captures_output)
-            adopt_terminal(terminal);
+            adopt_terminal(terminal, input[0]);
         if (prepare)
             prepare(context);
         run_when_released(command, gate[1]);
@@ -76,7 +81,9 @@ bool child_fork(struct child *child, char *const *command, bool captures_output,
     child->is_running =
         child->pid > 0 || fail(error, "cannot start %s: %s", command[0], strerror(errno));
     child->gate = gate[0];
+    child->input = input[1];
     close_if_open(&gate[1]);
+    close_if_open(&input[0]);
     close_if_open(&terminal);
     if (child->is_running)
         child->exit_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
@@ -138,6 +145,7 @@ bool child_update(struct child *child, struct buffer *output) {
 
 void child_close(struct child *child) {
     close_if_open(&child->terminal);
+    close_if_open(&child->input);
     close_if_open(&child->exit_fd);
     close_if_open(&child->gate);
 }

@@ -12,10 +12,11 @@ struct child {
     int status;   /* As a shell gives it. */
     int exit_fd;  /* Readable once it has ended; -1 on kernels before 5.3. */
     int terminal; /* Our end; -1 for none. */
+    int input;    /* Held open, so that a captured command waits for input rather than ends. */
     int gate;     /* Holds it before its exec, and brings back why that failed. */
 };
 
-#define CHILD_NONE ((struct child){.exit_fd = -1, .terminal = -1, .gate = -1})
+#define CHILD_NONE ((struct child){.exit_fd = -1, .terminal = -1, .input = -1, .gate = -1})
 
 /* Forks, and holds the child until child_release. `prepare`, if given, runs in the child. */
 bool child_fork(struct child *child, char *const *command, bool captures_output,
@@ -26,8 +27,8 @@ bool child_release(struct child *child, const char *name, struct error *error);
 void child_cancel(struct child *child);
 /* Takes in its output and its end, without blocking. Returns whether there was news. */
 bool child_update(struct child *child, struct buffer *output);
-/* Hangs up its terminal, if it has one of ours. */
+/* Closes its terminal and input, if they are ours. */
 void child_close(struct child *child);
 
-/* For any forked process, since exec keeps the signals that we hold back blocked. */
+/* Undoes the holding back of signals. Any forked process needs it, since exec keeps the mask. */
 void child_unblock_signals(void);
