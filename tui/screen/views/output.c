@@ -25,8 +25,9 @@ static bool is_offered(const struct viewer *viewer) {
 
 /* Returns the end of the escape sequence that begins just before `at`. */
 static const char *skip_escape(const char *at, const char *end) {
-    if (at < end && *at == ']') {
-        while (at < end && *at != '\a' && at[-1] != ESCAPE)
+    /* A title, a link or another string, which a bell or ESC \ ends. */
+    if (at < end && *at && strchr("]PX^_", *at)) {
+        for (at++; at < end && *at != '\a' && at[-1] != ESCAPE;)
             at++;
     } else {
         char first_final = at < end && *at == '[' ? '@' : '0';
@@ -47,7 +48,8 @@ static void flatten(const char *at, const char *end, struct buffer *line) {
         } else if (byte == '\r') {
             has_returned = true;
         } else if (byte == '\b') {
-            line->count -= line->count > 0;
+            while (line->count && (line->items[--line->count] & 0xc0) == 0x80)
+                continue;
         } else if (byte != '\a') {
             line->count = has_returned ? 0 : line->count;
             has_returned = false;
