@@ -198,6 +198,14 @@ class Time(ScreenCase):
         screen.press("p")
         screen.wait_for("cpu, 20s to 21s", r"\[compact_heap")
 
+    def test_a_restart_keeps_the_sample_index(self) -> None:
+        screen = self.watch_scene()
+        screen.press("m")
+        screen.wait_for("shop 100 .* cpu samples, last")
+        self.scene.close()
+        Scene(self, 500)
+        screen.wait_for("shop 500 .* cpu samples, last")
+
     def test_the_mouse(self) -> None:
         screen = self.watch_scene()
         screen.click("9 Charts")

@@ -126,12 +126,15 @@ void viewer_close(struct viewer *viewer) {
 
 void viewer_reconnect(struct viewer *viewer) {
     struct timeline before = viewer->timeline;
+    size_t measure = viewer->measure;
     forget_model(viewer);
     steps_drop_model_bound(viewer);
     adopt_model(viewer);
     viewer->timeline.window = before.window;
     viewer->timeline.shows_all = before.shows_all && before.is_growing;
     viewer_choose_profile(viewer, viewer_profile(viewer, viewer->type));
+    if (viewer->profile && measure < viewer->profile->measure_count)
+        viewer->measure = measure;
     if (viewer->view == VIEW_CALLS)
         viewer_show(viewer, VIEW_FUNCTIONS);
     viewer->prompt.kind = NULL;
