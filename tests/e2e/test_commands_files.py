@@ -38,6 +38,13 @@ class Files(workshop.TestCase):
         self.assertEqual(lines[3].split(), ["30", "30.0%", "50", "50.0%", "walk"])
         self.assertIn("3 more", lines[4])
 
+    def test_a_broken_pipe_costs_no_other_output(self) -> None:
+        for command in "record", "convert":
+            with workshop.broken_pipe() as pipe:
+                arguments = [command, "-o", "-", "-o", f"{command}.folded", "a.folded"]
+                self.assertIn("Broken pipe", self.proftop(*arguments, stdout=pipe, status=1).stderr)
+            self.assertEqual(self.report(f"{command}.folded").total, 100)
+
     def test_numbers_are_exact(self) -> None:
         self.assertEqual(self.report("-", input=f"f {2**62 + 1}\n").total, 2**62 + 1)
         self.assertIn(

@@ -1,13 +1,14 @@
 """Starts tests/hosts/commands/workshop.c, and `proftop serve` on it."""
 
 import http.client
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, BinaryIO, Optional
 
 import harness
-from harness import PATIENCE, PROFTOP, Process, Word, build_host, wait_until
+from harness import LIBRARY, PATIENCE, PROFTOP, Process, Word, build_host, wait_until
 
 MIB = 1 << 20
 CUSTOM_PROFILE = "<wid gets>"
@@ -15,6 +16,21 @@ CUSTOM_PROFILE = "<wid gets>"
 
 def program(*flags: str) -> Path:
     return build_host("commands/workshop.c", *flags)
+
+
+def start_as_child(case: harness.TestCase) -> tuple[Process, int]:
+    """Under a shell that shares its collector and outlives it. Gives the shell and the pid."""
+    script = f"{program()} 600 'two words' & echo $! >child; echo forked; wait; exec sleep 600"
+    shell = case.start("sh", "-c", script, env={"LD_PRELOAD": LIBRARY})
+    shell.wait_for_output("forked")
+    shell.wait_for_output("ready")
+    return shell, int((case.dir / "child").read_text())
+
+
+def broken_pipe() -> BinaryIO:
+    reading, writing = os.pipe()
+    os.close(reading)
+    return open(writing, "wb")
 
 
 @dataclass

@@ -7,6 +7,7 @@
 #include "core/base/units.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/say.h"
+#include "tui/source/child.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -143,7 +144,7 @@ bool capture_finish(struct capture *capture, struct error *error) {
     }
     say_progress_done();
     if (!source->command_is_running)
-        interrupts_release();
+        child_unblock_signals();
     crop(capture);
     narrow_to_process(capture);
     say_notices(source->model, 0, NULL);

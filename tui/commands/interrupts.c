@@ -55,10 +55,12 @@ bool interrupts_handle(int fd, struct source *source) {
     return must_finish;
 }
 
-void interrupts_release(void) {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+static void do_nothing(int number) {}
+
+/* A launched command would inherit SIG_IGN, but not a handler. */
+void interrupts_outlive_pipes(void) {
+    if (!is_ignored(SIGPIPE))
+        signal(SIGPIPE, do_nothing);
 }
 
 int interrupts_close_source(struct source *source, int fd) {

@@ -9,7 +9,7 @@ bool interrupts_open_source(struct source *source, const struct source_request *
                             struct error *error);
 /* Deals with those that wait. Returns whether we were asked to finish. */
 bool interrupts_handle(int fd, struct source *source);
-/* Lets signals end us again. */
-void interrupts_release(void);
+/* From now on, a write to a pipe that nobody reads just fails. */
+void interrupts_outlive_pipes(void);
 /* Waits for a launched program to end, and returns its status; 0 where there was none. */
 int interrupts_close_source(struct source *source, int fd);

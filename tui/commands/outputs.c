@@ -2,6 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/formats/save.h"
+#include "tui/commands/interrupts.h"
 #include "tui/commands/say.h"
 
 #include <sys/stat.h>
@@ -10,6 +11,8 @@ bool outputs_check(const struct options *options, struct error *error) {
     array_each (path, &options->outputs) {
         struct stat status;
         struct draft draft;
+        if (strcmp(*path, "-") != 0)
+            interrupts_outlive_pipes();
         /* Opening and closing a pipe would end its reader. */
         if (stat(*path, &status) == 0 && S_ISFIFO(status.st_mode))
             continue;

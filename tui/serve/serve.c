@@ -62,6 +62,7 @@ int serve_run(const struct options *options) {
         return say_error(&error, EXIT_USAGE);
     if (!listener_open(&listener, &error))
         return say_error(&error, EXIT_FAILURE);
+    interrupts_outlive_pipes();
     struct source source;
     struct source_request request = options->source;
     request.reconnects = true;
