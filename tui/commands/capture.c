@@ -152,6 +152,9 @@ bool capture_finish(struct capture *capture, struct error *error) {
         say("%s; this is what came before", source->ending.message);
     else if (source->state == SOURCE_ENDED && !source->has_command)
         say("%s has ended: %s", host_name(capture), source->ending.message);
+    else if (source_is_silent(source))
+        say("the collector has said nothing for %d s; this is what came before",
+            LINK_PATIENCE_SECONDS);
     return question_crop(&capture->question, source->model, error);
 }
 

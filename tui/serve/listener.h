@@ -6,13 +6,13 @@
 #include <netdb.h>
 
 struct listener {
-    char host[NI_MAXHOST], port[NI_MAXSERV]; /* No host: every address. */
+    char host[NI_MAXHOST], port[NI_MAXSERV]; /* No host: every IPv4 address. */
     char url[NI_MAXHOST + NI_MAXSERV + 16];  /* As bound, so with the real port for port 0. */
     bool is_loopback;
     int fd;
 };
 
-/* Takes "HOST:PORT", "[IPV6]:PORT", ":PORT" for every address, or "PORT" for loopback. */
+/* Takes "HOST:PORT", "[IPV6]:PORT", ":PORT" for all of IPv4, or "PORT" for loopback. */
 bool listener_parse(struct listener *listener, const char *address, struct error *error);
 bool listener_open(struct listener *listener, struct error *error);
 /* On loopback, a Host header that names another machine comes from a web page whose name was

@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 enum {
-    SILENCE_SECONDS = 8, /* A collector speaks four times a second. */
-    TURN_MS = 20,        /* A flood must not keep the screens from their keys. */
+    TURN_MS = 20, /* A flood must not keep the screens from their keys. */
+    HALF_TICK_MS = 125,
+    ASK_AGAIN_TICKS = 2, /* The first request may have come just as a tick was due. */
+    ONE_WAY_TICKS = 4,
 };
 
 struct link *link_new(int fd) {
@@ -66,8 +68,41 @@ bool link_send(struct link *link, const char *line) {
            send(link->fd, line, size, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
 }
 
+struct ticket link_ask_sync(struct link *link) {
+    if (!link->first_asked_at)
+        link->first_asked_at = link->whole_tick_at = clock_now();
+    return (struct ticket){link_send(link, "{\"type\":\"sync\"}\n") ? ++link->syncs_asked : 0,
+                           link->ticks};
+}
+
+/* An answer may wait seconds for debug information, but a collector that hears the request cuts a
+ * tick in two at once. Ticks that come in a burst were on their way before it. */
+void link_note_tick(struct link *link, const struct slice *slice) {
+    link->ticks++;
+    if (!link->first_asked_at || link->reader.syncs)
+        return;
+    link->has_cut_tick |= slice->to - slice->from <= HALF_TICK_MS;
+    if (link->has_cut_tick || clock_now() - link->whole_tick_at < HALF_TICK_MS * MILLISECOND)
+        return;
+    link->whole_tick_at = clock_now();
+    if (++link->whole_ticks == ASK_AGAIN_TICKS)
+        link_ask_sync(link);
+}
+
+static bool is_one_way(const struct link *link) {
+    return !link->reader.syncs &&
+           (link->whole_ticks >= ONE_WAY_TICKS ||
+            clock_now() - link->first_asked_at > LINK_PATIENCE_SECONDS * SECOND);
+}
+
+/* Where asking failed because the collector has gone, its last words are still to be read. */
+bool link_is_synced(const struct link *link, struct ticket ticket) {
+    return link->reader.is_live && ((ticket.number && link->reader.syncs >= ticket.number) ||
+                                    (link->ticks != ticket.ticks && is_one_way(link)));
+}
+
 bool link_is_stuck(const struct link *link) {
-    return clock_now() - link->heard_at > SILENCE_SECONDS * SECOND;
+    return clock_now() - link->heard_at > LINK_PATIENCE_SECONDS * SECOND;
 }
 
 bool link_await_past(struct link *link, struct error *error) {
@@ -77,7 +112,7 @@ bool link_await_past(struct link *link, struct error *error) {
             return fail(error,
                         "nothing came for %d s; check that this is a proftop socket, and that its "
                         "collector is not stopped",
-                        SILENCE_SECONDS);
+                        LINK_PATIENCE_SECONDS);
     }
     /* A refusal may follow the greeting, and a past that holds nothing. */
     bool has_nothing = link->is_refused && link->model.history.slices.count == 0;

@@ -6,7 +6,6 @@
 #include "tui/source/attach.h"
 #include "tui/source/executable.h"
 #include "tui/source/launch.h"
-#include "tui/source/link.h"
 #include "tui/source/sockets.h"
 
 #include <errno.h>
@@ -28,6 +27,7 @@ struct source_private {
 static void note_tick(void *context, struct slice *slice) {
     struct source *source = context;
     source->ticked_at = clock_now();
+    link_note_tick(source->private->link, slice);
     if (source->on_tick)
         source->on_tick(source->context, slice);
 }
@@ -233,15 +233,16 @@ void source_wait(struct source *source, const int *others, size_t count, int64_t
     source_update(source);
 }
 
-unsigned source_ask_sync(struct source *source) {
-    struct link *link = source->private->link;
-    return link_send(link, "{\"type\":\"sync\"}\n") ? ++link->syncs_asked : 0;
+struct ticket source_ask_sync(struct source *source) {
+    return link_ask_sync(source->private->link);
 }
 
-bool source_is_synced(const struct source *source, unsigned ticket) {
-    const struct stream_reader *reader = &source->private->link->reader;
-    /* Where asking failed because the collector has gone, its last words are still to be read. */
-    return source->state != SOURCE_LIVE || (ticket && reader->is_live && reader->syncs >= ticket);
+bool source_is_synced(const struct source *source, struct ticket ticket) {
+    return source->state != SOURCE_LIVE || link_is_synced(source->private->link, ticket);
+}
+
+bool source_is_silent(const struct source *source) {
+    return source->state == SOURCE_LIVE && link_is_stuck(source->private->link);
 }
 
 bool source_adjust(struct source *source, const struct source_settings *settings,

@@ -1,7 +1,7 @@
 /* Where a model comes from: a socket, a file, a process to attach to, or a command to launch. */
 #pragma once
 
-#include "core/stream/reader.h"
+#include "tui/source/link.h"
 #include "tui/source/settings.h"
 
 #include <poll.h>
@@ -69,8 +69,10 @@ void source_update(struct source *source);
 void source_wait(struct source *source, const int *others, size_t count, int64_t deadline);
 
 /* Asks the collector to send all that it has sampled so far. Returns a ticket for the answer. */
-unsigned source_ask_sync(struct source *source);
-bool source_is_synced(const struct source *source, unsigned ticket);
+struct ticket source_ask_sync(struct source *source);
+bool source_is_synced(const struct source *source, struct ticket ticket);
+/* Whether the connection is open, but nothing has come for LINK_PATIENCE_SECONDS. */
+bool source_is_silent(const struct source *source);
 
 /* Changes how a live host is sampled, by `hz`, `heap_rate` and `probes`; checks them first. */
 bool source_adjust(struct source *source, const struct source_settings *settings,

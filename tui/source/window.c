@@ -3,17 +3,13 @@
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 
-enum {
-    /* Longer than a collector takes over debug information. A one-way stream never answers. */
-    SYNC_SECONDS = 8,
-    /* The tick that we ask for is cut by the collector's clock, which rounds. */
-    SLACK_MS = 2,
-};
+/* The tick that we ask for is cut by the collector's clock, which rounds. */
+enum { SLACK_MS = 2 };
 
 static void await_sync(struct window *window, struct source *source, enum window_phase phase) {
     window->phase = phase;
     window->ticket = source_ask_sync(source);
-    window->deadline = clock_now() + SYNC_SECONDS * SECOND;
+    window->deadline = clock_now() + LINK_PATIENCE_SECONDS * SECOND;
 }
 
 static void begin(struct window *window, int64_t from, int64_t began_at) {
@@ -54,7 +50,8 @@ static int64_t find_end(const struct window *window, const struct history *histo
 }
 
 static bool is_answered(const struct window *window, const struct source *source) {
-    return source_is_synced(source, window->ticket) || clock_now() >= window->deadline;
+    return source_is_synced(source, window->ticket) || source_is_silent(source) ||
+           clock_now() >= window->deadline;
 }
 
 void window_advance(struct window *window, struct source *source) {

@@ -1,5 +1,5 @@
 /* Marks out the next so many seconds of a live source, without blocking. Each end is a tick cut for
- * the purpose, so the range is exact. */
+ * the purpose, so the range is exact; a one-way stream has only whole ticks. */
 #pragma once
 
 #include "tui/source/source.h"
@@ -11,7 +11,7 @@ struct window {
     struct range range; /* `from` holds once it is open, and `to` once it is closed. */
     int64_t length_ms;  /* 0 for no limit. */
     int64_t deadline;   /* When window_advance is due at the latest, by clock_now. */
-    unsigned ticket;
+    struct ticket ticket;
 };
 
 /* From now on. */
