@@ -1,7 +1,6 @@
 #include "tui/commands/capture.h"
 
 #include "core/analysis/readings.h"
-#include "core/analysis/threads.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/base/units.h"
@@ -21,8 +20,8 @@ enum {
 };
 
 static const char *host_name(const struct capture *capture) {
-    const struct model *model = capture->source.model;
-    return model->host.name ? model_text(model, model->host.name) : "the program";
+    name_id name = source_program_name(&capture->source);
+    return name ? model_text(capture->source.model, name) : "the program";
 }
 
 static void crop(struct capture *capture) {
@@ -79,6 +78,7 @@ bool capture_begin(struct capture *capture, const struct options *options, bool 
         !interrupts_open_source(&capture->source, &options->source, &capture->interrupts, error) ||
         !check_early(capture, error))
         return false;
+    capture->question.pid = capture->source.pid;
     warn_of_unused_settings(capture);
     plan_stretch(capture);
     while (capture->window.phase == WINDOW_OPENING)
@@ -126,18 +126,6 @@ bool capture_step(struct capture *capture) {
     return true;
 }
 
-/* With -p, a collector that the process shares with its family must not speak for all of them. */
-static void narrow_to_process(struct capture *capture) {
-    const struct model *model = capture->source.model;
-    pid_t pid = capture->options->source.pid;
-    if (!pid || capture->source.is_attached || pid == model->host.pid)
-        return;
-    thread_rows rows = {0};
-    threads_in_range(model, RANGE_ALL, &(struct scope){.pid = pid}, &rows);
-    capture->question.pid = rows.count ? pid : 0;
-    array_free(&rows);
-}
-
 bool capture_finish(struct capture *capture, struct error *error) {
     struct source *source = &capture->source;
     while (capture_step(capture)) {
@@ -146,12 +134,13 @@ bool capture_finish(struct capture *capture, struct error *error) {
     if (!source->command_is_running)
         child_unblock_signals();
     crop(capture);
-    narrow_to_process(capture);
     say_notices(source->model, 0, NULL);
     if (source->state == SOURCE_ENDED && !source->model->end_reason)
         say("%s; this is what came before", source->ending.message);
     else if (source->state == SOURCE_ENDED && !source->has_command)
         say("%s has ended: %s", host_name(capture), source->ending.message);
+    else if (source->has_pid_ended)
+        say("%s has ended", host_name(capture));
     else if (source_is_silent(source))
         say("the collector has said nothing for %d s; this is what came before",
             LINK_PATIENCE_SECONDS);
@@ -168,7 +157,7 @@ bool capture_select(struct capture *capture, struct error *error) {
 struct error capture_describe_samples(const struct capture *capture, bool *has_gaps) {
     struct readings readings;
     struct error text;
-    readings_of_range(capture->source.model, RANGE_ALL, 0, &readings);
+    readings_of_range(capture->source.model, RANGE_ALL, capture->source.pid, &readings);
     const int64_t *values = readings.values;
     error_set(&text, "%" PRId64 " samples, %" PRId64 " lost", values[SERIES_SAMPLES],
               values[SERIES_LOST]);

@@ -8,6 +8,7 @@
 /* Every list is sorted, and cut to the rows that were asked for. */
 struct report {
     const struct selection *selection;
+    name_id program;
     function_totals functions; /* With --function, only that one. */
     size_t omitted;
     bool has_details;

@@ -16,17 +16,18 @@ static void add_cell(const struct selection *selection, int64_t value, int64_t w
     buffer_format(out, is_change ? "%9s %+6.1f%%" : "%9s %6.1f%%", text, percent(value, whole));
 }
 
-static void write_heading(const struct selection *selection, struct buffer *out) {
+static void write_heading(const struct report *report, struct buffer *out) {
     static const char *const scalings[] = {[BASE_AS_IS] = "as it is",
                                            [BASE_BY_DURATION] = "scaled to the same duration",
                                            [BASE_BY_TOTAL] = "scaled to the same total"};
+    const struct selection *selection = report->selection;
     const struct subject *subject = &selection->selector.subject;
     const struct model *model = subject->model;
     const char *type = model_text(model, subject->profile->name),
                *measure = model_text(model, subject_measure(subject)->name);
     int64_t duration = selection->covered.to - selection->covered.from;
-    if (model->host.name)
-        buffer_format(out, "%s: ", model_text(model, model->host.name));
+    if (report->program)
+        buffer_format(out, "%s: ", model_text(model, report->program));
     buffer_format(out, strcmp(type, measure) ? "%s (%s)" : "%s", type, measure);
     buffer_format(out, ", total %s", amount_of(selection, selection->total).text);
     if (selection->total != selection->unfiltered_total)
@@ -87,7 +88,7 @@ static void write_lines(const struct report *report, struct buffer *out) {
 }
 
 void report_write_text(const struct report *report, struct buffer *out) {
-    write_heading(report->selection, out);
+    write_heading(report, out);
     write_functions(report, out);
     if (!report->has_details)
         return;

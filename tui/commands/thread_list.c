@@ -15,21 +15,9 @@ struct listing {
     bool hides_inlined;
 };
 
-/* For a process that has ended, the last time at which it had threads. */
-static int64_t last_time_alive(const struct model *model) {
-    thread_rows rows = {0};
-    int64_t time = 0;
-    for (size_t i = model->history.slices.count; i-- && rows.count == 0;) {
-        time = model->history.slices.items[i]->to;
-        threads_alive_at(model, time, &(struct scope){0}, &rows);
-    }
-    array_free(&rows);
-    return time;
-}
-
-static void list_living(struct listing *listing, const struct scope *scope) {
+static void list_living(struct listing *listing, const struct scope *scope, int64_t time) {
     const struct model *model = listing->model;
-    struct range range = {-RANGE_END, last_time_alive(model)};
+    struct range range = {-RANGE_END, time};
     thread_rows *rows = &listing->rows;
     threads_in_range(model, range, scope, rows);
     listing->range = history_snap(&model->history, range);
@@ -101,7 +89,7 @@ static int print(const struct capture *capture) {
     struct listing listing = {model, .hides_inlined = capture->options->hides_inlined};
     struct scope scope = question_scope(&capture->question);
     struct buffer text = {0}, deadlock = {0};
-    list_living(&listing, &scope);
+    list_living(&listing, &scope, source_last_time_alive(&capture->source));
     threads_find_deadlock(model, &listing.rows, listing.range.to, &deadlock);
     if (capture->options->as_json) {
         if (deadlock.count)

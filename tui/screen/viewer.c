@@ -95,6 +95,9 @@ static bool apply_start(struct viewer *viewer, struct error *error) {
         viewer->timeline.window = start->last_ms;
         viewer->timeline.shows_all = false;
     }
+    viewer->process =
+        (struct label){.pid = viewer->source->pid, .process = source_program_name(viewer->source)};
+    steps_set(viewer, STEP_PROCESS, viewer->process.pid);
     steps_set(viewer, STEP_BASE_FILE, start->base);
     steps_set(viewer, STEP_NO_INLINED, start->hides_inlined);
     steps_set(viewer, STEP_GROUPING, start->grouping != GROUP_NONE);

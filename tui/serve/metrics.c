@@ -8,19 +8,21 @@
 /* A flow is a counter since the collector started, and time is in seconds. */
 static const struct {
     const char *name, *help;
+    bool needs_probes;
 } metrics[SERIES_BUILTIN_COUNT] = {
     [SERIES_CPU] = {"cpu_seconds_total", "CPU time, user and system."},
     [SERIES_RSS] = {"rss_bytes", "Resident memory."},
     [SERIES_RSS_ANONYMOUS] = {"rss_anonymous_bytes", "Resident memory that no file backs."},
     [SERIES_RSS_FILE] = {"rss_file_bytes", "Resident memory that files back."},
-    [SERIES_HEAP] = {"heap_bytes", "Heap in use, estimated from samples."},
-    [SERIES_MAPPED] = {"mapped_bytes", "Memory that the program has mapped itself."},
-    [SERIES_ALLOCATED] = {"allocated_bytes_total", "Heap allocated, estimated from samples."},
+    [SERIES_HEAP] = {"heap_bytes", "Heap in use, estimated from samples.", true},
+    [SERIES_MAPPED] = {"mapped_bytes", "Memory that the program has mapped itself.", true},
+    [SERIES_ALLOCATED] = {"allocated_bytes_total", "Heap allocated, estimated from samples.", true},
     [SERIES_THREADS] = {"threads", "Threads alive."},
     [SERIES_THREADS_RUNNING] = {"threads_running", "Threads on a CPU."},
     [SERIES_THREADS_RUNNABLE] = {"threads_runnable", "Threads waiting for a CPU."},
     [SERIES_THREADS_DISK] = {"threads_disk", "Threads waiting for a disk."},
-    [SERIES_PAUSED] = {"paused_seconds_total", "Time in pauses, such as a garbage collector's."},
+    [SERIES_PAUSED] = {"paused_seconds_total", "Time in pauses, such as a garbage collector's.",
+                       true},
     [SERIES_STALLED_CPU] = {"stalled_cpu_seconds_total", "Time that threads waited for a CPU."},
     [SERIES_STALLED_DISK] = {"stalled_disk_seconds_total", "Time that threads waited for a disk."},
     [SERIES_SAMPLES] = {"samples_total", "Samples taken."},
@@ -71,10 +73,10 @@ static void add_meters(const struct model *model, const struct readings *reading
     }
 }
 
-static void add_thread_states(const struct model *model, struct buffer *out) {
+static void add_thread_states(const struct model *model, int32_t pid, struct buffer *out) {
     thread_rows rows = {0};
     double counts[STATE_COUNT] = {0};
-    threads_alive_at(model, history_end(&model->history), &(struct scope){0}, &rows);
+    threads_alive_at(model, history_end(&model->history), &(struct scope){.pid = pid}, &rows);
     array_each (row, &rows)
         counts[row->state]++;
     array_free(&rows);
@@ -85,22 +87,23 @@ static void add_thread_states(const struct model *model, struct buffer *out) {
 
 void metrics_write(const struct source *source, const char *input, struct buffer *out) {
     const struct model *model = source->model;
-    add_plain("up", false, "Whether the program is running and watched.",
-              source->state == SOURCE_LIVE, out);
+    add_plain("up", false, "Whether the program is running and watched.", source_is_running(source),
+              out);
     /* The last numbers of a program that has gone would pass for current ones. */
-    if (source->state == SOURCE_ENDED || !model_has_timeline(model))
+    if (source->state == SOURCE_ENDED || source->has_pid_ended || !model_has_timeline(model))
         return;
     declare("program_info", false, "The program that is watched.", out);
-    add_labelled("program_info", "name", model_text(model, model->host.name), 1, out);
+    add_labelled("program_info", "name", model_text(model, source_program_name(source)), 1, out);
     add_plain("start_time_seconds", false, "When watching began, since 1970.",
               (double)model->host.started / 1000, out);
     struct readings readings;
-    readings_of_range(model, RANGE_ALL, 0, &readings);
+    readings_of_range(model, RANGE_ALL, source->pid, &readings);
     for (size_t id = 0; id < COUNT_OF(metrics); id++)
-        if (metrics[id].name && model->catalog.series[id].name)
+        if (metrics[id].name && model->catalog.series[id].name &&
+            (model->host.has_probes || !metrics[id].needs_probes))
             add_plain(metrics[id].name, model->catalog.series[id].is_flow, metrics[id].help,
                       value_of(model, &readings, id), out);
-    add_thread_states(model, out);
+    add_thread_states(model, source->pid, out);
     add_meters(model, &readings, false, out);
     add_meters(model, &readings, true, out);
 }

@@ -1,5 +1,6 @@
 #include "tui/serve/pages.h"
 
+#include "core/base/text.h"
 #include "tui/source/processes.h"
 
 #include <ctype.h>
@@ -34,7 +35,7 @@ void pages_write_index(const struct source *source, const char *input, struct bu
     const struct model *model = source->model;
     buffer_add_text(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<title>/debug/pprof/</title>\n"
                          "<style>td { padding-right: 2em }</style>\n<h1>proftop: ");
-    add_html(model_text(model, model->host.name), out);
+    add_html(model_text(model, source_program_name(source)), out);
     buffer_add_text(out, "</h1>\n<p>A profile holds all of history, or the state now. With "
                          "?seconds=N it holds what changes in the next N seconds.</p>\n<table>\n");
     add_profile("profile", "cpu, for the next 30 s", out);
@@ -57,14 +58,23 @@ static bool joins_to(const struct buffer *words, const char *line) {
     return true;
 }
 
-/* The model has the arguments joined by spaces. Only a host on this machine can tell us which of
- * those were inside an argument. */
+static void add_clean_words(const struct buffer *words, struct buffer *out) {
+    for (size_t at = 0; at < words->count; at += strlen(words->items + at) + 1) {
+        char word[NAME_MAX_BYTES + 1];
+        buffer_add(out, "", at > 0);
+        buffer_add(out, word,
+                   text_clean(word, sizeof word, words->items + at, strlen(words->items + at)));
+    }
+}
+
+/* The model has only the first process's arguments, joined by spaces. Only a host on this machine
+ * can tell us which of those were inside an argument. */
 void pages_write_cmdline(const struct source *source, const char *input, struct buffer *out) {
     const char *line = model_text(source->model, source->model->host.command);
     struct buffer words = {0};
-    processes_read(source->model->host.pid, "cmdline", &words);
-    if (joins_to(&words, line))
-        buffer_add(out, words.items, words.count - 1);
+    processes_read(source->pid ?: source->model->host.pid, "cmdline", &words);
+    if (source->pid || joins_to(&words, line))
+        add_clean_words(&words, out);
     else
         for (; *line; line++)
             buffer_add(out, *line == ' ' ? "" : line, 1);

@@ -137,10 +137,11 @@ bool routes_dispatch(const struct source *source, struct request *request, struc
     return false;
 }
 
-static void write_threads(const struct model *model, struct reply *reply) {
+static void write_threads(const struct model *model, const struct scope *scope,
+                          struct reply *reply) {
     thread_rows rows = {0};
     int64_t now = history_end(&model->history);
-    threads_alive_at(model, now, &(struct scope){0}, &rows);
+    threads_alive_at(model, now, scope, &rows);
     *reply = (struct reply){MHD_HTTP_OK, CONTENT_TEXT};
     text_write_threads(model, &rows, now, false, &reply->body);
     array_free(&rows);
@@ -159,12 +160,13 @@ static void write_profile(const struct selector *selector, const struct format *
     selection_free(&selection);
 }
 
-void routes_fulfil(const struct model *model, const struct order *order, struct range range,
+void routes_fulfil(const struct source *source, const struct order *order, struct range range,
                    struct reply *reply) {
-    struct selector selector = {.as_change = order->length_ms != 0};
+    const struct model *model = source->model;
+    struct selector selector = {.scope.pid = source->pid, .as_change = order->length_ms != 0};
     struct error error;
     if (!order->format) {
-        write_threads(model, reply);
+        write_threads(model, &selector.scope, reply);
     } else if (subject_choose(&selector.subject, model, order->type, NULL, &error)) {
         selector.subject.range = range;
         write_profile(&selector, order->format, reply);

@@ -15,7 +15,7 @@ struct told {
 
 static void tell_news(const struct source *source, bool awaits_restart, struct told *told) {
     const struct model *model = source->model;
-    const char *name = model_text(model, model->host.name);
+    const char *name = model_text(model, source_program_name(source));
     if (source->generation != told->generation) {
         *told = (struct told){source->generation};
         say("now watching %s, process %d", name, model->host.pid);
@@ -25,12 +25,14 @@ static void tell_news(const struct source *source, bool awaits_restart, struct t
     if (source->state == SOURCE_ENDED && !told->has_ended)
         say("%s has ended: %s%s", name, source->ending.message,
             awaits_restart ? "; waiting for it to start again" : "");
-    told->has_ended = source->state == SOURCE_ENDED;
+    else if (source->has_pid_ended && !told->has_ended)
+        say("%s has ended", name);
+    told->has_ended = source->state == SOURCE_ENDED || source->has_pid_ended;
 }
 
 static bool is_over(const struct source *source, enum source_kind kind) {
     return kind == SOURCE_COMMAND ? !source->command_is_running
-                                  : kind == SOURCE_PROCESS && source->state == SOURCE_ENDED;
+                                  : kind == SOURCE_PROCESS && !source_is_running(source);
 }
 
 static bool serve(const struct listener *listener, struct source *source, enum source_kind kind,
@@ -51,6 +53,8 @@ static bool serve(const struct listener *listener, struct source *source, enum s
             break;
         source_wait(source, (const int[]){server.fd, interrupts}, 2, due);
     }
+    if (is_over(source, kind))
+        server_cut_short(&server);
     server_stop(&server);
     return true;
 }

@@ -181,7 +181,7 @@ static int64_t answer_ready(struct server *server) {
         struct window *window = &exchange->window;
         window_advance(window, server->source);
         if (window->phase == WINDOW_CLOSED) {
-            routes_fulfil(model, &exchange->order, window->range, &exchange->reply);
+            routes_fulfil(server->source, &exchange->order, window->range, &exchange->reply);
             wake(server, i);
             due = 0;
             continue;
@@ -200,6 +200,13 @@ int64_t server_work(struct server *server) {
     if (MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES)
         due = MIN(due, timeout_ms ? clock_now() + (int64_t)timeout_ms * MILLISECOND : 0);
     return due;
+}
+
+void server_cut_short(struct server *server) {
+    array_each (exchange, &server->waiting)
+        window_close(&(*exchange)->window, server->source);
+    while (answer_ready(server), server->waiting.count)
+        source_wait(server->source, NULL, 0, INT64_MAX);
 }
 
 void server_stop(struct server *server) {

@@ -19,5 +19,7 @@ bool server_start(struct server *server, const struct listener *listener, struct
                   struct error *error);
 /* Call it after each update of the source. Returns when it is next due, by clock_now. */
 int64_t server_work(struct server *server);
+/* Gives those who wait what has been sampled so far. */
+void server_cut_short(struct server *server);
 /* Turns away those who still wait, and gives the replies a moment to leave. */
 void server_stop(struct server *server);

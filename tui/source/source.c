@@ -1,5 +1,6 @@
 #include "tui/source/source.h"
 
+#include "core/analysis/threads.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/formats/load.h"
@@ -12,9 +13,14 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { UPDATE_MS = 250, TERMINATE_MS = 2000 };
+enum {
+    UPDATE_MS = 250,
+    TERMINATE_MS = 2000,
+    JOINING_TICKS = 3, /* A process that has just started is in one of the next few. */
+};
 
 struct source_private {
     struct link *link;
@@ -22,6 +28,7 @@ struct source_private {
     char *socket;      /* Where to reconnect; NULL for never. */
     int64_t retry_at;
     struct child child;
+    int pid_fd; /* Readable once the source's `pid` has ended. */
 };
 
 static void note_tick(void *context, struct slice *slice) {
@@ -98,6 +105,57 @@ static bool attach(struct source *source, pid_t pid, const char *what,
     return connect_by(source, attach_start_collector(pid, settings, error), what, error);
 }
 
+/* Gives one of the threads that the process last had, and when. A `pid` of 0 is any process. */
+static bool find_last_thread(const struct model *model, int32_t pid, struct label *label,
+                             int64_t *time) {
+    thread_rows rows = {0};
+    for (size_t i = model->history.slices.count; i-- && rows.count == 0;) {
+        *time = model->history.slices.items[i]->to;
+        threads_alive_at(model, *time, &(struct scope){.pid = pid}, &rows);
+    }
+    bool is_found = rows.count;
+    if (is_found)
+        *label = rows.items->label;
+    array_free(&rows);
+    return is_found;
+}
+
+int64_t source_last_time_alive(const struct source *source) {
+    int64_t time = 0;
+    find_last_thread(source->model, source->pid, &(struct label){0}, &time);
+    return time;
+}
+
+name_id source_program_name(const struct source *source) {
+    struct label label = {.process = source->model->host.name};
+    if (source->pid)
+        find_last_thread(source->model, source->pid, &label, &(int64_t){0});
+    return label.process;
+}
+
+/* A collector that the process shares with its family must not speak for all of them. One in
+ * another PID namespace never shows this id, and is left whole. */
+static void narrow_to_process(struct source *source, pid_t pid) {
+    const struct link *link = source->private->link;
+    unsigned last_tick = link->ticks + JOINING_TICKS;
+    if (pid == source->model->host.pid)
+        return;
+    while (!find_last_thread(source->model, pid, &(struct label){0}, &(int64_t){0})) {
+        if (link->ticks >= last_tick || source->state != SOURCE_LIVE || source_is_silent(source))
+            return;
+        source_wait(source, NULL, 0, INT64_MAX);
+    }
+    source->pid = pid;
+    source->private->pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    source->has_pid_ended = source->private->pid_fd < 0 && errno == ESRCH;
+}
+
+static void stop_watching_pid(struct source_private *private) {
+    if (private->pid_fd >= 0)
+        close(private->pid_fd);
+    private->pid_fd = -1;
+}
+
 static bool open_process(struct source *source, const struct source_request *request,
                          struct error *error) {
     if (kill(request->pid, 0) != 0 && errno == ESRCH)
@@ -107,8 +165,11 @@ static bool open_process(struct source *source, const struct source_request *req
     int fd = attach_find_collector(request->pid);
     if (fd < 0)
         return attach(source, request->pid, what.message, &request->settings, error);
-    return connect_by(source, fd, what.message, error) &&
-           apply_settings(source, &request->settings, error);
+    if (!connect_by(source, fd, what.message, error) ||
+        !apply_settings(source, &request->settings, error))
+        return false;
+    narrow_to_process(source, request->pid);
+    return true;
 }
 
 /* Yama lets in the named process's descendants too, and the collector is one. */
@@ -151,6 +212,7 @@ static bool open_command(struct source *source, const struct source_request *req
 bool source_open(struct source *source, const struct source_request *request, struct error *error) {
     *source = (struct source){.private = memory_zeroed(1, sizeof *source->private)};
     source->private->child = CHILD_NONE;
+    source->private->pid_fd = -1;
     adopt(source, link_new(-1));
     bool is_open = request->kind == SOURCE_PATH      ? open_path(source, request, error)
                    : request->kind == SOURCE_PROCESS ? open_process(source, request, error)
@@ -166,6 +228,7 @@ void source_close(struct source *source) {
     link_free(private->link);
     link_free(private->next);
     child_close(&private->child);
+    stop_watching_pid(private);
     free(private->socket);
     free(private);
     array_free(&source->output);
@@ -175,7 +238,8 @@ void source_close(struct source *source) {
 size_t source_poll_fds(const struct source *source, struct pollfd fds[SOURCE_MAX_FDS]) {
     const struct source_private *private = source->private;
     const int all[SOURCE_MAX_FDS] = {private->link->fd, private->next ? private->next->fd : -1,
-                                     private->child.terminal, private->child.exit_fd};
+                                     private->child.terminal, private->child.exit_fd,
+                                     private->pid_fd};
     size_t count = 0;
     for (size_t i = 0; i < SOURCE_MAX_FDS; i++)
         if (all[i] >= 0)
@@ -220,6 +284,10 @@ void source_update(struct source *source) {
     else
         source->changes += link_receive(private->link);
     source->changes += child_update(&private->child, &source->output);
+    if (private->pid_fd >= 0 && poll(&(struct pollfd){private->pid_fd, POLLIN}, 1, 0) == 1) {
+        source->has_pid_ended = true;
+        stop_watching_pid(private);
+    }
     publish(source);
 }
 

@@ -38,6 +38,8 @@ struct source {
     enum source_state state;
     struct error ending; /* Why it ended, such as "killed by SIGSEGV". */
     bool is_attached;    /* Watched from outside, by a collector that we started. */
+    int32_t pid;         /* Set where -p names a later process of a collector's several. */
+    bool has_pid_ended;  /* The others, and so the source, may live on. */
     int64_t ticked_at;   /* When the latest tick came, by clock_now. */
     unsigned refills;    /* Times that the history came afresh, rather than tick by tick. */
     /* Optional: told of each tick once the model has it. */
@@ -52,7 +54,7 @@ struct source {
     struct source_private *private;
 };
 
-enum { SOURCE_MAX_FDS = 4 };
+enum { SOURCE_MAX_FDS = 5 };
 
 /* Returns once the model holds the source's past. Close the source even after a failure, which may
  * leave a command running. The source must not move. */
@@ -67,6 +69,15 @@ size_t source_poll_fds(const struct source *source, struct pollfd fds[SOURCE_MAX
 void source_update(struct source *source);
 /* Polls the source and up to SOURCE_MAX_FDS others, until `deadline` at most, and updates. */
 void source_wait(struct source *source, const int *others, size_t count, int64_t deadline);
+
+/* Whether the program that was asked for runs, and is watched. */
+static inline bool source_is_running(const struct source *source) {
+    return source->state == SOURCE_LIVE && !source->has_pid_ended;
+}
+
+/* The last time at which that program had threads. */
+int64_t source_last_time_alive(const struct source *source);
+name_id source_program_name(const struct source *source);
 
 /* Asks the collector to send all that it has sampled so far. Returns a ticket for the answer. */
 struct ticket source_ask_sync(struct source *source);

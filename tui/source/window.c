@@ -59,7 +59,7 @@ void window_advance(struct window *window, struct source *source) {
     if (window->phase == WINDOW_OPENING && is_answered(window, source))
         begin(window, history_end(history), source->ticked_at);
     if (window->phase == WINDOW_OPEN &&
-        (source->state != SOURCE_LIVE || clock_now() >= window->deadline))
+        (!source_is_running(source) || clock_now() >= window->deadline))
         window_close(window, source);
     if (window->phase == WINDOW_CLOSING && is_answered(window, source)) {
         window->phase = WINDOW_CLOSED;
