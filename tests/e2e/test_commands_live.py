@@ -1,10 +1,15 @@
 """record, report and threads on a socket and with -p."""
 
 import json
+import os
 import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import workshop
-from harness import LIBRARY, PROFTOP, SOURCE, is_running, total_under, wait_until
+from harness import PATIENCE, PROFTOP, SOURCE, is_running, total_under, wait_until
+from terminal import Scene
 from workshop import MIB
 
 
@@ -23,6 +28,31 @@ class Socket(workshop.TestCase):
             self.assertGreaterEqual(self.data(name)["duration_ms"], 498)
         self.assertEqual(self.data("a.proftop")["duration_ms"], self.data("a.pb.gz")["duration_ms"])
         self.assertEqual(self.report("-t", "heap", "a.proftop").cum("keep_block") // MIB, 8)
+
+    def test_a_one_way_stream_is_not_waited_for(self) -> None:
+        stream = self.stream(self.start_workshop().socket)
+
+        def relay(listener: socket.socket) -> int:
+            ticks = 0
+            with listener.accept()[0] as viewer, suppress(ConnectionError):
+                for message in stream:
+                    viewer.sendall(json.dumps(message).encode() + b"\n")
+                    ticks += message["type"] == "tick"
+            return ticks
+
+        path = self.dir / "one-way.sock"
+        with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as pool:
+            listener.settimeout(PATIENCE)
+            listener.bind(str(path))
+            listener.listen()
+            path.chmod(0o666)
+            ticks = pool.submit(relay, listener)
+            self.assertGreaterEqual(self.data("-d", 0.6, path)["duration_ms"], 598)
+        # To wait in vain for one answer takes 32 ticks.
+        self.assertLess(ticks.result(), 32)
+
+    def test_a_silent_stream_is_called_so(self) -> None:
+        self.assertIn("has said nothing", self.report(Scene(self).socket).stderr)
 
     def test_last_takes_the_end_of_history(self) -> None:
         host = self.start_workshop()
@@ -103,13 +133,18 @@ class ByPid(workshop.TestCase):
         self.assertEqual(self.report("-t", "heap", "-p", host.pid).cum("keep_block") // MIB, 8)
 
     def test_child_speaks_only_for_itself(self) -> None:
-        script = f"{workshop.program()} & echo $! >child; wait"
-        self.start("sh", "-c", script, env={"LD_PRELOAD": LIBRARY}).wait_for_output("ready")
-        child = int(
-            wait_until(lambda: (self.dir / "child").exists() and (self.dir / "child").read_text())
-        )
+        _, child = workshop.start_as_child(self)
         self.assertEqual({thread["pid"] for thread in self.threads("-p", child)}, {child})
         self.assertTrue(self.report("-t", "heap", "-p", child).cum("keep_block"))
+        self.assertRegex(self.proftop("report", "-p", child).stdout, r"\Aworkshop: cpu")
+
+    def test_child_that_ends_cuts_the_duration_short(self) -> None:
+        _, child = workshop.start_as_child(self)
+        record = self.start(PROFTOP, "record", "-d", 500, "-o", "a.proftop", "-p", child)
+        wait_until((self.dir / "a.proftop").exists, "the recording")
+        os.kill(child, signal.SIGKILL)
+        self.assertEqual(record.finish(), 0)
+        self.assertIn("workshop has ended", record.output())
 
     def test_without_the_library(self) -> None:
         host = self.start(workshop.program())

@@ -1,8 +1,11 @@
 """The screens on real programs."""
 
+import os
 import re
+import signal
 import subprocess
 
+import workshop
 from harness import (
     DEMO_SERVER,
     LIBRARY,
@@ -71,6 +74,36 @@ class Live(ScreenCase):
         screen.press("q", "y")
         screen.assert_exited(0)
         self.assertFalse(is_running(pid))
+
+    def test_output_leaves_out_titles_and_links(self) -> None:
+        screen = self.terminal()
+        link = r"\033]8;;file:///a\033\\name\033]8;;\033\\"
+        screen.run("--", "printf", rf"\033]0;title\007one {link} \033Pq\033\\\303\251\btwo\n")
+        screen.wait_for("ENDED")
+        screen.press("7")
+        screen.wait_for("^ one name two$")
+
+    def test_a_command_that_leaves_the_terminal_lives_on(self) -> None:
+        screen = self.terminal()
+        screen.run("--", "sh", "-c", "exec sleep 600 </dev/null >/dev/null 2>&1")
+        screen.wait_for(r"up [1-9]\d*s .*LIVE", "sleep +sleep")
+
+    def test_what_a_command_leaves_behind_lives_on(self) -> None:
+        screen = self.terminal()
+        screen.run("--", "bash", "-c", "sleep 60 & echo $! >pid")
+        screen.wait_for(r"up ([2-9]|\d\d)s .*LIVE", "sleep +sleep")
+        os.kill(int((self.dir / "pid").read_text()), signal.SIGTERM)
+        screen.wait_for("ENDED")
+
+    def test_a_child_is_shown_alone_until_esc(self) -> None:
+        _, child = workshop.start_as_child(self)
+        screen = self.terminal(100, 30)
+        screen.run("-p", child)
+        screen.wait_for("LIVE")
+        screen.press("2")
+        screen.wait_for(f"process: workshop {child}", "^ 5 threads", without="child wait")
+        screen.press("Escape")
+        screen.wait_for("^ 6 threads", without="process: ")
 
     def test_the_picker_opens_a_live_socket(self) -> None:
         host = self.start(DEMO_SERVER, env={"LD_PRELOAD": LIBRARY})

@@ -1,12 +1,13 @@
 """proftop serve answers as Go's net/http/pprof does."""
 
 import json
+import os
 import re
 import signal
 
 import workshop
-from harness import PROFTOP, parse_folded, total_under, wait_until
-from workshop import MIB, Server, receive
+from harness import PROFTOP, answers, free_port, parse_folded, total_under, wait_until
+from workshop import MIB, Server, broken_pipe, receive
 
 PPROF = "/debug/pprof/"
 
@@ -49,6 +50,13 @@ class OfFile(workshop.TestCase):
         self.assertEqual(self.server.get("/metrics", method="DELETE").status, 405)
         huge = self.server.get(PPROF + "symbol", method="POST", body=b"0x1+" * MIB)
         self.assertEqual(huge.status, 413)
+
+    def test_outlives_the_reader_of_its_log(self) -> None:
+        port = free_port()
+        with broken_pipe() as log:
+            process = self.start(PROFTOP, "serve", "--listen", port, "a.folded", stderr=log)
+        wait_until(lambda: process.poll() is not None or answers(port), "the port")
+        self.assertEqual(Server(process, port).get("/metrics").status, 200)
 
     def test_bad_addresses(self) -> None:
         self.assert_refused(["serve", "--listen", "localhost:x", "a.folded"], "HOST:PORT", status=2)
@@ -151,7 +159,40 @@ class OfHost(workshop.TestCase):
         self.assertEqual(total_under(self.stacks("heap?"), "keep_block") // MIB, 8)
 
 
+class OfProcess(workshop.TestCase):
+    def test_a_child_speaks_only_for_itself(self) -> None:
+        shell, child = workshop.start_as_child(self)
+        server, family = self.serve("-p", child), self.serve("-p", shell.pid)
+        for asked, count in (server, 5), (family, 6):
+            self.assertIn(f"total {count}\n", asked.get(PPROF + "goroutine?debug=1").text)
+            listing = asked.get(PPROF + "goroutine?debug=2").text
+            self.assertEqual(len(re.findall(r"^thread ", listing, re.M)), count)
+            metrics = asked.metrics()
+            self.assertEqual(metrics["proftop_threads"], count)
+            self.assertEqual(sum(n for name, n in metrics.items() if "by_state" in name), count)
+        self.assertIn('proftop_program_info{name="workshop"}', server.metrics())
+        self.assertEqual(server.get(PPROF + "cmdline").text.split("\0")[1:], ["600", "two words"])
+        os.kill(child, signal.SIGKILL)
+        self.assertEqual(server.process.finish(), 0)
+        self.assertEqual(family.metrics()["proftop_up"], 1)
+
+    def test_no_metrics_for_what_only_probes_can_tell(self) -> None:
+        host = self.start(workshop.program())
+        metrics = self.serve("-p", host.pid).metrics()
+        self.assertIn("proftop_rss_bytes", metrics)
+        self.assertFalse([name for name in metrics if re.search("heap|mapped|alloc|paused", name)])
+
+
 class OfCommand(workshop.TestCase):
+    def test_a_profile_under_way_gets_what_there_is(self) -> None:
+        server = self.serve("--", "sh", "-c", "sleep 600 & wait")
+        waiting = server.send(PPROF + "fgprof?seconds=500&format=folded")
+        server.get(PPROF + "fgprof?seconds=0.3")
+        server.process.terminate()
+        answer = receive(waiting)
+        self.assertEqual(answer.status, 200)
+        self.assertTrue(parse_folded(answer.text))
+
     def test_lives_as_long_as_the_command(self) -> None:
         server = self.serve("--", workshop.program())
         self.assertEqual(server.metrics()["proftop_up"], 1)
