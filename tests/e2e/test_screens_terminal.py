@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 
-from harness import BUILD, is_running, wait_until
+from harness import BUILD, PROFTOP, is_running, wait_until
 from terminal import ScreenCase, Terminal
 
 COLOUR = re.compile(r"\033\[(?:[\d;]*;)?(?:[34][0-8])(?:;[\d;]*)?m")
@@ -46,6 +46,13 @@ class Terminals(ScreenCase):
         screen.resize(80, 24)
         screen.press("3")
         screen.wait_for(r"\A shop 100 .* lost 7$", r"q quit\n\Z")
+
+    def test_keys_work_where_the_profile_is_piped_in(self) -> None:
+        screen = self.terminal()
+        screen.type(f"echo 'main 1' | {PROFTOP} -")
+        screen.wait_for(r"\[main")
+        screen.press("q")
+        screen.assert_exited(0)
 
     def test_help_and_the_manual_list_the_same_keys(self) -> None:
         manual = subprocess.check_output([BUILD / "tui/keys-manual"], text=True).replace("\\-", "-")

@@ -4,29 +4,13 @@
 #include "tui/commands/say.h"
 #include "tui/screen/screen.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-/* Keys must come from the terminal once a profile has used up standard input. */
-static void reclaim_keyboard(void) {
-    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-    if (terminal < 0)
-        return;
-    dup2(terminal, STDIN_FILENO);
-    close(terminal);
-}
-
 /* A path is opened first, since what is wrong with it is the more useful thing to hear. Nothing is
  * launched or attached to until there is a terminal to show it on. */
 static bool open_source(struct source *source, const struct source_request *request,
                         struct error *error) {
     if (request->kind != SOURCE_PATH)
         return screen_check_terminal(error) && source_open(source, request, error);
-    if (!source_open(source, request, error))
-        return false;
-    if (source->state == SOURCE_FILE && !isatty(STDIN_FILENO))
-        reclaim_keyboard();
-    return screen_check_terminal(error);
+    return source_open(source, request, error) && screen_check_terminal(error);
 }
 
 static bool show(const struct options *options, struct source_request request,

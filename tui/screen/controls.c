@@ -177,7 +177,7 @@ void controls_point(struct viewer *viewer, const struct mouse *mouse) {
                   : key_at(&viewer->tabs, mouse) ?: key_at(&viewer->hints, mouse);
     if (key)
         controls_key(viewer, key);
-    else if (!panel_point(viewer, mouse) && view->point && viewer_can_show(viewer) &&
-             view->point(viewer, viewer->states[viewer->view], mouse))
+    else if (!panel_point(viewer, mouse) && viewer_can_show(viewer) &&
+             view_point(view, viewer, viewer->states[viewer->view], mouse))
         perform(viewer, ACTION_ENTER);
 }

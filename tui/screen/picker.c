@@ -105,8 +105,7 @@ bool screen_pick(struct candidate *chosen, struct error *error) {
     if (!terminal_open(error))
         return false;
     input_init();
-    grid_init(&picker.grid, columns, COLUMN_COUNT, GRID_AS_ADDED);
-    picker.grid.unit = "bytes";
+    grid_init(&picker.grid, &(struct grid_plan){columns, COLUMN_COUNT, GRID_AS_ADDED, "bytes"});
     for (int64_t due = 0; !picker.is_done && !terminal_must_end();) {
         if (clock_now() >= due) {
             picker.all.count = 0;

@@ -19,15 +19,14 @@ static void undo_cursor(struct viewer *viewer, const struct step *step) {
     viewer->next_peak = 0;
 }
 
-static void undo_grouping(struct viewer *viewer, const struct step *step) {
-    viewer->grouping = GROUP_NONE;
+static void undo_reshaping(struct viewer *viewer, const struct step *step) {
     icicle_home(&viewer->icicle);
     steps_set(viewer, STEP_ZOOM, false);
 }
 
-static void undo_reshaping(struct viewer *viewer, const struct step *step) {
-    icicle_home(&viewer->icicle);
-    steps_set(viewer, STEP_ZOOM, false);
+static void undo_grouping(struct viewer *viewer, const struct step *step) {
+    viewer->grouping = GROUP_NONE;
+    undo_reshaping(viewer, step);
 }
 
 static void undo_zoom(struct viewer *viewer, const struct step *step) {

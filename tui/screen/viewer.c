@@ -61,20 +61,14 @@ static void adopt_model(struct viewer *viewer) {
     timeline_init(&viewer->timeline, &viewer->model->history, viewer->source->state == SOURCE_LIVE);
     selection_init(&viewer->selection);
     viewer->foresight = (struct foresight){0};
-    for (enum view_id id = 0; id < VIEW_COUNT; id++) {
-        viewer->states[id] = memory_zeroed(1, MAX(views[id]->state_size, 1));
-        if (views[id]->open)
-            views[id]->open(viewer->states[id]);
-    }
+    for (enum view_id id = 0; id < VIEW_COUNT; id++)
+        viewer->states[id] = view_open(views[id]);
 }
 
 /* Must not look into the model, which may be gone. */
 static void forget_model(struct viewer *viewer) {
-    for (enum view_id id = 0; id < VIEW_COUNT; id++) {
-        if (views[id]->close)
-            views[id]->close(viewer->states[id]);
-        free(viewer->states[id]);
-    }
+    for (enum view_id id = 0; id < VIEW_COUNT; id++)
+        view_close(views[id], viewer->states[id]);
     selection_free(&viewer->selection);
     icicle_home(&viewer->icicle);
     viewer->icicle.boxes.count = viewer->marks.count = 0;

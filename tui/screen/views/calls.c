@@ -4,7 +4,6 @@
 #include "tui/screen/controls.h"
 #include "tui/screen/views/source_text.h"
 #include "tui/screen/views/summary.h"
-#include "tui/screen/widgets/grid.h"
 
 #include <inttypes.h>
 
@@ -42,10 +41,13 @@ struct calls {
 };
 
 static void open_view(void *state) {
-    struct calls *calls = state;
-    grid_init(&calls->grids[PANE_CALLERS], caller_columns, NEIGHBOUR_COLUMNS, VALUE);
-    grid_init(&calls->grids[PANE_CALLEES], callee_columns, NEIGHBOUR_COLUMNS, VALUE);
-    grid_init(&calls->grids[PANE_LINES], line_columns, LINE_COLUMNS, LINE_CUM);
+    static const struct grid_plan plans[PANE_COUNT] = {
+        [PANE_CALLERS] = {caller_columns, NEIGHBOUR_COLUMNS, VALUE},
+        [PANE_CALLEES] = {callee_columns, NEIGHBOUR_COLUMNS, VALUE},
+        [PANE_LINES] = {line_columns, LINE_COLUMNS, LINE_CUM},
+    };
+    for (enum pane pane = 0; pane < PANE_COUNT; pane++)
+        grid_init(&((struct calls *)state)->grids[pane], &plans[pane]);
 }
 
 static void close_view(void *state) {

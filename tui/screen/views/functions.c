@@ -2,7 +2,6 @@
 #include "core/analysis/functions.h"
 #include "tui/screen/controls.h"
 #include "tui/screen/views/summary.h"
-#include "tui/screen/widgets/grid.h"
 
 #include <math.h>
 
@@ -38,18 +37,12 @@ struct functions {
     function_totals totals;
     ARRAY(struct function_total) overall; /* By function. */
     int64_t matched;
+    bool had_base;
     struct rect status;
 };
 
-static void open_view(void *state) {
-    struct grid *grid = &((struct functions *)state)->grid;
-    grid_init(grid, columns, COLUMN_COUNT, FLAT);
-    grid->is_absent[FLAT_CHANGE] = true;
-}
-
 static void close_view(void *state) {
     struct functions *functions = state;
-    grid_free(&functions->grid);
     array_free(&functions->totals);
     array_free(&functions->overall);
 }
@@ -81,9 +74,11 @@ static void add_row(struct functions *functions, const struct selection *selecti
     }
 }
 
-static void choose_columns(struct grid *grid, bool has_base, bool has_overall) {
-    if (has_base && grid->is_absent[FLAT_CHANGE])
+static void choose_columns(struct functions *functions, bool has_base, bool has_overall) {
+    struct grid *grid = &functions->grid;
+    if (has_base && !functions->had_base)
         grid_init_order(grid, FLAT_CHANGE);
+    functions->had_base = has_base;
     grid->is_absent[FLAT_CHANGE] = grid->is_absent[CUM_CHANGE] = !has_base;
     grid->is_absent[TOTAL_FLAT] = grid->is_absent[TOTAL_CUM] = !has_overall;
     if (grid->is_absent[grid->sort_column])
@@ -97,7 +92,7 @@ static void refresh(struct viewer *viewer, void *state) {
     bool has_overall = model_has_timeline(viewer->model) && !viewer->timeline.shows_all &&
                        !viewer->timeline.has_cursor && !selector.base.model &&
                        !measure_is_state(subject_measure(&selector.subject));
-    choose_columns(&functions->grid, selector.base.model, has_overall);
+    choose_columns(functions, selector.base.model, has_overall);
     functions->overall.count = 0;
     if (has_overall && !viewer_puts_off_detail(viewer))
         add_up_overall(viewer, functions, selector);
@@ -120,11 +115,6 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
     grid_layout(&functions->grid, area);
 }
 
-static function_id selected_function(const struct viewer *viewer, const void *state) {
-    const struct row *row = grid_selected(&((const struct functions *)state)->grid);
-    return row ? (function_id)row->key : 0;
-}
-
 static void draw(const struct viewer *viewer, const void *state) {
     const struct functions *functions = state;
     const struct selection *selection = &viewer->selection;
@@ -136,7 +126,7 @@ static void draw(const struct viewer *viewer, const void *state) {
         return;
     }
     name.x++;
-    pen_name(&name, STYLE_STRONG, selection_name(selection, selected_function(viewer, state)));
+    pen_name(&name, STYLE_STRONG, selection_name(selection, view_table_function(viewer, state)));
     pen_format(&pen, STYLE_PLAIN, " %s in %zu function%s",
                summary_amount(selection, selection->total).text, functions->totals.count,
                functions->totals.count == 1 ? "" : "s");
@@ -149,12 +139,8 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     if (action != ACTION_ENTER || !grid->rows.count)
         return grid_act(grid, action);
     grid_select(grid, grid->selected);
-    controls_follow(viewer, selected_function(viewer, state), ACTION_CALLS);
+    controls_follow(viewer, view_table_function(viewer, state), ACTION_CALLS);
     return true;
-}
-
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
-    return grid_point(&((struct functions *)state)->grid, mouse);
 }
 
 const struct view functions_view = {
@@ -167,12 +153,11 @@ const struct view functions_view = {
     .search = PATTERN_FUNCTIONS,
     .has_ribbon = true,
     .state_size = sizeof(struct functions),
-    .open = open_view,
+    .table = &(const struct grid_plan){columns, COLUMN_COUNT, FLAT},
     .close = close_view,
     .refresh = refresh,
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
-    .function = selected_function,
+    .function = view_table_function,
 };

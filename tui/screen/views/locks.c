@@ -1,7 +1,6 @@
 /* Contended locks by the time lost on them, with who waits now beside who holds. */
 #include "core/base/clock.h"
 #include "tui/screen/views/stack_pane.h"
-#include "tui/screen/widgets/grid.h"
 
 #include <stdio.h>
 
@@ -31,15 +30,8 @@ struct locks {
     struct pager waiters, holder;
 };
 
-static void open_view(void *state) {
-    struct grid *grid = &((struct locks *)state)->grid;
-    grid_init(grid, columns, COLUMN_COUNT, LOST);
-    grid->unit = "nanoseconds";
-}
-
 static void close_view(void *state) {
     struct locks *locks = state;
-    grid_free(&locks->grid);
     tally_free(&locks->tallies[0]);
     tally_free(&locks->tallies[1]);
     array_free(&locks->threads);
@@ -221,7 +213,7 @@ const struct view locks_view = {
     .needs_timeline = true,
     .has_ribbon = true,
     .state_size = sizeof(struct locks),
-    .open = open_view,
+    .table = &(const struct grid_plan){columns, COLUMN_COUNT, LOST, "nanoseconds"},
     .close = close_view,
     .refresh = refresh,
     .layout = layout,

@@ -1,7 +1,6 @@
 /* Where memory goes: charts, and the sites that hold it, by size or by growth. */
 #include "core/analysis/functions.h"
 #include "tui/screen/controls.h"
-#include "tui/screen/widgets/grid.h"
 
 #include <math.h>
 
@@ -39,16 +38,8 @@ struct memory {
     struct rect status;
 };
 
-static void open_view(void *state) {
-    struct grid *grid = &((struct memory *)state)->grid;
-    grid_init(grid, columns, COLUMN_COUNT, IN_USE);
-    grid->unit = "bytes";
-}
-
 static void close_view(void *state) {
-    struct memory *memory = state;
-    grid_free(&memory->grid);
-    array_free(&memory->sites);
+    array_free(&((struct memory *)state)->sites);
 }
 
 /* Growth counts from the mark, which is the baseline's end or the reset; else over the range. */
@@ -187,14 +178,8 @@ static void draw(const struct viewer *viewer, const void *state) {
         pen_text(&pen, STYLE_FAINT, "  r marks where growth counts from");
 }
 
-static function_id selected_function(const struct viewer *viewer, const void *state) {
-    const struct row *row = grid_selected(&((const struct memory *)state)->grid);
-    return row ? (function_id)row->key : 0;
-}
-
 static const char *selected_kind(const struct memory *memory) {
-    const struct row *row = grid_selected(&memory->grid);
-    return kinds[row ? row->key >> 32 : 0];
+    return kinds[grid_selected_key(&memory->grid) >> 32];
 }
 
 static struct selector shown_selector(const struct viewer *viewer, const void *state) {
@@ -213,15 +198,11 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
         return grid_act(grid, action);
     bool holds_nothing = !grid_cells(grid, grid_selected(grid))[IN_USE].number;
     grid_select(grid, grid->selected);
-    controls_follow(viewer, selected_function(viewer, state),
+    controls_follow(viewer, view_table_function(viewer, state),
                     action == ACTION_ENTER ? ACTION_CALLS : action);
     viewer_choose_type(viewer, holds_nothing || grid->sort_column == RATE ? "allocs"
                                                                           : selected_kind(memory));
     return true;
-}
-
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
-    return grid_point(&((struct memory *)state)->grid, mouse);
 }
 
 const struct view memory_view = {
@@ -234,13 +215,12 @@ const struct view memory_view = {
     .search = PATTERN_FUNCTIONS,
     .needs_timeline = true,
     .state_size = sizeof(struct memory),
-    .open = open_view,
+    .table = &(const struct grid_plan){columns, COLUMN_COUNT, IN_USE, "bytes"},
     .close = close_view,
     .refresh = refresh,
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
-    .function = selected_function,
+    .function = view_table_function,
     .selector = shown_selector,
 };

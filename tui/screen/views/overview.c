@@ -1,5 +1,4 @@
 /* Charts, the busiest threads and the top of the flame graph, at a glance. */
-#include "tui/screen/views/stack_pane.h"
 #include "tui/screen/views/thread_table.h"
 
 enum {
@@ -9,28 +8,16 @@ enum {
     STACK_MOST_WIDTH = 80
 };
 
-struct overview {
-    struct thread_table threads;
-    struct pager stack;
-};
-
 static void open_view(void *state) {
-    thread_table_init(&((struct overview *)state)->threads, true);
-}
-
-static void close_view(void *state) {
-    struct overview *overview = state;
-    thread_table_free(&overview->threads);
-    pager_free(&overview->stack);
+    ((struct thread_table *)state)->is_brief = true;
 }
 
 static void refresh(struct viewer *viewer, void *state) {
-    struct overview *overview = state;
     struct selector selector = viewer_selector(viewer, NULL);
     for (int chart = CHART_CPU; chart <= CHART_PAUSES; chart++)
         panel_offer(&viewer->panel, chart);
     panel_offer_custom(&viewer->panel, viewer->model);
-    thread_table_refresh(&overview->threads, viewer);
+    thread_table_refresh(state, viewer);
     viewer_select(viewer, &selector);
     tree_reset(&viewer->icicle.tree, &viewer->selection);
 }
@@ -46,8 +33,7 @@ static void layout_charts(struct viewer *viewer, struct rect *area) {
 }
 
 static void layout(struct viewer *viewer, void *state, struct rect area) {
-    struct overview *overview = state;
-    struct thread_table *threads = &overview->threads;
+    struct thread_table *threads = state;
     layout_charts(viewer, &area);
     int rows = (int)MIN(threads->lines.count, (size_t)MAX(area.height * 2 / 5 - 1, 2));
     thread_table_layout(threads, viewer, rect_take_top(&area, 1 + rows));
@@ -55,45 +41,33 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
 
     struct rect stack = {0};
     if (thread_table_shows_stack(viewer)) {
-        const struct thread_line *line = thread_table_selected(threads);
-        stack_pane_describe(&overview->stack, viewer, &threads->rows, line ? &line->row : NULL, 1);
         stack = rect_take_left(&area, MIN(area.width / 2, STACK_MOST_WIDTH));
         rect_take_left(&area, 1);
     }
-    pager_layout(&overview->stack, stack);
+    thread_table_layout_stack(threads, viewer, stack);
     icicle_layout(&viewer->icicle, area, true);
 }
 
 static void draw(const struct viewer *viewer, const void *state) {
-    const struct overview *overview = state;
-    thread_table_draw(&overview->threads, viewer);
-    pager_draw(&overview->stack);
+    thread_table_draw(state, viewer);
     icicle_draw(&viewer->icicle, (struct icicle_look){viewer_marks(viewer)});
     if (!viewer->icicle.boxes.count)
         viewer_explain_nothing(viewer, viewer->icicle.area);
 }
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
-    struct overview *overview = state;
-    if (action == ACTION_ENTER) {
-        thread_table_enter(&overview->threads, viewer);
-        return true;
-    }
     if ((action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) && viewer_marks(viewer)) {
         icicle_select_marked(&viewer->icicle, viewer_marks(viewer), 0);
         viewer_jump(viewer, VIEW_FLAME);
         return true;
     }
-    return action != ACTION_INVERT &&
-           (stack_pane_act(&overview->stack, action) || grid_act(&overview->threads.grid, action));
+    return action != ACTION_INVERT && thread_table_act(state, viewer, action);
 }
 
 static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
-    struct overview *overview = state;
     if (mouse->gesture == MOUSE_CLICK && icicle_select_at(&viewer->icicle, mouse->x, mouse->y))
         viewer_jump(viewer, VIEW_FLAME);
-    pager_point(&overview->stack, mouse);
-    return grid_point(&overview->threads.grid, mouse);
+    return thread_table_point(viewer, state, mouse);
 }
 
 const struct view overview_view = {
@@ -106,9 +80,10 @@ const struct view overview_view = {
     .search = PATTERN_FUNCTIONS,
     .needs_timeline = true,
     .has_icicle = true,
-    .state_size = sizeof(struct overview),
+    .state_size = sizeof(struct thread_table),
+    .table = &thread_table_plan,
     .open = open_view,
-    .close = close_view,
+    .close = thread_table_close,
     .refresh = refresh,
     .layout = layout,
     .draw = draw,

@@ -1,7 +1,6 @@
 /* The processes behind one socket. Enter narrows every other view to one. */
 #include "core/base/clock.h"
 #include "tui/screen/viewer.h"
-#include "tui/screen/widgets/grid.h"
 
 #include <math.h>
 
@@ -30,15 +29,8 @@ struct processes {
     struct map positions;
 };
 
-static void open_view(void *state) {
-    struct grid *grid = &((struct processes *)state)->grid;
-    grid_init(grid, columns, COLUMN_COUNT, CPU);
-    grid->unit = "bytes";
-}
-
 static void close_view(void *state) {
     struct processes *processes = state;
-    grid_free(&processes->grid);
     array_free(&processes->all);
     map_free(&processes->positions);
 }
@@ -152,10 +144,6 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     return true;
 }
 
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
-    return grid_point(&((struct processes *)state)->grid, mouse);
-}
-
 const struct view processes_view = {
     .title = "Processes",
     .enter_hint = "narrow",
@@ -165,12 +153,11 @@ const struct view processes_view = {
     .needs_timeline = true,
     .has_ribbon = true,
     .state_size = sizeof(struct processes),
-    .open = open_view,
+    .table = &(const struct grid_plan){columns, COLUMN_COUNT, CPU, "bytes"},
     .close = close_view,
     .is_offered = is_offered,
     .refresh = refresh,
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
 };

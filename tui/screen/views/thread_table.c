@@ -42,13 +42,11 @@ static const struct column columns[COLUMN_COUNT] = {
 /* Beside charts there is room for the strips only on a wide screen. */
 enum { BRIEF_STRIP_WIDTH = 110 };
 
-void thread_table_init(struct thread_table *table, bool is_brief) {
-    grid_init(&table->grid, columns, COLUMN_COUNT, CPU);
-    table->is_brief = is_brief;
-}
+const struct grid_plan thread_table_plan = {columns, COLUMN_COUNT, CPU};
 
-void thread_table_free(struct thread_table *table) {
-    grid_free(&table->grid);
+void thread_table_close(void *state) {
+    struct thread_table *table = state;
+    pager_free(&table->stack);
     array_free(&table->rows);
     array_free(&table->lines);
     array_free(&table->strips);
@@ -210,7 +208,7 @@ const struct thread_line *thread_table_selected(const struct thread_table *table
     return row ? &table->lines.items[row->index] : NULL;
 }
 
-void thread_table_enter(struct thread_table *table, struct viewer *viewer) {
+static void enter(struct thread_table *table, struct viewer *viewer) {
     const struct thread_line *line = thread_table_selected(table);
     if (!line)
         return;
@@ -218,6 +216,22 @@ void thread_table_enter(struct thread_table *table, struct viewer *viewer) {
     if (table->grouping == THREADS_APART)
         viewer->thread = line->row.label;
     steps_set(viewer, table->grouping == THREADS_APART ? STEP_THREAD : STEP_STACK_PANE, true);
+}
+
+bool thread_table_act(struct thread_table *table, struct viewer *viewer, enum action action) {
+    if (action == ACTION_ENTER)
+        enter(table, viewer);
+    else if (grid_act(&table->grid, action))
+        table->stack.top = 0;
+    else
+        return stack_pane_act(&table->stack, action);
+    return true;
+}
+
+bool thread_table_point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+    struct thread_table *table = state;
+    pager_point(&table->stack, mouse);
+    return grid_point(&table->grid, mouse);
 }
 
 static struct rect strip_area(const struct grid *grid) {
@@ -241,7 +255,16 @@ void thread_table_layout(struct thread_table *table, const struct viewer *viewer
     map_free(&rows);
 }
 
+void thread_table_layout_stack(struct thread_table *table, const struct viewer *viewer,
+                               struct rect area) {
+    const struct thread_line *line = area.height ? thread_table_selected(table) : NULL;
+    stack_pane_describe(&table->stack, viewer, &table->rows, line ? &line->row : NULL,
+                        line ? line->count : 0);
+    pager_layout(&table->stack, area);
+}
+
 void thread_table_draw(const struct thread_table *table, const struct viewer *viewer) {
     grid_draw(&table->grid);
     strips_draw(&viewer->timeline, strip_area(&table->grid), table->strips.items);
+    pager_draw(&table->stack);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "tui/screen/viewer.h"
-#include "tui/screen/widgets/grid.h"
 #include "tui/screen/widgets/pager.h"
 
 enum thread_grouping { THREADS_APART, THREADS_BY_STACK, THREADS_BY_CREATOR, THREADS_BY_NAME };
@@ -22,18 +21,25 @@ struct thread_table {
     thread_rows rows;
     ARRAY(struct thread_line) lines; /* In the order of the grid's `index`. */
     ARRAY(uint8_t) strips;           /* A state for each cell of the visible rows' strips. */
+    struct pager stack;
 };
 
-void thread_table_init(struct thread_table *table, bool is_brief);
-void thread_table_free(struct thread_table *table);
+/* The `table`, `close` and `point` of a view whose state starts with a thread table. */
+extern const struct grid_plan thread_table_plan;
+void thread_table_close(void *state);
+bool thread_table_point(struct viewer *viewer, void *state, const struct mouse *mouse);
+
 void thread_table_refresh(struct thread_table *table, const struct viewer *viewer);
 void thread_table_regroup(struct thread_table *table);
 void thread_table_layout(struct thread_table *table, const struct viewer *viewer, struct rect area);
+/* Puts the selected thread's stack in the area, which may be empty. */
+void thread_table_layout_stack(struct thread_table *table, const struct viewer *viewer,
+                               struct rect area);
 void thread_table_draw(const struct thread_table *table, const struct viewer *viewer);
 /* NULL in an empty table. */
 const struct thread_line *thread_table_selected(const struct thread_table *table);
-/* Enter: shows the selected thread's stack, and narrows the other views to it. */
-void thread_table_enter(struct thread_table *table, struct viewer *viewer);
+/* Enter shows the selected thread's stack, and narrows the other views to it. */
+bool thread_table_act(struct thread_table *table, struct viewer *viewer, enum action action);
 
 static inline bool thread_table_shows_stack(const struct viewer *viewer) {
     return steps_has(viewer, STEP_THREAD) || steps_has(viewer, STEP_STACK_PANE);

@@ -1,5 +1,4 @@
 /* Every thread, or groups of alike ones, with the stack of the selected one. */
-#include "tui/screen/views/stack_pane.h"
 #include "tui/screen/views/strips.h"
 #include "tui/screen/views/thread_table.h"
 
@@ -8,19 +7,8 @@ enum { SPARE_ROWS_FOR_STACK = 20 };
 
 struct threads {
     struct thread_table table;
-    struct pager stack;
     struct rect status;
 };
-
-static void open_view(void *state) {
-    thread_table_init(&((struct threads *)state)->table, false);
-}
-
-static void close_view(void *state) {
-    struct threads *threads = state;
-    thread_table_free(&threads->table);
-    pager_free(&threads->stack);
-}
 
 static void refresh(struct viewer *viewer, void *state) {
     thread_table_refresh(&((struct threads *)state)->table, viewer);
@@ -33,11 +21,9 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
     threads->status = rect_take_bottom(&area, 2);
     int spare = area.height - 2 - (int)table->lines.count;
     struct rect stack = {0};
-    if (line && (thread_table_shows_stack(viewer) || spare >= SPARE_ROWS_FOR_STACK)) {
-        stack_pane_describe(&threads->stack, viewer, &table->rows, &line->row, line->count);
+    if (line && (thread_table_shows_stack(viewer) || spare >= SPARE_ROWS_FOR_STACK))
         stack = rect_take_bottom(&area, MAX(spare, area.height * 2 / 3));
-    }
-    pager_layout(&threads->stack, stack);
+    thread_table_layout_stack(table, viewer, stack);
     thread_table_layout(table, viewer, area);
 }
 
@@ -69,7 +55,6 @@ static void draw(const struct viewer *viewer, const void *state) {
     const struct thread_line *line = thread_table_selected(&threads->table);
     struct pen pen = pen_at(threads->status, 1);
     thread_table_draw(&threads->table, viewer);
-    pager_draw(&threads->stack);
     draw_census(&threads->table, pen_at(threads->status, 0));
     if (line)
         draw_counters(line, &pen);
@@ -81,23 +66,11 @@ static void draw(const struct viewer *viewer, const void *state) {
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
     struct threads *threads = state;
-    if (action == ACTION_ENTER) {
-        thread_table_enter(&threads->table, viewer);
-    } else if (action == ACTION_GROUP) {
-        thread_table_regroup(&threads->table);
-        viewer->is_stale = true;
-    } else if (grid_act(&threads->table.grid, action)) {
-        threads->stack.top = 0;
-    } else {
-        return stack_pane_act(&threads->stack, action);
-    }
+    if (action != ACTION_GROUP)
+        return thread_table_act(&threads->table, viewer, action);
+    thread_table_regroup(&threads->table);
+    viewer->is_stale = true;
     return true;
-}
-
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
-    struct threads *threads = state;
-    pager_point(&threads->stack, mouse);
-    return grid_point(&threads->table.grid, mouse);
 }
 
 const struct view threads_view = {
@@ -110,11 +83,11 @@ const struct view threads_view = {
     .needs_timeline = true,
     .has_ribbon = true,
     .state_size = sizeof(struct threads),
-    .open = open_view,
-    .close = close_view,
+    .table = &thread_table_plan,
+    .close = thread_table_close,
     .refresh = refresh,
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
+    .point = thread_table_point,
 };

@@ -6,7 +6,7 @@
 #include "core/analysis/selection.h"
 #include "tui/screen/actions.h"
 #include "tui/screen/input.h"
-#include "tui/screen/widgets/rect.h"
+#include "tui/screen/widgets/grid.h"
 
 struct viewer;
 
@@ -52,6 +52,9 @@ struct view {
     bool needs_timeline, has_icicle;
     bool has_ribbon; /* It has no charts of its own, so it gets one row of one. */
     size_t state_size;
+    /* Where set, the state starts with a grid, which is set up and freed for the view, and gets the
+     * mouse unless there is a `point`. */
+    const struct grid_plan *table;
 
     /* All but `draw` are optional. The state starts zeroed. */
     void (*open)(void *state);
@@ -70,6 +73,13 @@ struct view {
     /* What a save holds, where that is not simply what is chosen. */
     struct selector (*selector)(const struct viewer *viewer, const void *state);
 };
+
+void *view_open(const struct view *view);
+void view_close(const struct view *view, void *state);
+bool view_point(const struct view *view, struct viewer *viewer, void *state,
+                const struct mouse *mouse);
+/* The `function` of a view whose table has a function in the low half of each key. */
+function_id view_table_function(const struct viewer *viewer, const void *state);
 
 extern const struct view *const views[VIEW_COUNT];
 

@@ -6,9 +6,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void grid_init(struct grid *grid, const struct column *columns, size_t count, size_t sort_column) {
-    *grid = (struct grid){
-        .columns = columns, .column_count = count, .sort_column = sort_column, .unit = "count"};
+void grid_init(struct grid *grid, const struct grid_plan *plan) {
+    *grid = (struct grid){.columns = plan->columns,
+                          .column_count = plan->column_count,
+                          .sort_column = plan->sort_column,
+                          .unit = plan->unit ?: "count"};
 }
 
 void grid_init_order(struct grid *grid, size_t sort_column) {
@@ -110,6 +112,11 @@ void grid_sort(struct grid *grid) {
 
 const struct row *grid_selected(const struct grid *grid) {
     return grid->selected < grid->rows.count ? &grid->rows.items[grid->selected] : NULL;
+}
+
+uint64_t grid_selected_key(const struct grid *grid) {
+    const struct row *row = grid_selected(grid);
+    return row ? row->key : 0;
 }
 
 void grid_select(struct grid *grid, size_t position) {

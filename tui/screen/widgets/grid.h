@@ -39,6 +39,13 @@ struct column {
     bool is_twin; /* It sorts as the column before it does, so the sort keys skip it. */
 };
 
+/* What a table starts with. */
+struct grid_plan {
+    const struct column *columns;
+    size_t column_count, sort_column;
+    const char *unit; /* May be left for each refresh to set. */
+};
+
 union cell {
     double number;
     const char *text;
@@ -70,7 +77,7 @@ struct grid {
     int needed[GRID_MAX_COLUMNS], x[GRID_MAX_COLUMNS], width[GRID_MAX_COLUMNS];
 };
 
-void grid_init(struct grid *grid, const struct column *columns, size_t count, size_t sort_column);
+void grid_init(struct grid *grid, const struct grid_plan *plan);
 /* Sorts by this column from the next refresh on, with the top row selected. */
 void grid_init_order(struct grid *grid, size_t sort_column);
 void grid_free(struct grid *grid);
@@ -86,6 +93,8 @@ void grid_sort(struct grid *grid);
 
 /* NULL in an empty table. */
 const struct row *grid_selected(const struct grid *grid);
+/* 0 in an empty table. */
+uint64_t grid_selected_key(const struct grid *grid);
 void grid_select(struct grid *grid, size_t position);
 bool grid_act(struct grid *grid, enum action action);
 /* Returns true for a click on the row that was already selected, which stands for Enter. */
