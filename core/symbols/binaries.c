@@ -1,7 +1,6 @@
 #include "core/symbols/binaries.h"
 
 #include "core/base/text.h"
-#include "core/symbols/debug_file.h"
 
 #include <unistd.h>
 
@@ -21,9 +20,10 @@ static void close_binary(struct binaries *binaries, struct binary *binary) {
     elf_file_close(&binary->file);
     map_free(&binary->sites);
     close(binary->fd);
-    if (binary->debug_fd >= 0)
-        close(binary->debug_fd);
-    binary->fd = binary->debug_fd = -1;
+    if (binary->debug.fd >= 0)
+        close(binary->debug.fd);
+    binary->fd = -1;
+    binary->debug = DEBUG_FILE_NONE;
     binary->is_studied = false;
     binaries->open_count--;
 }
@@ -32,6 +32,7 @@ void binaries_free(struct binaries *binaries) {
     array_each (binary, &binaries->all) {
         close_binary(binaries, *binary);
         map_free(&(*binary)->frames);
+        array_free(&(*binary)->variables);
         free((*binary)->path);
         free(*binary);
     }
@@ -83,7 +84,8 @@ static struct binary *new_binary(struct binaries *binaries, uint64_t identity, c
     struct binary *binary = memory_zeroed(1, sizeof *binary);
     binary->number = (uint32_t)binaries->all.count;
     binary->path = memory_copy_text(path);
-    binary->fd = binary->debug_fd = -1;
+    binary->fd = -1;
+    binary->debug = DEBUG_FILE_NONE;
     binary->is_ours = text_starts_with(text_basename(path), "libproftop.so");
     array_push(&binaries->all, binary);
     map_set(&binaries->by_identity, identity, (uintptr_t)binary);
@@ -116,6 +118,28 @@ struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *bui
     binary->file = file;
     /* Looked for now, while the process and its view of the files are still there. */
     if (!binary->is_ours && !elf_file_section(&file, ".debug_info").bytes)
-        binary->debug_fd = debug_file_find(&file, root, path);
+        binary->debug = debug_file_find(&file, root, path);
     return binary;
+}
+
+const struct variable *binary_variable(struct binaries *binaries, struct binary *binary,
+                                       uint64_t address) {
+    array_each (known, &binary->variables)
+        if (address - known->address < known->size)
+            return known;
+    struct elf_file debug = {0};
+    struct symbol symbol;
+    bool is_found = symbol_table_find_variable(&binary->file, address, &symbol) ||
+                    (binary->debug.is_proven && elf_file_map(&debug, binary->debug.fd) &&
+                     symbol_table_find_variable(&debug, address, &symbol));
+    if (is_found) {
+        struct buffer name = {0};
+        symbol_spell(&symbol, &name);
+        array_push(&binary->variables,
+                   (struct variable){symbol.address, symbol.size,
+                                     names_intern(&binaries->model->names, name.items)});
+        array_free(&name);
+    }
+    elf_file_close(&debug);
+    return is_found ? &array_last(&binary->variables) : NULL;
 }

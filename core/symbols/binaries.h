@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/model.h"
+#include "core/symbols/debug_file.h"
 #include "core/symbols/debug_worker.h"
 #include "core/symbols/symbol_table.h"
 #include "core/unwind/rule_finder.h"
@@ -21,10 +22,16 @@ struct site {
 
 enum { RULE_MISSING }; /* The position of the rule for code without unwind data. */
 
+struct variable {
+    uint64_t address, size;
+    name_id name;
+};
+
 struct binary {
     uint32_t number;
     char *path;
-    int fd, debug_fd; /* -1 while closed; and where there is no separate debug file. */
+    int fd; /* -1 while closed. */
+    struct debug_file debug;
     struct stat status;
     struct elf_file file;
     unsigned users;
@@ -35,6 +42,7 @@ struct binary {
     struct symbol_table symbols;
     struct rule_finder rules;
     struct map sites, frames;
+    ARRAY(struct variable) variables; /* Those found so far: each search reads every symbol. */
 };
 
 struct binaries {
@@ -60,6 +68,10 @@ struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *bui
 
 /* Whether it is open, and nobody has written over it since. */
 bool binary_is_intact(const struct binary *binary);
+
+/* The variable that holds an address, or NULL. Valid until the next call. */
+const struct variable *binary_variable(struct binaries *binaries, struct binary *binary,
+                                       uint64_t address);
 
 /* Reads its symbols and finds its unwind data, once. */
 void binary_study(struct binary *binary);

@@ -161,19 +161,11 @@ bool code_map_name_variable(struct code_map *map, uint64_t address, struct buffe
         uint64_t within = address - mapping->bias;
         if (!mapping->binary || !loads(&mapping->binary->file, within))
             continue;
-        struct elf_file debug = {0};
-        struct symbol symbol;
-        bool is_found =
-            symbol_table_find_variable(&mapping->binary->file, within, &symbol) ||
-            (mapping->binary->debug_fd >= 0 && elf_file_map(&debug, mapping->binary->debug_fd) &&
-             symbol_table_find_variable(&debug, within, &symbol));
-        if (is_found)
-            symbol_spell(&symbol, name);
-        else
-            buffer_add_text(name, text_basename(mapping->binary->path));
-        if (!is_found || within != symbol.address)
-            buffer_format(name, "+0x%" PRIx64, within - (is_found ? symbol.address : 0));
-        elf_file_close(&debug);
+        const struct variable *variable = binary_variable(map->binaries, mapping->binary, within);
+        buffer_add_text(name, variable ? model_text(map->binaries->model, variable->name)
+                                       : text_basename(mapping->binary->path));
+        if (!variable || within != variable->address)
+            buffer_format(name, "+0x%" PRIx64, within - (variable ? variable->address : 0));
         return true;
     }
     return false;

@@ -63,5 +63,5 @@ static inline struct mapping *code_map_find(struct code_map *map, uint64_t addre
                : code_map_search(map, address, epoch);
 }
 
-/* Sets `name` to the variable at an address, as "name" or "name+0x28". */
+/* Adds to `name` the variable at an address, as "name" or "name+0x28". */
 bool code_map_name_variable(struct code_map *map, uint64_t address, struct buffer *name);

@@ -11,55 +11,73 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-enum { MAX_MINI_BYTES = 256 << 20 };
+enum {
+    MAX_MINI_BYTES = 256 << 20,
+    MAX_SUMMED_AT_ONCE = 16 << 20, /* A checksum of more than this would hold up sampling. */
+};
 
-static int open_if_matching(struct buffer *candidate, const struct elf_file *file,
-                            uint32_t checksum) {
+/* A debuglink is a file name, padding, and a checksum of that file. Returns the name, or NULL. */
+static const char *read_link(const struct elf_file *file, uint32_t *checksum) {
+    struct elf_section link = elf_file_section(file, ".gnu_debuglink");
+    if (link.header.sh_size <= sizeof *checksum || !memchr(link.bytes, '\0', link.header.sh_size))
+        return NULL;
+    memcpy(checksum, link.bytes + link.header.sh_size - sizeof *checksum, sizeof *checksum);
+    return text_basename((const char *)link.bytes);
+}
+
+bool debug_file_belongs(const struct elf_file *debug, const struct elf_file *file) {
+    uint32_t checksum;
+    if (file->build_id[0])
+        return strcmp(file->build_id, debug->build_id) == 0;
+    return read_link(file, &checksum) && crc32_z(0, debug->bytes, debug->size) == checksum;
+}
+
+static bool open_if_likely(struct buffer *candidate, const struct elf_file *file,
+                           struct debug_file *found) {
     int fd = elf_file_open_path(candidate->items);
     candidate->count = 0;
     struct elf_file debug;
     if (fd < 0)
-        return -1;
-    bool matches = elf_file_map(&debug, fd) &&
-                   (elf_file_section(&debug, ".symtab").bytes ||
-                    elf_file_section(&debug, ".debug_info").bytes) &&
-                   (file->build_id[0] ? strcmp(file->build_id, debug.build_id) == 0
-                                      : crc32_z(0, debug.bytes, debug.size) == checksum);
+        return false;
+    bool has_names = elf_file_map(&debug, fd) && (elf_file_section(&debug, ".symtab").bytes ||
+                                                  elf_file_section(&debug, ".debug_info").bytes);
+    bool can_prove = file->build_id[0] || debug.size <= MAX_SUMMED_AT_ONCE;
+    /* A link may have the binary's own name, and so lead to the binary first. */
+    bool is_likely =
+        has_names && (can_prove ? debug_file_belongs(&debug, file) : debug.size != file->size);
     elf_file_close(&debug);
-    if (matches)
-        return fd;
-    close(fd);
-    return -1;
+    if (is_likely)
+        *found = (struct debug_file){fd, can_prove};
+    else
+        close(fd);
+    return is_likely;
 }
 
-static int find_under(const struct elf_file *file, const char *root, const char *path) {
+static bool find_under(const struct elf_file *file, const char *root, const char *path,
+                       struct debug_file *found) {
+    static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
     struct buffer candidate = {0};
-    int fd = -1;
+    bool is_found = false;
     if (strlen(file->build_id) > 2) {
         buffer_format(&candidate, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root,
                       file->build_id, file->build_id + 2);
-        fd = open_if_matching(&candidate, file, 0);
+        is_found = open_if_likely(&candidate, file, found);
     }
-    /* A debuglink is a file name, padding, and a checksum of that file. */
-    struct elf_section link = elf_file_section(file, ".gnu_debuglink");
-    uint32_t checksum;
-    if (link.header.sh_size > sizeof checksum && memchr(link.bytes, '\0', link.header.sh_size)) {
-        static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
-        memcpy(&checksum, link.bytes + link.header.sh_size - sizeof checksum, sizeof checksum);
-        for (size_t i = 0; i < COUNT_OF(places) && fd < 0; i++) {
-            buffer_format(&candidate, "%s%s%.*s%s%s", root, places[i][0],
-                          (int)(text_basename(path) - path), path, places[i][1],
-                          text_basename((const char *)link.bytes));
-            fd = open_if_matching(&candidate, file, checksum);
-        }
+    const char *link = read_link(file, &(uint32_t){0});
+    for (size_t i = 0; link && i < COUNT_OF(places) && !is_found; i++) {
+        buffer_format(&candidate, "%s%s%.*s%s%s", root, places[i][0],
+                      (int)(text_basename(path) - path), path, places[i][1], link);
+        is_found = open_if_likely(&candidate, file, found);
     }
     array_free(&candidate);
-    return fd;
+    return is_found;
 }
 
-int debug_file_find(const struct elf_file *file, const char *root, const char *path) {
-    int fd = find_under(file, root, path);
-    return fd < 0 && *root ? find_under(file, "", path) : fd;
+struct debug_file debug_file_find(const struct elf_file *file, const char *root, const char *path) {
+    struct debug_file found = DEBUG_FILE_NONE;
+    if (!find_under(file, root, path, &found) && *root)
+        find_under(file, "", path, &found);
+    return found;
 }
 
 bool debug_file_may_download(void) {

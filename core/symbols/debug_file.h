@@ -3,9 +3,18 @@
 
 #include "core/symbols/elf_file.h"
 
+struct debug_file {
+    int fd;         /* -1 for none. */
+    bool is_proven; /* Else it is too large to check at once, and of no use until it is checked. */
+};
+
+#define DEBUG_FILE_NONE ((struct debug_file){.fd = -1})
+
 /* Looks by build id and by debuglink, under `root` (a process's view of the files) and then in our
- * own. Only a file that provably belongs to this one counts. Returns a descriptor, or -1. */
-int debug_file_find(const struct elf_file *file, const char *root, const char *path);
+ * own. */
+struct debug_file debug_file_find(const struct elf_file *file, const char *root, const char *path);
+/* Without a build id, this reads all of `debug`. */
+bool debug_file_belongs(const struct elf_file *debug, const struct elf_file *file);
 
 /* Whether the user has set DEBUGINFOD_URLS. Nothing is ever fetched otherwise. */
 bool debug_file_may_download(void);

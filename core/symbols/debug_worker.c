@@ -29,11 +29,25 @@ static void add_symbols(struct knowledge *known, struct elf_file *file, int fd) 
         symbol_table_add(&known->symbols, file);
 }
 
+/* The collector does not check a large one. Returns the descriptor, or -1. */
+static int borrow_debug_file(const char *collector_pid, int its_fd, const struct elf_file *file) {
+    int fd = borrow(collector_pid, its_fd);
+    struct elf_file debug;
+    if (fd < 0)
+        return -1;
+    bool belongs = elf_file_map(&debug, fd) && debug_file_belongs(&debug, file);
+    elf_file_close(&debug);
+    if (belongs)
+        return fd;
+    close(fd);
+    return -1;
+}
+
 static struct knowledge *learn(const char *collector_pid, const struct debug_question *question) {
     struct knowledge *known = memory_zeroed(1, sizeof *known);
-    int fd = borrow(collector_pid, question->fd),
-        debug_fd = borrow(collector_pid, question->debug_fd);
+    int fd = borrow(collector_pid, question->fd);
     add_symbols(known, &known->file, fd);
+    int debug_fd = borrow_debug_file(collector_pid, question->debug_fd, &known->file);
     if (debug_fd < 0 && !elf_file_section(&known->file, ".debug_info").bytes)
         debug_fd = debug_file_download(known->file.build_id);
     add_symbols(known, &known->debug, debug_fd);

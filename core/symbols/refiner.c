@@ -12,7 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Few enough to fit the socket's buffer, so that asking never blocks. */
+/* One batch fits the socket's buffer, so asking never blocks. Only one is out at a time, since the
+ * kernel charges each message far more than its size. */
 enum { MAX_ASKED = 1024, MAX_ANSWER_BYTES = 4 << 20 };
 
 #define UNWANTED_WORKER_LIFE (30 * SECOND)
@@ -119,7 +120,6 @@ static void blame_first_question(struct refiner *refiner) {
 
 static void ask(struct refiner *refiner) {
     struct binaries *binaries = refiner->binaries;
-    size_t first = refiner->asked.count;
     for (const struct binary *checked = NULL;
          binaries->questions.count && refiner->asked.count < MAX_ASKED;) {
         struct debug_question question = binaries->questions.items[--binaries->questions.count];
@@ -128,24 +128,34 @@ static void ask(struct refiner *refiner) {
             continue;
         checked = binary;
         question.fd = binary->fd;
-        question.debug_fd = binary->debug_fd;
+        question.debug_fd = binary->debug.fd;
         array_push(&refiner->asked, question);
     }
-    if (refiner->asked.count > first)
-        send(refiner->fd, refiner->asked.items + first,
-             (refiner->asked.count - first) * sizeof *refiner->asked.items, MSG_NOSIGNAL);
+    if (refiner->asked.count)
+        send(refiner->fd, refiner->asked.items, refiner->asked.count * sizeof *refiner->asked.items,
+             MSG_NOSIGNAL);
+}
+
+static void do_without_worker(struct refiner *refiner) {
+    refiner->binaries->questions.count = 0;
+    model_notice(
+        refiner->binaries->model,
+        "The process that reads debug information cannot be started, so some names, lines "
+        "and inlined functions are missing. Check the limits on processes and open files.");
 }
 
 void refiner_work(struct refiner *refiner, bool is_wanted) {
-    if (refiner->fd >= 0 && refiner->asked.count && !take_answers(refiner)) {
+    bool has_questions = is_wanted && refiner->binaries->questions.count;
+    /* Also before asking, lest a binary be blamed for a worker that was gone already. */
+    if (refiner->fd >= 0 && (refiner->asked.count || has_questions) && !take_answers(refiner)) {
         blame_first_question(refiner);
         refiner_stop(refiner);
     }
-    if (is_wanted && refiner->binaries->questions.count && refiner->asked.count < MAX_ASKED / 2) {
+    if (is_wanted && refiner->binaries->questions.count && !refiner->asked.count) {
         if (refiner->fd >= 0 || start_worker(refiner))
             ask(refiner);
         else
-            refiner->binaries->questions.count = 0;
+            do_without_worker(refiner);
     }
     refiner->binaries->is_lent = refiner->asked.count;
     if (refiner->fd < 0)

@@ -1,7 +1,6 @@
 /* Works out, once for each address of a binary, its frame and its rule for unwinding. */
 #include "core/base/text.h"
 #include "core/symbols/binaries.h"
-#include "core/symbols/debug_file.h"
 
 #include <inttypes.h>
 
@@ -31,8 +30,9 @@ void binary_study(struct binary *binary) {
     binary->is_studied = true;
     if (!is_large)
         symbol_table_add(&binary->symbols, file);
-    rule_finder_open(&binary->rules, file, binary->fd, binary->debug_fd);
-    binary->has_debug_info = is_large || binary->debug_fd >= 0 ||
+    rule_finder_open(&binary->rules, file, binary->fd,
+                     binary->debug.is_proven ? binary->debug.fd : -1);
+    binary->has_debug_info = is_large || binary->debug.fd >= 0 ||
                              elf_file_section(file, ".debug_line").bytes ||
                              elf_file_section(file, ".zdebug_line").bytes ||
                              elf_file_section(file, ".gnu_debugdata").bytes ||

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import re
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 import harness
 from harness import HOSTS, build_host, needs, wait_until
 from recorded import CUT, MODES, RecordingCase, holding, share, tell
+from watching import collector_of, status_of
 
 NESTED = "stacks/nested.c"
 WITH_INLINED = ("main", "outer", "inlined", "inner")
@@ -164,6 +166,20 @@ class DebugInformation(BinaryCase):
             self.tool("objcopy", f"--add-gnu-debuglink={debug}", program)
             shutil.copy(build_host(NESTED, "-O1", *flags), debug)
             self.assert_unnamed(self.watch(mode, program))
+
+    def test_the_collector_leaves_a_large_debug_file_to_the_worker(self):
+        """Without a build id, only a checksum of all of it tells whether it fits."""
+        size = 256 << 20
+        program, debug = self.split("-Wl,--build-id=none")
+        os.truncate(debug, size)
+        self.tool("objcopy", f"--add-gnu-debuglink={debug}", program)
+        host = self.begin("preloaded", program)
+        host.wait_for_output("ready")
+        self.parked(host.pid)
+        self.assertLess(status_of(collector_of(host.socket), "VmHWM") << 10, size)
+        self.assert_calls(self.end(host), *WITH_INLINED)
+        os.truncate(debug, size + 1)
+        self.assert_unnamed(self.watch("preloaded", program))
 
     @needs("xz")
     def test_gnu_debugdata(self):
