@@ -1,8 +1,9 @@
 #include "core/symbols/demangle.h"
 
-#include "core/base/numbers.h"
+#include "core/model/names.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 #include <stdbool.h>
 
 #define HAVE_DECL_BASENAME 1
@@ -10,16 +11,59 @@
 
 enum { MAX_SYMBOL_BYTES = 16384 };
 
+/* The length up to any numbers at the end, such as ".0.1234". */
+static size_t without_numbers(const char *symbol, size_t length) {
+    for (size_t at = length;
+         at && (isdigit((unsigned char)symbol[at - 1]) || symbol[at - 1] == '.');)
+        if (symbol[--at] == '.')
+            length = at;
+    return length;
+}
+
+/* Only at the end: Rust's and Go's symbols have dots between the parts of their names. */
 static size_t without_suffixes(const char *symbol, size_t length) {
-    static const char *const suffixes[] = {".cold",      ".part.", ".isra.",      ".constprop.",
-                                           ".lto_priv.", ".llvm.", ".localalias", ".__uniq."};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        size_t size = strlen(suffixes[i]);
-        const char *found = memmem(symbol, length, suffixes[i], size);
-        if (found && found > symbol && !isalpha((unsigned char)found[size]))
-            length = (size_t)(found - symbol);
+    static const struct {
+        const char *text;
+        bool needs_number;
+    } suffixes[] = {{".cold"},       {".localalias"},      {".part", true},
+                    {".isra", true}, {".constprop", true}, {".lto_priv", true},
+                    {".llvm", true}, {".__uniq", true}};
+    for (size_t before = 0; before != length;) {
+        size_t end = without_numbers(symbol, before = length);
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+            size_t size = strlen(suffixes[i].text);
+            if (end > size && memcmp(symbol + end - size, suffixes[i].text, size) == 0 &&
+                (end < before || !suffixes[i].needs_number))
+                length = end - size;
+        }
     }
     return length;
+}
+
+struct spelling {
+    struct buffer *text;
+    jmp_buf when_full;
+};
+
+/* A symbol refers back to its own parts, so a short one can stand for gigabytes. */
+static void add_piece(const char *piece, size_t size, void *context) {
+    struct spelling *spelling = context;
+    buffer_add(spelling->text, piece, size);
+    if (spelling->text->count > NAME_MAX_BYTES)
+        longjmp(spelling->when_full, 1);
+}
+
+static bool spell_out(const char *symbol, struct buffer *plain) {
+    struct spelling spelling = {plain};
+    if (setjmp(spelling.when_full))
+        return true;
+    /* Rust first, since its older symbols are valid C++ too. */
+    if (rust_demangle_callback(symbol, DMGL_ANSI, add_piece, &spelling))
+        return true;
+    plain->count = 0;
+    /* That limit refuses any symbol of over 1 KiB. MAX_SYMBOL_BYTES bounds the stack instead. */
+    return cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, add_piece,
+                                      &spelling);
 }
 
 void demangle(const char *symbol, struct buffer *name) {
@@ -31,10 +75,10 @@ void demangle(const char *symbol, struct buffer *name) {
                                 version && version > symbol ? (size_t)(version - symbol) : length));
     if (name->items[0] != '_' || (name->items[1] != 'Z' && name->items[1] != 'R'))
         return;
-    char *plain = cplus_demangle(name->items, DMGL_AUTO | DMGL_ANSI);
-    if (plain) {
+    struct buffer plain = {0};
+    if (spell_out(name->items, &plain)) {
         name->count = 0;
-        buffer_add_text(name, plain);
+        buffer_add(name, plain.items, plain.count);
     }
-    free(plain);
+    array_free(&plain);
 }

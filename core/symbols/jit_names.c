@@ -1,6 +1,7 @@
 #include "core/symbols/jit_names.h"
 
 #include "core/base/clock.h"
+#include "core/base/numbers.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -49,12 +50,28 @@ static void parse_new_lines(struct jit_names *names) {
     }
 }
 
+/* Java writes the whole file again on each request, and a pid's last owner may have left one. */
+static bool was_rewritten(const struct jit_names *names, int fd) {
+    char tail[1024];
+    size_t size = MIN(names->text.count, sizeof tail), from = names->text.count - size;
+    if (pread(fd, tail, size, (off_t)from) != (ssize_t)size)
+        return true;
+    for (size_t i = 0; i < size; i++)
+        if ((tail[i] == '\n' ? '\0' : tail[i]) != names->text.items[from + i])
+            return true;
+    return false;
+}
+
 static void refresh(struct jit_names *names, const char *root, pid_t pid) {
     char piece[65536];
-    size_t known = names->functions.count;
     int fd = open_map(root, pid);
     if (fd < 0)
         return;
+    if (was_rewritten(names, fd)) {
+        names->functions.count = names->text.count = names->parsed = 0;
+        map_clear(&names->frames);
+    }
+    size_t known = names->functions.count;
     for (ssize_t got; names->text.count < MAX_MAP_BYTES &&
                       (got = pread(fd, piece, sizeof piece, (off_t)names->text.count)) > 0;)
         buffer_add(&names->text, piece, (size_t)got);
