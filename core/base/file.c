@@ -6,19 +6,39 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool file_write_all(int fd, const void *bytes, size_t size) {
-    for (const char *at = bytes; size;) {
+/* After a failed call: waits if it failed only because the descriptor does not block. */
+static bool is_worth_retrying(int fd, short event) {
+    return errno == EINTR ||
+           (errno == EAGAIN && TEMP_FAILURE_RETRY(poll(&(struct pollfd){fd, event}, 1, -1)) > 0);
+}
+
+static bool write_all(int fd, const char *at, size_t size, bool waits) {
+    while (size) {
         ssize_t written = TEMP_FAILURE_RETRY(write(fd, at, size));
+        if (written < 0 && waits && is_worth_retrying(fd, POLLOUT))
+            continue;
         if (written < 0)
             return false;
         at += written;
         size -= (size_t)written;
     }
     return true;
+}
+
+bool file_write_all(int fd, const void *bytes, size_t size) {
+    return write_all(fd, bytes, size, false);
+}
+
+ssize_t file_read_some(int fd, void *bytes, size_t size) {
+    ssize_t got;
+    while ((got = read(fd, bytes, size)) < 0 && is_worth_retrying(fd, POLLIN))
+        continue;
+    return got;
 }
 
 bool file_read_all(const char *path, struct buffer *contents, size_t limit) {
@@ -76,7 +96,7 @@ bool draft_open(struct draft *draft, const char *path, struct error *error) {
 }
 
 bool draft_write(struct draft *draft, const void *bytes, size_t size, struct error *error) {
-    return file_write_all(draft->fd, bytes, size) || cannot_write(draft, error);
+    return write_all(draft->fd, bytes, size, true) || cannot_write(draft, error);
 }
 
 bool draft_publish(struct draft *draft, struct error *error) {

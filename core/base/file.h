@@ -9,6 +9,9 @@
 /* Returns false with errno set. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 
+/* Like read, but waits even where the descriptor was inherited as one that does not block. */
+ssize_t file_read_some(int fd, void *bytes, size_t size);
+
 /* Replaces the buffer's contents with the file's, up to `limit` bytes. Returns false with errno
  * set. */
 bool file_read_all(const char *path, struct buffer *contents, size_t limit);

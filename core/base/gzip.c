@@ -1,6 +1,6 @@
 #include "core/base/gzip.h"
 
-enum { WINDOW_WITH_GZIP_HEADER = 15 + 16, MEMORY_LEVEL = 8, PIECE = 65536 };
+enum { MEMORY_LEVEL = 8, PIECE = 65536 };
 
 static void *allocate(void *context, unsigned count, unsigned size) {
     return memory_zeroed(count, size);
@@ -8,8 +8,7 @@ static void *allocate(void *context, unsigned count, unsigned size) {
 
 void gzip_begin(struct gzip *gzip) {
     *gzip = (struct gzip){.stream.zalloc = allocate};
-    deflateInit2(&gzip->stream, 4, Z_DEFLATED, WINDOW_WITH_GZIP_HEADER, MEMORY_LEVEL,
-                 Z_DEFAULT_STRATEGY);
+    deflateInit2(&gzip->stream, 4, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
 }
 
 void gzip_add(struct gzip *gzip, const void *bytes, size_t size, enum gzip_flush flush,

@@ -5,6 +5,9 @@
 
 #include <zlib.h>
 
+/* For zlib: the largest window, and gzip's header rather than its own. */
+enum { GZIP_WINDOW_BITS = 15 + 16 };
+
 struct gzip {
     z_stream stream;
 };

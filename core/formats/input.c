@@ -1,12 +1,14 @@
 #include "core/formats/input.h"
 
+#include "core/base/file.h"
+#include "core/base/gzip.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 enum {
     PIECE = 256 << 10,
-    WINDOW_WITH_GZIP_HEADER = 15 + 16,
     /* Deflate passes this ratio only on text that repeats every hundred bytes or so. Even the ticks
      * of an idle host, which differ in little but their times, stay well below it. */
     BOMB_RATIO = 250,
@@ -23,8 +25,7 @@ static size_t read_piece(struct input *input, struct buffer *into) {
     size_t size = 0;
     array_reserve(into, PIECE);
     while (size < PIECE) {
-        ssize_t got =
-            TEMP_FAILURE_RETRY(read(input->fd, into->items + into->count + size, PIECE - size));
+        ssize_t got = file_read_some(input->fd, into->items + into->count + size, PIECE - size);
         if (got < 0)
             stop(input, INPUT_REFUSED, errno == EISDIR ? "it is a directory" : strerror(errno));
         if (got <= 0)
@@ -104,7 +105,7 @@ bool input_open(struct input *input, const char *path, struct error *error) {
         return input_check(input, error);
     if (input->bytes.count < 2 || memcmp(input->bytes.items, "\x1f\x8b", 2) != 0)
         return true;
-    if (inflateInit2(&input->stream, WINDOW_WITH_GZIP_HEADER) != Z_OK)
+    if (inflateInit2(&input->stream, GZIP_WINDOW_BITS) != Z_OK)
         return fail(error, "there is no memory to unpack it");
     input->is_gzip = true;
     input->packed = input->bytes;

@@ -1,9 +1,11 @@
 """report and convert on files, where every number is known."""
 
 import json
+import os
+import select
 
 import workshop
-from harness import parse_folded
+from harness import PROFTOP, parse_folded, wait_until
 
 PROFILE = """\
 main;parse;read 10
@@ -94,6 +96,24 @@ class Files(workshop.TestCase):
     def test_full_output_is_a_failure(self) -> None:
         with open("/dev/full", "w") as full:
             self.assert_refused(["report", "a.folded"], "No space", stdout=full)
+
+    def test_pipes_that_do_not_block_lose_nothing(self) -> None:
+        """Node and others leave their pipes so, and children inherit that."""
+        text = "".join(f"f{n:06} 1\n" for n in range(30000)).encode()
+        (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
+        os.set_blocking(its_input, False)
+        os.set_blocking(its_output, False)
+        process = self.start(PROFTOP, "convert", "-o", "-", "-", stdin=its_input, stdout=its_output)
+        os.write(our_output, text[:100])
+        wait_until(lambda: not select.select([its_input], [], [], 0)[0], "an empty pipe")
+        os.close(its_input)
+        with open(our_output, "wb") as rest:
+            rest.write(text[100:])
+        wait_until(lambda: not select.select([], [its_output], [], 0)[1], "a full pipe")
+        os.close(its_output)
+        with open(our_input, "rb") as result:
+            self.assertEqual(len(result.read()), len(text), process.output())
+        self.assertEqual(process.finish(), 0)
 
     def test_no_history_and_no_threads(self) -> None:
         self.assert_refused(["report", "--last", "1", "a.folded"], "no history")
