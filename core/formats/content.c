@@ -96,13 +96,34 @@ static const char *describe(const char *head, size_t size) {
     return NULL;
 }
 
+static size_t line_length(const char *text, size_t size) {
+    const char *newline = memchr(text, '\n', size);
+    return newline ? (size_t)(newline - text) : size;
+}
+
+/* Goes by the first line that is neither blank nor a comment. Returns as `describe` does. */
+static const char *describe_unless_folded(const char *head, size_t size) {
+    for (size_t at = 0, length; at < size; at += length + 1) {
+        const char *line = head + at;
+        length = line_length(line, size - at);
+        enum folded_verdict verdict = folded_line_parse(line, length, &(struct folded_line){0});
+        if (verdict == FOLDED_BLANK)
+            continue;
+        if (holds(line, length, " profile: total ") || holds(line, length, "heap profile: "))
+            return "a profile printed as text (debug=1); use its pprof or folded form";
+        if (verdict == FOLDED_STACK)
+            return NULL;
+        break;
+    }
+    return describe(head, size);
+}
+
 reader_function *reader_for_content(const char *head, size_t size, struct error *error) {
     if (size == 0) {
         error_set(error, "it is empty");
         return NULL;
     }
-    const char *newline = memchr(head, '\n', size), *description = NULL;
-    size_t first_line = newline ? (size_t)(newline - head) : size;
+    size_t first_line = line_length(head, size);
     if (head[0] == '{' && holds(head, MIN(first_line, 1024), "\"type\"") &&
         holds(head, MIN(first_line, 1024), "\"hello\""))
         return recording_read;
@@ -110,10 +131,7 @@ reader_function *reader_for_content(const char *head, size_t size, struct error 
         return folded_read;
     if (pprof_fields_look_right(head, size))
         return pprof_read;
-    if (holds(head, first_line, " profile: total ") || holds(head, first_line, "heap profile: "))
-        description = "a profile printed as text (debug=1); use its pprof or folded form";
-    else if (folded_line_parse(head, first_line, &(struct folded_line){0}) != FOLDED_STACK)
-        description = describe(head, size);
+    const char *description = describe_unless_folded(head, size);
     if (!description)
         return folded_read;
     error_set(error, "it is %s", description);

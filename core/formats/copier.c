@@ -1,7 +1,8 @@
 #include "core/formats/copier.h"
 
 name_id copier_name(struct copier *copier, name_id name) {
-    return names_intern(&copier->import.model->names, model_text(copier->source, name));
+    const char *text = model_text(copier->source, name);
+    return names_intern_bytes(&copier->import.model->names, text, strlen(text));
 }
 
 static module_id copy_module(struct copier *copier, module_id original) {

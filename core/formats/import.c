@@ -40,8 +40,10 @@ void import_finish(struct import *import, const struct profile *profile, struct 
                      STACK_MAX_DEPTH, import->too_deep);
     if (import->too_many)
         model_notice(model, "stacks counted as [other] for lack of room: %zu", import->too_many);
-    if (model->frames.all.count >= FRAMES_MAX || model->names.texts.count >= NAMES_MAX)
-        model_notice(model, "functions past the limit of %d are shown as [other]", FRAMES_MAX);
+    if (model->frames.all.count >= FRAMES_MAX || model->names.has_overflowed)
+        model_notice(model,
+                     "functions past the limit of %d, or %d MiB of names, are shown as [other]",
+                     FRAMES_MAX, NAMES_MAX_BYTES >> 20);
 }
 
 void import_finish_table(struct import *import, const struct profile *profile,

@@ -1,5 +1,7 @@
 #include "core/model/catalog.h"
 
+#include "core/base/text.h"
+
 struct builtin_measure {
     const char *name, *unit;
     track_id track, extra_track;
@@ -155,8 +157,9 @@ const struct profile *catalog_find(const struct catalog *catalog, const struct n
 }
 
 track_id catalog_custom_track(struct catalog *catalog, struct names *names, const char *name) {
-    if (catalog->profiles.count < PROFILES_MAX)
-        name = names_text(names, names_intern(names, name));
+    char clean[NAME_MAX_BYTES + 1];
+    text_clean(clean, sizeof clean, name, strlen(name));
+    name = clean;
     const struct profile *profile = catalog_find(catalog, names, name);
     if (!profile) {
         track_id track = (track_id)(TRACK_FIRST_CUSTOM + catalog->profiles.count);
@@ -171,7 +174,9 @@ track_id catalog_custom_track(struct catalog *catalog, struct names *names, cons
 
 series_id catalog_custom_series(struct catalog *catalog, struct names *names, const char *name,
                                 bool is_flow) {
-    name_id known = names_find(names, name);
+    char clean[NAME_MAX_BYTES + 1];
+    text_clean(clean, sizeof clean, name, strlen(name));
+    name_id known = names_find(names, clean);
     for (size_t id = SERIES_FIRST_CUSTOM; id < SERIES_MAX && *name; id++) {
         struct series *series = &catalog->series[id];
         if (!series->name) {

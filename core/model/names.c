@@ -4,6 +4,9 @@
 
 enum { BLOCK_BYTES = 65536 };
 
+/* Room past the limits, so that a full table can still take the notice that says so. */
+enum { SPARE_NAMES = 1024, SPARE_BLOCKS = 4 };
+
 void names_init(struct names *names) {
     *names = (struct names){.block_used = BLOCK_BYTES};
     array_push(&names->texts, "");
@@ -29,9 +32,13 @@ static name_id look_up(const struct names *names, const char *bytes, size_t size
     return id;
 }
 
+static bool has_room(const struct names *names, bool may_use_spare) {
+    return names->texts.count < NAMES_MAX + (may_use_spare ? SPARE_NAMES : 0u) &&
+           names->blocks.count <=
+               NAMES_MAX_BYTES / BLOCK_BYTES + (may_use_spare ? SPARE_BLOCKS : 0u);
+}
+
 static name_id add(struct names *names, const char *clean, size_t size, uint64_t key) {
-    if (names->texts.count >= NAMES_MAX || names->blocks.count > NAMES_MAX_BYTES / BLOCK_BYTES)
-        return NAME_OTHER;
     if (names->block_used + size + 1 > BLOCK_BYTES) {
         array_push(&names->blocks, memory_resize(NULL, BLOCK_BYTES, 1));
         names->block_used = 0;
@@ -43,7 +50,7 @@ static name_id add(struct names *names, const char *clean, size_t size, uint64_t
     return (name_id)names->texts.count - 1;
 }
 
-name_id names_intern_bytes(struct names *names, const char *bytes, size_t size) {
+static name_id intern(struct names *names, const char *bytes, size_t size, bool may_use_spare) {
     uint64_t key;
     if (size == 0)
         return NAME_NONE;
@@ -53,11 +60,20 @@ name_id names_intern_bytes(struct names *names, const char *bytes, size_t size) 
     char clean[NAME_MAX_BYTES + 1];
     size = text_clean(clean, sizeof clean, bytes, size);
     id = look_up(names, clean, size, &key);
-    return id ? id : add(names, clean, size, key);
+    if (id)
+        return id;
+    if (has_room(names, may_use_spare))
+        return add(names, clean, size, key);
+    names->has_overflowed = true;
+    return NAME_OTHER;
+}
+
+name_id names_intern_bytes(struct names *names, const char *bytes, size_t size) {
+    return intern(names, bytes, size, false);
 }
 
 name_id names_intern(struct names *names, const char *text) {
-    return names_intern_bytes(names, text, strlen(text));
+    return intern(names, text, strlen(text), true);
 }
 
 name_id names_find(const struct names *names, const char *text) {

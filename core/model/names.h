@@ -4,6 +4,8 @@
 #include "core/base/array.h"
 #include "core/base/map.h"
 
+#include <stdbool.h>
+
 typedef uint32_t name_id;
 
 enum {
@@ -22,10 +24,12 @@ struct names {
     ARRAY(char *) blocks;
     size_t block_used;
     struct map ids;
+    bool has_overflowed; /* Some text became NAME_OTHER. */
 };
 
 void names_init(struct names *names);
 void names_free(struct names *names);
+/* For a file's names: it stops at the limits, and leaves names_intern a little room past them. */
 name_id names_intern_bytes(struct names *names, const char *bytes, size_t size);
 name_id names_intern(struct names *names, const char *text);
 /* NAME_NONE where the text is not there. */

@@ -38,7 +38,7 @@ struct fixture *fixture_host(void) {
     return fixture;
 }
 
-static bool load(struct fixture *fixture, const void *bytes, size_t size) {
+bool fixture_try_load(struct fixture *fixture, const void *bytes, size_t size) {
     int fd = memfd_create("fixture", MFD_CLOEXEC);
     assert_true(file_write_all(fd, bytes, size));
     char path[64];
@@ -50,7 +50,7 @@ static bool load(struct fixture *fixture, const void *bytes, size_t size) {
 
 struct fixture *fixture_load(const void *bytes, size_t size) {
     struct fixture *fixture = fixture_empty();
-    assert_string_equal(load(fixture, bytes, size) ? "" : fixture->error.message, "");
+    assert_string_equal(fixture_try_load(fixture, bytes, size) ? "" : fixture->error.message, "");
     if (fixture->model.catalog.profiles.count)
         fixture_select(fixture, NULL, NULL);
     return fixture;
@@ -198,7 +198,8 @@ void assert_contains(const char *text, const char *part) {
 
 void assert_refused(const void *bytes, size_t size, const char *cause) {
     struct fixture *fixture = fixture_empty();
-    assert_contains(load(fixture, bytes, size) ? "(loaded)" : fixture->error.message, cause);
+    assert_contains(fixture_try_load(fixture, bytes, size) ? "(loaded)" : fixture->error.message,
+                    cause);
     fixture_free(fixture);
 }
 

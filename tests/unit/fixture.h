@@ -19,6 +19,7 @@ struct fixture {
 struct fixture *fixture_empty(void);
 /* A model like a collector's, with no history yet. */
 struct fixture *fixture_host(void);
+bool fixture_try_load(struct fixture *fixture, const void *bytes, size_t size);
 /* Loads a file's bytes and selects its default profile. Fails the test where they are refused. */
 struct fixture *fixture_load(const void *bytes, size_t size);
 struct fixture *fixture_load_text(const char *text);

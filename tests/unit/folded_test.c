@@ -28,6 +28,9 @@ TEST(folded_reads_what_other_tools_write) {
         {"a\xff;\033[2J 1\n", "a\xef\xbf\xbd;\\x1b[2J 1\n"},
         {"{main};f 1\n", "{main};f 1\n"},
         {"[0x12];<svg> 1\n", "[0x12];<svg> 1\n"},
+        {"\n[1234];main 1\n", "[1234];main 1\n"},
+        {"\r\ngoroutine 7;main 1\r\n", "goroutine 7;main 1\n"},
+        {"# heap profile: by hand\na 1\n", "a 1\n"},
         {"404 5\n", "404 5\n"},
         {"a 9007199254740993\n", "a 9007199254740993\n"},
     };
@@ -74,6 +77,17 @@ TEST(folded_stack_that_is_too_deep_keeps_its_leaf) {
     assert_contains(fixture_write(file, &format_d3), "\"leaf\"");
     fixture_free(file);
     array_free(&text);
+}
+
+TEST(folded_with_too_many_names_still_has_its_unit_and_a_warning) {
+    struct fixture *file = fixture_empty();
+    array_cover(&file->model.names.texts, NAMES_MAX - 1);
+    assert_true(fixture_try_load(file, BYTES("last;one too many 3\n")));
+    fixture_select(file, NULL, NULL);
+    assert_folded(file, "last;[other] 3\n");
+    assert_string_equal(selection_unit(&file->selection), "count");
+    assert_true(fixture_has_notice(file, "past the limit"));
+    fixture_free(file);
 }
 
 TEST(folded_writes_time_in_microseconds_and_rounds_after_merging) {

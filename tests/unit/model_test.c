@@ -60,6 +60,15 @@ TEST(stacks_past_a_limit_are_other) {
     stacks_free(&stacks);
 }
 
+TEST(custom_series_is_found_again_by_a_name_that_needs_cleaning) {
+    struct fixture *host = fixture_host();
+    struct catalog *catalog = &host->model.catalog;
+    for (int round = 0; round < 2; round++)
+        assert_int_equal(catalog_custom_series(catalog, &host->model.names, "caf\xe9\n", true),
+                         SERIES_FIRST_CUSTOM);
+    fixture_free(host);
+}
+
 static int64_t any_number(uint64_t *seed) {
     static const int64_t edges[] = {1, -1, 127, 128, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
     return edges[random_below(seed, COUNT_OF(edges))];
