@@ -158,14 +158,18 @@ static int64_t add_paths(struct selection *selection, bool is_base, double facto
     struct selection_side *side = &selection->sides[is_base];
     int64_t total = 0;
     function_id group = 0;
+    double remainder = 0; /* Carried on, or a long tail of small stacks would round to nothing. */
     array_each (sample, &side->tally.samples) {
         if (selection->selector.grouping != GROUP_NONE &&
             (!group || label_compare(&sample->label, &sample[-1].label) != 0))
             group = group_of(selection, side->resolver.model, &sample->label);
         struct path path = path_of(selection, &side->resolver, sample, group);
         path.is_base = is_base;
-        if (factor != 1)
-            path.value = rounded((double)path.value * factor);
+        if (factor != 1) {
+            double exact = (double)path.value * factor + remainder;
+            path.value = rounded(exact);
+            remainder = CLAMP(exact - (double)path.value, -0.499, 0.499);
+        }
         if (passes(selection, &path)) {
             array_push(&selection->paths, path);
             total = wrapping_add(total, magnitude(path.value));

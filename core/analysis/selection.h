@@ -13,6 +13,7 @@ struct subject {
     const struct profile *profile;
     size_t measure;
     struct range range;
+    const char *asked_as; /* The type that subject_choose was given, not copied; or NULL. */
 };
 
 struct selector {

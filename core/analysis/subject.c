@@ -12,16 +12,22 @@ static bool no_such_type(const struct model *model, const char *type, struct err
     return false;
 }
 
-static bool find_measure(struct subject *subject, const char *name) {
-    for (size_t i = 0; i < subject->profile->measure_count; i++) {
-        bool is_position = name[0] == (char)('0' + i) && name[1] == '\0';
-        if (is_position ||
-            strcmp(model_text(subject->model, subject->profile->measures[i].name), name) == 0) {
-            subject->measure = i;
-            return true;
-        }
-    }
-    return false;
+size_t subject_find_measure(const struct subject *subject, const char *name) {
+    size_t at = 0;
+    while (at < subject->profile->measure_count &&
+           strcmp(model_text(subject->model, subject->profile->measures[at].name), name) != 0)
+        at++;
+    return at;
+}
+
+static bool turn_to_measure(struct subject *subject, size_t position) {
+    if (position < subject->profile->measure_count)
+        subject->measure = position;
+    return position < subject->profile->measure_count;
+}
+
+static size_t position_in(const char *text) {
+    return *text && !text[strspn(text, "0123456789")] ? strtoul(text, NULL, 10) : SIZE_MAX;
 }
 
 static bool no_such_measure(const struct subject *subject, const char *name, struct error *error) {
@@ -49,19 +55,24 @@ bool subject_choose(struct subject *subject, const struct model *model, const ch
         profile = catalog->profiles.items;
     if (!profile)
         return no_such_type(model, type, error);
-    *subject = (struct subject){model, profile, profile->default_measure, RANGE_ALL};
-    return !sample_index || find_measure(subject, sample_index) ||
+    *subject = (struct subject){model, profile, profile->default_measure, RANGE_ALL, type};
+    return !sample_index || turn_to_measure(subject, position_in(sample_index)) ||
+           turn_to_measure(subject, subject_find_measure(subject, sample_index)) ||
            no_such_measure(subject, sample_index, error);
 }
 
 bool subject_match(struct subject *base, const struct model *model, const struct subject *subject,
                    struct error *error) {
     const char *type = model_text(subject->model, subject->profile->name);
+    /* Folded text is of the type that the user gave, or else of the baseline's own. */
     bool is_untyped =
         !subject->profile->period_name && !catalog_find(&model->catalog, &model->names, type);
-    if (!subject_choose(base, model, is_untyped ? NULL : type, NULL, error))
+    if (is_untyped)
+        type = subject->asked_as && strcmp(subject->asked_as, type) != 0 ? subject->asked_as : NULL;
+    if (!subject_choose(base, model, type, NULL, error))
         return fail(error, "the baseline does not fit: %s", error->message);
+    const char *measure = model_text(subject->model, subject_measure(subject)->name);
     if (!is_untyped)
-        find_measure(base, model_text(subject->model, subject_measure(subject)->name));
+        turn_to_measure(base, subject_find_measure(base, measure));
     return true;
 }

@@ -1,5 +1,6 @@
 #include "core/formats/merge.h"
 
+#include "core/analysis/subject.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/base/units.h"
@@ -13,6 +14,7 @@ struct merge {
     const struct measure *led_by[PROFILE_MAX_MEASURES]; /* The leader's measure for each column. */
     struct copier copier;
     struct table table;
+    bool overflows;
 };
 
 static bool is_typed(const struct subject *subject) {
@@ -39,7 +41,7 @@ static const struct measure *counterpart(const struct merge *merge, const struct
     }
     if (subject == merge->leader)
         return wanted;
-    size_t position = table_find_measure(subject, model_text(model, wanted->name));
+    size_t position = subject_find_measure(subject, model_text(model, wanted->name));
     if (position == subject->profile->measure_count)
         return NULL;
     const struct measure *own = &subject->profile->measures[position];
@@ -71,7 +73,33 @@ static int64_t time_step(const struct subject *subject, const struct measure *me
                              : MICROSECOND;
 }
 
-/* Adds a column if all subjects have the measure, in a unit fine enough for each of them. */
+/* How many of the sum's units make one of a subject's. */
+static double unit_factor(const struct subject *subject, const struct measure *own,
+                          const char *unit) {
+    int64_t step = units_nanoseconds(unit);
+    return step ? (double)time_step(subject, own) / (double)step : 1;
+}
+
+/* The sum of the magnitudes of all that goes into a column. */
+static double column_total(const struct merge *merge, const struct measure *wanted,
+                           const char *unit) {
+    double total = 0;
+    for (size_t i = 0; i < merge->count; i++) {
+        const struct subject *subject = &merge->subjects[i];
+        const struct measure *own = counterpart(merge, subject, wanted);
+        double factor = unit_factor(subject, own, unit) / (double)own->scale;
+        struct tally tally = {0};
+        tally_update(&tally, subject->model,
+                     &(struct query){.measure = *own, .range = subject->range});
+        array_each (sample, &tally.samples)
+            total += (double)magnitude(sample->value) * factor;
+        tally_free(&tally);
+    }
+    return total;
+}
+
+/* Adds a column if all subjects have the measure, in a unit fine enough for each of them, and with
+ * as many decimals as the total leaves room for. */
 static void add_column(struct merge *merge, const struct measure *wanted) {
     struct model *merged = merge->copier.import.model;
     const char *unit = model_text(merge->leader->model, wanted->unit);
@@ -88,6 +116,10 @@ static void add_column(struct merge *merge, const struct measure *wanted) {
         unit = "nanoseconds";
         measure.scale = 1;
     }
+    double total = column_total(merge, wanted, unit);
+    while (measure.scale > 1 && total * (double)measure.scale >= 0x1p63)
+        measure.scale /= 10;
+    merge->overflows |= total >= 0x1p63;
     measure.unit = names_intern(&merged->names, unit);
     if (wanted == subject_measure(merge->leader))
         merge->profile.default_measure = merge->profile.measure_count;
@@ -113,9 +145,8 @@ static void add_values(struct merge *merge, const struct subject *subject, size_
     struct copier *copier = &merge->copier;
     const struct measure *own = counterpart(merge, subject, merge->led_by[column]),
                          *sum = &merge->profile.measures[column];
-    int64_t step = units_nanoseconds(model_text(copier->import.model, sum->unit));
     double factor = (double)sum->scale / (double)own->scale *
-                    (step ? (double)time_step(subject, own) / (double)step : 1);
+                    unit_factor(subject, own, model_text(copier->import.model, sum->unit));
     struct tally tally = {0};
     tally_update(&tally, subject->model,
                  &(struct query){.measure = *own, .range = subject->range, .by_thread = true});
@@ -160,6 +191,10 @@ bool merge_models(struct model *merged, const struct subject *subjects, size_t c
     if (!check_alike(&merge, error))
         return false;
     describe(&merge);
+    if (merge.overflows) {
+        copier_free(&merge.copier);
+        return fail(error, "cannot merge: the values add up to more than 2^63");
+    }
     int64_t duration = 0;
     for (size_t i = 0; i < count; i++)
         duration = wrapping_add(duration, add_subject(&merge, &subjects[i]));

@@ -97,13 +97,27 @@ static const char *kind_of_type(const char *type) {
     return NULL;
 }
 
-static const char *choose_name(struct pprof_reader *reader, const Pprof__Profile *header,
-                               const struct profile *profile) {
+/* The name of the profile, in a file that proftop wrote; else NULL. */
+static const char *own_name(struct pprof_reader *reader, const Pprof__Profile *header) {
     for (size_t i = 0; i < header->n_comment; i++) {
         const char *comment = pprof_text(reader, header->comment[i]);
         if (text_starts_with(comment, PPROF_TYPE_COMMENT) && comment[strlen(PPROF_TYPE_COMMENT)])
             return comment + strlen(PPROF_TYPE_COMMENT);
     }
+    return NULL;
+}
+
+/* Whether a sample type is what was held at the end, so that no duration may scale it. */
+static bool is_state(const struct model *model, const struct measure *measure, const char *own) {
+    const char *name = model_text(model, measure->name);
+    /* A custom profile counts under its own name, as do thread creations and folded text. */
+    bool is_custom = own && strcmp(own, name) == 0 &&
+                     strcmp(model_text(model, measure->unit), "count") == 0 &&
+                     strcmp(name, "threadcreate") != 0 && strcmp(name, "samples") != 0;
+    return is_custom || text_starts_with(name, "inuse_") || text_starts_with(name, "goroutine");
+}
+
+static const char *choose_name(const struct pprof_reader *reader, const struct profile *profile) {
     const char *type = model_text(reader->model, profile->measures[profile->default_measure].name);
     const char *name =
         kind_of_type(type) ?: kind_of_type(model_text(reader->model, profile->period_name));
@@ -117,14 +131,13 @@ static struct profile describe(struct pprof_reader *reader, const Pprof__Profile
     struct model *model = reader->model;
     struct profile profile = {.default_measure = header->n_sample_type - 1,
                               .period = header->period};
+    const char *own = own_name(reader, header);
     name_id wanted = pprof_string(reader, header->default_sample_type);
     for (size_t i = 0; i < header->n_sample_type; i++) {
         struct measure measure = {.name = pprof_string(reader, header->sample_type[i]->type)
                                               ?: names_intern(&model->names, "samples"),
                                   .unit = pprof_string(reader, header->sample_type[i]->unit)};
-        const char *name = model_text(model, measure.name);
-        import_measure(&profile, measure,
-                       text_starts_with(name, "inuse_") || text_starts_with(name, "goroutine"));
+        import_measure(&profile, measure, is_state(model, &measure, own));
         if (measure.name == wanted && i < profile.default_measure)
             profile.default_measure = i;
     }
@@ -136,7 +149,7 @@ static struct profile describe(struct pprof_reader *reader, const Pprof__Profile
         profile.period_name = profile.measures[profile.default_measure].name;
         profile.period_unit = profile.measures[profile.default_measure].unit;
     }
-    profile.name = names_intern(&model->names, choose_name(reader, header, &profile));
+    profile.name = names_intern(&model->names, own ?: choose_name(reader, &profile));
     return profile;
 }
 

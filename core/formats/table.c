@@ -1,5 +1,6 @@
 #include "core/formats/table.h"
 
+#include "core/analysis/subject.h"
 #include "core/base/numbers.h"
 
 void table_add(struct table *table, const struct table_row *row, size_t column, int64_t value) {
@@ -24,14 +25,6 @@ void table_free(struct table *table) {
     map_free(&table->positions);
 }
 
-size_t table_find_measure(const struct subject *subject, const char *name) {
-    size_t at = 0;
-    while (at < subject->profile->measure_count &&
-           strcmp(model_text(subject->model, subject->profile->measures[at].name), name) != 0)
-        at++;
-    return at;
-}
-
 /* Turns the selector to another measure. Returns false where the base has nothing to match it. */
 static bool turn_to_measure(struct selector *selector, size_t measure) {
     struct subject *subject = &selector->subject, *base = &selector->base;
@@ -41,7 +34,7 @@ static bool turn_to_measure(struct selector *selector, size_t measure) {
     if (!base->model)
         return true;
     base->measure =
-        table_find_measure(base, model_text(subject->model, subject_measure(subject)->name));
+        subject_find_measure(base, model_text(subject->model, subject_measure(subject)->name));
     return base->profile->period_name && base->measure < base->profile->measure_count;
 }
 

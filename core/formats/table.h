@@ -36,6 +36,3 @@ static inline const struct model *table_model(const struct selection *selection,
                                               const struct table_row *row) {
     return row->is_base ? selection->selector.base.model : selection->selector.subject.model;
 }
-
-/* The position of the measure with that name; `measure_count` where there is none. */
-size_t table_find_measure(const struct subject *subject, const char *name);

@@ -138,6 +138,51 @@ TEST(selection_scales_a_base_by_duration_but_not_a_state) {
     fixture_free(host);
 }
 
+TEST(selection_keeps_the_small_stacks_of_a_base_that_it_scales_down) {
+    struct buffer text = {0};
+    for (int i = 0; i < 1000; i++)
+        buffer_format(&text, "main;tail;f%d 1\n", i);
+    buffer_add_text(&text, "main;hot 1000\n");
+    struct fixture *base = fixture_load_text(text.items);
+    struct fixture *file = fixture_load_text("main;tail;f0 100\nmain;hot 100\n");
+    file->selector.base = base->selector.subject;
+    file->selector.normalizes = true;
+    fixture_select(file, NULL, NULL);
+    function_totals totals = {0};
+    functions_total(&file->selection, &totals);
+    assert_int_equal(file->selection.base_total, 200);
+    assert_int_equal(total_of(file, &totals, "tail").base_cum, 100);
+    assert_int_equal(total_of(file, &totals, "hot").base_cum, 100);
+    array_free(&totals);
+    array_free(&text);
+    fixture_free(file);
+    fixture_free(base);
+}
+
+TEST(subject_takes_any_measure_by_its_position) {
+    struct fixture *file = fixture_load_text("a 1\n");
+    struct profile *profile = file->model.catalog.profiles.items;
+    while (profile->measure_count < 12)
+        profile->measures[profile->measure_count++] = profile->measures[0];
+    fixture_select(file, NULL, "11");
+    assert_int_equal(file->selector.subject.measure, 11);
+    assert_false(subject_choose(&file->selector.subject, &file->model, NULL, "12", &file->error));
+    fixture_free(file);
+}
+
+TEST(subject_of_folded_text_meets_the_base_of_the_type_asked_for) {
+    struct fixture *file = fixture_load_text("a 1\n"), *host = fixture_host();
+    const char *const cases[][2] = {{NULL, "cpu"}, {"samples", "cpu"}, {"heap", "heap"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct subject base;
+        fixture_select(file, cases[i][0], NULL);
+        assert_true(subject_match(&base, &host->model, &file->selector.subject, &file->error));
+        assert_string_equal(model_text(&host->model, base.profile->name), cases[i][1]);
+    }
+    fixture_free(file);
+    fixture_free(host);
+}
+
 TEST(threads_deadlock_only_in_a_settled_cycle) {
     struct fixture *host = fixture_host();
     thread_rows *rows = &host->period.threads;

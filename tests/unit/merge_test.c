@@ -47,6 +47,21 @@ TEST(merge_keeps_the_fractions_of_folded_text) {
     fixture_free(b);
 }
 
+TEST(merge_never_overflows) {
+    struct fixture *a = fixture_load_text("f 20000000000\n");
+    struct fixture *b = fixture_load_text("g 0.666666667\n");
+    struct fixture *sum = merge(a, b);
+    assert_folded(sum, "f 20000000000\ng 1\n");
+    fixture_free(sum);
+    fixture_free(a);
+    a = fixture_load_text("f 5000000000000000000\n");
+    sum = merge(a, a);
+    assert_contains(sum->error.message, "add up to more than 2^63");
+    fixture_free(sum);
+    fixture_free(a);
+    fixture_free(b);
+}
+
 TEST(merge_takes_folded_text_in_the_chosen_measure) {
     struct fixture *text = fixture_load_text("main 5\n"), *host = fixture_host();
     fixture_count(host, TRACK_CPU, 100, "main", 2000);

@@ -136,3 +136,20 @@ TEST(pprof_holds_exactly_what_is_selected) {
     pattern_clear(&hide);
     fixture_free(host);
 }
+
+TEST(pprof_of_a_custom_profile_is_still_a_state) {
+    struct fixture *files[2];
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        struct fixture *host = fixture_host();
+        track_id track = catalog_custom_track(&host->model.catalog, &host->model.names, "sockets");
+        fixture_count(host, track, 100, "main", 1);
+        fixture_tick(host, i ? 9000 : 1000);
+        fixture_select(host, "sockets", NULL);
+        files[i] = fixture_reload(host, &format_pprof);
+        fixture_free(host);
+    }
+    files[1]->selector.base = files[0]->selector.subject;
+    assert_folded(files[1], "main 1 1\n");
+    fixture_free(files[0]);
+    fixture_free(files[1]);
+}
