@@ -241,13 +241,14 @@ static void readings(struct buffer *out, const struct model *model, const struct
         integer(out, "pid", pid);
         for (; i < count && period->readings.items[i].pid == pid; i++) {
             const struct reading *reading = &period->readings.items[i];
-            if (reading->series < SERIES_FIRST_CUSTOM) {
-                integer(out, model_text(model, model->catalog.series[reading->series].name),
-                        reading->value);
-            } else {
-                separate(out);
-                buffer_format(out, "\"%u\":%" PRId64, reading->series, reading->value);
-            }
+            separate(out);
+            if (reading->series < SERIES_FIRST_CUSTOM)
+                buffer_add_json(out,
+                                model_text(model, model->catalog.series[reading->series].name));
+            else
+                buffer_format(out, "\"%u\"", reading->series);
+            buffer_add_text(out, ":");
+            buffer_add_integer(out, reading->value);
         }
         buffer_add_text(out, "}");
     }

@@ -201,6 +201,8 @@ static bool read_message(struct stream_reader *reader, const cJSON *message, str
     const char *type = json_text(message, "type");
     if (strcmp(type, "error") == 0)
         return fail(error, "%s", json_text(message, "text"));
+    if (strcmp(type, "hello") == 0)
+        return fail(error, "another recording is joined to it; merge them with proftop convert");
     for (size_t i = 0; i < COUNT_OF(message_types); i++) {
         if (strcmp(type, message_types[i].type) != 0)
             continue;

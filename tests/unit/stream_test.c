@@ -91,6 +91,18 @@ TEST(stream_carries_debug_information_that_arrives_later) {
     fixture_free(host);
 }
 
+TEST(stream_keeps_the_name_of_a_series_as_text) {
+    struct fixture *host = fixture_host();
+    struct viewer viewer;
+    uint64_t seed = 14;
+    host->model.catalog.series[SERIES_RSS].name = names_intern(&host->model.names, "a\"b\\");
+    viewer_connect(&viewer, host);
+    fixture_invent(host, &seed);
+    feed_push(&viewer.feed, fixture_tick(host, 250));
+    viewer_check_and_close(&viewer, host, &seed);
+    fixture_free(host);
+}
+
 TEST(recording_round_trips) {
     for (uint64_t round = 0; round < 5; round++) {
         struct fixture *host = fixture_host();
@@ -148,4 +160,17 @@ TEST(recording_that_is_damaged_opens_and_a_newer_one_does_not) {
     fixture_free(file);
     assert_refused(BYTES("{\"type\":\"hello\",\"version\":99}\n"), "format version 99");
     assert_refused(BYTES("{\"type\":\"hello\",\"vers"), "cut off");
+}
+
+TEST(recording_says_when_another_is_joined_to_it) {
+    struct fixture *a = fixture_load_text("a 1\n"), *b = fixture_load_text("b 2\n");
+    fixture_write(a, &format_recording);
+    fixture_write(b, &format_recording);
+    buffer_add(&a->written, b->written.items, b->written.count);
+    struct fixture *joined = fixture_load(a->written.items, a->written.count);
+    assert_folded(joined, "a 1\n");
+    assert_true(fixture_has_notice(joined, "proftop convert"));
+    fixture_free(joined);
+    fixture_free(a);
+    fixture_free(b);
 }
