@@ -5,12 +5,16 @@
 
 #include <stdio.h>
 
-void tally_free(struct tally *tally) {
-    array_free(&tally->samples);
+static void drop_sums(struct tally *tally) {
     array_free(&tally->sums);
     array_free(&tally->keys);
     map_free(&tally->key_positions);
     tally->is_reusable = false;
+}
+
+void tally_free(struct tally *tally) {
+    array_free(&tally->samples);
+    drop_sums(tally);
 }
 
 static struct tally_sum *labelled_sum(struct tally *tally, struct label label, stack_id stack) {
@@ -182,6 +186,9 @@ void tally_update(struct tally *tally, const struct model *model, const struct q
     }
     array_free(&pass.busy);
     list_samples(tally);
+    /* With no timeline the range never moves, so the sums are not worth their room. */
+    if (!model_has_timeline(model))
+        drop_sums(tally);
 }
 
 /* The tally that is least worth keeping: quick to add up again, and long unused. */

@@ -15,6 +15,7 @@ enum columns { COLUMNS_UNDECIDED, COLUMNS_ONE, COLUMNS_TWO };
 
 struct folded_reader {
     struct import import;
+    struct map short_names;            /* From a name's length and bytes to its frame. */
     ARRAY(int64_t) wholes, billionths; /* By stack. Most files never need the second. */
     int64_t total;                     /* Rounded up. */
     bool overflows;
@@ -24,19 +25,33 @@ struct folded_reader {
     size_t lines, valid, skipped, first_skipped;
 };
 
-static stack_id read_stack(struct import *import, const char *text, size_t size) {
-    struct model *model = import->model;
+/* Short names make the most frames for a file's size. One that fits in a key is found with one
+ * look at memory, where the model's tables take four. */
+static frame_id read_frame(struct folded_reader *reader, const char *name, size_t length) {
+    struct model *model = reader->import.model;
+    uint64_t key = length < sizeof key ? length : 0;
+    for (size_t i = 0; key && i < length; i++)
+        key = key << 8 | (unsigned char)name[i];
+    frame_id frame = key ? (frame_id)map_get(&reader->short_names, key) : 0;
+    if (frame)
+        return frame;
+    frame = frames_named(&model->frames, names_intern_bytes(&model->names, name, length));
+    if (key && frame)
+        map_set(&reader->short_names, key, frame);
+    return frame;
+}
+
+static stack_id read_stack(struct folded_reader *reader, const char *text, size_t size) {
     for (size_t at = 0; at < size;) {
         const char *separator = memchr(text + at, ';', size - at);
         size_t length = separator ? (size_t)(separator - text) - at : size - at;
         if (length) {
-            name_id name = names_intern_bytes(&model->names, text + at, length);
-            frame_id frame = frames_named(&model->frames, name);
-            array_push(&import->frames, frame);
+            frame_id frame = read_frame(reader, text + at, length);
+            array_push(&reader->import.frames, frame);
         }
         at += length + 1;
     }
-    return import_stack(import);
+    return import_stack(&reader->import);
 }
 
 static void add_line(struct folded_reader *reader, const struct folded_line *line) {
@@ -45,7 +60,7 @@ static void add_line(struct folded_reader *reader, const struct folded_line *lin
         __builtin_add_overflow(reader->total, line->count.billionths > 0, &reader->total);
     if (reader->overflows)
         return;
-    stack_id stack = read_stack(&reader->import, line->stack,
+    stack_id stack = read_stack(reader, line->stack,
                                 reader->columns == COLUMNS_TWO ? line->size_with_two : line->size);
     array_cover(&reader->wholes, stack + 1);
     reader->wholes.items[stack] += line->count.whole;
@@ -178,6 +193,7 @@ bool folded_read(struct model *model, struct input *input, struct error *error) 
     if (is_read)
         finish(&reader);
     array_free(&converted);
+    map_free(&reader.short_names);
     array_free(&reader.undecided);
     array_free(&reader.wholes);
     array_free(&reader.billionths);

@@ -33,13 +33,23 @@ bool stacks_define(struct stacks *stacks, stack_id parent, const frame_id *frame
     return true;
 }
 
-/* Returns STACK_EMPTY past a limit. */
+static bool is_link(const struct stacks *stacks, stack_id id, const struct stack_link *link) {
+    return memcmp(&stacks->links.items[id], link, sizeof *link) == 0;
+}
+
+/* Returns STACK_EMPTY past a limit. A link that comes right after its parent is found there, which
+ * keeps all but the first new link of a stack out of the map. */
 static stack_id intern_link(struct stacks *stacks, stack_id parent, const frame_id *frames,
                             size_t count) {
+    stack_id next = parent + 1;
+    if (next == stacks->links.count)
+        return stacks_define(stacks, parent, frames, count) ? next : STACK_EMPTY;
     struct stack_link link = make_link(stacks, parent, frames, count);
+    if (is_link(stacks, next, &link))
+        return next;
     uint64_t key = map_hash(&link, sizeof link);
     for (stack_id id; (id = (stack_id)map_get(&stacks->ids, key)); key++)
-        if (memcmp(&stacks->links.items[id], &link, sizeof link) == 0)
+        if (is_link(stacks, id, &link))
             return id;
     if (!stacks_define(stacks, parent, frames, count))
         return STACK_EMPTY;
