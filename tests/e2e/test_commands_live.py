@@ -4,13 +4,19 @@ import json
 import os
 import signal
 import socket
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from threading import Thread
+from typing import Callable, Iterator
 
 import workshop
-from harness import PATIENCE, PROFTOP, SOURCE, is_running, total_under, wait_until
+from harness import PATIENCE, PROFTOP, SOURCE, Stream, is_running, total_under, wait_until
 from terminal import Scene
 from workshop import MIB
+
+
+def send(viewer: socket.socket, message: dict) -> None:
+    viewer.sendall(json.dumps(message).encode() + b"\n")
 
 
 class Socket(workshop.TestCase):
@@ -28,31 +34,6 @@ class Socket(workshop.TestCase):
             self.assertGreaterEqual(self.data(name)["duration_ms"], 498)
         self.assertEqual(self.data("a.proftop")["duration_ms"], self.data("a.pb.gz")["duration_ms"])
         self.assertEqual(self.report("-t", "heap", "a.proftop").cum("keep_block") // MIB, 8)
-
-    def test_a_one_way_stream_is_not_waited_for(self) -> None:
-        stream = self.stream(self.start_workshop().socket)
-
-        def relay(listener: socket.socket) -> int:
-            ticks = 0
-            with listener.accept()[0] as viewer, suppress(ConnectionError):
-                for message in stream:
-                    viewer.sendall(json.dumps(message).encode() + b"\n")
-                    ticks += message["type"] == "tick"
-            return ticks
-
-        path = self.dir / "one-way.sock"
-        with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as pool:
-            listener.settimeout(PATIENCE)
-            listener.bind(str(path))
-            listener.listen()
-            path.chmod(0o666)
-            ticks = pool.submit(relay, listener)
-            self.assertGreaterEqual(self.data("-d", 0.6, path)["duration_ms"], 598)
-        # To wait in vain for one answer takes 32 ticks.
-        self.assertLess(ticks.result(), 32)
-
-    def test_a_silent_stream_is_called_so(self) -> None:
-        self.assertIn("has said nothing", self.report(Scene(self).socket).stderr)
 
     def test_last_takes_the_end_of_history(self) -> None:
         host = self.start_workshop()
@@ -125,6 +106,61 @@ class Socket(workshop.TestCase):
         )
         self.assertGreater(threads["workshop"]["cpu_ns"], threads["sleeper"]["cpu_ns"])
         self.assertRegex(self.proftop("threads", host.socket).stdout, r'"waiter" \[lock.*"holder"')
+
+
+class Forwarded(workshop.TestCase):
+    @contextmanager
+    def relay(self, forward: Callable[[Stream, socket.socket], int]) -> Iterator["Future[int]"]:
+        """Puts `forward` between a collector and the one viewer of relay.sock."""
+        stream = self.stream(self.start_workshop().socket)
+
+        def serve() -> int:
+            with listener.accept()[0] as viewer:
+                return forward(stream, viewer)
+
+        with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as pool:
+            listener.settimeout(PATIENCE)
+            listener.bind(str(self.dir / "relay.sock"))
+            listener.listen()
+            (self.dir / "relay.sock").chmod(0o666)
+            yield pool.submit(serve)
+
+    def test_a_one_way_stream_is_not_waited_for(self) -> None:
+        def forward(stream: Stream, viewer: socket.socket) -> int:
+            ticks = 0
+            with suppress(ConnectionError):
+                for message in stream:
+                    send(viewer, message)
+                    ticks += message["type"] == "tick"
+            return ticks
+
+        with self.relay(forward) as ticks:
+            done = self.proftop("report", "--json", "-d", 0.6, "relay.sock")
+        self.assertGreaterEqual(json.loads(done.stdout)["duration_ms"], 598)
+        # To wait in vain for one answer takes 32 ticks.
+        self.assertLess(ticks.result(), 32)
+
+    def test_a_late_answer_is_waited_for(self) -> None:
+        def forward(stream: Stream, viewer: socket.socket) -> int:
+            def pass_requests() -> None:
+                with suppress(OSError):
+                    while request := viewer.recv(4096):
+                        stream.socket.sendall(request)
+
+            Thread(target=pass_requests, daemon=True).start()
+            for _ in range(12):
+                for message in stream.until("tick"):
+                    if message["type"] != "synced":
+                        send(viewer, message)
+            send(viewer, {"type": "notice", "text": "sleeper"})
+            send(viewer, {"type": "synced"})
+            return 0
+
+        with self.relay(forward):
+            self.assertIn("proftop: sleeper", self.report("relay.sock").stderr)
+
+    def test_a_silent_stream_is_called_so(self) -> None:
+        self.assertIn("has said nothing", self.report(Scene(self).socket).stderr)
 
 
 class ByPid(workshop.TestCase):

@@ -10,7 +10,7 @@
 enum {
     TURN_MS = 20, /* A flood must not keep the screens from their keys. */
     HALF_TICK_MS = 125,
-    ASK_AGAIN_TICKS = 2, /* The first request may have come just as a tick was due. */
+    ASK_AGAIN_TICKS = 2,
     ONE_WAY_TICKS = 4,
 };
 
@@ -70,28 +70,30 @@ bool link_send(struct link *link, const char *line) {
 
 struct ticket link_ask_sync(struct link *link) {
     if (!link->first_asked_at)
-        link->first_asked_at = link->whole_tick_at = clock_now();
+        link->first_asked_at = link->counted_at = clock_now();
     return (struct ticket){link_send(link, "{\"type\":\"sync\"}\n") ? ++link->syncs_asked : 0,
                            link->ticks};
 }
 
-/* An answer may wait seconds for debug information, but a collector that hears the request cuts a
- * tick in two at once. Ticks that come in a burst were on their way before it. */
+/* An answer may wait seconds for debug information, but a collector that hears a request cuts a
+ * tick short at once. So ask again just after a tick, and look for that. Ticks that come in a burst
+ * were on their way before the request. */
 void link_note_tick(struct link *link, const struct slice *slice) {
     link->ticks++;
     if (!link->first_asked_at || link->reader.syncs)
         return;
-    link->has_cut_tick |= slice->to - slice->from <= HALF_TICK_MS;
-    if (link->has_cut_tick || clock_now() - link->whole_tick_at < HALF_TICK_MS * MILLISECOND)
+    link->is_heard |=
+        link->ticks_unheard >= ASK_AGAIN_TICKS && slice->to - slice->from <= HALF_TICK_MS;
+    if (link->is_heard || clock_now() - link->counted_at < HALF_TICK_MS * MILLISECOND)
         return;
-    link->whole_tick_at = clock_now();
-    if (++link->whole_ticks == ASK_AGAIN_TICKS)
+    link->counted_at = clock_now();
+    if (++link->ticks_unheard == ASK_AGAIN_TICKS)
         link_ask_sync(link);
 }
 
 static bool is_one_way(const struct link *link) {
     return !link->reader.syncs &&
-           (link->whole_ticks >= ONE_WAY_TICKS ||
+           (link->ticks_unheard >= ONE_WAY_TICKS ||
             clock_now() - link->first_asked_at > LINK_PATIENCE_SECONDS * SECOND);
 }
 

@@ -16,9 +16,9 @@ struct link {
     unsigned syncs_asked, ticks;
 
     /* Until the first answer: the signs of whether requests reach a collector at all. */
-    int64_t first_asked_at, whole_tick_at;
-    unsigned whole_ticks;
-    bool has_cut_tick;
+    int64_t first_asked_at, counted_at;
+    unsigned ticks_unheard;
+    bool is_heard;
 };
 
 /* Stands for one request for a sync. */
