@@ -176,11 +176,13 @@ class ByPid(workshop.TestCase):
 
     def test_child_that_ends_cuts_the_duration_short(self) -> None:
         _, child = workshop.start_as_child(self)
-        record = self.start(PROFTOP, "record", "-d", 500, "-o", "a.proftop", "-p", child)
+        outputs = ["-o", "a.proftop", "-o", "a.folded"]
+        record = self.start(PROFTOP, "record", "-t", "threads", "-d", 500, *outputs, "-p", child)
         wait_until((self.dir / "a.proftop").exists, "the recording")
         os.kill(child, signal.SIGKILL)
         self.assertEqual(record.finish(), 0)
         self.assertIn("workshop has ended", record.output())
+        self.assertEqual(self.report("a.folded").total, 5)
 
     def test_without_the_library(self) -> None:
         host = self.start(workshop.program())

@@ -149,9 +149,11 @@ bool capture_finish(struct capture *capture, struct error *error) {
 
 bool capture_select(struct capture *capture, struct error *error) {
     struct subject subject;
-    return capture_finish(capture, error) &&
-           question_choose(&capture->question, capture->source.model, &subject, error) &&
-           question_answer(&capture->question, &subject, error);
+    if (!capture_finish(capture, error) ||
+        !question_choose(&capture->question, capture->source.model, &subject, error))
+        return false;
+    source_keep_last_state(&capture->source, &subject);
+    return question_answer(&capture->question, &subject, error);
 }
 
 struct error capture_describe_samples(const struct capture *capture, bool *has_gaps) {

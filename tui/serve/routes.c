@@ -169,6 +169,7 @@ void routes_fulfil(const struct source *source, const struct order *order, struc
         write_threads(model, &selector.scope, reply);
     } else if (subject_choose(&selector.subject, model, order->type, NULL, &error)) {
         selector.subject.range = range;
+        source_keep_last_state(source, &selector.subject);
         write_profile(&selector, order->format, reply);
     } else {
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);

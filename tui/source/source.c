@@ -126,6 +126,13 @@ int64_t source_last_time_alive(const struct source *source) {
     return time;
 }
 
+void source_keep_last_state(const struct source *source, struct subject *subject) {
+    if (!source->has_pid_ended || !measure_is_state(subject_measure(subject)))
+        return;
+    int64_t alive = source_last_time_alive(source);
+    subject->range.to = MIN(subject->range.to, alive);
+}
+
 name_id source_program_name(const struct source *source) {
     struct label label = {.process = source->model->host.name};
     if (source->pid)

@@ -1,6 +1,7 @@
 /* Where a model comes from: a socket, a file, a process to attach to, or a command to launch. */
 #pragma once
 
+#include "core/analysis/selection.h"
 #include "tui/source/link.h"
 #include "tui/source/settings.h"
 
@@ -77,6 +78,9 @@ static inline bool source_is_running(const struct source *source) {
 
 /* The last time at which that program had threads. */
 int64_t source_last_time_alive(const struct source *source);
+/* For a state of a process that has ended, ends the range just before. A collector does that itself
+ * only for its last process. */
+void source_keep_last_state(const struct source *source, struct subject *subject);
 name_id source_program_name(const struct source *source);
 
 /* Asks the collector to send all that it has sampled so far. Returns a ticket for the answer. */
