@@ -98,6 +98,11 @@ static struct ring_draft open_record(struct ring_header *ring, uint64_t position
     return (struct ring_draft){event, position};
 }
 
+static uint64_t tail_behind(struct ring_header *ring, uint64_t head) {
+    uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
+    return head & RING_REWOUND ? ring_next_lap(tail, image.data_bytes) : tail;
+}
+
 struct ring_draft ring_reserve(enum event_type type, size_t payload_bytes) {
     struct ring_header *ring = state_ring();
     if (!ring)
@@ -108,15 +113,18 @@ struct ring_draft ring_reserve(enum event_type type, size_t payload_bytes) {
                        : type == EVENT_ALLOC ? capacity / 8 * 7
                                              : capacity;
     uint64_t head, position, used;
+    bool fits;
     do {
-        uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
         head = atomic_load_explicit(&ring->head, memory_order_acquire);
         uint64_t to_end = capacity - (head & aligned & (capacity - 1));
         position = (head & aligned) + (size > to_end ? to_end : 0);
-        used = position + size - tail;
-        if (used > allowed || size > allowed)
+        used = position + size - tail_behind(ring, head);
+        fits = used <= allowed && size <= allowed;
+        /* With a head that has moved since, the tail may have passed the one that we read. */
+        if (!fits && ring->head == head)
             return (struct ring_draft){0};
-    } while (!atomic_compare_exchange_weak(&ring->head, &head, position + size));
+    } while (!fits || !atomic_compare_exchange_weak(&ring->head, &head,
+                                                    (position + size) | (head & RING_REWOUND)));
     if (position != (head & aligned))
         ring_commit(open_record(ring, head & aligned, position - (head & aligned), EVENT_PADDING));
     struct ring_draft draft = open_record(ring, position, size, type);
@@ -168,7 +176,8 @@ bool ring_write_timed(const struct event *event, int32_t tid, int64_t time) {
 
 bool ring_is_crowded(void) {
     struct ring_header *ring = state_ring();
-    return ring && ring->head - ring->tail > image.data_bytes / 2;
+    uint64_t head = ring ? ring->head : 0;
+    return ring && (int64_t)(head - tail_behind(ring, head)) > image.data_bytes / 2;
 }
 
 /* Only a collector that clears `bell_rung` is signalled again, so a reused pid gets at most one

@@ -161,10 +161,10 @@ struct ring_header {
     _Atomic uint32_t profile_count, meter_count;
     _Atomic int64_t pauses, paused_ns, paused_since;
 
-    _Alignas(64) _Atomic uint64_t head; /* Bytes ever reserved by the probes. */
+    _Alignas(64) _Atomic uint64_t head; /* Where the probes reserve next; it only grows. */
     _Atomic uint64_t lost, lost_frees;
     _Atomic uint32_t tracked_blocks;
-    _Alignas(64) _Atomic uint64_t tail; /* Bytes ever consumed by the collector. */
+    _Alignas(64) _Atomic uint64_t tail; /* Where the collector reads next. */
     _Atomic uint32_t bell_rung;
 
     char farewell_error[256];
@@ -175,6 +175,14 @@ struct ring_header {
 enum { RING_HEADER_BYTES = 12288, RING_ALIGNMENT = 64 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_BYTES, "the header outgrew its pages");
+
+/* The collector moves the head of an empty ring on to the next lap, so that a process keeps to the
+ * first few pages. This bit of the head is set until the tail has followed. */
+enum { RING_REWOUND = 1 };
+
+static inline uint64_t ring_next_lap(uint64_t position, uint64_t data_bytes) {
+    return (position + data_bytes - 1) & ~(data_bytes - 1);
+}
 
 enum event_type {
     EVENT_PADDING,

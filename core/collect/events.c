@@ -255,6 +255,7 @@ void events_drain(struct process *process, bool is_final) {
             process->counts.lost++;
     }
     process->counts.ring_bytes += (int64_t)(ring->tail - start);
+    ring_reader_rewind(ring);
     if (ring->header->bell_rung)
         ring->header->bell_rung = 0;
 }

@@ -10,7 +10,8 @@ enum {
     MIN_DATA_BYTES = 4096,
     MAX_DATA_BYTES = 1 << 28,
     MAX_HEAP_BUCKETS = 1 << 22,
-    RELEASE_BYTES = 65536
+    RELEASE_BYTES = 65536,
+    REWIND_BYTES = 65536,
 };
 
 /* A writer may be off the CPU for a while, or inside a long munmap. */
@@ -133,6 +134,17 @@ bool ring_reader_next(struct ring_reader *reader, uint64_t head, int64_t now, bo
         if (finding != FOUND_DAMAGED && !is_final && !has_waited_enough(reader, head, now))
             return false;
     }
+}
+
+void ring_reader_rewind(struct ring_reader *reader) {
+    struct ring_header *header = reader->header;
+    uint64_t empty = reader->tail, lap = ring_next_lap(empty, reader->data_bytes);
+    if ((empty & (reader->data_bytes - 1)) >= REWIND_BYTES && header->tail == empty &&
+        atomic_compare_exchange_strong(&header->head, &empty, lap | RING_REWOUND))
+        header->tail = reader->tail = lap;
+    /* Also where a stray write has set it. */
+    if (header->head & RING_REWOUND)
+        header->head &= ~(uint64_t)RING_REWOUND;
 }
 
 bool ring_reader_holds_block(const struct ring_reader *reader, uint64_t address) {

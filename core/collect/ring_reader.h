@@ -42,5 +42,8 @@ bool ring_reader_peek(const struct ring_reader *reader, uint64_t *position, uint
 bool ring_reader_next(struct ring_reader *reader, uint64_t head, int64_t now, bool is_final,
                       struct record *record);
 
+/* Has the probes go on at the ring's start, if all has been read. */
+void ring_reader_rewind(struct ring_reader *reader);
+
 /* Whether the probes still count a sampled block as allocated. */
 bool ring_reader_holds_block(const struct ring_reader *reader, uint64_t address);

@@ -221,9 +221,9 @@ static void drain_rings(struct collector *collector) {
     perf_events_drain(&collector->perf);
     array_each (item, &sampler->processes) {
         struct process *process = *item;
-        uint64_t before = process->ring.tail;
+        int64_t before = process->counts.ring_bytes;
         events_drain(process, false);
-        if (process->ring.tail - before > BUSY_RING_BYTES)
+        if (process->counts.ring_bytes - before > BUSY_RING_BYTES)
             collector->next_drain = sampler->now + BUSY_RING_PAUSE;
         if (process->says_farewell && !process->has_ended &&
             (process->was_stopped || process->ring.header->farewell == FAREWELL_ASKED)) {
