@@ -4,13 +4,22 @@
 #include "core/collect/proc_files.h"
 #include "core/symbols/elf_file.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+/* At the host's own real-time priority, the collector would keep it off their core at each tick. */
+static void leave_real_time(void) {
+    int policy = sched_getscheduler(0);
+    if (policy == SCHED_FIFO || policy == SCHED_RR)
+        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+}
 
 void surroundings_leave_host(void) {
     static const __rlimit_resource_t limits[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU,
                                                  RLIMIT_STACK};
     setsid();
+    leave_real_time();
     if (chdir("/") != 0)
         return;
     for (size_t i = 0; i < COUNT_OF(limits); i++) {

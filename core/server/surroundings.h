@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-/* Leaves the host's session and folder, and lifts the limits that it inherited. */
+/* Leaves the host's session, folder and real-time priority, and lifts the limits it inherited. */
 void surroundings_leave_host(void);
 
 /* The socket's file, so that we remove only that and never a later one in its place. */

@@ -5,6 +5,7 @@ import random
 import shutil
 import signal
 import socket
+import subprocess
 import unittest
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +78,16 @@ class CollectorFaults(HostCase):
         self.assertEqual(os.readlink(f"/proc/{collector}/cwd"), "/")
         self.assertNotEqual(os.getsid(collector), os.getsid(host.pid))
         self.assertEqual(len(os.listdir(f"/proc/{host.pid}/task")), 3)
+
+    def test_the_collector_does_not_keep_a_real_time_priority(self):
+        if subprocess.run(["chrt", "--fifo", "1", "true"], capture_output=True).returncode:
+            self.skipTest("real-time priorities are not allowed here")
+        host = self.start_serving(
+            privileged=True, preexec_fn=lambda: os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+        )
+        self.assertEqual(os.sched_getscheduler(collector_of(host.socket)), os.SCHED_OTHER)
+        self.assertEqual(os.sched_getscheduler(host.pid), os.SCHED_FIFO)
+        self.assert_unharmed(host)
 
 
 class RingFaults(HostCase):
