@@ -8,7 +8,7 @@ from pathlib import Path
 import harness
 from harness import IS_ROOT, PROFTOP, build_host, needs, total_under, wait_until
 from recorded import NO_STACK, RecordingCase, holding, share, tell
-from watching import self_measured
+from watching import collector_of, self_measured
 
 PARANOIA = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 as_root = unittest.skipUnless(IS_ROOT, "needs root")
@@ -114,6 +114,13 @@ class Family(RecordingCase):
         host.wait_for_output("ready")
         # Only its own collector was there to see it compute.
         self.assertGreater(self.report("-p", host.pid).cum("inner"), 0)
+
+    def test_a_collector_is_not_taken_for_its_host(self):
+        host = self.start_host(build_host("stacks/nested.c"), stdin=subprocess.PIPE)
+        collector = collector_of(host.socket)
+        pids = [thread["pid"] for thread in self.threads("-p", collector)]
+        self.assertIn(collector, pids)
+        self.assertNotIn(host.pid, pids)
 
     def test_serve(self):
         host, port = self.start_family(), harness.free_port()

@@ -82,6 +82,10 @@ static int find_by_name(pid_t pid, struct buffer *scratch) {
 }
 
 int attach_find_collector(pid_t pid) {
+    struct process_facts facts;
+    /* A collector maps rings too, but they are those of other processes. */
+    if (processes_inspect(pid, &facts) && processes_is_collector(&facts))
+        return -1;
     struct buffer scratch = {0};
     processes_read(pid, "maps", &scratch);
     unsigned long ring = next_ring(&(const char *){scratch.items});
