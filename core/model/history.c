@@ -86,6 +86,13 @@ static int64_t cell_end(int64_t time, int64_t now) {
     return time;
 }
 
+static bool follows_seam(const struct history *history, size_t index) {
+    for (size_t i = 0; i < HISTORY_SEAMS; i++)
+        if (history->seams[i] && history->seams[i] == history->slices.items[index - 1]->to)
+            return true;
+    return false;
+}
+
 static void merge_aged(struct history *history, const struct catalog *catalog) {
     int64_t now = history_end(history);
     if (history->slices.count < MAX_HELD_SLICES && history->bytes <= history->budget)
@@ -93,7 +100,8 @@ static void merge_aged(struct history *history, const struct catalog *catalog) {
     for (size_t first = 0; first < history->slices.count && now > 0; first++) {
         int64_t end = cell_end(middle(history->slices.items[first]), now);
         size_t last = first + 1;
-        while (last < history->slices.count && middle(history->slices.items[last]) < end)
+        while (last < history->slices.count && middle(history->slices.items[last]) < end &&
+               !follows_seam(history, last))
             last++;
         if (last - first > 1)
             merge(history, (struct span){first, last}, false, catalog);
@@ -101,19 +109,19 @@ static void merge_aged(struct history *history, const struct catalog *catalog) {
 }
 
 /* The neighbours whose merging loses least: those shortest for their age, and none of the last ten
- * minutes while anything older is left to merge. */
+ * minutes while anything older is left to merge. SIZE_MAX where there are none. */
 static size_t cheapest_pair(const struct history *history) {
     struct slice *const *slices = history->slices.items;
     int64_t now = history_end(history), protected_from = now - tiers[1].age;
-    bool has_older = slices[1]->to <= protected_from;
-    size_t best = 0;
+    size_t best = SIZE_MAX;
     double best_loss = 0;
     for (size_t i = 0; i + 2 < history->slices.count; i++) {
-        if (has_older && slices[i + 1]->to > protected_from)
+        if (best != SIZE_MAX && slices[best + 1]->to <= protected_from &&
+            slices[i + 1]->to > protected_from)
             break;
         double loss = (double)MAX(slices[i + 1]->to - slices[i]->from, 2 * SECOND_MS) /
                       (double)(now - slices[i + 1]->to + 1);
-        if (i == 0 || loss < best_loss) {
+        if ((best == SIZE_MAX || loss < best_loss) && !follows_seam(history, i + 1)) {
             best = i;
             best_loss = loss;
         }
@@ -126,10 +134,9 @@ void history_coarsen(struct history *history, const struct catalog *catalog) {
         history->aged_at = history_end(history);
         merge_aged(history, catalog);
     }
-    while (history->bytes > history->budget && history->slices.count > 2) {
-        size_t first = cheapest_pair(history);
+    for (size_t first;
+         history->bytes > history->budget && (first = cheapest_pair(history)) != SIZE_MAX;)
         merge(history, (struct span){first, first + 2}, false, catalog);
-    }
 }
 
 /* How many slices belong before `time`. One of no length belongs before its own time. */

@@ -17,11 +17,15 @@ struct span {
     size_t first, last;
 };
 
+enum { HISTORY_SEAMS = 3 };
+
 struct history {
     ARRAY(struct slice *) slices;
     size_t bytes, budget;
     int64_t aged_at;
     int64_t held_from; /* Slices after this time keep their detail while there is room. */
+    int64_t
+        seams[HISTORY_SEAMS]; /* Slices that meet at one of these times stay apart; 0 for none. */
 };
 
 void history_init(struct history *history, size_t budget);

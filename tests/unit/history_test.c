@@ -38,6 +38,30 @@ TEST(history_ranges_add_up_before_and_after_coarsening) {
     fixture_free(host);
 }
 
+TEST(history_never_merges_across_a_seam) {
+    for (size_t budget = 100; budget <= 1000000; budget *= 100) {
+        struct fixture *host = fixture_host();
+        struct history *history = &host->model.history;
+        uint64_t seed = budget;
+        struct range before[HISTORY_SEAMS];
+        int64_t totals[HISTORY_SEAMS];
+        history->budget = budget;
+        for (size_t i = 0; i < HISTORY_SEAMS; i++) {
+            fixture_run(host, &seed, 7, 250);
+            history->seams[i] = history_end(history);
+            before[i] = (struct range){0, history->seams[i]};
+            totals[i] = fixture_total(host, "wall", before[i]);
+        }
+        fixture_run(host, &seed, 3000, 250);
+        assert_true(history->slices.count <= (budget == 100 ? HISTORY_SEAMS + 2 : 700));
+        for (size_t i = 0; i < HISTORY_SEAMS; i++) {
+            assert_int_equal(history_snap(history, before[i]).to, before[i].to);
+            assert_int_equal(fixture_total(host, "wall", before[i]), totals[i]);
+        }
+        fixture_free(host);
+    }
+}
+
 TEST(history_keeps_totals_under_a_tiny_budget) {
     struct fixture *tight = fixture_host(), *roomy = fixture_host();
     tight->model.history.budget = 4000;

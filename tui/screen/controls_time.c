@@ -96,7 +96,6 @@ static void next_chart(struct viewer *viewer, enum action action) {
 
 static void mark_baseline(struct viewer *viewer, enum action action) {
     viewer->baseline = history_snap(&viewer->model->history, timeline_range(&viewer->timeline));
-    viewer->baseline_marked_at = viewer->timeline.now;
     steps_set(viewer, STEP_BASELINE, true);
     viewer_say(viewer, STYLE_PLAIN, "Baseline marked: other ranges now show what grew and shrank.");
 }

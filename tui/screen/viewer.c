@@ -156,10 +156,12 @@ static void advance_time(struct viewer *viewer) {
         timeline_catch_up(timeline);
     timeline_settle(timeline);
     /* Slices that a range is made of must not merge under it. */
-    viewer->source->model->history.held_from = steps_has(viewer, STEP_BASELINE)
-                                                   ? viewer->baseline_marked_at
-                                               : is_held ? timeline->now
-                                                         : RANGE_END;
+    struct history *history = &viewer->source->model->history;
+    struct range baseline = steps_has(viewer, STEP_BASELINE) ? viewer->baseline : (struct range){0};
+    history->held_from = is_held ? timeline->now : RANGE_END;
+    history->seams[0] = timeline->is_reset ? timeline->reset_at : 0;
+    history->seams[1] = baseline.from;
+    history->seams[2] = baseline.to;
 }
 
 static void survey_threads(struct viewer *viewer) {

@@ -44,7 +44,6 @@ struct viewer {
     struct pattern patterns[PATTERN_COUNT];
     enum grouping grouping;
     struct range baseline;
-    int64_t baseline_marked_at;
     function_id function; /* Whose callers are shown, or which is to be found in the flame graph. */
     bool must_reveal;
     size_t next_peak;
