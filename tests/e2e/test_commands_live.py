@@ -159,6 +159,30 @@ class Forwarded(workshop.TestCase):
         with self.relay(forward):
             self.assertIn("proftop: sleeper", self.report("relay.sock").stderr)
 
+    def test_a_duration_starts_without_waiting_for_names(self) -> None:
+        def forward(stream: Stream, viewer: socket.socket) -> int:
+            """Holds every answer back until the request that ends the duration."""
+            ticks = requests = 0
+            while True:
+                for message in stream.until("tick"):
+                    if message["type"] != "synced":
+                        send(viewer, message)
+                ticks += 1
+                with suppress(BlockingIOError):
+                    request = viewer.recv(4096, socket.MSG_DONTWAIT)
+                    stream.socket.sendall(request)
+                    requests += request.count(b"\n")
+                    if requests >= 3:
+                        break
+            for _ in range(requests):
+                send(viewer, {"type": "synced"})
+            return ticks
+
+        with self.relay(forward) as ticks:
+            done = self.proftop("report", "--json", "-d", 2, "relay.sock")
+        self.assertGreaterEqual(json.loads(done.stdout)["duration_ms"], 1998)
+        self.assertLess(ticks.result(), 32)
+
     def test_a_silent_stream_is_called_so(self) -> None:
         self.assertIn("has said nothing", self.report(Scene(self).socket).stderr)
 

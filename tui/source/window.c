@@ -6,10 +6,14 @@
 /* The tick that we ask for is cut by the collector's clock, which rounds. */
 enum { SLACK_MS = 2 };
 
+/* A tick that comes this long after a request was not on its way before it. */
+#define FRESH_TICK_DELAY (200 * MILLISECOND)
+
 static void await_sync(struct window *window, struct source *source, enum window_phase phase) {
     window->phase = phase;
     window->ticket = source_ask_sync(source);
-    window->deadline = clock_now() + LINK_PATIENCE_SECONDS * SECOND;
+    window->asked_at = clock_now();
+    window->deadline = window->asked_at + LINK_PATIENCE_SECONDS * SECOND;
 }
 
 static void begin(struct window *window, int64_t from, int64_t began_at) {
@@ -56,7 +60,9 @@ static bool is_answered(const struct window *window, const struct source *source
 
 void window_advance(struct window *window, struct source *source) {
     const struct history *history = &source->model->history;
-    if (window->phase == WINDOW_OPENING && is_answered(window, source))
+    /* The answer may wait seconds for debug information, which only the end has need of. */
+    if (window->phase == WINDOW_OPENING &&
+        (is_answered(window, source) || source->ticked_at - window->asked_at > FRESH_TICK_DELAY))
         begin(window, history_end(history), source->ticked_at);
     if (window->phase == WINDOW_OPEN &&
         (!source_is_running(source) || clock_now() >= window->deadline))

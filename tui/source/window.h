@@ -11,6 +11,7 @@ struct window {
     struct range range; /* `from` holds once it is open, and `to` once it is closed. */
     int64_t length_ms;  /* 0 for no limit. */
     int64_t deadline;   /* When window_advance is due at the latest, by clock_now. */
+    int64_t asked_at;
     struct ticket ticket;
 };
 
