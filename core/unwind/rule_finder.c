@@ -66,9 +66,12 @@ static bool has_usable_debug_frame(int fd) {
     if (fd < 0 || !elf_file_map(&file, fd))
         return false;
     GElf_Shdr info = elf_file_section(&file, ".debug_info").header;
+    uint64_t packed_bytes = info.sh_flags & SHF_COMPRESSED
+                                ? info.sh_size
+                                : elf_file_section(&file, ".zdebug_info").header.sh_size;
     bool is_usable = (elf_file_section(&file, ".debug_frame").bytes ||
                       elf_file_section(&file, ".zdebug_frame").bytes) &&
-                     !((info.sh_flags & SHF_COMPRESSED) && info.sh_size > MAX_PACKED_DEBUG_BYTES);
+                     packed_bytes <= MAX_PACKED_DEBUG_BYTES;
     elf_file_close(&file);
     return is_usable;
 }
