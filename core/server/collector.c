@@ -1,26 +1,22 @@
 #include "core/server/collector.h"
 
-#include "core/base/file.h"
-#include "core/base/text.h"
 #include "core/collect/attach.h"
 #include "core/collect/events.h"
 #include "core/collect/looks.h"
 #include "core/collect/ring_header.h"
 #include "core/collect/tick.h"
-#include "core/server/callers.h"
+#include "core/server/doors.h"
+#include "core/server/host_facts.h"
 #include "core/server/output.h"
 #include "core/server/surroundings.h"
-#include "core/server/viewers.h"
 #include "core/server/waiting.h"
 #include "core/symbols/refiner.h"
 
-#include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 /* A ring this busy is read again soon, in case its process may not signal us. */
-enum { BUSY_RING_BYTES = 256 * 1024, ACCEPTS_PER_TURN = 64 };
+enum { BUSY_RING_BYTES = 256 * 1024 };
 
 #define BUSY_RING_PAUSE (10 * MILLISECOND)
 #define EXTRA_TICK_PAUSE (5 * MILLISECOND)
@@ -46,24 +42,6 @@ struct collector {
     struct buffer end_reason;
 };
 
-static void describe_host(struct collector *collector, const struct process *process) {
-    char path[48];
-    struct buffer command = {0};
-    snprintf(path, sizeof path, "/proc/%d/cmdline", process->proc_pid);
-    file_read_all(path, &command, NAME_MAX_BYTES);
-    while (command.count && !array_last(&command))
-        command.count--;
-    array_each (byte, &command)
-        *byte = *byte ?: ' ';
-    struct host *host = &collector->model.host;
-    host->pid = process->shown_pid;
-    host->name = process->name;
-    host->command = command.count
-                        ? names_intern_bytes(&collector->model.names, command.items, command.count)
-                        : process->name;
-    array_free(&command);
-}
-
 static void on_process(void *context, struct process *process) {
     struct collector *collector = context;
     if (!collector->has_had_process) {
@@ -71,7 +49,7 @@ static void on_process(void *context, struct process *process) {
         ring_header_take_tuning(process);
         catalog_add_builtins(&collector->model.catalog, &collector->model.names,
                              sampler_period_ns(&collector->sampler), tuning->heap_rate);
-        describe_host(collector, process);
+        host_facts_describe(process);
         sampler_publish_tuning(&collector->sampler);
     }
     if (collector->was_tuned)
@@ -84,34 +62,10 @@ static void on_process(void *context, struct process *process) {
         process_end(process);
 }
 
-static void accept_all(struct collector *collector, int listener) {
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        struct sockaddr_un address = {0};
-        struct ucred peer = {.uid = (uid_t)-1};
-        int fd = accept4(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address - 1},
-                         SOCK_CLOEXEC | SOCK_NONBLOCK);
-        if (fd < 0)
-            return;
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-        bool is_marked =
-            !address.sun_path[0] && text_starts_with(address.sun_path + 1, JOINER_MARK);
-        if (is_marked)
-            send(fd, JOINER_MARK, sizeof JOINER_MARK, MSG_NOSIGNAL);
-        if (is_marked || listener == JOINERS_FD)
-            callers_add(&collector->callers, fd, peer);
-        else if (callers_is_owner(&peer))
-            viewers_add(&collector->viewers, fd);
-        else
-            viewers_refuse(
-                &collector->model, fd,
-                "the socket belongs to another user; run proftop as that user or as root");
-    }
-}
-
 /* Whoever has connected comes first: a process may have joined, made an exec, and ended. */
 static void accept_callers(struct collector *collector) {
     if (collector->options->socket) {
-        accept_all(collector, JOINERS_FD);
+        doors_admit(JOINERS_FD, &collector->callers, &collector->viewers);
         callers_read(&collector->callers);
     }
 }
@@ -141,7 +95,7 @@ static void apply_changes(struct collector *collector) {
 
 static void handle_wake(struct collector *collector, struct wake wake) {
     if (wake.kind == WAKE_VIEWER_SOCKET) {
-        accept_all(collector, VIEWERS_FD);
+        doors_admit(VIEWERS_FD, &collector->callers, &collector->viewers);
     } else if (wake.kind == WAKE_VIEWER) {
         viewers_read(&collector->viewers, wake.id);
         apply_changes(collector);
@@ -156,28 +110,6 @@ static void handle_wake(struct collector *collector, struct wake wake) {
     }
 }
 
-/* The program that was started tells how it ended; after a daemon's fork, the last one does. */
-static void note_endings(struct collector *collector) {
-    struct process *host = NULL, *last = NULL;
-    array_each (item, &collector->sampler.processes) {
-        struct process *process = *item;
-        if (process->shown_pid == collector->model.host.pid)
-            host = process;
-        if (process->has_ended && !process->is_retired &&
-            (!last || process->ended_at >= last->ended_at))
-            last = process;
-    }
-    if (host && !host->has_ended) {
-        ring_header_take_tuning(host);
-        if (host->name != collector->model.host.name)
-            describe_host(collector, host);
-    }
-    if (last) {
-        collector->end_reason.count = 0;
-        process_describe_end(host && host->has_ended ? host : last, &collector->end_reason);
-    }
-}
-
 static void cut_tick(struct collector *collector) {
     struct sampler *sampler = &collector->sampler;
     int64_t own_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) + refiner_cpu_time(&collector->refiner);
@@ -185,7 +117,7 @@ static void cut_tick(struct collector *collector) {
     callers_remember_families(&collector->callers);
     if (collector->options->attach)
         attach_find_children(sampler, &collector->perf);
-    note_endings(collector);
+    host_facts_refresh(&collector->sampler, &collector->end_reason);
     struct slice *slice = tick_cut(sampler, MAX(own_cpu - collector->own_cpu, 0));
     collector->own_cpu = own_cpu;
     collector->last_tick = sampler->now;
@@ -340,13 +272,13 @@ static void finish(struct collector *collector) {
      */
     socket_file_remove(&collector->socket);
     if (collector->options->socket) {
-        accept_all(collector, VIEWERS_FD);
+        doors_admit(VIEWERS_FD, &collector->callers, &collector->viewers);
         close(VIEWERS_FD);
         close(JOINERS_FD);
     }
     if (collector->has_had_process && !collector->has_cut_last_tick)
         cut_tick(collector);
-    note_endings(collector);
+    host_facts_refresh(&collector->sampler, &collector->end_reason);
     collector->model.end_reason = names_intern(
         &collector->model.names, collector->has_cut_last_tick ? buffer_text(&collector->end_reason)
                                                               : "the collector was told to stop");

@@ -1,0 +1,37 @@
+#include "core/server/doors.h"
+
+#include "core/base/text.h"
+
+#include <poll.h>
+#include <sys/un.h>
+
+enum { ACCEPTS_PER_TURN = 64 };
+
+/* Accepting from an empty queue costs far more, since the kernel makes the new socket first. */
+static bool is_anyone_waiting(int listener) {
+    return poll(&(struct pollfd){listener, POLLIN}, 1, 0) == 1;
+}
+
+void doors_admit(int listener, struct callers *callers, struct viewers *viewers) {
+    for (int i = 0; i < ACCEPTS_PER_TURN && is_anyone_waiting(listener); i++) {
+        struct sockaddr_un address = {0};
+        struct ucred peer = {.uid = (uid_t)-1};
+        int fd = accept4(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address - 1},
+                         SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (fd < 0)
+            return;
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+        bool is_marked =
+            !address.sun_path[0] && text_starts_with(address.sun_path + 1, JOINER_MARK);
+        if (is_marked)
+            send(fd, JOINER_MARK, sizeof JOINER_MARK, MSG_NOSIGNAL);
+        if (is_marked || listener == JOINERS_FD)
+            callers_add(callers, fd, peer);
+        else if (callers_is_owner(&peer))
+            viewers_add(viewers, fd);
+        else
+            viewers_refuse(
+                viewers->model, fd,
+                "the socket belongs to another user; run proftop as that user or as root");
+    }
+}
