@@ -6,6 +6,12 @@
  * the error in the length of any wait. */
 enum { STILLNESS_DIVISOR = 32, MAX_STRETCH = 100 };
 
+/* A look at a running thread tells nothing, and where no core is spare it delays the host. So a
+ * thread that is seldom found parked gets a part of the rate, four times that share: the error of a
+ * wait, as a part of all its time, is then still no more than for any other thread. The share moves
+ * slowly, since a rate that followed the last look would favour long waits over short ones. */
+enum { RATE_PER_PARKED_SHARE = 4, MOST_THINNING = 8, LOOKS_REMEMBERED = 32 };
+
 /* Reading one sleeper costs about 3 us, so this spends half a percent of a core on them. */
 #define SWEEP_PAUSE_PER_THREAD (600 * MICROSECOND)
 #define SWEEP_PAUSE_MAX (2 * SECOND)
@@ -37,7 +43,10 @@ static void note_change(struct thread *thread, const struct observation *seen, i
 
 static void plan_next_look(struct process *process, struct thread *thread, int64_t now) {
     const struct sampler *sampler = process->sampler;
-    int64_t pause = MAX((now - thread->changed_at) / STILLNESS_DIVISOR, sampler_period_ns(sampler));
+    double part_of_rate =
+        CLAMP(RATE_PER_PARKED_SHARE * (1 - thread->running_share), 1.0 / MOST_THINNING, 1);
+    int64_t pause = MAX((now - thread->changed_at) / STILLNESS_DIVISOR,
+                        rounded((double)sampler_period_ns(sampler) / part_of_rate));
     pause = process->probes & PROBE_OFFCPU ? rounded((double)pause * sampler->look_stretch)
                                            : MAX(pause, TICK_INTERVAL);
     thread->next_look = sampler->round_slot + pause;
@@ -69,6 +78,8 @@ static void look(struct process *process, struct thread *thread) {
     }
     time_account_see(&thread->account, seen.state, seen.stack, half, 1);
     thread->looked_at = now;
+    thread->running_share +=
+        (thread_state_wants_cpu(seen.state) - thread->running_share) / LOOKS_REMEMBERED;
     plan_next_look(process, thread, now);
 }
 

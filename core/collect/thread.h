@@ -40,6 +40,7 @@ struct thread {
     pid_t blocked_by;
 
     int64_t looked_at, changed_at, ran_at, next_look;
+    double running_share; /* Of the recent looks, those that found it wanting a CPU. */
     bool needs_observing; /* It has run since its state was last read. */
     bool is_lively;       /* Looked at between ticks too. */
 };

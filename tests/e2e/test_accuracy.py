@@ -10,14 +10,14 @@ from watching import self_measured
 
 
 class Shares(harness.TestCase):
-    def check_shares(self, source, kind, optimisation):
+    def check_shares(self, source, kind, optimisation, seconds=8):
         path = self.dir / "run.folded"
-        done = self.proftop("record", "-t", kind, "-o", path, "--", build_host(source, optimisation), 8)
+        done = self.proftop("record", "-t", kind, "-o", path, "--", build_host(source, optimisation), seconds)
         truth, stacks = self_measured(done.stdout), parse_folded(path.read_text())
         total = sum(stacks.values())
-        for function, seconds in truth.items():
+        for function, spent in truth.items():
             share = 100 * total_under(stacks, function) / total
-            self.assertAlmostEqual(share, 100 * seconds / sum(truth.values()), delta=3, msg=function)
+            self.assertAlmostEqual(share, 100 * spent / sum(truth.values()), delta=3, msg=function)
         self.assertAlmostEqual(total / 1e6 / sum(truth.values()), 1, delta=0.03)
         self.assertGreaterEqual(total_under(stacks, "_start", "main") / total, 0.99)
 
@@ -32,6 +32,9 @@ class Shares(harness.TestCase):
 
     def test_wall_unoptimised(self):
         self.check_shares("answers/wall_split.c", "wall", "-O0")
+
+    def test_wall_of_a_thread_that_is_seldom_parked(self):
+        self.check_shares("answers/mostly_busy.c", "wall", "-O2", seconds=20)
 
     def test_short_threads_are_credited_their_cpu(self):
         path = self.dir / "run.folded"
