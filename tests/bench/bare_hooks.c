@@ -1,20 +1,18 @@
-/* Hooks that do nothing but forward: the least that any preloaded profiler can cost. */
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdlib.h>
+/* Hooks that do nothing but forward. */
+#include "next_hooked.h"
 
-#define FORWARD(result, name, parameter)                    \
-    static result first_##name(parameter argument);         \
-    static result (*next_##name)(parameter) = first_##name; \
-    static result first_##name(parameter argument) {        \
-        next_##name = dlsym(RTLD_NEXT, #name);              \
-        return next_##name(argument);                       \
-    }                                                       \
-    result name(parameter argument) {                       \
-        return next_##name(argument);                       \
-    }
+void *malloc(size_t size) {
+    return next_malloc(size);
+}
 
-FORWARD(void *, malloc, size_t)
-FORWARD(void, free, void *)
-FORWARD(int, pthread_mutex_lock, pthread_mutex_t *)
-FORWARD(int, pthread_mutex_unlock, pthread_mutex_t *)
+void free(void *block) {
+    next_free(block);
+}
+
+int pthread_mutex_lock(pthread_mutex_t *mutex) {
+    return next_pthread_mutex_lock(mutex);
+}
+
+int pthread_mutex_unlock(pthread_mutex_t *mutex) {
+    return next_pthread_mutex_unlock(mutex);
+}

@@ -3,11 +3,13 @@
 import json
 import os
 import random
+import signal
 import subprocess
 import time
 from contextlib import ExitStack
 
-from rig import HERE, Rig, cpu_seconds, status_kib, verdict, wait_for
+from figures import verdict
+from rig import HERE, Host, Rig, cpu_seconds, status_kib, wait_for
 
 SETTLE_SECONDS = 18  # Past the first merging of history, and until looks have thinned out.
 MEASURE_SECONDS = 10
@@ -47,13 +49,20 @@ def watched_busy_thread(rig: Rig) -> None:
     viewer.wait()
 
 
+def extra_mib(host: Host, plain: Host) -> float:
+    return (status_kib(host.process.pid, "VmRSS") - status_kib(plain.process.pid, "VmRSS")) / 1024
+
+
 def storms(rig: Rig) -> None:
     for title, name, threads in ("allocation", "allocation-storm", 2), ("lock", "lock-storm", 8):
         with rig.standing_by(name, threads) as host, rig.standing_by("parked", threads, watched=False) as plain:
             time.sleep(2)
             verdict(f"under the worst {title} storm", percent_of_a_core([host.collector()])[0], 5, "%")
-            extra = status_kib(host.process.pid, "VmRSS") - status_kib(plain.process.pid, "VmRSS")
-            verdict("  host's resident memory, the ring in full use", extra / 1024, 8, " MiB")
+            verdict("  host's resident memory", extra_mib(host, plain), 8, " MiB")
+            os.kill(host.collector(), signal.SIGSTOP)
+            time.sleep(3)
+            os.kill(host.collector(), signal.SIGCONT)
+            verdict("  once a stopped collector has let the ring fill", extra_mib(host, plain), 8, " MiB")
 
 
 def unwinding(rig: Rig) -> None:

@@ -1,4 +1,8 @@
-"""Plain, proftop and the peers in turn on the same work, as paired ratios."""
+"""Plain, proftop and the peers on the same work, as paired ratios.
+
+In turn, a pair gives wall time, but on a shared machine the speed drifts between its two runs by more
+than most effects. Side by side on one core, the two share every drift, and their CPU times are compared.
+"""
 
 import ctypes
 import os
@@ -8,10 +12,12 @@ import statistics
 import subprocess
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Optional
 
-from rig import HERE, Rig, Word, spread, verdict
+from figures import spread, verdict, verdict_of_ratios
+from rig import CORES, Rig, Word, on_core
+from tools import PLAIN, PLAIN_AGAIN, PROFTOP, Tool, empty_sampler, forwarding_hooks, peers
 
 SQL = """
 create table t(id integer primary key, name text, n integer);
@@ -19,129 +25,142 @@ with recursive c(x) as (select 1 union all select x + 1 from c where x < 1300000
 insert into t select x, hex(x * 2654435761 % 1000003), x * 7919 % 100003 from c;
 create index by_name on t(name); create index by_n on t(n, name);
 """
-JEMALLOC = {"LD_PRELOAD": "libjemalloc.so.2"}
 PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass
-class Tool:
-    name: str
-    env: dict[str, str] = field(default_factory=dict)
-    prefix: list[Word] = field(default_factory=list)
-    against: str = "plain"
-    is_peer: bool = True
-
-
-@dataclass
 class Cost:
+    """`own` is the CPU time of the command, and `all` adds that of the collector."""
+
     wall: float
-    cpu: float
+    own: float
+    all: float
+    is_self_timed: bool = False
+
+    def __truediv__(self, base: "Cost") -> "Cost":
+        return Cost(self.wall / base.wall, self.own / base.own, self.all / base.all)
 
 
-def measure(rig: Rig, tool: Tool, command: list[Word]) -> Cost:
-    """The CPU time is that of every process, the collector too, which comes to us as an orphan."""
-    env = {**os.environ, **(rig.preload() if tool.name.startswith("proftop") else {}), **tool.env}
-    began = time.monotonic()
-    words = [str(word) for word in [*tool.prefix, *command]]
-    process = subprocess.Popen(words, env=env, cwd=rig.scratch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-    assert process.stdout
-    output = process.stdout.read()
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    wall, cpu = time.monotonic() - began, usage.ru_utime + usage.ru_stime
-    if process.returncode:
-        raise SystemExit(f"{words} failed under {tool.name}")
+def cpu_of_orphans() -> float:
+    seconds = 0.0
     with suppress(ChildProcessError):
         while True:
             usage = os.wait4(-1, 0)[2]
-            cpu += usage.ru_utime + usage.ru_stime
-    own_timing = re.search(r"^seconds (\S+)$", output, re.M)
-    return Cost(float(own_timing[1]) if own_timing else wall, cpu)
+            seconds += usage.ru_utime + usage.ru_stime
+    return seconds
 
 
-def compare(rig: Rig, title: str, command: list[Word], tools: list[Tool], target: Optional[float], rounds: int) -> None:
-    ratios: dict[str, list[Cost]] = {tool.name: [] for tool in tools}
-    bases = {"plain": Tool("plain"), "jemalloc": Tool("jemalloc", JEMALLOC)}
-    for turn in range(rounds):
-        # The peers' effects are large, or beside the point, so a few rounds will do for them.
-        order = [tool for tool in tools if not tool.is_peer or turn < 3]
-        order += [bases[name] for name in sorted({tool.against for tool in order})]
-        shift = turn % len(order)
-        costs = {tool.name: measure(rig, tool, command) for tool in order[shift:] + order[:shift]}
-        for tool in order:
-            cost, base = costs[tool.name], costs.get(tool.against)
-            if base and tool.name in ratios:
-                ratios[tool.name].append(Cost(cost.wall / base.wall, cost.cpu / base.cpu))
-    print(f"\n{title}: ratios to plain, median (middle half) of {rounds} rounds of {costs['plain'].wall:.2g} s")
-    for name, pairs in ratios.items():
-        print(f"  {name:<32} wall {spread([pair.wall for pair in pairs])}   CPU {spread([pair.cpu for pair in pairs])}")
-    if target:
-        verdict(f"proftop, {title}", statistics.median(pair.wall for pair in ratios["proftop"]), target, "x")
+def measure(rig: Rig, tools: list[Tool], command: list[Word]) -> list[Cost]:
+    """Runs the command under each tool at once. The collector comes to us as an orphan."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    began, costs = time.monotonic(), []
+    processes = [
+        subprocess.Popen(
+            [str(word) for word in [*tool.prefix, *command]],
+            env=tool.environment(rig), cwd=rig.scratch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
+        )
+        for tool in tools
+    ]
+    for tool, process in zip(tools, processes):
+        assert process.stdout
+        own_timing = re.search(r"^seconds (\S+)$", process.stdout.read(), re.M)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            raise SystemExit(f"{command[0]} failed under {tool.name}")
+        cpu = usage.ru_utime + usage.ru_stime
+        costs.append(Cost(float(own_timing[1]) if own_timing else time.monotonic() - began, cpu, cpu, bool(own_timing)))
+    orphans = cpu_of_orphans()
+    for tool, cost in zip(tools, costs):
+        cost.all += orphans if tool.has_probes else 0
+    return costs
+
+
+FIXED_COSTS: dict[str, Cost] = {}
+
+
+def without_start_up(rig: Rig, tool: Tool, cost: Cost) -> Cost:
+    """perf and heaptrack take so long to start and end that it would decide a run of seconds."""
+    if not tool.prefix:
+        return cost
+    if tool.name not in FIXED_COSTS:
+        FIXED_COSTS[tool.name] = sorted((measure(rig, [tool], ["/bin/true"])[0] for _ in range(5)), key=lambda each: each.all)[2]
+    fixed = FIXED_COSTS[tool.name]
+    return Cost(cost.wall - (0 if cost.is_self_timed else fixed.wall), cost.own - fixed.own, cost.all - fixed.all)
+
+
+def in_turn(rig: Rig, tool: Tool, command: list[Word], step: int) -> Cost:
+    ours, base = [measure(rig, [each], command)[0] for each in [tool, tool.base][::step]][::step]
+    return without_start_up(rig, tool, ours) / base
+
+
+def side_by_side(rig: Rig, tool: Tool, command: list[Word], step: int) -> Cost:
+    with on_core(CORES[-1]):
+        ours, base = measure(rig, [tool, tool.base][::step], command)[::step]
+    return without_start_up(rig, tool, ours) / base
+
+
+def compare(rig: Rig, title: str, command: list[Word], tools: list[Tool], target: Optional[float] = None) -> None:
+    print(f"\n{title}, {measure(rig, [PLAIN], command)[0].wall:.2g} s: ratios to plain, median (95% interval)")
+    print(f"  {'':<32}{'wall, in turn':<24}{'own CPU, side by side':<24}all CPU, side by side", flush=True)
+    for tool in tools:
+        # Only proftop's figure is held to a target, so it gets most of the time.
+        steps = [1, -1] * 2 * rig.rounds
+        turns = [in_turn(rig, tool, command, step).wall for step in steps[: rig.rounds if tool is PROFTOP else 3]]
+        pairs = [side_by_side(rig, tool, command, step) for step in steps[: (3 if tool is PROFTOP else 1) * rig.rounds]]
+        own = "" if tool.prefix else spread([pair.own for pair in pairs])
+        print(f"  {tool.name:<32}{spread(turns):<24}{own:<24}{spread([pair.all for pair in pairs])}", flush=True)
+        if tool is PROFTOP and target:
+            verdict_of_ratios("  its own CPU", [pair.own for pair in pairs], target)
+            verdict_of_ratios("  with the collector's", [pair.all for pair in pairs], target)
 
 
 def share_in_probes(rig: Rig, command: list[Word]) -> None:
-    """Where the effect is smaller than the noise, perf can still see the probes' own instructions."""
+    """A check by another method: perf sees the probes' own instructions."""
     if not shutil.which("perf"):
         return
     settings = [f"{name}={value}" for name, value in rig.preload().items()]
     rig.run("perf", "record", "-q", "-F", 5000, "-o", "share.data", "env", *settings, *command)
+    cpu_of_orphans()
     table = rig.run("perf", "report", "-i", "share.data", "--stdio", "-q", "--sort", "dso")
     share = re.search(r"([\d.]+)% +libproftop", table)
     print(f"  by perf, {share[1] if share else 0}% of the samples are in the probes' own code")
 
 
-def peers(rig: Rig) -> list[Tool]:
-    tools = [
-        Tool("gperftools CPU", {"LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": "gperf.out"}),
-        Tool("jemalloc prof, against jemalloc", {**JEMALLOC, "MALLOC_CONF": "prof:true"}, against="jemalloc"),
-        Tool("perf --call-graph dwarf", prefix="perf record -q -F 99 --call-graph dwarf -o perf.data".split()),
-        Tool("heaptrack", prefix=["heaptrack", "-o", "heaptrack.out"]),
-    ]
-    return [tool for tool in tools if not tool.prefix or shutil.which(str(tool.prefix[0]))]
-
-
-def ours() -> list[Tool]:
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    return [Tool("plain again", is_peer=False), Tool("proftop", is_peer=False)]
-
-
-def bare_hooks(rig: Rig) -> Tool:
-    library = rig.compile(HERE / "bare_hooks.c", "-shared", "-fPIC")
-    return Tool("hooks that only forward", {"LD_PRELOAD": str(library)}, is_peer=False)
-
-
 def arithmetic(rig: Rig) -> None:
-    # The kernel's tick caps the rate, so this is the most that the effect can be magnified.
-    magnified = Tool("proftop at 250 Hz", {"PROFTOP_HZ": "250"}, is_peer=False)
-    tools = [*ours(), magnified, *peers(rig)]
-    compare(rig, "arithmetic under 30 frames", [rig.workloads, "arithmetic", 1200], tools, 1.01, rig.rounds)
+    compare(rig, "arithmetic under 30 frames", [rig.workloads, "arithmetic", 1200], [PLAIN_AGAIN, PROFTOP, *peers()], 1.01)
 
 
 def sqlite(rig: Rig) -> None:
-    compare(rig, "sqlite3 building a table", ["sqlite3", ":memory:", SQL], [*ours(), *peers(rig)], 1.03, rig.rounds)
-    share_in_probes(rig, ["sqlite3", ":memory:", SQL])
+    command: list[Word] = ["sqlite3", ":memory:", SQL]
+    compare(rig, "sqlite3 building a table", command, [PLAIN_AGAIN, PROFTOP, empty_sampler(rig), *peers()], 1.03)
+    share_in_probes(rig, command)
 
 
 def allocator(rig: Rig) -> None:
-    """The loop times itself, so many short rounds can stand in for a few long ones, with less noise."""
-    tools = [*ours(), bare_hooks(rig)]
-    compare(rig, "only malloc and free", [rig.workloads, "allocate", 30], tools, 1.15, 5 * rig.rounds)
-    compare(rig, "the same, shorter for the peers", [rig.workloads, "allocate", 10], peers(rig), None, 3)
+    tools = [PLAIN_AGAIN, PROFTOP, forwarding_hooks(rig), empty_sampler(rig), *peers()]
+    slow = [tool for tool in tools if tool.name == "heaptrack"]
+    compare(rig, "only malloc and free", [rig.workloads, "allocate", 130], [tool for tool in tools if tool not in slow], 1.15)
+    compare(rig, "the same, shorter", [rig.workloads, "allocate", 8], slow)
 
 
 def locks(rig: Rig) -> None:
-    tools = [*ours(), bare_hooks(rig)]
-    compare(rig, "only lock and unlock", [rig.workloads, "lock", 150], tools, 1.25, rig.rounds)
-    compare(rig, "the same, never threaded", [rig.workloads, "lock-alone", 150], tools, 1.25, rig.rounds)
+    tools = [PLAIN_AGAIN, PROFTOP, forwarding_hooks(rig), empty_sampler(rig), *peers()]
+    compare(rig, "only lock and unlock", [rig.workloads, "lock", 110], tools, 1.25)
+    compare(rig, "the same, never threaded", [rig.workloads, "lock-alone", 110], [PROFTOP], 1.25)
 
 
 def commands(rig: Rig) -> None:
+    print("\n2,000 commands: ratios to plain in turn, median (95% interval)")
     for shell in "bash", "dash":
-        script = "for _ in $(seq 2000); do /bin/true; done"
-        compare(rig, f"2,000 commands from {shell}", [shell, "-c", script], ours(), 1.5, rig.rounds)
+        command: list[Word] = [shell, "-c", "for _ in $(seq 2000); do /bin/true; done"]
+        pairs = [in_turn(rig, PROFTOP, command, (-1) ** turn) for turn in range(rig.rounds)]
+        print(f"  from {shell}: wall {spread([pair.wall for pair in pairs])}   all CPU {spread([pair.all for pair in pairs])}")
+        verdict_of_ratios("  wall", [pair.wall for pair in pairs], 1.5)
 
 
 def start_up(rig: Rig) -> None:
-    plain, watched = ours()
-    extra = [measure(rig, watched, ["/bin/true"]).wall - measure(rig, plain, ["/bin/true"]).wall for _ in range(51)]
+    def wall(tool: Tool) -> float:
+        return measure(rig, [tool], ["/bin/true"])[0].wall
+
     print()
-    verdict("start-up of the first process", 1000 * statistics.median(extra), 5, " ms")
+    verdict("start-up of the first process", 1000 * statistics.median(wall(PROFTOP) - wall(PLAIN) for _ in range(51)), 5, " ms")

@@ -1,16 +1,16 @@
-"""What the benchmarks share: the build, a scratch folder, watched hosts, and the printing."""
+"""What the benchmarks share: the build, a scratch folder, and watched hosts."""
 
 import os
 import socket
-import statistics
 import subprocess
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Iterator, Sequence, Union
+from typing import Any, Callable, Iterator, Union
 
 HERE = Path(__file__).resolve().parent
+CORES = sorted(os.sched_getaffinity(0))
 Word = Union[str, int, float, Path]
 
 
@@ -43,15 +43,14 @@ def listens(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def spread(values: Sequence[float], digits: int = 3) -> str:
-    """The median, and the middle half of the values."""
-    low, middle, high = statistics.quantiles(values, n=4, method="inclusive")
-    return f"{middle:.{digits}f} ({low:.{digits}f}-{high:.{digits}f})"
-
-
-def verdict(what: str, value: float, target: float, unit: str = "", note: str = "") -> None:
-    met = "met" if value <= target else "MISSED"
-    print(f"  {what:<52} {value:8.3g}{unit:<5} target {target:g}{unit}: {met}  {note}", flush=True)
+@contextmanager
+def on_core(core: int) -> Iterator[None]:
+    """What is started meanwhile stays on that core."""
+    os.sched_setaffinity(0, {core})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, CORES)
 
 
 @dataclass
@@ -108,7 +107,9 @@ class Rig:
     def host(self, *command: Word, watched: bool = True, **settings: str) -> Iterator[Host]:
         env = {**os.environ, **(self.preload() if watched else {}), **settings}
         words = [str(word) for word in command]
-        process = subprocess.Popen(words, env=env, cwd=self.scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        # Other profilers chatter there.
+        errors = None if watched else subprocess.DEVNULL
+        process = subprocess.Popen(words, env=env, cwd=self.scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
         host = Host(process, Path(env.get("PROFTOP_SOCKET", "")))
         try:
             if watched:

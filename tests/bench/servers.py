@@ -1,88 +1,122 @@
-"""redis and nginx under load on loopback. Three copies run side by side and take the load in turn."""
+"""redis and nginx under load on loopback. A copy runs under each tool, and load.c serves them in turn."""
 
-import re
+import os
 import shutil
+import signal
 import statistics
-import subprocess
-from contextlib import ExitStack
-from typing import Callable
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterator
 
-from rig import Rig, Word, cpu_seconds, free_port, listens, spread, status_kib, verdict, wait_for
+from figures import spread, verdict_of_ratios
+from rig import CORES, HERE, Rig, Word, free_port, listens, on_core, wait_for
+from tools import PLAIN, PLAIN_AGAIN, Tool, empty_sampler, peers, probes_with_own_clock
 
-NGINX = """
-daemon off; master_process off; pid nginx-%d.pid; error_log stderr;
+WARM_UP_ROUNDS = 2
+ASIDE = "proftop, as with a spare core"
+# A collector that works only in the warm-ups gets an eighth of the time, so its clock runs fast.
+ASIDE_HASTE = 8
+NGINX_CONFIGURATION = """
+daemon off; master_process off; pid %s; error_log stderr;
 events {}
 http {
-    access_log off;
+    access_log off; keepalive_requests 2000000000;
     client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
-    server { listen 127.0.0.1:%d; location / { return 200 "hello"; } }
+    server { listen 127.0.0.1:%d; location / { return 200 "hello!"; } }
 }
 """
 
 
+def pid_file(rig: Rig, port: int) -> Path:
+    return rig.scratch / f"{port}.pid"
+
+
 def redis_command(rig: Rig, port: int) -> list[Word]:
-    return ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--logfile", "/dev/null"]
-
-
-def redis_load(rig: Rig, port: int) -> tuple[float, float]:
-    row = rig.run("redis-benchmark", "-p", port, "-t", "set", "-r", 100000, "-n", 400000, "-P", 8, "--csv").splitlines()[-1]
-    fields = [field.strip('"') for field in row.split(",")]
-    # Its own requests a second are rounded to a quarter of a second of running time.
-    return 1 / float(fields[2]), float(fields[6])
+    quiet = ["--save", "", "--logfile", "/dev/null"]
+    return ["redis-server", "--bind", "127.0.0.1", "--port", port, "--pidfile", pid_file(rig, port), *quiet]
 
 
 def nginx_command(rig: Rig, port: int) -> list[Word]:
-    (rig.scratch / f"{port}.conf").write_text(NGINX % (port, port))
+    (rig.scratch / f"{port}.conf").write_text(NGINX_CONFIGURATION % (pid_file(rig, port), port))
     return [shutil.which("nginx") or "/usr/sbin/nginx", "-p", rig.scratch, "-c", f"{port}.conf", "-e", "stderr"]
 
 
-def nginx_load(rig: Rig, port: int) -> tuple[float, float]:
-    text = rig.run("wrk", "-t", 1, "-c", 50, "-d", "1s", "--latency", f"http://127.0.0.1:{port}/")
-    (rate,), ((p99, unit),) = re.findall(r"Requests/sec: +(\S+)", text), re.findall(r"99% +([\d.]+)(\w+)", text)
-    return float(rate), float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]
+@dataclass
+class Work:
+    title: str
+    command: Callable[[Rig, int], list[Word]]
+    protocol: str
 
 
-def compare(rig: Rig, title: str, command: Callable[[Rig, int], list[Word]], load: Callable[[Rig, int], tuple[float, float]]) -> None:
-    names, rounds = ["plain", "plain again", "proftop"], 3 * rig.rounds
-    ports = {name: free_port() for name in names}
-    results: dict[str, list[tuple[float, float]]] = {name: [] for name in names}
+@contextmanager
+def serving(rig: Rig, work: Work, tool: Tool) -> Iterator[str]:
+    """Gives the server as load.c wants it named. The server keeps to one core; a tool's helpers do not."""
+    port = free_port()
+    path = pid_file(rig, port)
+    with rig.host(*tool.prefix, *work.command(rig, port), watched=tool.has_probes, **tool.env) as host:
+        wait_for(lambda: listens(port) and path.exists() and path.read_text(), work.title)
+        pid = int(path.read_text())
+        os.sched_setaffinity(pid, {CORES[-1]})
+        try:
+            yield f"{port}:{host.collector() if tool.has_probes else 0}{':aside' if tool.name == ASIDE else ''}"
+        finally:
+            os.kill(pid, signal.SIGTERM)
+            host.process.wait()
+
+
+def one_set(rig: Rig, work: Work, tools: list[Tool], count: int) -> dict[str, list[float]]:
+    """For each tool, the medians of its ratios of throughput and of p99."""
+    load = rig.compile(HERE / "load.c")
     with ExitStack() as stack:
-        hosts = {name: stack.enter_context(rig.host(*command(rig, port), watched=name == "proftop")) for name, port in ports.items()}
-        for port in ports.values():
-            wait_for(lambda: listens(port), title)
-            load(rig, port)
-        pids = hosts["proftop"].collector(), hosts["proftop"].process.pid
-        before = [cpu_seconds(pid) for pid in pids]
-        for turn in range(rounds):
-            for name in names[turn % 3 :] + names[: turn % 3]:
-                results[name].append(load(rig, ports[name]))
-        collector, server = (cpu_seconds(pid) - old for pid, old in zip(pids, before))
-    print(f"\n{title}: ratios to plain, median (middle half) of {rounds} rounds")
-    for name in names[1:]:
-        rate, p99 = ([ours[i] / plain[i] for ours, plain in zip(results[name], results["plain"])] for i in (0, 1))
-        print(f"  {name:<32} throughput {spread(rate)}   p99 {spread(p99)}")
-    verdict(f"{title}: throughput lost", 100 * (1 - statistics.median(rate)), 2, "%")
-    verdict(f"{title}: p99 added", 100 * (statistics.median(p99) - 1), 2, "%", f"the collector used {100 * collector / server:.2f}% of the server's CPU")
+        servers = {tool.name: stack.enter_context(serving(rig, work, tool)) for tool in tools}
+        with on_core(CORES[0]):
+            text = rig.run(load, work.protocol, WARM_UP_ROUNDS + count, *servers.values())
+    rows = [line.split() for line in text.splitlines()[WARM_UP_ROUNDS * len(tools) :]]
+    rounds = {name: [row[1:] for row in rows if server.startswith(f"{row[0]}:")] for name, server in servers.items()}
+    return {
+        tool.name: [
+            statistics.median(float(ours[i]) / float(base[i]) for ours, base in zip(rounds[tool.name], rounds[tool.base.name]))
+            for i in (0, 1)
+        ]
+        for tool in tools
+    }
+
+
+def compare(rig: Rig, work: Work, tools: list[Tool], count: int, rounds: int) -> None:
+    """A process can be lucky in where its memory lies, so each set of rounds has fresh servers."""
+    everyone = [*{tool.base.name: tool.base for tool in [PLAIN, *tools]}.values(), *tools]
+    sets = []
+    for _ in range(count):
+        everyone = everyone[1:] + everyone[:1]
+        sets.append(one_set(rig, work, everyone, rounds))
+    print(f"\n{work.title}: ratios to plain, median (95% interval) of {count} sets of {rounds} rounds")
+    for tool in tools:
+        rates, p99s = zip(*(each[tool.name] for each in sets))
+        print(f"  {tool.name:<32} throughput {spread(rates)}   p99 {spread(p99s)}", flush=True)
+        if tool.has_probes:
+            verdict_of_ratios("  throughput", rates, 0.98)
+            verdict_of_ratios("  p99", p99s, 1.02)
+
+
+def measure(rig: Rig, work: Work) -> None:
+    proftop = Tool("proftop", {"LD_PRELOAD": str(probes_with_own_clock(rig))}, has_probes=True)
+    aside = Tool(ASIDE, {"LD_PRELOAD": str(probes_with_own_clock(rig, ASIDE_HASTE))}, has_probes=True)
+    compare(rig, work, [PLAIN_AGAIN, proftop, aside, empty_sampler(rig)], 2 * rig.rounds, 24)
+
+
+REDIS = Work("redis, SET in pipelines of 8", redis_command, "redis")
+NGINX = Work("nginx, a fixed reply", nginx_command, "http")
 
 
 def redis(rig: Rig) -> None:
-    compare(rig, "redis", redis_command, redis_load)
+    measure(rig, REDIS)
 
 
 def nginx(rig: Rig) -> None:
-    compare(rig, "nginx", nginx_command, nginx_load)
+    measure(rig, NGINX)
 
 
-def redis_minute(rig: Rig) -> None:
-    port, path = free_port(), rig.scratch / "minute.proftop"
-    with rig.host(*redis_command(rig, port)) as host:
-        wait_for(lambda: listens(port), "redis")
-        load = ["redis-benchmark", "-q", "-l", "-p", str(port), "-r", "100000", "-n", "30000"]
-        with subprocess.Popen(load, stdout=subprocess.DEVNULL) as client:
-            rig.run(rig.proftop, "record", "-d", 60, "-o", path, host.socket)
-            client.terminate()
-        print()
-        verdict("a recording of a minute of busy redis", path.stat().st_size / 1e6, 1, " MB")
-        # History can add no more than its budget, whatever it holds by now.
-        resident = status_kib(host.collector(), "VmRSS") / 1024
-        verdict("collector on redis, and all of history's 32 MiB", resident + 32, 48, " MiB", f"{resident:.1f} MiB after the minute")
+def servers_under_peers(rig: Rig) -> None:
+    for work in REDIS, NGINX:
+        compare(rig, work, peers(), rig.rounds, 14)
