@@ -26,5 +26,5 @@ enum proftop_status api_unlock(enum proftop_status status);
 void api_forked(void);
 
 bool api_is_custom(const struct proftop_profile *profile);
-/* In the child of a fork, a profile that the parent began is not under way. */
-void api_forget_profile(void);
+/* After a stop, or in the child of a fork, a profile that was begun is not under way. */
+void api_forget_profile(bool is_forked);

@@ -9,7 +9,8 @@
 _Static_assert((int)PROFTOP_PROBES_ALL == PROBES_ALL && (int)PROFTOP_PROBE_LOCKS == PROBE_LOCKS,
                "the public probes are the ring's");
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* A stop may wait for the collector, so it keeps only a start out, with a lock of their own. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, start_lock = PTHREAD_MUTEX_INITIALIZER;
 static int errno_of_holder;
 SPARSE static char start_error[400];
 
@@ -26,8 +27,8 @@ enum proftop_status api_unlock(enum proftop_status status) {
 }
 
 void api_forked(void) {
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    api_forget_profile();
+    lock = start_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    api_forget_profile(true);
 }
 
 const char *proftop_strerror(enum proftop_status status) {
@@ -50,14 +51,17 @@ const char *proftop_strerror(enum proftop_status status) {
 /* A caller built against an older header gives fewer fields; the rest count as zero. */
 static bool apply_options(struct settings *settings, const struct proftop_options *given) {
     struct proftop_options options = {0};
+    uint32_t sampler = settings->sampler;
     if (given && given->size < sizeof given->size)
         return false;
     if (given)
         memcpy(&options, given, given->size < sizeof options ? given->size : sizeof options);
     if (options.hz > HZ_MAX || options.heap_rate > HEAP_RATE_MAX || options.probes > PROBES_ALL ||
         options.history_mib > HISTORY_MIB_MAX ||
+        (options.sampler && !sampler_parse(options.sampler, &sampler)) ||
         (options.output && settings_check_output(options.output)))
         return false;
+    settings->sampler = (enum cpu_sampler)sampler;
     settings->socket = options.socket ?: settings->socket;
     settings->output = options.output ?: settings->output;
     settings->history_mib = options.history_mib ?: settings->history_mib;
@@ -84,11 +88,13 @@ static enum proftop_status start(const struct proftop_options *options) {
 }
 
 enum proftop_status proftop_start(const struct proftop_options *options) {
+    NEXT(pthread_mutex_lock)(&start_lock);
     api_lock();
     start_error[0] = '\0';
     enum proftop_status status = start(options);
     if (!start_error[0])
         memcpy(start_error, proftop_strerror(status), strlen(proftop_strerror(status)) + 1);
+    NEXT(pthread_mutex_unlock)(&start_lock);
     return api_unlock(status);
 }
 
@@ -97,12 +103,16 @@ const char *proftop_start_error(void) {
 }
 
 enum proftop_status proftop_stop(void) {
-    api_lock();
-    if (!state_ring())
-        return api_unlock(PROFTOP_NOT_RUNNING);
-    lifecycle_stop();
-    api_forget_profile();
-    return api_unlock(PROFTOP_OK);
+    int saved_errno = errno;
+    NEXT(pthread_mutex_lock)(&start_lock);
+    bool is_running = state_ring();
+    if (is_running) {
+        lifecycle_stop();
+        api_forget_profile(false);
+    }
+    NEXT(pthread_mutex_unlock)(&start_lock);
+    errno = saved_errno;
+    return is_running ? PROFTOP_OK : PROFTOP_NOT_RUNNING;
 }
 
 const char *proftop_socket(void) {

@@ -19,8 +19,12 @@ struct target {
     bool is_ours; /* We opened it. */
 };
 
+/* Opening and writing can take any time, so no lock is held. The one call that makes the stage
+ * STAGE_CHANGING has the target to itself until it sets another. */
+enum stage { STAGE_NONE, STAGE_CHANGING, STAGE_UNDER_WAY };
+
 static struct {
-    bool is_under_way;
+    _Atomic enum stage stage;
     struct target target;
 } begun;
 
@@ -146,17 +150,20 @@ int64_t proftop_profile_count(struct proftop_profile *profile) {
     return (int64_t)count;
 }
 
+static bool claim(enum stage from) {
+    return atomic_compare_exchange_strong(&begun.stage, &from, STAGE_CHANGING);
+}
+
 static enum proftop_status begin(const char *type, struct target target, const char *path) {
-    api_lock();
-    if (begun.is_under_way)
-        return api_unlock(PROFTOP_BUSY);
+    if (!claim(STAGE_NONE))
+        return PROFTOP_BUSY;
     enum proftop_status status = open_target(&target, type, path);
     if (status == PROFTOP_OK &&
         (status = ask(GREETING_BEGIN, type, target, &(uint64_t){0})) != PROFTOP_OK)
         close_target(target, status);
-    begun.is_under_way = status == PROFTOP_OK;
     begun.target = target;
-    return api_unlock(status);
+    begun.stage = status == PROFTOP_OK ? STAGE_UNDER_WAY : STAGE_NONE;
+    return status;
 }
 
 enum proftop_status proftop_begin(const char *type, enum proftop_format format, int fd) {
@@ -168,16 +175,18 @@ enum proftop_status proftop_begin_file(const char *type, const char *path) {
 }
 
 enum proftop_status proftop_end(void) {
-    api_lock();
-    if (!begun.is_under_way)
-        return api_unlock(state_ring() ? PROFTOP_NOT_FOUND : PROFTOP_NOT_RUNNING);
-    begun.is_under_way = false;
-    return api_unlock(
-        close_target(begun.target, ask(GREETING_END, "", begun.target, &(uint64_t){0})));
+    if (!claim(STAGE_UNDER_WAY))
+        return state_ring() ? PROFTOP_NOT_FOUND : PROFTOP_NOT_RUNNING;
+    enum proftop_status status =
+        close_target(begun.target, ask(GREETING_END, "", begun.target, &(uint64_t){0}));
+    begun.stage = STAGE_NONE;
+    return status;
 }
 
-void api_forget_profile(void) {
-    if (begun.is_under_way)
+void api_forget_profile(bool is_forked) {
+    bool was_under_way = claim(STAGE_UNDER_WAY);
+    if (was_under_way)
         close_target(begun.target, PROFTOP_OK);
-    begun.is_under_way = false;
+    if (was_under_way || is_forked)
+        begun.stage = STAGE_NONE;
 }

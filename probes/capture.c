@@ -2,6 +2,7 @@
 
 #include "probes/thread_slots.h"
 
+#include <sys/prctl.h>
 #include <sys/uio.h>
 
 enum {
@@ -17,12 +18,32 @@ bool capture_take_activity(void) {
     return atomic_exchange(&has_activity, false);
 }
 
-/* The kernel stops at the first page that cannot be read, where a plain copy would fault. */
-static size_t copy_with_care(void *to, uintptr_t from, size_t size) {
+/* For where a filter refuses process_vm_readv. This call reads a word before it finds the rest of
+ * its arguments wrong. */
+static bool is_readable(uintptr_t address) {
+    return kernel(SYS_rt_sigprocmask, -1, address & ~(uintptr_t)7, NULL, sizeof(uint64_t)) ==
+           -EINVAL;
+}
+
+static size_t copy_readable_pages(uint8_t *to, uintptr_t from, size_t size) {
+    size_t done = 0;
+    for (size_t piece; done < size && is_readable(from + done); done += piece) {
+        piece = PAGE_BYTES - (from + done) % PAGE_BYTES;
+        piece = piece < size - done ? piece : size - done;
+        cpu_copy(to + done, (const void *)(from + done), piece);
+    }
+    return done;
+}
+
+/* Any thread can put a guard page anywhere, in ways that no hook sees. The kernel stops at the
+ * first page that cannot be read, where a plain copy would fault. */
+static size_t copy_stack(uint8_t *to, uintptr_t from, size_t size) {
     struct iovec local = {to, size}, remote = {(void *)from, size};
     long copied =
         kernel(SYS_process_vm_readv, self.tid ? self.tid : image.pid, &local, 1, &remote, 1, 0);
-    return copied > 0 ? (size_t)copied : 0;
+    return copied >= 0         ? (size_t)copied
+           : copied == -EFAULT ? 0
+                               : copy_readable_pages(to, from, size);
 }
 
 static uint32_t current_epoch(void) {
@@ -37,10 +58,7 @@ __attribute__((noinline)) size_t capture_write(const struct event *event,
     uintptr_t pointer = cpu_stack_pointer(context);
     bool is_own_stack = slot && pointer >= slot->stack_low && pointer < slot->stack_high;
     /* An interrupted function may keep saved registers below the stack pointer. */
-    uintptr_t floor = is_own_stack ? slot->stack_low : pointer & ~(uintptr_t)(PAGE_BYTES - 1);
-    uintptr_t start = !context                           ? pointer
-                      : pointer - floor > RED_ZONE_BYTES ? pointer - RED_ZONE_BYTES
-                                                         : floor;
+    uintptr_t start = context ? pointer - RED_ZONE_BYTES : pointer;
     size_t size = is_own_stack ? slot->stack_high - start : SPARING_BYTES;
     if (size > SPARING_BYTES)
         size = ring_is_crowded() ? SPARING_BYTES : size > MAX_BYTES ? MAX_BYTES : size;
@@ -57,10 +75,15 @@ __attribute__((noinline)) size_t capture_write(const struct event *event,
         cpu_copy_context(stack, context);
     else
         cpu_save_registers(stack);
-    if (is_own_stack && !slot->stack_needs_care)
-        cpu_copy(stack->bytes, (const void *)start, size);
-    else
-        size = copy_with_care(stack->bytes, start, size);
+    size_t copied = copy_stack(stack->bytes, start, size);
+    /* At the very end of a stack there is no red zone to read. */
+    if (!copied && start != pointer) {
+        copied = copy_stack(stack->bytes, pointer, size - RED_ZONE_BYTES);
+        start = pointer;
+    }
+    size = copied;
+    stack->thread_name[0] = '\0';
+    kernel(SYS_prctl, PR_GET_NAME, stack->thread_name);
     stack->start = start;
     stack->size = (uint32_t)size;
     draft.event->flags |= EVENT_HAS_STACK;

@@ -21,11 +21,8 @@
 
 #define MS INT64_C(1000000)
 
-static inline int64_t kernel_now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000 * MS + time.tv_nsec;
-}
+/* Set once a thread of the host has had reads of the processor's counter fault. */
+extern _Atomic bool is_counter_banned __attribute__((visibility("hidden")));
 
 static inline int64_t kernel_cpu_time(clockid_t clock) {
     struct timespec time = {0};
@@ -33,8 +30,30 @@ static inline int64_t kernel_cpu_time(clockid_t clock) {
     return time.tv_sec * 1000 * MS + time.tv_nsec;
 }
 
+static inline int64_t kernel_now(void) {
+    struct timespec time;
+    /* The vDSO reads that counter. */
+    if (!LIKELY(!atomic_load_explicit(&is_counter_banned, memory_order_relaxed)))
+        return kernel_cpu_time(CLOCK_MONOTONIC);
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000 * MS + time.tv_nsec;
+}
+
 static inline struct timespec kernel_timespec(int64_t nanoseconds) {
     return (struct timespec){nanoseconds / (1000 * MS), nanoseconds % (1000 * MS)};
+}
+
+/* The kernel's struct sigaction, which is not libc's. */
+struct kernel_action {
+    void *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static inline long kernel_sigaction(int number, const struct kernel_action *action,
+                                    struct kernel_action *old) {
+    return kernel(SYS_rt_sigaction, number, action, old, sizeof action->mask);
 }
 
 /* Returns NULL on failure. */

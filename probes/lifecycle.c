@@ -7,7 +7,7 @@
 #include "probes/heap.h"
 #include "probes/modules.h"
 #include "probes/next.h"
-#include "probes/signal_masks.h"
+#include "probes/signal_stacks.h"
 #include "probes/signals.h"
 #include "probes/timers.h"
 
@@ -15,6 +15,7 @@
 #include <linux/futex.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 
 /* Tells a program that descends from a watched one where to join: "JOIN_NAME:SOCKET". A first
  * character of '-' tells it that it must not try. */
@@ -28,10 +29,11 @@ extern void _ZSt9terminatev(void) __attribute__((weak));
 
 static struct endpoint endpoint;
 static struct ring_settings sampling;
+static enum cpu_sampler sampler;
 static uint64_t family[2];
 static uint32_t lasting_troubles;
 static int32_t parent_pid;
-static bool is_loaded, is_joined, has_output;
+static bool is_loaded, children_join, has_output;
 
 const char *lifecycle_socket_path(void) {
     return endpoint.path;
@@ -53,22 +55,38 @@ int lifecycle_ask(struct greeting *request, int fd) {
     return -1;
 }
 
+/* Rings that wait for a busy collector are descriptors in flight, of which a user may have only as
+ * many as the sender may open. Half of them are left for the host's own. */
+static bool send_ring(int connection, struct greeting *greeting, int fd) {
+    struct rlimit limit = {0};
+    bool lowers = !greeting->join.is_late &&
+                  kernel(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) == 0 &&
+                  kernel(SYS_prlimit64, 0, RLIMIT_NOFILE,
+                         (&(struct rlimit){limit.rlim_cur / 2, limit.rlim_max}), NULL) == 0;
+    bool is_sent = send_greeting(connection, greeting, fd);
+    if (lowers)
+        kernel(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+    return is_sent;
+}
+
 enum { NOT_CONNECTED = -1 };
 
 /* Hands a new ring over, without waiting for an answer, and closes the connection. Without one it
  * connects at the last moment, so that the collector wakes once and finds the greeting there. */
 static bool join(int connection, bool is_late) {
     int fd = ring_create(&sampling);
-    struct greeting greeting = {.kind = GREETING_JOIN,
-                                .join = {parent_pid,
-                                         lasting_troubles | (fd < 0 ? TROUBLE_NO_RING : 0), is_late,
-                                         image.data_bytes, image.heap_buckets}};
+    struct greeting greeting = {
+        .kind = GREETING_JOIN,
+        .join = {parent_pid, lasting_troubles | (fd < 0 ? TROUBLE_NO_RING : 0), is_late,
+                 image.data_bytes, image.heap_buckets, sampler, kernel_now()}};
     kernel(SYS_prctl, PR_GET_NAME, greeting.join.name);
     if (fd >= 0) {
         modules_announce_permanent();
         custom_announce_profiles();
         custom_announce_meters();
-        signals_install();
+        image.has_timers = sampler != SAMPLER_PERF;
+        if (image.has_timers)
+            signals_install();
         heap_restart_countdown();
         threads_start_all();
         custom_announce_keys();
@@ -79,12 +97,16 @@ static bool join(int connection, bool is_late) {
     /* Under Yama, this is what lets the collector read the stacks of parked threads. */
     if (image.collector_pid > 0)
         kernel(SYS_prctl, PR_SET_PTRACER, image.collector_pid);
-    is_joined = connection >= 0 && send_greeting(connection, &greeting, fd);
+    bool has_joined = connection >= 0 && send_ring(connection, &greeting, fd);
+    greeting.join.troubles |= TROUBLE_CROWDED_JOIN;
+    /* Even without its ring the collector watches it from outside, and counts the loss. */
+    bool is_known = has_joined || (connection >= 0 && send_greeting(connection, &greeting, -1));
+    children_join = is_known || connection == -EAGAIN;
     kernel(SYS_close, connection);
     kernel(SYS_close, fd);
-    if (!is_joined)
+    if (!has_joined)
         timers_shut_down();
-    return is_joined;
+    return has_joined;
 }
 
 static const char *explain(int error) {
@@ -134,6 +156,7 @@ static enum proftop_status start_collector(const struct settings *given, int *er
 static void prepare_to_join(const struct settings *settings) {
     static bool is_prepared;
     sampling = settings->sampling;
+    sampler = signals_are_wanted() ? settings->sampler : SAMPLER_PERF;
     parent_pid = (int32_t)kernel(SYS_getppid);
     if (is_prepared) {
         memset((void *)image.heap_filter, 0, sizeof image.heap_filter);
@@ -199,29 +222,32 @@ static void take_leave(const struct event *last, bool always_waits) {
 void lifecycle_stop(void) {
     take_leave(&(struct event){EVENT_STOP}, true);
     timers_shut_down();
-    is_joined = has_output = false;
+    children_join = has_output = false;
 }
 
-void lifecycle_mute(void) {
+void lifecycle_mute(enum trouble cause) {
     /* A child of vfork shares our memory, which is its parent's to change. */
-    if (muted || (image.pid && !state_is_ours()))
+    if (!muted && image.pid && !state_is_ours())
         return;
-    state_report(TROUBLE_SECCOMP);
     char *inherited = environment_get(JOIN_VARIABLE);
-    if (inherited)
+    if (inherited && cause == TROUBLE_SECCOMP)
         inherited[0] = '-';
+    if (muted)
+        return;
+    state_report(cause);
     if (image.pid)
         timers_shut_down();
-    signals_uninstall();
-    if (self.hides_block)
-        signal_masks_review();
+    signals_wait_for_handlers();
+    if (self.slot)
+        signal_stacks_remove(self.slot);
     muted = true;
-    is_joined = false;
+    children_join = false;
 }
 
 static void on_exit_status(int status, void *unused) {
     if (state_ring())
         take_leave(&(struct event){EVENT_EXIT,
+                                   .subject = (uint64_t)kernel_cpu_time(CLOCK_PROCESS_CPUTIME_ID),
                                    .amount = (uint64_t)kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID),
                                    .detail = (uint8_t)status},
                    false);
@@ -253,7 +279,7 @@ static void in_child(void) {
     has_output = false;
     threads_forked();
     api_forked();
-    if (is_joined)
+    if (children_join)
         join(NOT_CONNECTED, false);
 }
 
@@ -305,6 +331,8 @@ __attribute__((constructor)) static void load(void) {
     int saved_errno = errno;
     const char *inherited = environment_get(JOIN_VARIABLE);
     muted = muted || (inherited && inherited[0] == '-');
+    if (muted || settings_read_sampler(false) == SAMPLER_PERF)
+        signals_forgo();
     next_resolve();
     malloc_prepare();
     /* Failing to find them would have every C program set up its heap. */

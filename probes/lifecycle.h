@@ -8,8 +8,9 @@
  * `problem` says why. The caller holds the API's lock, or is the library's constructor. */
 enum proftop_status lifecycle_start(const struct settings *settings, char *problem, size_t size);
 void lifecycle_stop(void);
-/* Turns the probes off for good, here and in the programs that this one starts. */
-void lifecycle_mute(void);
+/* Turns the probes off for good; for seccomp, which is inherited, in the programs that this one
+ * starts too. */
+void lifecycle_mute(enum trouble cause);
 
 const char *lifecycle_socket_path(void);
 /* Sends a request, with `fd` unless that is -1. Returns the connection, or -1. */

@@ -1,6 +1,7 @@
 /* Hooks on the C allocator. Each forwards to the next one, be it libc's, jemalloc or tcmalloc. */
 #include "probes/heap.h"
 #include "probes/next.h"
+#include "probes/signals.h"
 
 #include <errno.h>
 
@@ -90,6 +91,8 @@ EXPORT void free(void *block) {
 
 EXPORT void *calloc(size_t count, size_t size) {
     size_t total;
+    /* The only hook that glibc reaches when it makes a thread for itself, as for aio_read. */
+    signals_reclaim();
     if (__builtin_mul_overflow(count, size, &total))
         total = SIZE_MAX;
     if (heap_skips(total))

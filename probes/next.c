@@ -9,7 +9,7 @@
 struct next_functions next;
 SPARSE struct image image;
 __thread struct local self;
-_Atomic bool muted;
+_Atomic bool muted, is_counter_banned;
 
 /* Run together rather than an array of pointers, which every process would have to relocate. */
 #define SPELL(name, version) #name "\0" version "\0"

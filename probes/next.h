@@ -5,15 +5,27 @@
 
 #include <dlfcn.h>
 #include <malloc.h>
+#include <mqueue.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 #include <threads.h>
 #include <unistd.h>
+
+/* libc declares these only for a fortified build. */
+void __longjmp_chk(sigjmp_buf target, int value) __attribute__((noreturn));
+int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size);
+int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+                const sigset_t *mask, size_t size);
 
 /* A version is given where libc has an older function of that name which behaves otherwise. Such a
  * hook is exported under that version alone (libproftop.map), so older callers pass it by. */
@@ -34,20 +46,28 @@
     X(sem_wait, "") X(sem_timedwait, "") X(sem_clockwait, "") \
     X(pthread_join, "") X(pthread_timedjoin_np, "") X(pthread_clockjoin_np, "") \
     X(mtx_lock, "") X(mtx_timedlock, "") X(mtx_unlock, "") X(cnd_wait, "") X(cnd_timedwait, "") \
-    X(thrd_join, "") X(thrd_create, "") X(pthread_create, "") X(pthread_kill, "GLIBC_2.34") \
-    X(sigaction, "") X(signal, "") X(__sysv_signal, "") X(sigaltstack, "") \
-    X(sigprocmask, "") X(pthread_sigmask, "") \
+    X(thrd_join, "") X(thrd_create, "") X(pthread_create, "") \
+    X(timer_create, "GLIBC_2.34") X(mq_notify, "") \
+    X(sigaction, "") X(signal, "") X(__sysv_signal, "") X(sigset, "") X(sigaltstack, "") \
+    X(siglongjmp, "") X(__longjmp_chk, "") \
+    X(poll, "") X(__poll_chk, "") X(ppoll, "") X(__ppoll_chk, "") X(select, "") X(pselect, "") \
+    X(pause, "") X(sigsuspend, "") X(msgrcv, "") X(msgsnd, "") X(nanosleep, "") \
+    X(clock_nanosleep, "") X(thrd_sleep, "") X(usleep, "") X(sleep, "") \
     X(execve, "") X(execv, "") X(execvp, "") X(execvpe, "") X(fexecve, "") X(execveat, "") \
     X(posix_spawn, "GLIBC_2.15") X(posix_spawnp, "GLIBC_2.15") \
+    X(fork, "") X(popen, "") X(system, "") \
     X(_exit, "") X(dlclose, "") X(prctl, "") X(syscall, "")
 // clang-format on
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 struct next_functions {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared. */
 #define DECLARE(name, version) __typeof__(name) *name;
     NEXT_FUNCTIONS(DECLARE)
 #undef DECLARE
 };
+#pragma GCC diagnostic pop
 
 extern struct next_functions next __attribute__((visibility("hidden")));
 

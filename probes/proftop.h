@@ -50,6 +50,7 @@ struct proftop_options {
     unsigned heap_rate;   /* PROFTOP_HEAP_RATE */
     unsigned probes;      /* PROFTOP_PROBES, as PROFTOP_PROBE_ bits */
     unsigned history_mib; /* PROFTOP_HISTORY */
+    const char *sampler;  /* PROFTOP_SAMPLER */
 };
 
 /* `options` may be NULL. */

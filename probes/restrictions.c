@@ -1,7 +1,12 @@
-/* Hooks on the calls by which a host restricts itself in ways that the probes would break. */
+/* Hooks on the calls by which a host restricts itself in ways that the probes would break, and on
+ * syscall(), by which it can reach past any other hook. */
 #include "probes/lifecycle.h"
 #include "probes/next.h"
+#include "probes/restarts.h"
 #include "probes/seccomp.h"
+#include "probes/signal_handlers.h"
+#include "probes/signal_stacks.h"
+#include "probes/signals.h"
 #include "probes/timers.h"
 #include "probes/waits.h"
 
@@ -15,12 +20,16 @@
 static void before_filter(bool is_strict, long argument) {
     const struct sock_fprog *filter = (const struct sock_fprog *)argument;
     if (is_strict || (filter && filter->filter && !seccomp_tolerates(filter)))
-        lifecycle_mute();
+        lifecycle_mute(TROUBLE_SECCOMP);
 }
 
 static void before_prctl(long option, long mode, long filter) {
     if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || mode == SECCOMP_MODE_FILTER))
         before_filter(mode == SECCOMP_MODE_STRICT, filter);
+    if (option == PR_SET_SYSCALL_USER_DISPATCH && mode != PR_SYS_DISPATCH_OFF)
+        lifecycle_mute(TROUBLE_DISPATCH);
+    if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
+        is_counter_banned = true;
 }
 
 #define TAKE_ARGUMENTS(list, last)                   \
@@ -45,6 +54,26 @@ static bool is_futex_wait(long number, long operation) {
     return number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET);
 }
 
+static long change_raw_action(int number, const struct kernel_action *action,
+                              struct kernel_action *old, size_t size) {
+    if (number == SAMPLE_SIGNAL && size == sizeof action->mask && signals_change_next(action, old))
+        return 0;
+    long result = next.syscall(SYS_rt_sigaction, number, action, old, size);
+    if (result == 0 && old)
+        old->handler = signal_handlers_unwrap(old->handler);
+    if (result == 0 && action && !muted)
+        signal_handlers_wrap(number);
+    return result;
+}
+
+/* While our signal is blocked, a sample would wait where a signalfd could take it. */
+static void review_raw_mask(void) {
+    uint64_t mask = 0;
+    if (self.slot && !muted && kernel(SYS_gettid) == self.slot->tid &&
+        kernel(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof mask) == 0)
+        timers_hinder(self.slot, HINDRANCE_MASK, mask & signal_bit(SAMPLE_SIGNAL));
+}
+
 EXPORT long syscall(long number, ...) {
     long a[6];
     TAKE_ARGUMENTS(a, number);
@@ -60,8 +89,14 @@ EXPORT long syscall(long number, ...) {
         errno = failed ? (int)-result : errno;
         return failed ? -1 : result;
     }
+    if (number == SYS_rt_sigaction)
+        return change_raw_action((int)a[0], (void *)a[1], (void *)a[2], (size_t)a[3]);
+    if (number == SYS_sigaltstack)
+        return signal_stacks_change((void *)a[0], (void *)a[1]);
     int64_t began = is_futex_wait(number, a[1]) ? waits_begin() : 0;
-    long result = next.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    long result = restarts_syscall(number, a);
+    if (number == SYS_rt_sigprocmask && result == 0 && a[1])
+        review_raw_mask();
     if (began && (result == 0 || errno != EAGAIN))
         waits_end((const void *)a[0], began);
     return result;

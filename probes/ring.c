@@ -18,11 +18,13 @@ enum {
     /* A silent collector is asked after, and in the end given up on. */
     SILENCE_SUSPICIOUS_MS = 2000,
     SILENCE_FINAL_MS = 120000,
+    /* A longer gap between two samples may have been a freeze, which stops the collector too. */
+    LONGEST_COUNTED_GAP_MS = 500,
 };
 
 static size_t mapped_bytes;
 static _Atomic uint32_t last_heartbeat;
-static _Atomic int64_t last_heard;
+static _Atomic int64_t last_checked, silence;
 
 static bool limit_allows(int resource, size_t bytes) {
     struct rlimit limit = {0};
@@ -68,7 +70,7 @@ int ring_create(const struct ring_settings *settings) {
     ring->magic = RING_MAGIC;
     ring->settings = *settings;
     mapped_bytes = bytes;
-    last_heard = 0;
+    silence = 0;
     image.data_bytes = data_bytes;
     image.heap_buckets = heap_buckets;
     image.mapping = ring;
@@ -192,10 +194,15 @@ bool ring_collector_is_alive(void) {
     struct ring_header *ring = state_ring();
     if (!ring)
         return false;
-    int64_t now = kernel_now();
-    if (atomic_exchange(&last_heartbeat, ring->heartbeat) != ring->heartbeat || !last_heard)
-        last_heard = now;
-    int64_t silence = (now - last_heard) / MS;
+    /* The coarse clock reads no counter, which the host may have banned without our knowing. */
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    int64_t now = time.tv_sec * 1000 + time.tv_nsec / MS;
+    int64_t gap = now - atomic_exchange(&last_checked, now);
+    if (atomic_exchange(&last_heartbeat, ring->heartbeat) != ring->heartbeat)
+        silence = 0;
+    else
+        silence += gap < LONGEST_COUNTED_GAP_MS ? gap : LONGEST_COUNTED_GAP_MS;
     if (silence < SILENCE_SUSPICIOUS_MS)
         return true;
     return silence < SILENCE_FINAL_MS &&

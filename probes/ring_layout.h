@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define RING_MAGIC UINT64_C(0x0001706f74666f72)
+#define RING_MAGIC UINT64_C(0x0002706f74666f72)
 
 enum {
     HZ_DEFAULT = 99,
@@ -67,18 +67,45 @@ static inline bool probes_parse(const char *list, uint32_t *probes) {
     return true;
 }
 
+/* How CPU samples are taken. */
+enum cpu_sampler { SAMPLER_AUTO, SAMPLER_TIMER, SAMPLER_PERF, SAMPLER_COUNT };
+
+static const char sampler_names[SAMPLER_COUNT][6] = {"auto", "timer", "perf"};
+
+#define SAMPLER_CHOICES "auto, timer or perf"
+
+static inline bool sampler_parse(const char *name, uint32_t *sampler) {
+    for (uint32_t i = 0; i < SAMPLER_COUNT; i++)
+        if (strcmp(name, sampler_names[i]) == 0) {
+            *sampler = i;
+            return true;
+        }
+    return false;
+}
+
 /* Why something is missing from a process's profiles. */
 enum trouble {
     TROUBLE_NO_RING = 1,
     TROUBLE_SECCOMP = 2,
     TROUBLE_SIGNAL_BLOCKED = 4,
-    TROUBLE_SMALL_SIGNAL_STACK = 8,
+    TROUBLE_OWN_SIGNAL_STACK = 8,
     TROUBLE_NO_TIMER = 16,
     TROUBLE_OWN_ALLOCATOR = 32,
     TROUBLE_HEAP_TABLE_FULL = 64,
+    TROUBLE_DISPATCH = 128,
+    TROUBLE_SILENT_COLLECTOR = 256,
+    TROUBLE_CROWDED_JOIN = 512,
+    /* Those after which the probes write nothing. */
+    TROUBLES_FINAL = TROUBLE_NO_RING | TROUBLE_SECCOMP | TROUBLE_DISPATCH |
+                     TROUBLE_SILENT_COLLECTOR | TROUBLE_CROWDED_JOIN,
 };
 
-enum { RING_NAME_BYTES = 64, RING_MAX_PROFILES = 64, RING_MAX_METERS = 64 };
+enum {
+    RING_NAME_BYTES = 64,
+    RING_MAX_PROFILES = 64,
+    RING_MAX_METERS = 64,
+    RING_PERF_THREADS = 256
+};
 
 enum greeting_kind {
     GREETING_JOIN,
@@ -103,6 +130,8 @@ struct greeting {
             uint32_t troubles;
             uint32_t is_late; /* The program had been running before it started the probes. */
             uint32_t data_bytes, heap_buckets;
+            uint32_t sampler;
+            int64_t time;
             char name[16];
         } join;
         struct {
@@ -157,7 +186,7 @@ struct ring_header {
     _Atomic uint32_t wants_farewell, farewell;
     _Atomic uint32_t troubles;
     _Atomic uint32_t unloads_begun, unloads_done; /* Calls of dlclose. */
-    _Atomic uint32_t spawns;                      /* Children that may yet join. */
+    _Atomic uint32_t spawns;                      /* Children started, which should join. */
     _Atomic uint32_t profile_count, meter_count;
     _Atomic int64_t pauses, paused_ns, paused_since;
 
@@ -167,10 +196,16 @@ struct ring_header {
     _Alignas(64) _Atomic uint64_t tail; /* Where the collector reads next. */
     _Atomic uint32_t bell_rung;
 
+    /* Threads whose timers stand by, because the collector samples them with perf events. */
+    _Atomic int32_t perf_threads[RING_PERF_THREADS];
     char farewell_error[256];
     char profiles[RING_MAX_PROFILES][RING_NAME_BYTES];
     struct ring_meter meters[RING_MAX_METERS];
 };
+
+static inline _Atomic int32_t *ring_perf_thread(struct ring_header *header, int32_t tid) {
+    return &header->perf_threads[(uint32_t)tid % RING_PERF_THREADS];
+}
 
 enum { RING_HEADER_BYTES = 12288, RING_ALIGNMENT = 64 };
 
@@ -201,7 +236,8 @@ enum event_type {
     EVENT_MODULE,        /* subject: address; amount: size; detail: file offset; ring_module */
     EVENT_CUSTOM_ADD,    /* subject: key; amount: frames to skip; detail: profile */
     EVENT_CUSTOM_REMOVE, /* subject: key; detail: profile */
-    EVENT_EXIT,          /* amount: CPU clock; detail: status; payload: the time */
+    EVENT_EXIT,          /* subject: the process's CPU clock; amount: the thread's; detail: status;
+                            payload: the time */
     EVENT_STOP,
     EVENT_TYPE_COUNT,
 };
@@ -258,6 +294,7 @@ struct ring_stack {
     uint64_t start;
     uint32_t size;
     uint32_t known_registers; /* A bit for each. */
+    char thread_name[16];
     uint8_t bytes[];
 };
 

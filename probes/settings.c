@@ -67,6 +67,14 @@ const char *settings_check_output(const char *path) {
     return result == 0 ? NULL : strerrordesc_np((int)-result);
 }
 
+enum cpu_sampler settings_read_sampler(bool complains) {
+    const char *name = environment_get("PROFTOP_SAMPLER");
+    uint32_t sampler = SAMPLER_AUTO;
+    if (name && !sampler_parse(name, &sampler) && complains)
+        settings_complain("PROFTOP_SAMPLER=%.40s is not " SAMPLER_CHOICES "; using auto", name);
+    return (enum cpu_sampler)sampler;
+}
+
 void settings_read(struct settings *settings, bool complains) {
     uint32_t hz = HZ_DEFAULT, heap_rate = HEAP_RATE_DEFAULT, history = HISTORY_MIB_DEFAULT,
              probes = PROBES_ALL;
@@ -81,5 +89,6 @@ void settings_read(struct settings *settings, bool complains) {
         .socket = environment_get("PROFTOP_SOCKET"),
         .output = environment_get("PROFTOP_OUTPUT"),
         .history_mib = history,
+        .sampler = settings_read_sampler(complains),
     };
 }

@@ -11,10 +11,12 @@ struct settings {
     struct ring_settings sampling;
     const char *socket, *output; /* NULL for the default, and for none. */
     unsigned history_mib;
+    enum cpu_sampler sampler;
 };
 
 /* A bad value leaves the default; with `complains`, it also gets a line on standard error. */
 void settings_read(struct settings *settings, bool complains);
+enum cpu_sampler settings_read_sampler(bool complains);
 /* The format that a file's name asks for; -1 for none. */
 int settings_format_of(const char *path);
 /* NULL where the collector will be able to write there, else the reason why not. */

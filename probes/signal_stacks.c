@@ -1,68 +1,94 @@
+/* The fortified longjmp is hooked here, under its own name. */
+#undef _FORTIFY_SOURCE
 #include "probes/signal_stacks.h"
 
 #include "probes/next.h"
+#include "probes/signal_handlers.h"
 #include "probes/timers.h"
 
-#include <sys/auxv.h>
+#include <errno.h>
 
-/* Our handler's own needs, on top of the kernel's signal frame. */
-enum { HANDLER_BYTES = 1536, LARGEST_KNOWN_FRAME_BYTES = 3712 };
+/* The kernel takes such a stack away while a handler runs, and puts it back at the return. */
+#define STACK_DISARMS_ITSELF (1U << 31)
 
-static bool is_roomy(const stack_t *stack) {
-    size_t frame = (size_t)sysconf(_SC_MINSIGSTKSZ);
-    return stack->ss_size >=
-           (frame > LARGEST_KNOWN_FRAME_BYTES ? frame : LARGEST_KNOWN_FRAME_BYTES) + HANDLER_BYTES;
+static bool is_ours(const struct thread_slot *slot, const stack_t *stack) {
+    return stack->ss_sp == threads_signal_stack(slot).ss_sp;
 }
 
-static void put_ours(const struct thread_slot *slot) {
-    stack_t ours = threads_signal_stack(slot);
-    kernel(SYS_sigaltstack, &ours, NULL);
+static bool runs_on_host_stack(const struct thread_slot *slot) {
+    return slot && signal_stack_holds(&slot->host_signal_stack, cpu_stack_pointer(NULL));
+}
+
+/* Returns false where the host's stack has to stay with the kernel. */
+static bool take_over(struct thread_slot *slot) {
+    stack_t ours = threads_signal_stack(slot), present = {0};
+    slot->host_signal_stack = (stack_t){0};
+    if (cpu_has_shadow_stack() || kernel(SYS_sigaltstack, &ours, &present) != 0)
+        return false;
+    if ((unsigned)present.ss_flags & STACK_DISARMS_ITSELF) {
+        kernel(SYS_sigaltstack, &present, NULL);
+        return false;
+    }
+    if (!is_ours(slot, &present))
+        slot->host_signal_stack = (stack_t){.ss_sp = present.ss_sp, .ss_size = present.ss_size};
+    return true;
 }
 
 void signal_stacks_install(struct thread_slot *slot) {
-    stack_t present = {.ss_flags = SS_DISABLE};
-    kernel(SYS_sigaltstack, NULL, &present);
-    slot->host_signal_stack = present.ss_flags & SS_DISABLE ? (stack_t){0} : present;
-    if (!slot->host_signal_stack.ss_size)
-        put_ours(slot);
-    else if (!is_roomy(&present))
+    slot->delivery = NULL;
+    slot->has_signal_stack = true;
+    if (!take_over(slot))
         slot->hindrances |= HINDRANCE_STACK;
+    /* Whoever set that stack before we came may have set handlers for it too. */
+    if (slot->host_signal_stack.ss_size)
+        signal_handlers_wrap_all();
 }
 
 bool signal_stacks_remove(struct thread_slot *slot) {
-    return slot->host_signal_stack.ss_size ||
-           kernel(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0;
+    stack_t host = signal_stacks_of_host(slot), present = {0};
+    if (!slot->has_signal_stack)
+        return true;
+    if (kernel(SYS_sigaltstack, &host, &present) != 0)
+        return false;
+    if (!is_ours(slot, &present))
+        kernel(SYS_sigaltstack, &present, NULL);
+    slot->host_signal_stack = (stack_t){0};
+    slot->has_signal_stack = false;
+    return true;
 }
 
-bool signal_stacks_in_use(void) {
-    if (!self.slot)
-        return false;
-    stack_t stack = self.slot->host_signal_stack.ss_size ? self.slot->host_signal_stack
-                                                         : threads_signal_stack(self.slot);
-    return cpu_stack_pointer(NULL) - (uintptr_t)stack.ss_sp < stack.ss_size;
+int signal_stacks_change(const stack_t *stack, stack_t *old) {
+    struct thread_slot *slot = self.slot;
+    if (!slot || !slot->has_signal_stack)
+        return NEXT(sigaltstack)(stack, old);
+    stack_t shown = signal_stacks_of_host(slot);
+    shown.ss_flags |= runs_on_host_stack(slot) ? SS_ONSTACK : 0;
+    if (stack && (shown.ss_flags & SS_ONSTACK)) {
+        errno = EPERM;
+        return -1;
+    }
+    /* A child of vfork or of a raw clone has its parent's slot, but a stack of its own. */
+    bool takes_over = stack && !muted && kernel(SYS_gettid) == slot->tid;
+    uint64_t all = ~UINT64_C(0), mask = 0;
+    /* The kernel judges the host's stack by having it for a moment, in which no signal may come. */
+    if (takes_over)
+        kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    int result = NEXT(sigaltstack)(stack, old);
+    if (result == 0 && old && is_ours(slot, old))
+        *old = shown;
+    if (result == 0 && takes_over)
+        timers_hinder(slot, HINDRANCE_STACK, !take_over(slot));
+    if (takes_over)
+        kernel(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    return result;
 }
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
-    struct thread_slot *slot = self.slot;
-    if (!slot)
-        return NEXT(sigaltstack)(stack, old);
-    bool changes = stack && state_is_ours();
-    stack_t wanted = changes && !(stack->ss_flags & SS_DISABLE) ? *stack : (stack_t){0};
-    /* Between two stacks, a sample would land on one that is too small, or on the thread's own. */
-    if (changes)
-        timers_hinder(HINDRANCE_STACK, true);
-    int result = NEXT(sigaltstack)(stack, old);
-    if (result == 0 && old && old->ss_sp == threads_signal_stack(slot).ss_sp)
-        *old = (stack_t){.ss_flags = SS_DISABLE};
-    if (!changes)
-        return result;
-    if (result == 0)
-        slot->host_signal_stack = wanted;
-    if (result == 0 && !wanted.ss_size)
-        put_ours(slot);
-    if (!slot->host_signal_stack.ss_size || is_roomy(&slot->host_signal_stack))
-        timers_hinder(HINDRANCE_STACK, false);
-    else
-        state_report(TROUBLE_SMALL_SIGNAL_STACK);
-    return result;
+    return signal_stacks_change(stack, old);
+}
+
+/* It aborts a jump to a lower address unless the kernel says that an alternate stack is in use. */
+EXPORT void __longjmp_chk(sigjmp_buf target, int value) {
+    (runs_on_host_stack(self.slot) ? NEXT(siglongjmp) : NEXT(__longjmp_chk))(target, value);
+    __builtin_unreachable();
 }

@@ -1,11 +1,24 @@
-/* Gives each thread an alternate stack for our signal, unless the host has one there, and shows the
- * host only its own. Safe in a signal handler; all are for the calling thread. */
+/* Keeps an alternate stack of ours installed in each thread, so that no sample touches the host's
+ * memory, and shows the host the one that it set. Safe in a signal handler. */
 #pragma once
 
 #include "probes/thread_slots.h"
 
+/* These three are for the calling thread. */
+
 void signal_stacks_install(struct thread_slot *slot);
-/* Returns false where ours is in use, and so cannot be given to another thread. */
+/* Gives the kernel the host's. Returns false where ours is in use, and so must stay this thread's.
+ */
 bool signal_stacks_remove(struct thread_slot *slot);
-/* Whether the caller runs on an alternate stack. */
-bool signal_stacks_in_use(void);
+/* sigaltstack, as the host sees it. */
+int signal_stacks_change(const stack_t *stack, stack_t *old);
+
+/* By the kernel's rule, for a stack pointer. */
+static inline bool signal_stack_holds(const stack_t *stack, uintptr_t pointer) {
+    return pointer - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
+}
+
+static inline stack_t signal_stacks_of_host(const struct thread_slot *slot) {
+    return slot->host_signal_stack.ss_size ? slot->host_signal_stack
+                                           : (stack_t){.ss_flags = SS_DISABLE};
+}

@@ -11,6 +11,7 @@ struct image {
     _Alignas(PAGE_BYTES) struct ring_header *_Atomic ring; /* NULL while the probes are off. */
     uint32_t data_bytes, heap_buckets; /* Our own copies: the host can scribble on the header. */
     int32_t pid, collector_pid;
+    bool has_timers;
     struct ring_header *mapping; /* Stays when the probes go off, since a hook may still write. */
     /* Sampled blocks for each value of some address bits, so that most frees look no further. */
     _Alignas(PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
@@ -26,14 +27,14 @@ struct local {
     struct thread_slot *slot;
     uint64_t random;
     int32_t tid;
-    uint8_t life;     /* enum thread_life */
-    bool is_busy;     /* Inside libc on the probes' own behalf. */
-    bool hides_block; /* The host blocked our signal, and we only pretended to. */
+    uint8_t life; /* enum thread_life */
+    bool is_busy; /* Inside libc on the probes' own behalf. */
 };
 
 extern struct image image __attribute__((visibility("hidden")));
 extern __thread struct local self __attribute__((tls_model("initial-exec"), visibility("hidden")));
-/* Set for good once a seccomp filter forbids what we do: then no system call may be ours. */
+/* Set for good once a seccomp filter or syscall user dispatch forbids what we do: then no system
+ * call may be ours. */
 extern _Atomic bool muted __attribute__((visibility("hidden")));
 
 /* These are safe in a signal handler. */

@@ -2,16 +2,17 @@
 
 #include "probes/capture.h"
 #include "probes/next.h"
-#include "probes/signal_masks.h"
 #include "probes/signal_stacks.h"
+#include "probes/signals.h"
 #include "probes/timers.h"
 
 #include <errno.h>
 #include <sys/resource.h>
 
 enum {
-    /* The host's SA_ONSTACK handlers run here too. Pages never touched cost nothing. */
+    /* Go's handlers run here too. Pages never touched cost nothing. */
     SLOT_MAPPING_BYTES = 256 * 1024,
+    SLOT_OFFSET = PAGE_BYTES + SIGNAL_STACK_BYTES,
     /* A guard page costs two of the 65,530 mappings that a process may have. */
     MAX_GUARDED_SLOTS = 1024,
     /* glibc keeps its thread descriptor at the top of the stack's block, in less than this. */
@@ -20,6 +21,9 @@ enum {
     MAIN_STACK_BYTES = 64 << 20,
     FREE_LIST_TAG_SHIFT = 48,
 };
+
+_Static_assert(SLOT_OFFSET + sizeof(struct thread_slot) <= SLOT_MAPPING_BYTES,
+               "no room for a slot");
 
 extern void *__libc_stack_end;
 
@@ -31,11 +35,6 @@ static _Atomic bool is_prepared, is_memory_locked;
 
 struct thread_slot *threads_first(void) {
     return all_slots;
-}
-
-stack_t threads_signal_stack(const struct thread_slot *slot) {
-    size_t size = SLOT_MAPPING_BYTES - PAGE_BYTES - sizeof *slot;
-    return (stack_t){.ss_sp = (char *)slot - size, .ss_size = size};
 }
 
 static struct thread_slot *untagged(uint64_t tagged) {
@@ -61,7 +60,7 @@ static struct thread_slot *map_slot(void) {
         kernel(SYS_munmap, mapping, SLOT_MAPPING_BYTES);
         return NULL;
     }
-    struct thread_slot *slot = (struct thread_slot *)(mapping + SLOT_MAPPING_BYTES) - 1;
+    struct thread_slot *slot = (struct thread_slot *)(mapping + SLOT_OFFSET);
     slot->timer = NO_TIMER;
     slot->next = all_slots;
     while (!atomic_compare_exchange_weak(&all_slots, &slot->next, slot))
@@ -72,7 +71,7 @@ static struct thread_slot *map_slot(void) {
 void threads_unlock_memory(void) {
     is_memory_locked = true;
     for (struct thread_slot *slot = all_slots; slot; slot = slot->next)
-        kernel(SYS_munlock, (char *)(slot + 1) - SLOT_MAPPING_BYTES, SLOT_MAPPING_BYTES);
+        kernel(SYS_munlock, (char *)slot - SLOT_OFFSET, SLOT_MAPPING_BYTES);
 }
 
 static struct thread_slot *take_slot(void) {
@@ -99,17 +98,22 @@ static void announce(struct thread_slot *slot, bool is_new) {
     timers_start(slot);
 }
 
+/* Only a raw system call blocks our signal, but threads and programs inherit that. */
+static void open_to_samples(struct thread_slot *slot) {
+    uint64_t ours = signal_bit(SAMPLE_SIGNAL);
+    signal_stacks_install(slot);
+    kernel(SYS_rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
+}
+
 /* The slot's stack bounds are set already. */
 static void occupy(struct thread_slot *slot, bool is_new) {
     self.life = THREAD_KNOWN;
     self.slot = slot;
     self.tid = (int32_t)kernel(SYS_gettid);
     pthread_setspecific(ending_key, slot);
-    slot->handle = pthread_self();
     slot->hindrances = 0;
-    slot->owed_signal_from = 0;
-    signal_stacks_install(slot);
-    signal_masks_review();
+    if (signals_are_wanted())
+        open_to_samples(slot);
     slot->tid = self.tid;
     if (state_ring())
         announce(slot, is_new);
@@ -159,13 +163,13 @@ void threads_adopt(void) {
     struct thread_slot *slot = take_slot();
     if (!slot)
         return;
+    signals_reclaim();
     slot->routine = NULL;
     slot->ticket = 0;
     /* Of another thread's stack we know only that it ends below its descriptor. */
-    slot->stack_needs_care = cpu_stack_pointer(NULL) < (uintptr_t)pthread_self();
     slot->stack_high = (uintptr_t)pthread_self();
     slot->stack_low = slot->stack_high - MAIN_STACK_BYTES;
-    if (!slot->stack_needs_care)
+    if (cpu_stack_pointer(NULL) >= slot->stack_high)
         set_main_stack(slot);
     occupy(slot, false);
 }
@@ -175,8 +179,6 @@ void threads_prepare(void) {
 }
 
 void threads_start_all(void) {
-    if (self.slot)
-        signal_masks_review();
     for (struct thread_slot *slot = all_slots; slot; slot = slot->next)
         if (slot->tid)
             announce(slot, false);
@@ -201,8 +203,6 @@ static void begin_thread(struct thread_slot *slot, uintptr_t frame) {
     /* libc's frames above ours are small, but a sanitizer's may come between. */
     slot->stack_high = descriptor - frame < 2048 ? descriptor : frame + 2048;
     slot->stack_low = descriptor + DESCRIPTOR_BYTES - slot->stack_bytes;
-    slot->stack_needs_care = false;
-    self.hides_block = slot->hides_block;
     if (muted || self.life != THREAD_UNKNOWN) {
         /* It allocated on its way here, and so was adopted. */
         if (self.slot && !muted) {
@@ -254,7 +254,6 @@ static struct thread_slot *slot_for_child(void *routine, void *argument,
     slot->routine = routine;
     slot->argument = argument;
     slot->stack_bytes = stack_bytes_of(attributes);
-    slot->hides_block = self.hides_block;
     slot->ticket = ++tickets;
     if (state_probe_is_on(PROBE_THREADS))
         capture_write(&(struct event){EVENT_THREAD_CREATE, .subject = slot->ticket}, NULL);
@@ -267,6 +266,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     if (!slot)
         return NEXT(pthread_create)(thread, attributes, routine, argument);
     int result = NEXT(pthread_create)(thread, attributes, run_pthread, slot);
+    signals_reclaim();
     if (result != 0)
         return_slot(slot);
     return result;
@@ -277,6 +277,7 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
     if (!slot)
         return NEXT(thrd_create)(thread, routine, argument);
     int result = NEXT(thrd_create)(thread, run_c11_thread, slot);
+    signals_reclaim();
     if (result != thrd_success)
         return_slot(slot);
     return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/state.h"
+#include "probes/x86_64_signals.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -9,27 +10,30 @@
 enum { NO_TIMER = -1 };
 
 /* Why a thread's timer stands still. */
-enum hindrance { HINDRANCE_MASK = 1, HINDRANCE_STACK = 2, HINDRANCE_WAIT = 4 };
+enum hindrance { HINDRANCE_MASK = 1, HINDRANCE_STACK = 2 };
 
 /* A slot sits on top of its thread's signal stack. Slots are reused and never unmapped. */
 struct thread_slot {
+    const struct delivery *delivery; /* First, for the entries in x86_64_signals.c. */
     struct thread_slot *next, *_Atomic next_free;
-    _Atomic int32_t tid; /* 0 while no thread has the slot. */
-    pthread_t handle;
-    uintptr_t stack_low, stack_high;
-    bool stack_needs_care; /* Part of it may be unreadable. */
+    _Atomic int32_t tid;             /* 0 while no thread has the slot. */
+    uintptr_t stack_low, stack_high; /* A guess, which says only how much to copy. */
 
+    bool stack_needs_care;
     _Atomic int timer;
     int64_t interval;
     _Atomic unsigned hindrances;
-    stack_t host_signal_stack;        /* No size: ours is in place. */
-    _Atomic int32_t owed_signal_from; /* See pthread_kill in signals.c. */
+    bool stands_by; /* Perf events sample the thread. */
+
+    bool has_signal_stack;
+    stack_t host_signal_stack; /* What the host believes it has set; no size for none. */
+    /* Runs of our handler, and of the host's. */
+    _Atomic uint32_t own_signals, host_signals;
 
     /* From the creator to the new thread. */
     void *routine, *argument;
     size_t stack_bytes;
     uint64_t ticket;
-    bool hides_block;
 };
 
 /* Once, on the thread that loads the library. */
@@ -44,7 +48,10 @@ void threads_forked(void);
 void threads_unlock_memory(void);
 /* Every slot, in use or not, by `next`. Safe in a signal handler. */
 struct thread_slot *threads_first(void);
-stack_t threads_signal_stack(const struct thread_slot *slot);
+
+static inline stack_t threads_signal_stack(const struct thread_slot *slot) {
+    return (stack_t){.ss_sp = (char *)slot - SIGNAL_STACK_BYTES, .ss_size = SIGNAL_STACK_BYTES};
+}
 
 static inline void threads_notice(void) {
     if (self.life == THREAD_UNKNOWN)

@@ -1,6 +1,7 @@
 #include "probes/timers.h"
 
 #include "probes/capture.h"
+#include "probes/signals.h"
 
 enum {
     /* A young thread is sampled at every kernel tick, or short ones would hardly be seen. */
@@ -8,9 +9,19 @@ enum {
     YOUNG_INTERVAL_NS = 100000,
     /* With the CPU probe off the timer only watches for a change of settings. */
     IDLE_INTERVAL_MS = 250,
+    /* The same while perf events sample the thread; at most this much is left to them once the
+     * collector has found that they lose something. */
+    STANDBY_INTERVAL_MS = 100,
 };
 
-static const char our_mark;
+/* Marks our timers' values, whose other bits are the slot's address. */
+#define TIMER_MARK (UINT64_C(0x9f70) << 48)
+
+/* This clock advances only at a tick that finds the thread in user code, so a timer on it never
+ * fires at the end of a system call. */
+static clockid_t user_time_clock(int32_t tid) {
+    return (clockid_t)(~(uint32_t)tid << 3 | 5);
+}
 
 static void set_timer(struct thread_slot *slot, int64_t first, int64_t interval) {
     struct itimerspec setting = {.it_interval = kernel_timespec(interval),
@@ -20,13 +31,20 @@ static void set_timer(struct thread_slot *slot, int64_t first, int64_t interval)
         kernel(SYS_timer_settime, timer, 0, &setting, NULL);
 }
 
-void timers_start(struct thread_slot *slot) {
+static void report_hindrances(const struct thread_slot *slot) {
+    state_report(slot->hindrances & HINDRANCE_MASK ? TROUBLE_SIGNAL_BLOCKED
+                                                   : TROUBLE_OWN_SIGNAL_STACK);
+}
+
+static void start_timer(struct thread_slot *slot, bool stands_by, int64_t interval) {
     struct sigevent delivery = {.sigev_notify = SIGEV_THREAD_ID,
                                 .sigev_signo = SAMPLE_SIGNAL,
-                                .sigev_value.sival_ptr = (void *)&our_mark};
+                                .sigev_value.sival_ptr = (void *)((uintptr_t)slot | TIMER_MARK)};
     int timer = NO_TIMER, none = NO_TIMER;
     int32_t tid = delivery._sigev_un._tid = slot->tid;
-    if (kernel(SYS_timer_create, timers_clock(tid), &delivery, &timer) != 0) {
+    if (!signals_are_installed() ||
+        kernel(SYS_timer_create, stands_by ? user_time_clock(tid) : timers_clock(tid), &delivery,
+               &timer) != 0) {
         state_report(TROUBLE_NO_TIMER);
         return;
     }
@@ -34,15 +52,20 @@ void timers_start(struct thread_slot *slot) {
         kernel(SYS_timer_delete, timer);
         return;
     }
-    slot->interval = YOUNG_INTERVAL_NS;
+    slot->stands_by = stands_by;
+    slot->interval = interval;
     /* Its thread may have ended, or the probes gone off, since we looked. */
     if (slot->tid != tid || !state_ring())
         timers_stop(slot);
     else if (slot->hindrances)
-        state_report(slot->hindrances & HINDRANCE_MASK ? TROUBLE_SIGNAL_BLOCKED
-                                                       : TROUBLE_SMALL_SIGNAL_STACK);
+        report_hindrances(slot);
     else
-        set_timer(slot, YOUNG_INTERVAL_NS, YOUNG_INTERVAL_NS);
+        set_timer(slot, interval, interval);
+}
+
+void timers_start(struct thread_slot *slot) {
+    if (image.has_timers && slot->has_signal_stack)
+        start_timer(slot, false, YOUNG_INTERVAL_NS);
 }
 
 void timers_stop(struct thread_slot *slot) {
@@ -57,23 +80,22 @@ void timers_shut_down(void) {
         timers_stop(slot);
 }
 
-void timers_hinder(enum hindrance hindrance, bool is_hindered) {
-    struct thread_slot *slot = self.slot;
-    if (!slot || !!(slot->hindrances & hindrance) == is_hindered || !state_is_ours())
+void timers_hinder(struct thread_slot *slot, enum hindrance hindrance, bool is_hindered) {
+    if (!!(slot->hindrances & hindrance) == is_hindered || !state_is_ours())
         return;
     if (is_hindered) {
         slot->hindrances |= hindrance;
         set_timer(slot, 0, 0);
-        if (hindrance == HINDRANCE_MASK)
-            state_report(TROUBLE_SIGNAL_BLOCKED);
+        report_hindrances(slot);
     } else if (atomic_fetch_and(&slot->hindrances, ~(unsigned)hindrance) == hindrance) {
         /* Soon, or a thread that keeps blocking the signal would never see a whole interval out. */
         set_timer(slot, YOUNG_INTERVAL_NS, slot->interval);
     }
 }
 
-bool timers_sent(const siginfo_t *signal) {
-    return signal->si_code == SI_TIMER && signal->si_value.sival_ptr == &our_mark;
+struct thread_slot *timers_sender(const siginfo_t *signal) {
+    uintptr_t address = (uintptr_t)signal->si_value.sival_ptr ^ TIMER_MARK;
+    return signal->si_code == SI_TIMER && !(address >> 48) ? (struct thread_slot *)address : NULL;
 }
 
 static int64_t wanted_interval(const struct ring_header *ring, int64_t cpu_time) {
@@ -85,23 +107,28 @@ static int64_t wanted_interval(const struct ring_header *ring, int64_t cpu_time)
     return 1000 * MS / (hz >= 1 && hz <= HZ_MAX ? hz : HZ_DEFAULT);
 }
 
-void timers_on_signal(const ucontext_t *context) {
+void timers_on_signal(struct thread_slot *slot, const ucontext_t *context) {
     struct ring_header *ring = state_ring();
-    struct thread_slot *slot = self.slot;
-    if (!ring || !slot)
+    int32_t tid = slot->tid;
+    if (!ring || !tid)
         return;
     if (!ring_collector_is_alive()) {
+        state_report(TROUBLE_SILENT_COLLECTOR);
         timers_shut_down();
         return;
     }
-    int64_t cpu_time = kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID);
-    if (ring->settings.probes & PROBE_CPU)
+    bool stands_by = *ring_perf_thread(ring, tid) == tid;
+    int64_t cpu_time = stands_by ? 0 : kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    if (!stands_by && (ring->settings.probes & PROBE_CPU))
         capture_write(&(struct event){EVENT_CPU,
                                       slot->interval == YOUNG_INTERVAL_NS ? EVENT_YOUNG : 0,
                                       .amount = (uint64_t)cpu_time},
                       context);
-    int64_t interval = wanted_interval(ring, cpu_time);
-    if (interval != slot->interval && !slot->hindrances) {
+    int64_t interval = stands_by ? STANDBY_INTERVAL_MS * MS : wanted_interval(ring, cpu_time);
+    if (stands_by != slot->stands_by) {
+        timers_stop(slot);
+        start_timer(slot, stands_by, interval);
+    } else if (interval != slot->interval && !slot->hindrances) {
         slot->interval = interval;
         set_timer(slot, interval, interval);
     }

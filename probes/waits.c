@@ -4,6 +4,7 @@
 #include "probes/chance.h"
 #include "probes/governor.h"
 #include "probes/next.h"
+#include "probes/restarts.h"
 #include "probes/thread_slots.h"
 
 /* Every wait this long is recorded, until a storm raises the threshold. */
@@ -96,11 +97,11 @@ EXPORT int sem_wait(sem_t *semaphore) {
 }
 
 EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
-    return SEMAPHORE_WAIT(semaphore, NEXT(sem_timedwait)(semaphore, deadline));
+    return SEMAPHORE_WAIT(semaphore, RESTARTING(NEXT(sem_timedwait)(semaphore, deadline)));
 }
 
 EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
-    return SEMAPHORE_WAIT(semaphore, NEXT(sem_clockwait)(semaphore, clock, deadline));
+    return SEMAPHORE_WAIT(semaphore, RESTARTING(NEXT(sem_clockwait)(semaphore, clock, deadline)));
 }
 
 EXPORT int pthread_join(pthread_t thread, void **value) {

@@ -49,32 +49,6 @@ static inline void cpu_copy_context(struct ring_stack *stack, const ucontext_t *
     stack->known_registers = (1u << RING_REGISTERS) - 1;
 }
 
-struct interrupted_call {
-    long number; /* -1 where there is none, or the code does not say which. */
-    long second_argument, fourth_argument;
-};
-
-/* The system call that a signal has just made fail with EINTR, or that was about to be resumed as
- * restart_syscall. The syscall instruction leaves the
- * address after it in rcx; the number is no longer in rax, so read it from "mov $N, %eax". */
-static inline struct interrupted_call cpu_interrupted_call(const ucontext_t *context) {
-    const greg_t *registers = context->uc_mcontext.gregs;
-    const uint8_t *code = (const uint8_t *)registers[REG_RIP];
-    if (registers[REG_RAX] == SYS_restart_syscall && registers[REG_RCX] == registers[REG_RIP] + 2 &&
-        code[0] == 0x0f && code[1] == 0x05)
-        return (struct interrupted_call){SYS_restart_syscall};
-    if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP] ||
-        (uintptr_t)code % PAGE_BYTES < 7 || code[-7] != 0xb8 || code[-5] || code[-4] || code[-3] ||
-        code[-2] != 0x0f || code[-1] != 0x05)
-        return (struct interrupted_call){-1};
-    return (struct interrupted_call){code[-6], registers[REG_RSI], registers[REG_R10]};
-}
-
-static inline void cpu_set_call_result(ucontext_t *context, long result) {
-    context->uc_mcontext.gregs[REG_RAX] = result;
-    context->uc_mcontext.gregs[REG_RIP] = context->uc_mcontext.gregs[REG_RCX];
-}
-
 /* The stack pointer in `context`, or without one the present one. */
 __attribute__((always_inline)) static inline uintptr_t
 cpu_stack_pointer(const ucontext_t *context) {

@@ -32,7 +32,7 @@ static const char *cause_of_unsampled(const struct process *process, const struc
     if (process->troubles & TROUBLE_NO_TIMER)
         return "the kernel refused a CPU timer, so some CPU time has no stack. Raise the limit on "
                "pending signals (ulimit -i).";
-    if (process->troubles & TROUBLE_SMALL_SIGNAL_STACK)
+    if (process->troubles & TROUBLE_OWN_SIGNAL_STACK)
         return "a thread's alternate signal stack is too small for a sample, so its CPU time has "
                "no stack.";
     return "a thread blocks or takes SIGURG, which samples come by, so that CPU time has no stack.";

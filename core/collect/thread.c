@@ -115,7 +115,7 @@ static int64_t sampling_slack(const struct process *process, const struct thread
         (process->troubles & (TROUBLE_SECCOMP | TROUBLE_NO_RING)))
         return 0;
     /* A sample comes only once a long system call has returned. */
-    return 3 * period + (process->troubles & (TROUBLE_SIGNAL_BLOCKED | TROUBLE_SMALL_SIGNAL_STACK |
+    return 3 * period + (process->troubles & (TROUBLE_SIGNAL_BLOCKED | TROUBLE_OWN_SIGNAL_STACK |
                                               TROUBLE_NO_TIMER)
                              ? 50 * MILLISECOND
                              : 2 * SECOND);

@@ -52,6 +52,11 @@ exec "$@"
 HAZARDS = [
     # Waits
     Hazard("ignored_signals_wake_sleepers", "hazards/ignored_signals_wake_sleepers.c"),
+    Hazard("default_sigurg_during_waits", "hazards/default_sigurg_during_waits.c"),
+    Hazard("ignored_signals_during_waits", "hazards/ignored_signals_during_waits.c"),
+    Hazard("stop_and_continue_during_waits", "hazards/stop_and_continue_during_waits.c"),
+    Hazard("unmasked_waits_inside_handler", "hazards/unmasked_waits_inside_handler.c"),
+    Hazard("api_calls_while_profile_output_stalls", "hazards/api_calls_while_profile_output_stalls.c"),
     # Allocators
     Hazard("malloc_entry_points_storm", "hazards/malloc_entry_points_storm.c"),
     Hazard("malloc_in_executable", "hazards/malloc_in_executable.c"),
@@ -124,6 +129,7 @@ HAZARDS = [
     Hazard("sigurg_handlers_and_masks", "hazards/sigurg_handlers_and_masks.c"),
     Hazard("sigurg_out_of_band", "hazards/sigurg_out_of_band.c"),
     Hazard("go_async_preemption", "hazards/go_async_preemption.go"),
+    Hazard("uses_every_signal", "hazards/uses_every_signal.c"),
     # Stacks
     Hazard("deep_recursion", "hazards/deep_recursion.c"),
     Hazard("small_stacks_nearly_full", "hazards/small_stacks_nearly_full.c"),
@@ -132,6 +138,17 @@ HAZARDS = [
     Hazard("signal_stack_full", "hazards/own_signal_stacks.c", args=["full"]),
     Hazard("signal_stack_minimal", "hazards/own_signal_stacks.c", args=["minimal"]),
     Hazard("signal_stack_overflow", "hazards/own_signal_stacks.c", args=["overflow"]),
+    Hazard("main_stack_overflow_caught", "hazards/main_stack_overflow_caught.c"),
+    Hazard("guard_page_from_other_thread", "hazards/guard_page_from_other_thread.c"),
+    Hazard("threads_share_one_altstack", "hazards/threads_share_one_altstack.c"),
+    Hazard("longjmp_out_of_altstack_handler", "hazards/longjmp_out_of_altstack_handler.c"),
+    Hazard("nested_altstack_handlers", "hazards/nested_altstack_handlers.c"),
+    Hazard("nested_handlers_without_altstack", "hazards/nested_altstack_handlers.c", args=["none"]),
+    Hazard(
+        "altstack_freed_and_reused",
+        "hazards/altstack_freed_and_reused.c",
+        flags=["-D_FORTIFY_SOURCE=2"],
+    ),
     # Threads and locks
     Hazard("cancel_in_cond_wait", "hazards/cancel_in_cond_wait.c"),
     Hazard("cancel_in_stdio_read", "hazards/cancel_in_stdio_read.c"),
@@ -183,6 +200,8 @@ HAZARDS = [
     # Limits and confinement
     Hazard("drop_privileges_chroot", "hazards/drop_privileges_chroot.c"),
     Hazard("unshare_user_namespace", "hazards/unshare_user_namespace.c"),
+    Hazard("forbids_reading_tsc", "hazards/forbids_reading_tsc.c"),
+    Hazard("syscall_user_dispatch", "hazards/syscall_user_dispatch.c"),
     Hazard("no_file_size", "hazards/tight_limits.c", args=["file-size"]),
     Hazard("little_address_space", "hazards/tight_limits.c", args=["address-space"]),
     Hazard("mlockall", "hazards/tight_limits.c", args=["mlockall"]),

@@ -9,6 +9,7 @@ from pathlib import Path
 import harness
 from harness import LIBRARY, build_host, wait_until
 from hazard_list import HAZARDS
+from samplers import needs_perf_events
 
 REPEATS = int(os.environ.get("PROFTOP_REPEATS", 1))
 
@@ -30,7 +31,7 @@ def build(hazard):
 class HazardCase(harness.TestCase):
     timeout = 120 * REPEATS
 
-    def survives(self, hazard):
+    def survives(self, hazard, sampler):
         program = build(hazard)
         launcher = [build_host(hazard.launcher)] if hazard.launcher else []
         preload = " ".join([*hazard.preload_before, str(LIBRARY), *hazard.preload])
@@ -38,7 +39,8 @@ class HazardCase(harness.TestCase):
             recording, socket = self.dir / "run.proftop", self.dir / "run.sock"
             done = self.execute(
                 *hazard.wrapper, *launcher, "env", f"LD_PRELOAD={preload}", program, *hazard.args,
-                env={"PROFTOP_HZ": 250, "PROFTOP_SOCKET": socket, "PROFTOP_OUTPUT": recording, **hazard.env},
+                env={"PROFTOP_HZ": 250, "PROFTOP_SOCKET": socket, "PROFTOP_OUTPUT": recording,
+                     "PROFTOP_SAMPLER": sampler, **hazard.env},
                 privileged=hazard.name in PRIVILEGED,
                 timeout=100,
             )
@@ -61,9 +63,14 @@ class HazardCase(harness.TestCase):
 
 def add_case(hazard):
     def test(self):
-        self.survives(hazard)
+        self.survives(hazard, "timer")
 
-    globals()[hazard.name] = type(hazard.name, (HazardCase,), {"test_unharmed": test})
+    @needs_perf_events
+    def test_with_perf(self):
+        self.survives(hazard, "perf")
+
+    tests = {"test_unharmed": test, "test_unharmed_with_perf": test_with_perf}
+    globals()[hazard.name] = type(hazard.name, (HazardCase,), tests)
 
 
 for each in HAZARDS:

@@ -1,0 +1,13 @@
+/* The kernel knows only our alternate stack, so that is where it puts the frame for a handler of
+ * the host's with SA_ONSTACK. This moves the frame to where it would have been without us. It makes
+ * no system call and uses no thread-local storage, since the host's handler may be allowed neither.
+ */
+#pragma once
+
+#include "probes/thread_slots.h"
+
+/* Called by a handler's entry. Returns the frame to run the handler on. */
+uintptr_t signal_frames_place(const struct delivery *delivery);
+/* For a runtime that has taken our stack for its own: in a thread with no alternate stack of the
+ * host's, handlers then stay on ours. */
+void signal_frames_lend_stack(void);

@@ -1,0 +1,41 @@
+/* The kernel's signal frame on x86-64, and the code through which the host's handlers are entered.
+ * Everything here is safe in a signal handler and makes no system call. */
+#pragma once
+
+#include "probes/x86_64.h"
+
+/* An odd size, by which an entry knows our stack in a frame's uc_stack. A thread's slot lies right
+ * above it, and starts with the pointer to the delivery under way. */
+#define SIGNAL_STACK_BYTES 257472
+#define HANDLER_ENTRIES 256
+
+enum { HANDLER_ENTRY_BYTES = 16 };
+
+/* Entry N stands in the kernel for host_handlers[N]. Called as a function, it just jumps there.
+ * Reached through a frame that names our stack, it first asks signal_frames_place where to run. */
+extern const char cpu_handler_entries[] __attribute__((visibility("hidden")));
+extern void *_Atomic host_handlers[HANDLER_ENTRIES] __attribute__((visibility("hidden")));
+/* Our own handler's return address. */
+void cpu_signal_return(void) __attribute__((visibility("hidden")));
+
+/* A signal between the kernel's frame and the host's handler. The entry writes this. */
+struct delivery {
+    const struct delivery *interrupted; /* The one that was under way when this began. */
+    uint64_t entry, number;
+    struct thread_slot *slot;
+    uintptr_t frame;
+};
+
+static inline ucontext_t *cpu_frame_context(uintptr_t frame) {
+    return (ucontext_t *)(frame + sizeof(void *));
+}
+
+/* Fills in a delivery that `context` stopped before its entry had written it. */
+bool cpu_find_early_delivery(const ucontext_t *context, struct delivery *delivery);
+/* Where the kernel would have put this frame, on a stack that is free below `top`. */
+uintptr_t cpu_frame_below(uintptr_t frame, uintptr_t top);
+void cpu_copy_frame(uintptr_t to, uintptr_t from);
+/* Makes `context` that of a handler's first instruction, for a delivery moved to `frame`. */
+void cpu_enter_handler(ucontext_t *context, const struct delivery *delivery, uintptr_t frame);
+/* A shadow stack would not let one delivery finish another. */
+bool cpu_has_shadow_stack(void);
