@@ -11,11 +11,12 @@ static int compare_entries(const void *left, const void *right) {
     return ORDER(a->track, b->track) ?: label_compare(&a->label, &b->label) ?: ORDER(a->stack, b->stack);
 }
 
-/* A thread stays the same thread when it is renamed. */
+/* A thread stays the same thread when it is renamed. Folded ones are kept apart by creator. */
 static int compare_rows(const void *left, const void *right) {
-    const struct label *a = &((const struct thread_row *)left)->label,
-                       *b = &((const struct thread_row *)right)->label;
-    return a->tid && a->tid == b->tid && a->pid == b->pid ? 0 : label_compare(a, b);
+    const struct thread_row *a = left, *b = right;
+    if (a->label.tid && a->label.tid == b->label.tid && a->label.pid == b->label.pid)
+        return 0;
+    return label_compare(&a->label, &b->label) ?: ORDER(a->created_by, b->created_by);
 }
 
 static int compare_readings(const void *left, const void *right) {

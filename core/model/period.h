@@ -31,7 +31,7 @@ struct thread_row {
     int64_t since; /* When the state began. */
     /* During it: */
     bool born;
-    int64_t folded; /* How many short-lived threads the row stands for. */
+    int64_t folded; /* How many short-lived threads, of one name and creator, it stands for. */
     int64_t cpu_ns, runnable_ns, switches, faults;
 };
 

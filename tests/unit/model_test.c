@@ -153,6 +153,27 @@ TEST(period_folds_short_lived_threads_but_not_their_heap) {
     fixture_free(host);
 }
 
+TEST(period_keeps_folded_threads_apart_by_creator) {
+    struct fixture *host = fixture_host();
+    stack_id rare = fixture_stack(host, "main;flush"), common = fixture_stack(host, "main;accept");
+    struct period sum = {0};
+    for (int tick = 0; tick < 2; tick++) {
+        period_clear(&host->period);
+        for (int32_t tid = 101; tid <= 104; tid++) {
+            add_row(host, fixture_label(host, tid), true, STATE_ENDED);
+            array_last(&host->period.threads).created_by = tid == 102 ? rare : common;
+        }
+        period_fold_short_lived(&host->period);
+        period_merge(&sum, &host->period, &host->model.catalog);
+    }
+    assert_int_equal(sum.threads.count, 2);
+    const struct thread_row *rows = sum.threads.items;
+    assert_true(rows[0].created_by == rare && rows[0].folded == 2 && rows[0].cpu_ns == 20);
+    assert_true(rows[1].created_by == common && rows[1].folded == 6 && rows[1].cpu_ns == 60);
+    period_free(&sum);
+    fixture_free(host);
+}
+
 TEST(period_folds_a_process_only_when_all_of_it_has_ended) {
     struct fixture *host = fixture_host();
     add_row(host, (struct label){.pid = 7, .tid = 7}, true, STATE_ENDED);

@@ -106,9 +106,19 @@ void stack_pane_describe(struct pager *pager, const struct viewer *viewer, const
     if ((row->lock || row->blocked_by) && row->state != STATE_ENDED)
         add_blocker(pager, viewer->model, rows, row);
     stack_pane_add_stack(pager, viewer, row->stack);
-    if (row->created_by) {
-        pager_add_heading(pager, "created by");
-        stack_pane_add_stack(pager, viewer, row->created_by);
+}
+
+void stack_pane_add_creators(struct pager *pager, const struct viewer *viewer,
+                             const creators *all) {
+    array_each (creator, all) {
+        char heading[64] = "created by";
+        if (all->count > 1)
+            snprintf(heading, sizeof heading, "%" PRId64 " %s", creator->count,
+                     creator->stack ? "created by" : "with no known creator");
+        if (creator->stack || all->count > 1)
+            pager_add_heading(pager, heading);
+        if (creator->stack)
+            stack_pane_add_stack(pager, viewer, creator->stack);
     }
 }
 

@@ -4,11 +4,19 @@
 #include "tui/screen/viewer.h"
 #include "tui/screen/widgets/pager.h"
 
+struct creator {
+    stack_id stack;
+    int64_t count; /* Of the threads that it made. */
+};
+
+typedef ARRAY(struct creator) creators;
+
 /* Adds a stack's functions with their places, the innermost first. */
 void stack_pane_add_stack(struct pager *pager, const struct viewer *viewer, stack_id stack);
-/* Replaces the pane's text with all about a thread. `rows` has its fellows; `row` may be NULL. */
+/* Replaces the pane's text with a thread's state. `rows` has its fellows; `row` may be NULL. */
 void stack_pane_describe(struct pager *pager, const struct viewer *viewer, const thread_rows *rows,
                          const struct thread_row *row, int64_t count);
+void stack_pane_add_creators(struct pager *pager, const struct viewer *viewer, const creators *all);
 /* Handles J and K. */
 bool stack_pane_act(struct pager *pager, enum action action);
 

@@ -49,6 +49,7 @@ void thread_table_close(void *state) {
     pager_free(&table->stack);
     array_free(&table->rows);
     array_free(&table->lines);
+    array_free(&table->line_of_row);
     array_free(&table->strips);
 }
 
@@ -81,10 +82,17 @@ static uint64_t key_of(const struct thread_table *table, const struct model *mod
     }
 }
 
-static void join(struct thread_line *line, const struct thread_row *row) {
+static const char *creator_of(const struct model *model, const struct thread_row *row) {
+    return stack_pane_place(model, row->created_by, true);
+}
+
+static void join(const struct model *model, struct thread_line *line,
+                 const struct thread_row *row) {
     struct thread_row sum = line->row;
     bool was_alive = sum.state != STATE_ENDED, is_alive = row->state != STATE_ENDED;
     line->has_mixed_names |= sum.label.thread != row->label.thread;
+    if (!line->has_mixed_creators && sum.created_by != row->created_by)
+        line->has_mixed_creators = strcmp(creator_of(model, &sum), creator_of(model, row)) != 0;
     thread_row_merge(&sum, row);
     if (is_alive > was_alive || (is_alive == was_alive && row->since < line->row.since))
         line->row = *row;
@@ -109,18 +117,20 @@ static bool matches(const struct viewer *viewer, const struct thread_row *row,
 static void make_lines(struct thread_table *table, const struct viewer *viewer) {
     struct map positions = {0}, hashes = {0}, verdicts = {0};
     bool filters = !table->is_brief && pattern_is_set(&viewer->patterns[PATTERN_THREADS]);
-    table->lines.count = 0;
+    table->lines.count = table->line_of_row.count = 0;
     array_each (row, &table->rows) {
+        array_push(&table->line_of_row, 0);
         if (filters && !matches(viewer, row, &verdicts))
             continue;
         uint64_t key = key_of(table, viewer->model, row, &hashes),
                  position = map_get(&positions, key);
         if (position) {
-            join(&table->lines.items[position - 1], row);
+            join(viewer->model, &table->lines.items[position - 1], row);
         } else {
             array_push(&table->lines, (struct thread_line){.row = *row, .key = key});
             map_set(&positions, key, position = table->lines.count);
         }
+        array_last(&table->line_of_row) = position;
         int64_t *count = &table->lines.items[position - 1].count;
         *count = wrapping_add(*count, MAX(row->folded, 1));
     }
@@ -170,7 +180,7 @@ static void add_line(struct thread_table *table, const struct viewer *viewer,
     if (row->blocked_by && !has_ended)
         cells[IN].text =
             grid_text(&table->grid, "blocked by %d in %s", row->blocked_by, cells[IN].text);
-    cells[CREATOR].text = stack_pane_place(model, row->created_by, true);
+    cells[CREATOR].text = line->has_mixed_creators ? "[several]" : creator_of(model, row);
     if (table->grouping == THREADS_BY_CREATOR && *cells[CREATOR].text)
         cells[IN].text =
             grid_text(&table->grid, "%s, made by %s", cells[IN].text, cells[CREATOR].text);
@@ -255,11 +265,41 @@ void thread_table_layout(struct thread_table *table, const struct viewer *viewer
     map_free(&rows);
 }
 
+static int compare_creators(const void *left, const void *right) {
+    const struct creator *a = left, *b = right;
+    return ORDER(b->count, a->count) ?: ORDER(a->stack, b->stack);
+}
+
+static void list_creators(const struct thread_table *table, const struct model *model,
+                          const struct thread_line *line, creators *found) {
+    struct map positions = {0}, hashes = {0};
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const struct thread_row *row = &table->rows.items[i];
+        if (table->line_of_row.items[i] != (size_t)(line - table->lines.items) + 1)
+            continue;
+        uint64_t key = hash_functions(model, row->created_by, &hashes);
+        if (!map_get(&positions, key)) {
+            array_push(found, (struct creator){row->created_by});
+            map_set(&positions, key, found->count);
+        }
+        int64_t *count = &found->items[map_get(&positions, key) - 1].count;
+        *count = wrapping_add(*count, MAX(row->folded, 1));
+    }
+    array_sort(found, compare_creators);
+    map_free(&positions);
+    map_free(&hashes);
+}
+
 void thread_table_layout_stack(struct thread_table *table, const struct viewer *viewer,
                                struct rect area) {
     const struct thread_line *line = area.height ? thread_table_selected(table) : NULL;
     stack_pane_describe(&table->stack, viewer, &table->rows, line ? &line->row : NULL,
                         line ? line->count : 0);
+    creators found = {0};
+    if (line)
+        list_creators(table, viewer->model, line, &found);
+    stack_pane_add_creators(&table->stack, viewer, &found);
+    array_free(&found);
     pager_layout(&table->stack, area);
 }
 

@@ -11,7 +11,7 @@ struct thread_line {
     struct thread_row row;
     int64_t count;
     uint64_t key;
-    bool has_mixed_names;
+    bool has_mixed_names, has_mixed_creators; /* The latter goes by the function that is shown. */
 };
 
 struct thread_table {
@@ -20,6 +20,7 @@ struct thread_table {
     bool is_brief; /* For the overview: fewer columns, and no filter of its own. */
     thread_rows rows;
     ARRAY(struct thread_line) lines; /* In the order of the grid's `index`. */
+    ARRAY(size_t) line_of_row;       /* A position in `lines`, from 1; 0 for a row filtered out. */
     ARRAY(uint8_t) strips;           /* A state for each cell of the visible rows' strips. */
     struct pager stack;
 };
