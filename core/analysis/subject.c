@@ -1,6 +1,7 @@
 #include "core/analysis/subject.h"
 
 #include "core/base/buffer.h"
+#include "core/base/clock.h"
 
 static bool no_such_type(const struct model *model, const char *type, struct error *error) {
     struct buffer known = {0};
@@ -59,6 +60,16 @@ bool subject_choose(struct subject *subject, const struct model *model, const ch
     return !sample_index || turn_to_measure(subject, position_in(sample_index)) ||
            turn_to_measure(subject, subject_find_measure(subject, sample_index)) ||
            no_such_measure(subject, sample_index, error);
+}
+
+int64_t subject_period(const struct subject *subject) {
+    const struct sampling *sampling = &subject->model->sampling;
+    track_id track = subject->profile->measures[0].track;
+    if ((track == TRACK_CPU || track == TRACK_OFFCPU) && sampling->hz > 0)
+        return SECOND / sampling->hz;
+    if (track == TRACK_ALLOCS && sampling->heap_rate > 0)
+        return sampling->heap_rate;
+    return subject->profile->period;
 }
 
 bool subject_match(struct subject *base, const struct model *model, const struct subject *subject,

@@ -135,7 +135,7 @@ static void describe(struct merge *merge) {
     merge->profile = (struct profile){.name = copier_name(copier, profile->name),
                                       .period_name = copier_name(copier, profile->period_name),
                                       .period_unit = copier_name(copier, profile->period_unit),
-                                      .period = profile->period};
+                                      .period = subject_period(merge->leader)};
     for (size_t i = 0; i < profile->measure_count; i++)
         add_column(merge, &profile->measures[i]);
     merge->table.columns = merge->profile.measure_count;

@@ -1,7 +1,9 @@
+#include "core/analysis/subject.h"
 #include "core/base/clock.h"
 #include "core/base/gzip.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/formats/pprof_fields.h"
 #include "core/formats/profile.pb-c.h"
 #include "core/formats/save.h"
@@ -175,6 +177,35 @@ static int64_t nanoseconds(int64_t milliseconds) {
     return CLAMP(milliseconds, 0, INT64_MAX / MILLISECOND) * MILLISECOND;
 }
 
+static double subject_total(const struct table *table, size_t column) {
+    double total = 0;
+    array_each (row, &table->rows)
+        if (!row->is_base)
+            total += (double)table_values(table, row)[column];
+    return total;
+}
+
+/* Readers take samples times period for the time. A sample weighs the time since the last, whatever
+ * rate was asked for, so the period is their mean weight. */
+static int64_t period_of(const struct pprof_writer *writer) {
+    const struct subject *subject = &writer->selection->selector.subject;
+    const struct table *table = &writer->table;
+    name_id unit = subject->profile->period_unit;
+    if (!subject->profile->period_name)
+        return 1;
+    double samples = 0, time = 0;
+    for (size_t i = 0; i < table->columns; i++) {
+        const struct measure *measure = table->measures[i];
+        if (measure->unit == unit && time == 0)
+            time = subject_total(table, i);
+        else if (strcmp(model_text(subject->model, measure->name), "samples") == 0)
+            samples = subject_total(table, i);
+    }
+    bool is_timed = units_nanoseconds(model_text(subject->model, unit));
+    return is_timed && samples > 0 && time >= samples ? rounded(time / samples)
+                                                      : subject_period(subject);
+}
+
 static void write_header(struct pprof_writer *writer) {
     const struct subject *subject = &writer->selection->selector.subject;
     const struct profile *profile = subject->profile;
@@ -195,7 +226,7 @@ static void write_header(struct pprof_writer *writer) {
     int64_t started = subject->model->host.started;
     emit(writer, (Pprof__Profile){.default_sample_type = chosen.type,
                                   .period_type = &period,
-                                  .period = profile->period_name ? profile->period : 1,
+                                  .period = period_of(writer),
                                   .time_nanos = started ? nanoseconds(started + covered.from) : 0,
                                   .duration_nanos = nanoseconds(covered.to - covered.from),
                                   .n_comment = 1,

@@ -153,3 +153,39 @@ TEST(pprof_of_a_custom_profile_is_still_a_state) {
     fixture_free(files[0]);
     fixture_free(files[1]);
 }
+
+static int64_t period_saved(struct fixture *fixture, const char *type) {
+    fixture_select(fixture, type, NULL);
+    Pprof__Profile *profile = save_and_decode(fixture);
+    int64_t period = profile->period;
+    pprof__profile__free_unpacked(profile, NULL);
+    return period;
+}
+
+TEST(pprof_period_times_samples_is_the_time) {
+    struct fixture *host = fixture_host();
+    host->model.sampling.hz = 1000;
+    fixture_count(host, TRACK_CPU, 100, "main", 3000000);
+    fixture_count(host, TRACK_CPU, 101, "work", 5000000);
+    fixture_count(host, TRACK_OFFCPU, 100, "wait", 40000000);
+    fixture_tick(host, 1000);
+    assert_int_equal(period_saved(host, "cpu"), 4000000);
+    assert_int_equal(period_saved(host, "offcpu"), 40000000);
+    assert_int_equal(period_saved(host, "wall"), 16000000);
+    host->selector.scope.tid = 101;
+    assert_int_equal(period_saved(host, "cpu"), 5000000);
+    /* With no sample, there is only the rate to go by. */
+    assert_int_equal(period_saved(host, "offcpu"), 1000000);
+    fixture_free(host);
+}
+
+TEST(pprof_period_of_the_heap_is_the_latest_rate) {
+    struct fixture *host = fixture_host();
+    host->model.sampling.heap_rate = 4096;
+    fixture_count(host, TRACK_ALLOCS, 100, "main", 64);
+    fixture_tick(host, 1000);
+    assert_int_equal(period_saved(host, "heap"), 4096);
+    assert_int_equal(period_saved(host, "allocs"), 4096);
+    assert_int_equal(period_saved(host, "mmap"), 1);
+    fixture_free(host);
+}
