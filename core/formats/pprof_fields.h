@@ -36,4 +36,6 @@ bool pprof_fields_look_right(const char *head, size_t size);
 /* Sample types do not tell a mutex profile from a block profile, nor mmap from heap, so the name
  * goes into a comment. pprof does not show those that start with '#'. */
 #define PPROF_TYPE_COMMENT "#proftop-type="
+/* In milliseconds, for a profile whose header must have no duration. */
+#define PPROF_LENGTH_COMMENT "#proftop-length="
 #define PPROF_BASE_LABEL "pprof::base"

@@ -97,12 +97,13 @@ static const char *kind_of_type(const char *type) {
     return NULL;
 }
 
-/* The name of the profile, in a file that proftop wrote; else NULL. */
-static const char *own_name(struct pprof_reader *reader, const Pprof__Profile *header) {
+/* What follows the start of one of proftop's own comments; NULL where the file has none. */
+static const char *own_comment(struct pprof_reader *reader, const Pprof__Profile *header,
+                               const char *start) {
     for (size_t i = 0; i < header->n_comment; i++) {
         const char *comment = pprof_text(reader, header->comment[i]);
-        if (text_starts_with(comment, PPROF_TYPE_COMMENT) && comment[strlen(PPROF_TYPE_COMMENT)])
-            return comment + strlen(PPROF_TYPE_COMMENT);
+        if (text_starts_with(comment, start) && comment[strlen(start)])
+            return comment + strlen(start);
     }
     return NULL;
 }
@@ -131,7 +132,7 @@ static struct profile describe(struct pprof_reader *reader, const Pprof__Profile
     struct model *model = reader->model;
     struct profile profile = {.default_measure = header->n_sample_type - 1,
                               .period = header->period};
-    const char *own = own_name(reader, header);
+    const char *own = own_comment(reader, header, PPROF_TYPE_COMMENT);
     name_id wanted = pprof_string(reader, header->default_sample_type);
     for (size_t i = 0; i < header->n_sample_type; i++) {
         struct measure measure = {.name = pprof_string(reader, header->sample_type[i]->type)
@@ -153,6 +154,21 @@ static struct profile describe(struct pprof_reader *reader, const Pprof__Profile
     return profile;
 }
 
+/* Sets the model's start, and returns its length in milliseconds. */
+static int64_t read_time(struct pprof_reader *reader, const Pprof__Profile *header) {
+    int64_t stamp = MAX(header->time_nanos / MILLISECOND, 0);
+    int64_t length = MAX(rounded((double)header->duration_nanos / (double)MILLISECOND),
+                         header->duration_nanos > 0);
+    const char *so_far = own_comment(reader, header, PPROF_LENGTH_COMMENT);
+    if (so_far && !length) {
+        int64_t said = strtoll(so_far, NULL, 10);
+        length = CLAMP(said, 0, stamp);
+        stamp -= length;
+    }
+    reader->model->host.started = stamp;
+    return length;
+}
+
 static bool read_profile(struct pprof_reader *reader, const struct buffer *file,
                          const Pprof__Profile *header) {
     struct model *model = reader->model;
@@ -170,10 +186,7 @@ static bool read_profile(struct pprof_reader *reader, const struct buffer *file,
     struct profile profile = describe(reader, header);
     if (reader->has_bad_string)
         return fail(reader->error, "a string index is out of range");
-    model->host.started = MAX(header->time_nanos / MILLISECOND, 0);
-    int64_t duration = rounded((double)header->duration_nanos / (double)MILLISECOND);
-    import_finish_table(&reader->import, &profile, &reader->table,
-                        MAX(duration, header->duration_nanos > 0));
+    import_finish_table(&reader->import, &profile, &reader->table, read_time(reader, header));
     if (reader->has_base)
         model_notice(model, "the file is a comparison: its values are changes from a baseline");
     return true;

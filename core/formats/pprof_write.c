@@ -1,3 +1,5 @@
+#include "core/formats/pprof_write.h"
+
 #include "core/analysis/subject.h"
 #include "core/base/clock.h"
 #include "core/base/gzip.h"
@@ -6,8 +8,9 @@
 #include "core/base/units.h"
 #include "core/formats/pprof_fields.h"
 #include "core/formats/profile.pb-c.h"
-#include "core/formats/save.h"
 #include "core/formats/table.h"
+
+#include <inttypes.h>
 
 enum { PIECE = 65536, MAX_LABELS = 6 };
 
@@ -15,6 +18,8 @@ enum { PIECE = 65536, MAX_LABELS = 6 };
  * it is first needed. */
 struct pprof_writer {
     struct selection *selection;
+    struct pprof_options options;
+    bool has_lasting_labels;
     struct table table;
     struct names strings;
     struct map mappings, functions, locations; /* To their ids. */
@@ -151,7 +156,7 @@ static void write_sample(struct pprof_writer *writer, const struct table_row *ro
         {"tid", "", row->label.tid},
         {"process", model_text(model, row->label.process), 0},
         {"pid", "", row->label.pid},
-        {"bytes", "", block_size(writer, sample.value)},
+        {"bytes", "", writer->has_lasting_labels ? 0 : block_size(writer, sample.value)},
         {PPROF_BASE_LABEL, row->is_base ? "true" : "", 0},
     };
     for (size_t i = 0; i < MAX_LABELS; i++) {
@@ -206,6 +211,26 @@ static int64_t period_of(const struct pprof_writer *writer) {
                                                       : subject_period(subject);
 }
 
+static void write_comment(struct pprof_writer *writer, const char *text) {
+    emit(writer, (Pprof__Profile){.n_comment = 1, .comment = &(int64_t){string(writer, text)}});
+}
+
+static void write_comments(struct pprof_writer *writer, int64_t length) {
+    const struct subject *subject = &writer->selection->selector.subject;
+    struct buffer text = {0};
+    buffer_format(&text, PPROF_TYPE_COMMENT "%s",
+                  model_text(subject->model, subject->profile->name));
+    write_comment(writer, text.items);
+    if (writer->options.form == PPROF_SO_FAR) {
+        text.count = 0;
+        buffer_format(&text, PPROF_LENGTH_COMMENT "%" PRId64, length);
+        write_comment(writer, text.items);
+    }
+    if (writer->options.remark)
+        write_comment(writer, writer->options.remark);
+    array_free(&text);
+}
+
 static void write_header(struct pprof_writer *writer) {
     const struct subject *subject = &writer->selection->selector.subject;
     const struct profile *profile = subject->profile;
@@ -220,18 +245,18 @@ static void write_header(struct pprof_writer *writer) {
     Pprof__ValueType period = profile->period_name
                                   ? value_type(writer, profile->period_name, profile->period_unit)
                                   : chosen;
-    struct buffer comment = {0};
-    buffer_format(&comment, PPROF_TYPE_COMMENT "%s", model_text(subject->model, profile->name));
     struct range covered = writer->selection->covered;
-    int64_t started = subject->model->host.started;
-    emit(writer, (Pprof__Profile){.default_sample_type = chosen.type,
-                                  .period_type = &period,
-                                  .period = period_of(writer),
-                                  .time_nanos = started ? nanoseconds(started + covered.from) : 0,
-                                  .duration_nanos = nanoseconds(covered.to - covered.from),
-                                  .n_comment = 1,
-                                  .comment = &(int64_t){string(writer, comment.items)}});
-    array_free(&comment);
+    enum pprof_form form = writer->options.form;
+    int64_t started = subject->model->host.started, length = covered.to - covered.from;
+    int64_t stamp =
+        started + writer->options.clock_shift + (form == PPROF_RANGE ? covered.from : covered.to);
+    emit(writer,
+         (Pprof__Profile){.default_sample_type = chosen.type,
+                          .period_type = &period,
+                          .period = period_of(writer),
+                          .time_nanos = started ? nanoseconds(stamp) : 0,
+                          .duration_nanos = form == PPROF_SO_FAR ? 0 : nanoseconds(length)});
+    write_comments(writer, length);
 }
 
 /* pprof takes the first mapping for the program. The kernel keeps only the start of its name. */
@@ -243,12 +268,24 @@ static module_id main_module(const struct model *model) {
     return 0;
 }
 
-static void write_pprof(struct selection *selection, struct buffer *out) {
+static bool has_running_totals(const struct profile *profile) {
+    for (size_t i = 0; i < profile->measure_count; i++)
+        if (!measure_is_state(&profile->measures[i]))
+            return true;
+    return false;
+}
+
+void pprof_write(struct selection *selection, struct pprof_options options, struct buffer *out) {
     const struct model *model = selection->selector.subject.model;
-    struct pprof_writer writer = {.selection = selection, .out = out};
+    struct pprof_writer writer = {.selection = selection, .options = options, .out = out};
+    /* A scraper subtracts the last scrape's sample with the same stack and labels. But a mean size
+     * drifts, and history drops the ids of what has ended: either would count a sample anew. */
+    writer.has_lasting_labels =
+        options.form == PPROF_SO_FAR && has_running_totals(selection->selector.subject.profile);
     names_init(&writer.strings);
     gzip_begin(&writer.gzip);
-    table_of_selection(&writer.table, selection, true);
+    table_of_selection(&writer.table, selection,
+                       writer.has_lasting_labels ? TABLE_NAMES : TABLE_NAMES_AND_IDS);
     write_header(&writer);
     mapping_id(&writer, model, main_module(model));
     array_each (row, &writer.table.rows)
@@ -268,4 +305,8 @@ static void write_pprof(struct selection *selection, struct buffer *out) {
     array_free(&writer.packed);
 }
 
-const struct format format_pprof = {"pprof", ".pb.gz", write_pprof};
+static void write_file(struct selection *selection, struct buffer *out) {
+    pprof_write(selection, (struct pprof_options){PPROF_RANGE}, out);
+}
+
+const struct format format_pprof = {"pprof", ".pb.gz", write_file};

@@ -38,8 +38,14 @@ static bool turn_to_measure(struct selector *selector, size_t measure) {
     return base->profile->period_name && base->measure < base->profile->measure_count;
 }
 
+static struct label kept_of(struct label label, enum table_labels labels) {
+    if (labels == TABLE_NAMES)
+        label.pid = label.tid = 0;
+    return labels == TABLE_NO_LABELS ? (struct label){0} : label;
+}
+
 static void add_subject(struct table *table, size_t column, struct selection *selection,
-                        bool keeps_labels) {
+                        enum table_labels labels) {
     const struct selector *selector = &selection->selector;
     struct tally tally = {0};
     tally_update(&tally, selector->subject.model,
@@ -51,7 +57,7 @@ static void add_subject(struct table *table, size_t column, struct selection *se
     array_each (sample, &tally.samples) {
         if (!selection_admits(selection, sample))
             continue;
-        struct table_row row = {.label = keeps_labels ? sample->label : (struct label){0},
+        struct table_row row = {.label = kept_of(sample->label, labels),
                                 .stack = sample->stack,
                                 .group = selection_group(selection, &sample->label)};
         table_add(table, &row, column, sample->value);
@@ -77,7 +83,8 @@ static void add_base(struct table *table, size_t column, struct selection *selec
     selection_free(&own);
 }
 
-void table_of_selection(struct table *table, struct selection *selection, bool keeps_labels) {
+void table_of_selection(struct table *table, struct selection *selection,
+                        enum table_labels labels) {
     const struct subject *subject = &selection->selector.subject;
     struct selector selectors[PROFILE_MAX_MEASURES];
     size_t columns = 0;
@@ -91,7 +98,7 @@ void table_of_selection(struct table *table, struct selection *selection, bool k
     }
     table->columns = columns;
     for (size_t column = 0; column < columns; column++) {
-        add_subject(table, column, selection, keeps_labels);
+        add_subject(table, column, selection, labels);
         if (selection->selector.base.model)
             add_base(table, column, selection, &selectors[column]);
         int64_t scale = subject_measure(&selectors[column].subject)->scale;

@@ -10,6 +10,8 @@ struct table_row {
     uint32_t is_base;  /* Not a bool: rows are hashed, so they must have no padding. */
 };
 
+enum table_labels { TABLE_NO_LABELS, TABLE_NAMES, TABLE_NAMES_AND_IDS };
+
 struct table {
     size_t columns;
     ARRAY(struct table_row) rows;
@@ -24,7 +26,7 @@ struct table {
 void table_add(struct table *table, const struct table_row *row, size_t column, int64_t value);
 /* All measures of what the selection shows, in whole units. With a base, only the measures that
  * both sides have, and the base's rows are negative and have no labels. */
-void table_of_selection(struct table *table, struct selection *selection, bool keeps_labels);
+void table_of_selection(struct table *table, struct selection *selection, enum table_labels labels);
 void table_free(struct table *table);
 
 static inline int64_t *table_values(const struct table *table, const struct table_row *row) {

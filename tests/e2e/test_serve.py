@@ -4,9 +4,11 @@ import json
 import os
 import re
 import signal
+import time
 
 import workshop
 from harness import PROFTOP, answers, free_port, parse_folded, total_under, wait_until
+from pprof_file import PprofFile
 from workshop import MIB, Server, broken_pipe, receive
 
 PPROF = "/debug/pprof/"
@@ -123,6 +125,41 @@ class OfHost(workshop.TestCase):
         change = parse_folded(receive(waiting).text)
         self.assertEqual(total_under(change, "grow") // MIB, 16)
         self.assertEqual(total_under(change, "keep_block"), 0)
+
+    def scrape(self, path: str) -> PprofFile:
+        return PprofFile(self.server.get(PPROF + path).body)
+
+    def test_totals_so_far_have_the_time_of_the_scrape_and_no_duration(self) -> None:
+        earlier = self.scrape("profile?seconds=0.3")
+        self.assertGreater(earlier.duration, 0)
+        for name in ("heap", "allocs", "block", "mutex", "goroutine", "threadcreate", "cpu"):
+            profile = self.scrape(name)
+            self.assertEqual(profile.duration, 0, name)
+            self.assertGreaterEqual(profile.time, earlier.time + earlier.duration, name)
+            self.assertLess(profile.time, time.time_ns() + 10**9, name)
+
+    def test_a_change_has_the_time_of_its_end(self) -> None:
+        before, change = self.scrape("mutex"), self.scrape("mutex?seconds=0.5")
+        self.assertGreater(change.duration, 0)
+        self.assertGreaterEqual(change.time - change.duration, before.time)
+
+    def test_totals_so_far_have_only_labels_that_last(self) -> None:
+        for name in ("heap", "allocs", "block", "mutex"):
+            self.assertEqual(self.scrape(name).label_keys, {"thread", "process"}, name)
+        self.assertIn("tid", self.scrape("goroutine").label_keys)
+
+    def test_a_scrape_keeps_its_length_for_a_comparison(self) -> None:
+        self.write("base.pb.gz", self.server.get(PPROF + "mutex").body)
+        done = self.proftop("report", "-t", "mutex", "--base", "base.pb.gz", self.host.socket)
+        self.assertIn("same duration", done.stdout)
+
+    def test_the_period_follows_a_change_of_rate(self) -> None:
+        self.report("--hz", 1000, "--heap-rate", 4096, self.host.socket)
+        for path in ("profile?seconds=0.5", "fgprof?seconds=0.5", "cpu", "offcpu"):
+            profile = wait_until(lambda: (p := self.scrape(path)).totals[:1] > [0] and p, path)
+            samples, total = profile.totals
+            self.assertAlmostEqual(samples * profile.period, total, delta=samples, msg=path)
+        self.assertEqual(self.scrape("heap").period, 4096)
 
     def test_bounds_the_profiles_under_way(self) -> None:
         waiting = [self.server.send(PPROF + "profile?seconds=500") for _ in range(32)]

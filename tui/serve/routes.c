@@ -2,6 +2,7 @@
 
 #include "core/analysis/subject.h"
 #include "core/analysis/threads.h"
+#include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/text.h"
@@ -113,6 +114,8 @@ static bool take_order(const struct source *source, const struct request *reques
     /* A file has no future, so it gives what it holds. */
     if (source->state == SOURCE_FILE)
         order->length_ms = 0;
+    else if (route->timing == TIMED_IF_ASKED)
+        order->form = order->length_ms ? PPROF_CHANGE : PPROF_SO_FAR;
     return !reply->status;
 }
 
@@ -148,7 +151,7 @@ static void write_threads(const struct model *model, const struct scope *scope,
 }
 
 static void write_profile(const struct selector *selector, const struct format *format,
-                          struct reply *reply) {
+                          struct pprof_options options, struct reply *reply) {
     const struct offer *offer = offers;
     while (offer->format != format)
         offer++;
@@ -156,8 +159,21 @@ static void write_profile(const struct selector *selector, const struct format *
     struct selection selection;
     selection_init(&selection);
     selection_update(&selection, selector);
-    format->write(&selection, &reply->body);
+    if (format == &format_pprof)
+        pprof_write(&selection, options, &reply->body);
+    else
+        format->write(&selection, &reply->body);
     selection_free(&selection);
+}
+
+/* The model's clock stands still in a suspend and ignores a step of the system's, and a scraper
+ * rejects a profile that seems old. */
+static int64_t clock_shift(const struct source *source) {
+    enum { TICK_DELAY_MS = 5000 };
+    const struct model *model = source->model;
+    int64_t shift = clock_read(CLOCK_REALTIME) / MILLISECOND - model->host.started -
+                    history_end(&model->history);
+    return source->state == SOURCE_LIVE && magnitude(shift) > TICK_DELAY_MS ? shift : 0;
 }
 
 void routes_fulfil(const struct source *source, const struct order *order, struct range range,
@@ -170,7 +186,8 @@ void routes_fulfil(const struct source *source, const struct order *order, struc
     } else if (subject_choose(&selector.subject, model, order->type, NULL, &error)) {
         selector.subject.range = range;
         source_keep_last_state(source, &selector.subject);
-        write_profile(&selector, order->format, reply);
+        write_profile(&selector, order->format,
+                      (struct pprof_options){order->form, clock_shift(source)}, reply);
     } else {
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
     }

@@ -1,7 +1,7 @@
 /* What each URL answers. It knows nothing of connections. */
 #pragma once
 
-#include "core/formats/save.h"
+#include "core/formats/pprof_write.h"
 #include "tui/source/source.h"
 
 struct request {
@@ -21,7 +21,8 @@ struct reply {
 struct order {
     const char *type;            /* Lives as long as the request. */
     const struct format *format; /* NULL for an entry for each thread. */
-    int64_t length_ms;           /* 0 for all that the source holds. */
+    enum pprof_form form;
+    int64_t length_ms; /* 0 for all that the source holds. */
 };
 
 #define CONTENT_TEXT "text/plain; charset=utf-8"
