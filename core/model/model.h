@@ -22,6 +22,9 @@ struct sampling {
     name_id probes;
 };
 
+/* How many runs of a command, each from its start to its own end, a model holds. */
+enum { RUNS_CUT_SHORT = -1, RUNS_UNSAID = 0, RUNS_MAX = 1 << 30 };
+
 struct model {
     struct names names;
     struct frames frames;
@@ -32,6 +35,7 @@ struct model {
     struct sampling sampling;
     ARRAY(name_id) notices; /* What is missing, and why. */
     name_id end_reason;     /* Set once the host has ended. */
+    int64_t runs;           /* Said by who launched the command, or by a file. */
 };
 
 void model_init(struct model *model, size_t history_budget);

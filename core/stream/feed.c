@@ -152,7 +152,7 @@ bool feed_next(struct feed *feed, struct buffer *out) {
         message_simple(out, "synced", NULL, NULL);
     } else if (feed->is_closing) {
         feed->said_end = true;
-        message_simple(out, "end", "reason", model_text(feed->model, feed->model->end_reason));
+        message_end(out, feed->model);
     } else {
         return false;
     }

@@ -76,6 +76,14 @@ void message_simple(struct buffer *out, const char *type, const char *name, cons
     end(out);
 }
 
+void message_end(struct buffer *out, const struct model *model) {
+    begin(out, "end");
+    text(out, "reason", model_text(model, model->end_reason));
+    if (model->runs != RUNS_UNSAID)
+        flag(out, "whole", model->runs > 0);
+    end(out);
+}
+
 void message_hello(struct buffer *out, const struct model *model) {
     begin(out, "hello");
     integer(out, "version", STREAM_VERSION);

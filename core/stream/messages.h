@@ -5,6 +5,7 @@
 #include "core/base/buffer.h"
 #include "core/model/model.h"
 
+void message_end(struct buffer *out, const struct model *model);
 void message_hello(struct buffer *out, const struct model *model);
 void message_host(struct buffer *out, const struct model *model);
 void message_sampling(struct buffer *out, const struct model *model);

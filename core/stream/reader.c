@@ -156,6 +156,8 @@ static bool read_restart(struct stream_reader *reader, const cJSON *message) {
 
 static bool read_end(struct stream_reader *reader, const cJSON *message) {
     reader->model->end_reason = definitions_name(reader->model, message, "reason");
+    if (json_get(message, "whole"))
+        reader->model->runs = json_flag(message, "whole") ? 1 : RUNS_CUT_SHORT;
     return reader->is_complete = true;
 }
 
