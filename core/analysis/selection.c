@@ -1,7 +1,7 @@
 #include "core/analysis/selection.h"
 
+#include "core/analysis/scaling.h"
 #include "core/base/numbers.h"
-#include "core/base/units.h"
 
 #include <stdio.h>
 
@@ -178,38 +178,12 @@ static int64_t add_paths(struct selection *selection, bool is_base, double facto
     return total;
 }
 
-static double duration_of(const struct subject *subject) {
-    struct range range = history_snap(&subject->model->history, subject->range);
-    return (double)(range.to - range.from);
-}
-
-/* What turns the base's numbers into the subject's unit; 0 where they measure different things. */
-static double unit_factor(const struct subject *subject, const struct subject *base) {
-    const struct measure *ours = subject_measure(subject), *theirs = subject_measure(base);
-    const char *our_unit = model_text(subject->model, ours->unit),
-               *their_unit = model_text(base->model, theirs->unit);
-    double factor = (double)ours->scale / (double)theirs->scale;
-    if (units_nanoseconds(our_unit) && units_nanoseconds(their_unit))
-        return factor * (double)units_nanoseconds(their_unit) / (double)units_nanoseconds(our_unit);
-    return strcmp(our_unit, their_unit) == 0 ? factor : 0;
-}
-
 static double base_factor(struct selection *selection, int64_t base_total) {
-    const struct selector *selector = &selection->selector;
-    const struct measure *measure = subject_measure(&selector->subject);
-    double factor = unit_factor(&selector->subject, &selector->base);
-    double duration = duration_of(&selector->subject), base_duration = duration_of(&selector->base);
-    bool is_state = measure_is_state(measure);
-    /* Folded text has no unit, but beside a state it can only be that state's bytes or objects. */
-    if (factor == 0 && is_state && !selector->base.profile->period_name)
-        factor = 1.0 / (double)subject_measure(&selector->base)->scale;
-    if (selector->normalizes || factor == 0 ||
-        (!is_state && (duration > 0) != (base_duration > 0))) {
-        selection->scaling = BASE_BY_TOTAL;
-        return base_total ? (double)selection->unfiltered_total / (double)base_total : 1;
-    }
-    selection->scaling = !is_state && duration > 0 ? BASE_BY_DURATION : BASE_AS_IS;
-    return selection->scaling == BASE_BY_DURATION ? factor * duration / base_duration : factor;
+    struct scaling scaling = scaling_choose(&selection->selector);
+    selection->scaling = scaling.kind;
+    if (scaling.kind != BASE_BY_TOTAL)
+        return scaling.factor;
+    return base_total ? (double)selection->unfiltered_total / (double)base_total : 1;
 }
 
 void selection_update(struct selection *selection, const struct selector *selector) {

@@ -42,7 +42,7 @@ struct path {
     int64_t waiting;
 };
 
-enum base_scaling { BASE_AS_IS, BASE_BY_DURATION, BASE_BY_TOTAL };
+enum base_scaling { BASE_AS_IS, BASE_BY_DURATION, BASE_BY_TOTAL, BASE_WHOLE_RUNS, BASE_BY_RUNS };
 
 struct selection_side {
     struct tally tally;

@@ -53,8 +53,11 @@ static void add_lines(const struct selection *selection, const line_totals *line
 }
 
 void report_write_json(const struct report *report, struct buffer *out) {
-    static const char *const scalings[] = {
-        [BASE_AS_IS] = "none", [BASE_BY_DURATION] = "duration", [BASE_BY_TOTAL] = "total"};
+    static const char *const scalings[] = {[BASE_AS_IS] = "none",
+                                           [BASE_BY_DURATION] = "duration",
+                                           [BASE_BY_TOTAL] = "total",
+                                           [BASE_WHOLE_RUNS] = "none",
+                                           [BASE_BY_RUNS] = "runs"};
     const struct selection *selection = report->selection;
     const struct subject *subject = &selection->selector.subject;
     buffer_add_text(out, "{\"type\":");

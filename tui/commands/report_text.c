@@ -1,3 +1,4 @@
+#include "core/analysis/scaling.h"
 #include "core/base/units.h"
 #include "tui/commands/report.h"
 #include "tui/screen/views/source_text.h"
@@ -17,9 +18,6 @@ static void add_cell(const struct selection *selection, int64_t value, int64_t w
 }
 
 static void write_heading(const struct report *report, struct buffer *out) {
-    static const char *const scalings[] = {[BASE_AS_IS] = "as it is",
-                                           [BASE_BY_DURATION] = "scaled to the same duration",
-                                           [BASE_BY_TOTAL] = "scaled to the same total"};
     const struct selection *selection = report->selection;
     const struct subject *subject = &selection->selector.subject;
     const struct model *model = subject->model;
@@ -37,7 +35,7 @@ static void write_heading(const struct report *report, struct buffer *out) {
     buffer_add_text(out, "\n");
     if (selection->selector.base.model)
         buffer_format(out, "Changes from the base (%s), as shares of its total, %s\n",
-                      scalings[selection->scaling],
+                      scaling_describe(selection->scaling),
                       amount_of(selection, selection->base_total).text);
 }
 

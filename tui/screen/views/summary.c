@@ -24,7 +24,9 @@ void summary_draw_change(const struct selection *selection, int64_t value, int64
 void summary_draw_baseline(const struct selection *selection, struct pen *pen) {
     static const char *const scalings[] = {[BASE_AS_IS] = "",
                                            [BASE_BY_DURATION] = "(baseline scaled to this length)",
-                                           [BASE_BY_TOTAL] = "(baseline scaled to this total)"};
+                                           [BASE_BY_TOTAL] = "(baseline scaled to this total)",
+                                           [BASE_WHOLE_RUNS] = "(whole runs, unscaled)",
+                                           [BASE_BY_RUNS] = "(baseline scaled to as many runs)"};
     summary_draw_change(selection, selection->total, selection->base_total, pen);
     if (selection->selector.base.model)
         pen_text(pen, STYLE_FAINT, scalings[selection->scaling]);

@@ -1,0 +1,73 @@
+#include "core/analysis/scaling.h"
+
+#include "core/base/text.h"
+#include "core/base/units.h"
+
+static const struct {
+    const char *name, *description;
+} words[] = {
+    [BASE_AS_IS] = {"unscaled", "as it is"},
+    [BASE_BY_DURATION] = {"by duration", "scaled to the same duration"},
+    [BASE_BY_TOTAL] = {"by total", "scaled to the same total"},
+    [BASE_WHOLE_RUNS] = {"unscaled", "unscaled: both are whole runs"},
+    [BASE_BY_RUNS] = {"by runs", "scaled to the same number of runs"},
+};
+
+const char *scaling_describe(enum base_scaling kind) {
+    return words[kind].description;
+}
+
+const char *scaling_name(enum base_scaling kind) {
+    return words[kind].name;
+}
+
+int64_t scaling_whole_runs(const struct subject *subject) {
+    const struct model *model = subject->model;
+    const struct history *history = &model->history;
+    struct span span = history_span(history, subject->range);
+    /* A history that was cropped starts later than 0. */
+    if (span.first || !span.last || span.last < history->slices.count ||
+        history->slices.items[0]->from)
+        return 0;
+    if (model->runs != RUNS_UNSAID)
+        return model->runs > 0 ? model->runs : 0;
+    /* Probes are there from the start, where an attached collector comes at any time. */
+    return model->host.has_probes &&
+           text_starts_with(model_text(model, model->end_reason), "exited");
+}
+
+static double duration_of(const struct subject *subject) {
+    struct range range = history_snap(&subject->model->history, subject->range);
+    return (double)(range.to - range.from);
+}
+
+/* What turns the base's numbers into the subject's unit; 0 where they measure different things. */
+static double unit_factor(const struct subject *subject, const struct subject *base) {
+    const struct measure *ours = subject_measure(subject), *theirs = subject_measure(base);
+    const char *our_unit = model_text(subject->model, ours->unit),
+               *their_unit = model_text(base->model, theirs->unit);
+    double factor = (double)ours->scale / (double)theirs->scale;
+    if (units_nanoseconds(our_unit) && units_nanoseconds(their_unit))
+        return factor * (double)units_nanoseconds(their_unit) / (double)units_nanoseconds(our_unit);
+    return strcmp(our_unit, their_unit) == 0 ? factor : 0;
+}
+
+struct scaling scaling_choose(const struct selector *selector) {
+    const struct subject *subject = &selector->subject, *base = &selector->base;
+    double factor = unit_factor(subject, base);
+    double duration = duration_of(subject), base_duration = duration_of(base);
+    bool is_state = measure_is_state(subject_measure(subject));
+    /* Folded text has no unit, but beside a state it can only be that state's bytes or objects. */
+    if (factor == 0 && is_state && !base->profile->period_name)
+        factor = 1.0 / (double)subject_measure(base)->scale;
+    if (selector->normalizes || factor == 0 || (!is_state && (duration > 0) != (base_duration > 0)))
+        return (struct scaling){BASE_BY_TOTAL};
+    if (is_state || duration <= 0)
+        return (struct scaling){BASE_AS_IS, factor};
+    int64_t runs = scaling_whole_runs(subject), base_runs = scaling_whole_runs(base);
+    if (!runs || !base_runs)
+        return (struct scaling){BASE_BY_DURATION, factor * duration / base_duration};
+    return runs == base_runs
+               ? (struct scaling){BASE_WHOLE_RUNS, factor}
+               : (struct scaling){BASE_BY_RUNS, factor * (double)runs / (double)base_runs};
+}
