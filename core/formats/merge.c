@@ -1,5 +1,6 @@
 #include "core/formats/merge.h"
 
+#include "core/analysis/scaling.h"
 #include "core/analysis/subject.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
@@ -180,6 +181,17 @@ static int64_t add_subject(struct merge *merge, const struct subject *subject) {
     return covered.to - covered.from;
 }
 
+static int64_t count_runs(const struct subject *subjects, size_t count) {
+    int64_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t runs = scaling_whole_runs(&subjects[i]);
+        if (!runs || runs > RUNS_MAX - sum)
+            return RUNS_UNSAID;
+        sum += runs;
+    }
+    return sum;
+}
+
 bool merge_models(struct model *merged, const struct subject *subjects, size_t count,
                   struct error *error) {
     if (count == 0)
@@ -195,6 +207,7 @@ bool merge_models(struct model *merged, const struct subject *subjects, size_t c
         copier_free(&merge.copier);
         return fail(error, "cannot merge: the values add up to more than 2^63");
     }
+    merged->runs = count_runs(subjects, count);
     int64_t duration = 0;
     for (size_t i = 0; i < count; i++)
         duration = wrapping_add(duration, add_subject(&merge, &subjects[i]));

@@ -38,4 +38,6 @@ bool pprof_fields_look_right(const char *head, size_t size);
 #define PPROF_TYPE_COMMENT "#proftop-type="
 /* In milliseconds, for a profile whose header must have no duration. */
 #define PPROF_LENGTH_COMMENT "#proftop-length="
+/* "N/MS": whole runs of a command, and their length, which shows a merge by another tool. */
+#define PPROF_RUNS_COMMENT "#proftop-runs="
 #define PPROF_BASE_LABEL "pprof::base"

@@ -169,6 +169,14 @@ static int64_t read_time(struct pprof_reader *reader, const Pprof__Profile *head
     return length;
 }
 
+static int64_t read_runs(struct pprof_reader *reader, const Pprof__Profile *header,
+                         int64_t length) {
+    char *rest = NULL;
+    int64_t runs = strtoll(own_comment(reader, header, PPROF_RUNS_COMMENT) ?: "", &rest, 10);
+    bool is_true = *rest == '/' && strtoll(rest + 1, NULL, 10) == length;
+    return is_true && runs > 0 && runs <= RUNS_MAX ? runs : RUNS_UNSAID;
+}
+
 static bool read_profile(struct pprof_reader *reader, const struct buffer *file,
                          const Pprof__Profile *header) {
     struct model *model = reader->model;
@@ -186,7 +194,9 @@ static bool read_profile(struct pprof_reader *reader, const struct buffer *file,
     struct profile profile = describe(reader, header);
     if (reader->has_bad_string)
         return fail(reader->error, "a string index is out of range");
-    import_finish_table(&reader->import, &profile, &reader->table, read_time(reader, header));
+    int64_t length = read_time(reader, header);
+    model->runs = read_runs(reader, header, length);
+    import_finish_table(&reader->import, &profile, &reader->table, length);
     if (reader->has_base)
         model_notice(model, "the file is a comparison: its values are changes from a baseline");
     return true;

@@ -1,5 +1,6 @@
 #include "core/formats/pprof_write.h"
 
+#include "core/analysis/scaling.h"
 #include "core/analysis/subject.h"
 #include "core/base/clock.h"
 #include "core/base/gzip.h"
@@ -224,6 +225,12 @@ static void write_comments(struct pprof_writer *writer, int64_t length) {
     if (writer->options.form == PPROF_SO_FAR) {
         text.count = 0;
         buffer_format(&text, PPROF_LENGTH_COMMENT "%" PRId64, length);
+        write_comment(writer, text.items);
+    }
+    if (scaling_whole_runs(subject) && !writer->selection->selector.base.model) {
+        text.count = 0;
+        buffer_format(&text, PPROF_RUNS_COMMENT "%" PRId64 "/%" PRId64, scaling_whole_runs(subject),
+                      length);
         write_comment(writer, text.items);
     }
     if (writer->options.remark)

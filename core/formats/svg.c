@@ -1,4 +1,5 @@
 /* A flame graph that needs nothing but a browser. */
+#include "core/analysis/scaling.h"
 #include "core/analysis/tree.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
@@ -161,7 +162,8 @@ static void write_heading(const struct picture *picture, struct buffer *out) {
     if (selection->selector.inverted)
         buffer_add_text(out, ", leaves first");
     if (selection->selector.base.model)
-        buffer_add_text(out, "; red grew and blue shrank");
+        buffer_format(out, "; red grew and blue shrank (base %s)",
+                      scaling_describe(selection->scaling));
     if (picture->left_out)
         buffer_format(out, "; %zu branches under %g%% left out", picture->left_out,
                       100 * NARROWEST);

@@ -138,6 +138,67 @@ TEST(selection_scales_a_base_by_duration_but_not_a_state) {
     fixture_free(host);
 }
 
+/* A job whose reading takes 500 ms, and whose sorting takes `sort_ms`. */
+static struct fixture *job(int64_t sort_ms, const char *end_reason) {
+    struct fixture *host = fixture_host();
+    host->model.host.has_probes = true;
+    host->model.end_reason = names_intern(&host->model.names, end_reason);
+    fixture_count(host, TRACK_CPU, 100, "read", 500000);
+    fixture_tick(host, 500);
+    fixture_count(host, TRACK_CPU, 100, "sort", sort_ms * 1000);
+    fixture_tick(host, sort_ms);
+    fixture_select(host, "cpu", NULL);
+    return host;
+}
+
+static enum base_scaling scaling_against(struct fixture *subject, const struct fixture *base) {
+    subject->selector.base = base->selector.subject;
+    selection_update(&subject->selection, &subject->selector);
+    return subject->selection.scaling;
+}
+
+TEST(selection_leaves_whole_runs_unscaled_also_in_files) {
+    struct fixture *before = job(500, "exited with status 0"),
+                   *after = job(1500, "exited with status 1");
+    const struct format *const formats[] = {&format_recording, &format_pprof};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        struct fixture *file = fixture_reload(before, formats[i]);
+        assert_int_equal(scaling_against(after, file), BASE_WHOLE_RUNS);
+        assert_folded(after, "read 500 500\nsort 500 1500\n");
+        selection_free(&after->selection);
+        selection_init(&after->selection);
+        fixture_free(file);
+    }
+    fixture_free(before);
+    fixture_free(after);
+}
+
+TEST(selection_scales_by_duration_what_is_less_than_a_whole_run) {
+    enum { RUNNING, KILLED, ATTACHED, INTERRUPTED, HEAD, TAIL, CROPPED, CASES };
+    for (int kind = 0; kind < CASES; kind++) {
+        struct fixture *whole = job(500, "exited with status 0");
+        struct fixture *part = job(1500, kind == RUNNING  ? ""
+                                         : kind == KILLED ? "killed by SIGTERM"
+                                                          : "exited with status 0");
+        part->model.host.has_probes = kind != ATTACHED;
+        part->model.runs = kind == INTERRUPTED ? RUNS_CUT_SHORT : RUNS_UNSAID;
+        if (kind == HEAD)
+            part->selector.subject.range.to = 500;
+        if (kind == TAIL)
+            part->selector.subject.range.from = 500;
+        if (kind == CROPPED)
+            history_crop(&part->model.history, (struct range){500, RANGE_END},
+                         &part->model.catalog);
+        struct fixture *file = fixture_reload(part, &format_pprof);
+        assert_int_equal(scaling_against(part, whole), BASE_BY_DURATION);
+        assert_int_equal(scaling_against(whole, part), BASE_BY_DURATION);
+        assert_int_equal(scaling_against(file, whole), BASE_BY_DURATION);
+        fixture_free(file);
+        fixture_free(part);
+        fixture_free(whole);
+    }
+}
+
 TEST(selection_keeps_the_small_stacks_of_a_base_that_it_scales_down) {
     struct buffer text = {0};
     for (int i = 0; i < 1000; i++)

@@ -26,6 +26,8 @@ static const char *host_name(const struct capture *capture) {
 
 static void crop(struct capture *capture) {
     struct model *model = capture->source.model;
+    if (history_span(&model->history, capture->window.range).last < model->history.slices.count)
+        model->runs = RUNS_CUT_SHORT;
     history_crop(&model->history, capture->window.range, &model->catalog);
 }
 
@@ -133,6 +135,9 @@ bool capture_finish(struct capture *capture, struct error *error) {
     say_progress_done();
     if (!source->command_is_running)
         child_unblock_signals();
+    /* A daemon that the command left behind keeps the collector from saying that it has ended. */
+    if (source->state == SOURCE_LIVE && !source_is_silent(source))
+        source_judge_run(source);
     crop(capture);
     say_notices(source->model, 0, NULL);
     if (source->state == SOURCE_ENDED && !source->model->end_reason)

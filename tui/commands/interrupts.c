@@ -44,9 +44,16 @@ static bool has_reached_command(const struct signalfd_siginfo *signal, pid_t com
     return getpgid(command) == getpgrp() && !(signal->ssi_signo == SIGHUP && getsid(0) == getpid());
 }
 
+static bool asks_to_end(uint32_t number) {
+    return number == SIGINT || number == SIGTERM || number == SIGQUIT;
+}
+
 bool interrupts_handle(int fd, struct source *source) {
     bool must_finish = false;
     for (struct signalfd_siginfo signal; read(fd, &signal, sizeof signal) == sizeof signal;) {
+        /* A server exits in good order when told to, but has not finished a job. */
+        if (source->command_is_running && asks_to_end(signal.ssi_signo))
+            source->model->runs = RUNS_CUT_SHORT;
         if (!source->has_command)
             must_finish = true;
         else if (!has_reached_command(&signal, source->command_pid))

@@ -1,5 +1,6 @@
 #include "tui/screen/steps.h"
 
+#include "core/analysis/scaling.h"
 #include "tui/screen/viewer.h"
 #include "tui/screen/widgets/shorten.h"
 
@@ -38,10 +39,16 @@ static void undo_threshold(struct viewer *viewer, const struct step *step) {
     viewer->icicle.threshold = 0;
 }
 
+static void describe_scaling(const struct viewer *viewer, struct buffer *text) {
+    struct selector selector = viewer_selector(viewer, NULL);
+    buffer_format(text, ", %s", scaling_name(scaling_choose(&selector).kind));
+}
+
 static void describe_baseline(const struct viewer *viewer, struct buffer *text) {
     timeline_name_time(&viewer->timeline, MAX(viewer->baseline.from, viewer->timeline.start), text);
     buffer_add_text(text, " to ");
     timeline_name_time(&viewer->timeline, viewer->baseline.to, text);
+    describe_scaling(viewer, text);
 }
 
 static void describe_base_file(const struct viewer *viewer, struct buffer *text) {
@@ -49,6 +56,8 @@ static void describe_base_file(const struct viewer *viewer, struct buffer *text)
     buffer_add_text(text, base->host.name ? model_text(base, base->host.name) : "file");
     if (steps_has(viewer, STEP_BASELINE) || !viewer_selector(viewer, NULL).base.model)
         buffer_add_text(text, " (not in use)");
+    else
+        describe_scaling(viewer, text);
 }
 
 static void describe_thread(const struct viewer *viewer, struct buffer *text) {

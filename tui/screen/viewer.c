@@ -1,5 +1,6 @@
 #include "tui/screen/viewer.h"
 
+#include "core/analysis/scaling.h"
 #include "core/analysis/subject.h"
 #include "core/base/clock.h"
 
@@ -88,6 +89,8 @@ static bool apply_start(struct viewer *viewer, struct error *error) {
     if (start->last_ms) {
         viewer->timeline.window = start->last_ms;
         viewer->timeline.shows_all = false;
+    } else if (start->base && viewer->source->has_command && scaling_whole_runs(&base)) {
+        viewer->timeline.shows_all = true;
     }
     viewer->process =
         (struct label){.pid = viewer->source->pid, .process = source_program_name(viewer->source)};

@@ -48,6 +48,15 @@ static void adopt(struct source *source, struct link *link) {
     link->reader.context = source;
 }
 
+void source_judge_run(struct source *source) {
+    struct model *model = source->model;
+    bool was_killed = source->command_status > 128 && source->command_status < 128 + NSIG;
+    /* A command may have joined the collector of another, whose history is not its own. */
+    if (source->has_command && !source->command_is_running && model->runs == RUNS_UNSAID &&
+        model->host.pid == source->command_pid)
+        model->runs = was_killed ? RUNS_CUT_SHORT : 1;
+}
+
 /* Brings the public fields up to date. */
 static void publish(struct source *source) {
     const struct link *link = source->private->link;
@@ -60,12 +69,13 @@ static void publish(struct source *source) {
     if (source->state == SOURCE_FILE)
         return;
     source->state = link->fd >= 0 ? SOURCE_LIVE : SOURCE_ENDED;
-    if (link->reader.is_complete)
-        error_set(&source->ending, "%s",
-                  link->model.end_reason ? model_text(&link->model, link->model.end_reason)
-                                         : "ended");
-    else
+    if (!link->reader.is_complete) {
         source->ending = link->problem;
+        return;
+    }
+    error_set(&source->ending, "%s",
+              link->model.end_reason ? model_text(&link->model, link->model.end_reason) : "ended");
+    source_judge_run(source);
 }
 
 static bool connect_by(struct source *source, int fd, const char *what, struct error *error) {

@@ -92,6 +92,8 @@ bool source_is_silent(const struct source *source);
 /* Changes how a live host is sampled, by `hz`, `heap_rate` and `probes`; checks them first. */
 bool source_adjust(struct source *source, const struct source_settings *settings,
                    struct error *error);
+/* Once a launched command has ended, notes in the model whether it ran to its own end. */
+void source_judge_run(struct source *source);
 void source_signal_command(struct source *source, int signal);
 /* Sends SIGTERM to a captured command's process group, and SIGKILL if it is still there after 2 s.
  */
