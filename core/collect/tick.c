@@ -173,6 +173,11 @@ static void refresh_process(struct process *process) {
     process->suspects_more_threads = suspects && !scans;
 }
 
+static bool has_lost_probes(const struct process *process) {
+    return process->has_probes && ((!process->ring.header && !process->has_ended) ||
+                                   (process->troubles & (TROUBLE_NO_RING | TROUBLE_SECCOMP)));
+}
+
 static void add_readings(struct process *process, const struct census *census, int64_t elapsed,
                          bool has_levels) {
     const struct process_counts *counts = &process->counts;
@@ -198,6 +203,8 @@ static void add_readings(struct process *process, const struct census *census, i
         [SERIES_THREADS_RUNNING] = census->running,
         [SERIES_THREADS_RUNNABLE] = census->runnable,
         [SERIES_THREADS_DISK] = census->disk,
+        [SERIES_UNPROBED] = has_lost_probes(process),
+        [SERIES_OWN_ALLOCATOR] = (process->troubles & TROUBLE_OWN_ALLOCATOR) != 0,
     };
     for (enum builtin_series series = 0; series < SERIES_BUILTIN_COUNT; series++)
         sampler_read(process->sampler, process->shown_pid, (series_id)series,

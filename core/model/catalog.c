@@ -90,6 +90,8 @@ static const struct {
     [SERIES_LOST] = {"samples_lost", "count", true},
     [SERIES_CUT] = {"stacks_cut", "count", true},
     [SERIES_COST] = {"collector_cpu", "nanoseconds", true},
+    [SERIES_UNPROBED] = {"unprobed", "count", false},
+    [SERIES_OWN_ALLOCATOR] = {"own_allocator", "count", false},
 };
 
 void catalog_init(struct catalog *catalog) {

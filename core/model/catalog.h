@@ -70,6 +70,8 @@ enum builtin_series {
     SERIES_CUT,
     SERIES_COST,
     SERIES_PAUSES,
+    SERIES_UNPROBED,      /* 1 for a process whose probes are gone, or could not start. */
+    SERIES_OWN_ALLOCATOR, /* 1 for a process whose malloc the probes do not see. */
     SERIES_BUILTIN_COUNT,
     /* The ids in between are kept for later built-in series, so that recordings stay readable. */
     SERIES_FIRST_CUSTOM = 64,
