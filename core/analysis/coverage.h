@@ -1,0 +1,29 @@
+/* What is not being measured at the end of a model's history, so that nothing passes for zero. */
+#pragma once
+
+#include "core/analysis/selection.h"
+
+enum omission_cause {
+    OMISSION_NONE,
+    OMISSION_ATTACHED,
+    OMISSION_TURNED_OFF,
+    OMISSION_UNPROBED,
+    OMISSION_OWN_ALLOCATOR,
+};
+
+struct omission {
+    enum omission_cause cause;
+    bool is_partial;   /* The rest is measured: other processes, or the other half of wall. */
+    const char *probe; /* Not copied. */
+};
+
+/* `probe` is named as in PROFTOP_PROBES; NULL for what a program reports through the API. A `pid`
+ * of 0 is all processes. */
+struct omission coverage_of_probe(const struct model *model, int32_t pid, const char *probe);
+struct omission coverage_of_subject(const struct subject *subject, int32_t pid);
+/* Why, and what to do about it, as a clause. There must be a cause. */
+struct error coverage_explain(struct omission omission);
+
+static inline bool omission_is_total(struct omission omission) {
+    return omission.cause && !omission.is_partial;
+}
