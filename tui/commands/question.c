@@ -1,5 +1,6 @@
 #include "tui/commands/question.h"
 
+#include "core/analysis/coverage.h"
 #include "core/analysis/subject.h"
 #include "core/formats/load.h"
 #include "tui/commands/say.h"
@@ -33,17 +34,12 @@ struct scope question_scope(const struct question *question) {
                           .matching = question->options->thread ? &question->thread : NULL};
 }
 
-static bool needs_probes(const struct subject *subject) {
-    track_id track = subject_measure(subject)->track;
-    return track != TRACK_CPU && track != TRACK_OFFCPU && track != TRACK_THREADS;
-}
-
 bool question_choose(const struct question *question, const struct model *model,
                      struct subject *subject, struct error *error) {
     const struct options *options = question->options;
     if (!subject_choose(subject, model, options->type, options->sample_index, error))
         return false;
-    if (model_has_timeline(model) && !model->host.has_probes && needs_probes(subject))
+    if (coverage_of_subject(subject, question->pid).cause == OMISSION_ATTACHED)
         return fail(error,
                     "the %s profile needs probes inside the program, and this one is watched from "
                     "outside; choose cpu, wall, offcpu or threads, or preload libproftop.so",
@@ -66,6 +62,11 @@ bool question_answer(struct question *question, const struct subject *subject,
     if (options->base && !subject_match(&selector.base, &question->base, subject, error))
         return false;
     selection_update(&question->selection, &selector);
+    struct omission omission = coverage_of_subject(subject, question->pid);
+    if (omission.cause)
+        say("the %s profile is %s: %s", model_text(subject->model, subject->profile->name),
+            question->selection.unfiltered_total ? "incomplete" : "empty, as it is not measured",
+            coverage_explain(omission).message);
     return true;
 }
 

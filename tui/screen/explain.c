@@ -1,27 +1,16 @@
 /* Why there is nothing to show: the part of viewer.h that is words. */
+#include "core/analysis/coverage.h"
 #include "tui/screen/viewer.h"
 
-static bool list_holds(const char *list, const char *word) {
-    for (; *list; list += strcspn(list, ","), list += *list == ',')
-        if (strcspn(list, ",") == strlen(word) && strncmp(list, word, strlen(word)) == 0)
-            return true;
-    return false;
-}
-
 const char *viewer_missing_probe(const struct viewer *viewer, const char *probe) {
-    const struct model *model = viewer->model;
-    const char *list = model_text(model, model->sampling.probes);
-    if (!model_has_timeline(model))
-        return NULL;
-    if (!model->host.has_probes)
-        return strcmp(probe, "cpu") == 0 || strcmp(probe, "offcpu") == 0
-                   ? NULL
-                   : "This needs probes, and the process has none: start it with "
-                     "'proftop -- COMMAND', or preload libproftop.so.";
-    if ((*list && !list_holds(list, probe) && !list_holds(list, "all")) ||
-        (strcmp(probe, "heap") == 0 && model->sampling.heap_rate == 0))
-        return "The probe for this is turned off: press S to see the settings.";
-    return NULL;
+    static const char *const causes[] = {
+        [OMISSION_ATTACHED] = ("This needs probes, and the process has none: start it with "
+                               "'proftop -- COMMAND', or preload libproftop.so."),
+        [OMISSION_TURNED_OFF] = "The probe for this is turned off: press S to see the settings.",
+        [OMISSION_UNPROBED] = "This needs probes, and a process runs without them.",
+        [OMISSION_OWN_ALLOCATOR] = "A process has its own allocator, which the probes do not see.",
+    };
+    return causes[coverage_of_probe(viewer->model, viewer_scope(viewer).pid, probe).cause];
 }
 
 static const struct {

@@ -1,3 +1,4 @@
+#include "core/analysis/coverage.h"
 #include "core/analysis/readings.h"
 #include "core/analysis/threads.h"
 #include "core/base/clock.h"
@@ -9,14 +10,16 @@
 static const struct {
     const char *name, *help;
     bool needs_probes;
+    const char *probe; /* Which; NULL where the program reports it. */
 } metrics[SERIES_BUILTIN_COUNT] = {
     [SERIES_CPU] = {"cpu_seconds_total", "CPU time, user and system."},
     [SERIES_RSS] = {"rss_bytes", "Resident memory."},
     [SERIES_RSS_ANONYMOUS] = {"rss_anonymous_bytes", "Resident memory that no file backs."},
     [SERIES_RSS_FILE] = {"rss_file_bytes", "Resident memory that files back."},
-    [SERIES_HEAP] = {"heap_bytes", "Heap in use, estimated from samples.", true},
-    [SERIES_MAPPED] = {"mapped_bytes", "Memory that the program has mapped itself.", true},
-    [SERIES_ALLOCATED] = {"allocated_bytes_total", "Heap allocated, estimated from samples.", true},
+    [SERIES_HEAP] = {"heap_bytes", "Heap in use, estimated from samples.", true, "heap"},
+    [SERIES_MAPPED] = {"mapped_bytes", "Memory that the program has mapped itself.", true, "mmap"},
+    [SERIES_ALLOCATED] = {"allocated_bytes_total", "Heap allocated, estimated from samples.", true,
+                          "heap"},
     [SERIES_THREADS] = {"threads", "Threads alive."},
     [SERIES_THREADS_RUNNING] = {"threads_running", "Threads on a CPU."},
     [SERIES_THREADS_RUNNABLE] = {"threads_runnable", "Threads waiting for a CPU."},
@@ -85,6 +88,13 @@ static void add_thread_states(const struct model *model, int32_t pid, struct buf
         add_labelled("threads_by_state", "state", thread_state_name(state), counts[state], out);
 }
 
+static bool is_measured(const struct source *source, size_t id, int64_t value) {
+    if (!metrics[id].needs_probes)
+        return true;
+    struct omission omission = coverage_of_probe(source->model, source->pid, metrics[id].probe);
+    return !omission.cause || (omission.is_partial && value);
+}
+
 void metrics_write(const struct source *source, const char *input, struct buffer *out) {
     const struct model *model = source->model;
     add_plain("up", false, "Whether the program is running and watched.", source_is_running(source),
@@ -96,14 +106,18 @@ void metrics_write(const struct source *source, const char *input, struct buffer
     add_labelled("program_info", "name", model_text(model, source_program_name(source)), 1, out);
     add_plain("start_time_seconds", false, "When watching began, since 1970.",
               (double)model->host.started / 1000, out);
+    if (!model->history.slices.count)
+        return;
     struct readings readings;
     readings_of_range(model, RANGE_ALL, source->pid, &readings);
     for (size_t id = 0; id < COUNT_OF(metrics); id++)
         if (metrics[id].name && model->catalog.series[id].name &&
-            (model->host.has_probes || !metrics[id].needs_probes))
+            is_measured(source, id, readings.values[id]))
             add_plain(metrics[id].name, model->catalog.series[id].is_flow, metrics[id].help,
                       value_of(model, &readings, id), out);
     add_thread_states(model, source->pid, out);
+    if (omission_is_total(coverage_of_probe(model, source->pid, NULL)))
+        return;
     add_meters(model, &readings, false, out);
     add_meters(model, &readings, true, out);
 }

@@ -1,5 +1,7 @@
 #include "tui/serve/pages.h"
 
+#include "core/analysis/coverage.h"
+#include "core/analysis/subject.h"
 #include "core/base/text.h"
 #include "tui/source/processes.h"
 
@@ -23,12 +25,26 @@ static void add_link(const char *name, const char *query, const char *label, str
     buffer_add_text(out, "</a></td>");
 }
 
-static void add_profile(const char *name, const char *remark, struct buffer *out) {
+static void add_profile(const struct source *source, const char *name, const char *type,
+                        const char *remark, struct buffer *out) {
+    struct subject subject;
+    struct omission omission = {0};
+    if (subject_choose(&subject, source->model, type, NULL, &(struct error){0}))
+        omission = coverage_of_subject(&subject, source->pid);
     buffer_add_text(out, "<tr>");
-    add_link(name, "", name, out);
-    add_link(name, "?format=svg", "flame graph", out);
-    add_link(name, "?debug=1", "text", out);
-    buffer_format(out, "<td>%s</td></tr>\n", remark);
+    if (omission_is_total(omission) && source->state != SOURCE_FILE) {
+        buffer_add_text(out, "<td colspan=\"3\">");
+        add_html(name, out);
+        buffer_add_text(out, "</td><td>none: ");
+    } else {
+        add_link(name, "", name, out);
+        add_link(name, "?format=svg", "flame graph", out);
+        add_link(name, "?debug=1", "text", out);
+        buffer_format(out, "<td>%s", omission.cause ? "incomplete: " : remark);
+    }
+    if (omission.cause)
+        add_html(coverage_explain(omission).message, out);
+    buffer_add_text(out, "</td></tr>\n");
 }
 
 void pages_write_index(const struct source *source, const char *input, struct buffer *out) {
@@ -38,11 +54,12 @@ void pages_write_index(const struct source *source, const char *input, struct bu
     add_html(model_text(model, source_program_name(source)), out);
     buffer_add_text(out, "</h1>\n<p>A profile holds all of history, or the state now. With "
                          "?seconds=N it holds what changes in the next N seconds.</p>\n<table>\n");
-    add_profile("profile", "cpu, for the next 30 s", out);
-    add_profile("fgprof", "wall, for the next 30 s", out);
-    add_profile("goroutine", "threads, by Go's name", out);
+    add_profile(source, "profile", "cpu", "cpu, for the next 30 s", out);
+    add_profile(source, "fgprof", "wall", "wall, for the next 30 s", out);
+    add_profile(source, "goroutine", "threads", "threads, by Go's name", out);
     array_each (profile, &model->catalog.profiles)
-        add_profile(model_text(model, profile->name), "", out);
+        add_profile(source, model_text(model, profile->name), model_text(model, profile->name), "",
+                    out);
     buffer_add_text(out, "</table>\n<p><a href=\"/debug/pprof/goroutine?debug=2\">every thread in "
                          "full</a> | <a href=\"/debug/pprof/cmdline\">cmdline</a> | "
                          "<a href=\"/debug/pprof/symbol\">symbol</a> | "

@@ -1,5 +1,6 @@
 #include "tui/serve/routes.h"
 
+#include "core/analysis/coverage.h"
 #include "core/analysis/subject.h"
 #include "core/analysis/threads.h"
 #include "core/base/clock.h"
@@ -98,11 +99,28 @@ static bool read_format(const struct request *request, enum timing timing, struc
     return fail(error, "format must be pprof, folded, text, svg or d3");
 }
 
+static void refuse_unmeasured(const struct subject *subject, struct omission omission,
+                              struct reply *reply) {
+    routes_refuse(reply, MHD_HTTP_NOT_FOUND, "There is no %s profile: %s",
+                  model_text(subject->model, subject->profile->name),
+                  coverage_explain(omission).message);
+}
+
+/* What a live program has from before would pass for its state now. A file has only a past. */
+static bool admit(const struct source *source, const struct subject *subject, struct reply *reply) {
+    struct omission omission = coverage_of_subject(subject, source->pid);
+    if (source->state == SOURCE_FILE || !omission_is_total(omission))
+        return true;
+    refuse_unmeasured(subject, omission, reply);
+    return false;
+}
+
 static bool take_order(const struct source *source, const struct request *request,
                        const struct route *route, struct reply *reply, struct order *order) {
     struct error error;
+    struct subject subject;
     *order = (struct order){.type = route->type};
-    if (!subject_choose(&(struct subject){0}, source->model, route->type, NULL, &error))
+    if (!subject_choose(&subject, source->model, route->type, NULL, &error))
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
     else if (!read_seconds(request->seconds, route->timing, &order->length_ms, &error) ||
              !read_format(request, route->timing, order, &error))
@@ -111,6 +129,8 @@ static bool take_order(const struct source *source, const struct request *reques
         routes_refuse(reply, MHD_HTTP_SERVICE_UNAVAILABLE,
                       "the program is not running (%s); try again once it has restarted",
                       source->ending.message);
+    else if (order->length_ms && !admit(source, &subject, reply))
+        return false; /* Rather than after the wait. */
     /* A file has no future, so it gives what it holds. */
     if (source->state == SOURCE_FILE)
         order->length_ms = 0;
@@ -150,22 +170,6 @@ static void write_threads(const struct model *model, const struct scope *scope,
     array_free(&rows);
 }
 
-static void write_profile(const struct selector *selector, const struct format *format,
-                          struct pprof_options options, struct reply *reply) {
-    const struct offer *offer = offers;
-    while (offer->format != format)
-        offer++;
-    *reply = (struct reply){MHD_HTTP_OK, offer->content_type, offer->download};
-    struct selection selection;
-    selection_init(&selection);
-    selection_update(&selection, selector);
-    if (format == &format_pprof)
-        pprof_write(&selection, options, &reply->body);
-    else
-        format->write(&selection, &reply->body);
-    selection_free(&selection);
-}
-
 /* The model's clock stands still in a suspend and ignores a step of the system's, and a scraper
  * rejects a profile that seems old. */
 static int64_t clock_shift(const struct source *source) {
@@ -174,6 +178,38 @@ static int64_t clock_shift(const struct source *source) {
     int64_t shift = clock_read(CLOCK_REALTIME) / MILLISECOND - model->host.started -
                     history_end(&model->history);
     return source->state == SOURCE_LIVE && magnitude(shift) > TICK_DELAY_MS ? shift : 0;
+}
+
+static void write_selection(const struct source *source, const struct order *order,
+                            struct selection *selection, struct reply *reply) {
+    const struct offer *offer = offers;
+    while (offer->format != order->format)
+        offer++;
+    reply->status = MHD_HTTP_OK;
+    reply->content_type = offer->content_type;
+    reply->download = offer->download;
+    struct pprof_options options = {order->form, clock_shift(source),
+                                    *reply->warning.message ? reply->warning.message : NULL};
+    if (order->format == &format_pprof)
+        pprof_write(selection, options, &reply->body);
+    else
+        order->format->write(selection, &reply->body);
+}
+
+static void write_profile(const struct source *source, const struct order *order,
+                          const struct selector *selector, struct reply *reply) {
+    struct omission omission = coverage_of_subject(&selector->subject, source->pid);
+    struct selection selection;
+    selection_init(&selection);
+    selection_update(&selection, selector);
+    if (omission.cause && !selection.total) {
+        refuse_unmeasured(&selector->subject, omission, reply);
+    } else {
+        if (omission.cause)
+            error_set(&reply->warning, "Incomplete: %s", coverage_explain(omission).message);
+        write_selection(source, order, &selection, reply);
+    }
+    selection_free(&selection);
 }
 
 void routes_fulfil(const struct source *source, const struct order *order, struct range range,
@@ -186,8 +222,8 @@ void routes_fulfil(const struct source *source, const struct order *order, struc
     } else if (subject_choose(&selector.subject, model, order->type, NULL, &error)) {
         selector.subject.range = range;
         source_keep_last_state(source, &selector.subject);
-        write_profile(&selector, order->format,
-                      (struct pprof_options){order->form, clock_shift(source)}, reply);
+        if (admit(source, &selector.subject, reply))
+            write_profile(source, order, &selector, reply);
     } else {
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
     }

@@ -14,6 +14,7 @@ struct reply {
     unsigned status;
     const char *content_type;
     const char *download; /* A file name to save it under, or NULL. */
+    struct error warning; /* What a profile lacks; empty for nothing. */
     struct buffer body;
 };
 

@@ -35,10 +35,18 @@ static bool is_over(const struct source *source, enum source_kind kind) {
                                   : kind == SOURCE_PROCESS && !source_is_running(source);
 }
 
+/* Until then nothing has been measured, not even the resident memory. */
+static void await_first_tick(struct source *source) {
+    while (source_is_running(source) && !source->model->history.slices.count &&
+           !source_is_silent(source))
+        source_wait(source, NULL, 0, INT64_MAX);
+}
+
 static bool serve(const struct listener *listener, struct source *source, enum source_kind kind,
                   int interrupts, struct error *error) {
     struct server server;
     struct told told = {0};
+    await_first_tick(source);
     if (!server_start(&server, listener, source, error))
         return false;
     if (!listener->is_loopback)

@@ -110,6 +110,8 @@ static enum MHD_Result send_reply(struct exchange *exchange) {
         MHD_add_response_header(response, "X-Go-Pprof", "1");
     if (reply->status == MHD_HTTP_METHOD_NOT_ALLOWED)
         MHD_add_response_header(response, "Allow", "GET, HEAD, POST");
+    if (*reply->warning.message)
+        MHD_add_response_header(response, "Proftop-Warning", reply->warning.message);
     if (reply->download) {
         char disposition[80];
         snprintf(disposition, sizeof disposition, "attachment; filename=\"%s\"", reply->download);

@@ -1,4 +1,5 @@
 /* Contended locks by the time lost on them, with who waits now beside who holds. */
+#include "core/analysis/coverage.h"
 #include "core/base/clock.h"
 #include "tui/screen/views/stack_pane.h"
 
@@ -146,12 +147,16 @@ static void describe_holder(const struct viewer *viewer, struct locks *locks,
     array_free(&title);
 }
 
+static bool lacks_past_waits(const struct viewer *viewer) {
+    return omission_is_total(coverage_of_probe(viewer->model, viewer_scope(viewer).pid, "locks"));
+}
+
 static void layout(struct viewer *viewer, void *state, struct rect area) {
     struct locks *locks = state;
     const struct row *row = grid_selected(&locks->grid);
     pager_clear(&locks->waiters);
     pager_clear(&locks->holder);
-    rect_take_bottom(&area, viewer_missing_probe(viewer, "locks") && row ? 2 : 0);
+    rect_take_bottom(&area, lacks_past_waits(viewer) && row ? 2 : 0);
     if (!row) {
         grid_layout(&locks->grid, area);
         return;
@@ -176,7 +181,7 @@ static void draw(const struct viewer *viewer, const void *state) {
     pager_draw(&locks->holder);
     if (!locks->grid.rows.count)
         pen_explain(body, missing ?: "No lock was contended in this range.");
-    else if (missing)
+    else if (lacks_past_waits(viewer))
         pen_wrap(rect_take_bottom(&body, 2), STYLE_WARNING,
                  " Only the waits going on now are counted: past ones need the probe for locks.");
 }
