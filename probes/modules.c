@@ -133,7 +133,7 @@ static int announce_if_transient(struct dl_phdr_info *info, size_t size, void *c
  * another may hold as this one exits; the exit hand-over must not wait for either. */
 void modules_announce_transient(void) {
     struct ring_header *ring = state_ring();
-    if (ring && __libc_single_threaded && capture_take_activity())
+    if (ring && __libc_single_threaded && (capture_take_activity() || !image.has_timers))
         dl_iterate_phdr(announce_if_transient,
                         &(struct walk){0, ring->unloads_done, ring->unloads_done});
 }

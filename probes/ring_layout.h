@@ -95,6 +95,7 @@ enum trouble {
     TROUBLE_DISPATCH = 128,
     TROUBLE_SILENT_COLLECTOR = 256,
     TROUBLE_CROWDED_JOIN = 512,
+    TROUBLES_OF_TIMERS = TROUBLE_SIGNAL_BLOCKED | TROUBLE_OWN_SIGNAL_STACK | TROUBLE_NO_TIMER,
     /* Those after which the probes write nothing. */
     TROUBLES_FINAL = TROUBLE_NO_RING | TROUBLE_SECCOMP | TROUBLE_DISPATCH |
                      TROUBLE_SILENT_COLLECTOR | TROUBLE_CROWDED_JOIN,
@@ -130,7 +131,7 @@ struct greeting {
             uint32_t troubles;
             uint32_t is_late; /* The program had been running before it started the probes. */
             uint32_t data_bytes, heap_buckets;
-            uint32_t sampler;
+            uint32_t sampler, is_descendant;
             int64_t time;
             char name[16];
         } join;

@@ -9,25 +9,17 @@
 /* Asking each of a process's threads for its children stops being cheap at about this many. */
 enum { MAX_THREADS_ASKED = 16 };
 
-static void explain_refusal(struct model *model, int cause) {
-    long paranoia = gaps_kernel_setting("perf_event_paranoid", 2);
-    const char *way_out = "or start the program with proftop -- COMMAND";
-    if (cause == EMFILE)
-        model_notice(model,
-                     "There are too many threads to sample them all, so some CPU time has no "
-                     "stack. Raise ulimit -n, %s.",
-                     way_out);
-    else if (paranoia > 2 && geteuid() != 0)
-        model_notice(model,
-                     "CPU time has no stack, because kernel.perf_event_paranoid is %ld. Set it to "
-                     "2 or less, run as root, %s.",
-                     paranoia, way_out);
-    else
-        model_notice(model,
-                     "CPU time has no stack, because perf events are refused (%s) though "
-                     "kernel.perf_event_paranoid is %ld: the process is another user's, or a "
-                     "container forbids them. Run as root with CAP_PERFMON, %s.",
-                     strerror(cause), paranoia, way_out);
+#define WAY_OUT "start the program with proftop -- COMMAND"
+
+static void sample_threads(struct perf_events *events, struct process *process) {
+    int cause = 0;
+    array_each (thread, &process->threads)
+        if (perf_events_watch(events, (*thread)->task.tid, PERF_DESCENDANTS))
+            process->has_perf_events = process->sampler->uses_perf_events = true;
+        else if (errno != ESRCH && (cause = errno) == EMFILE)
+            break;
+    if (cause)
+        gaps_explain_perf_refusal(process->sampler->model, cause, WAY_OUT);
 }
 
 static struct process *watch(struct sampler *sampler, struct perf_events *events, pid_t pid,
@@ -45,8 +37,8 @@ static struct process *watch(struct sampler *sampler, struct perf_events *events
         return NULL;
     process->cpu_clock = process->cpu_at_start = is_old ? MAX(clock_read(process->clock), 0) : 0;
     process_scan_threads(process, is_old);
-    if (is_old && events->buffers.count && !perf_events_watch(events, process))
-        explain_refusal(sampler->model, errno);
+    if (is_old && events->buffers.count)
+        sample_threads(events, process);
     if (process->threads.count)
         code_map_reach_through(&process->code, process->threads.items[0]->task.tid,
                                process->threads.items[0]->task.tid);
@@ -89,12 +81,18 @@ bool attach_process(struct sampler *sampler, struct perf_events *events, pid_t p
         return cause == ENOENT || cause == ESRCH
                    ? fail(error, "there is no process %d", pid)
                    : fail(error, "cannot read process %d: %s", pid, strerror(cause));
-    if (!perf_events_open(events, sampler))
-        explain_refusal(sampler->model, errno);
+    events->reports_code = true;
+    if (!perf_events_open(events))
+        gaps_explain_perf_refusal(sampler->model, events->refusal, WAY_OUT);
+    else if (events->stack_bytes < 32 << 10)
+        model_notice(sampler->model,
+                     "So little memory may be locked that on-CPU stacks are cut at %u KiB. Raise "
+                     "ulimit -l, or end other profilers.",
+                     events->stack_bytes >> 10);
     struct process *process = watch(sampler, events, status.group, true);
     if (!process)
         return fail(error, "process %d has ended", pid);
-    if (process->has_perf_events && events->is_user_only)
+    if (process->has_perf_events && sampler->is_perf_user_only)
         model_notice(sampler->model,
                      "CPU time in the kernel has no stack, because kernel.perf_event_paranoid is "
                      "%ld. Set it to 1, run as root, or start the program with proftop -- COMMAND.",

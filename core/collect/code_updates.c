@@ -101,13 +101,20 @@ bool code_updates_learn(void *context, uint64_t address, uint32_t epoch) {
 }
 
 uint32_t code_updates_epoch(struct process *process) {
-    bool is_told =
-        process->has_perf_events ||
-        (process->ring.header && !(process->troubles & (TROUBLE_SECCOMP | TROUBLE_NO_RING)));
+    bool is_told = process->has_perf_events || process_has_live_ring(process);
     uint32_t epoch = ring_epoch(process);
     if (!is_told && process->sampler->now - process->maps_read_at > UNTOLD_MAPS_LIFE)
         read_maps(process, epoch);
     return epoch;
+}
+
+uint32_t code_updates_epoch_at(struct process *process, int64_t time) {
+    uint32_t epoch = code_updates_epoch(process);
+    if (epoch != process->settled_epoch) {
+        process->settled_epoch = epoch;
+        process->settled_since = clock_now();
+    }
+    return time >= process->settled_since ? epoch : EPOCH_UNSTABLE;
 }
 
 static bool has_lost_ring(const struct process *process) {
@@ -128,9 +135,8 @@ void code_updates_check_image(struct process *process) {
     if (stat(path, &program) != 0 || program.st_ino == process->program_inode)
         return;
     bool has_changed = process->program_inode && !process->has_perf_events;
-    if (process->ring.header
-            ? !(process->troubles & (TROUBLE_SECCOMP | TROUBLE_NO_RING)) && has_lost_ring(process)
-            : has_changed) {
+    if (process->ring.header ? process_has_live_ring(process) && has_lost_ring(process)
+                             : has_changed) {
         struct task task = {process->proc_pid, process->proc_pid};
         process_exec(process, proc_read_stat(&task, &stat_line) ? stat_line.name : "");
         proc_close(&task, false);

@@ -2,6 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/collect/code_updates.h"
+#include "core/collect/gaps.h"
 #include "core/collect/looks.h"
 #include "core/collect/ring_header.h"
 
@@ -16,13 +17,22 @@ enum { PAGE_BYTES = 4096, MAX_PENDING_CREATIONS = 65536, MAX_BELIEVABLE_LOSS = 1
 
 _Static_assert((int)RING_REGISTERS == REGISTER_COUNT, "the ring's registers are the unwinder's");
 
+static bool read_stack(const struct record *record, struct ring_stack *stack,
+                       struct stack_memory *memory) {
+    if (!(record->flags & EVENT_HAS_STACK) || record->payload_bytes < sizeof *stack)
+        return false;
+    memcpy(stack, record->payload, sizeof *stack);
+    stack->thread_name[sizeof stack->thread_name - 1] = '\0';
+    *memory = (struct stack_memory){record->payload + sizeof *stack, stack->start,
+                                    MIN(stack->size, record->payload_bytes - sizeof *stack)};
+    return true;
+}
+
 static stack_id stack_of(struct process *process, const struct record *record, size_t skipped) {
     struct ring_stack stack;
-    if (!(record->flags & EVENT_HAS_STACK) || record->payload_bytes < sizeof stack)
+    struct stack_memory memory;
+    if (!read_stack(record, &stack, &memory))
         return sampler_no_stack(process->sampler);
-    memcpy(&stack, record->payload, sizeof stack);
-    struct stack_memory memory = {record->payload + sizeof stack, stack.start,
-                                  MIN(stack.size, record->payload_bytes - sizeof stack)};
     struct unwind_input input = {.registers.known = stack.known_registers,
                                  .memory = &memory,
                                  .epoch = record->epoch,
@@ -35,13 +45,12 @@ static struct thread *known_thread(const struct process *process, const struct r
     return map_get_pointer(&process->by_own_tid, (uint32_t)record->tid);
 }
 
+/* A stack comes with the name that its thread had just then. */
 static struct label label_of(struct process *process, const struct record *record) {
     struct thread *thread = known_thread(process, record);
-    struct task_stat stat;
-    /* What a thread holds keeps the label that it was given, so get the name right first. */
-    if (thread && !thread->is_named && !thread->has_ended &&
-        !thread_read_stat(process, thread, &stat))
-        thread->is_named = true;
+    struct ring_stack stack;
+    if (thread && read_stack(record, &stack, &(struct stack_memory){0}) && stack.thread_name[0])
+        thread_rename(process, thread, stack.thread_name);
     return thread_label(process, thread);
 }
 
@@ -52,12 +61,31 @@ static int64_t believable_cpu(const struct process *process, const struct thread
     return (int64_t)claimed <= most ? (int64_t)claimed : thread->cpu_clock;
 }
 
+static void study_timer_sample(struct process *process, struct thread *thread,
+                               const struct record *record) {
+    struct ring_stack stack;
+    struct stack_memory memory;
+    if (!read_stack(record, &stack, &memory))
+        return;
+    thread->perf.deepest_stack = MAX(thread->perf.deepest_stack, memory.size);
+    if ((record->flags & EVENT_YOUNG) || thread->is_in_lockstep)
+        return;
+    thread->lockstep = thread->lockstep ?: memory_zeroed(1, sizeof *thread->lockstep);
+    thread->is_in_lockstep = lockstep_sample(thread->lockstep, &memory);
+    if (thread->is_in_lockstep)
+        gaps_explain_lockstep(process);
+}
+
 static void on_cpu(struct process *process, const struct record *record) {
     struct thread *thread =
         process_thread(process, record->tid, process->sampler->now, (int64_t)record->amount);
     if (!thread)
         return;
-    thread->is_announced = true;
+    thread->is_announced = process->sampler->uses_timer = true;
+    if (thread->perf.stage == PERF_LEAVING)
+        thread->perf.stage = PERF_LEFT;
+    label_of(process, record);
+    study_timer_sample(process, thread, record);
     thread_sample(process, thread, stack_of(process, record, 0),
                   believable_cpu(process, thread, record->amount), record->flags & EVENT_YOUNG);
     looks_rouse(process, thread);
@@ -179,7 +207,7 @@ static void on_wait_or_hold(struct process *process, const struct record *record
     struct sampler *sampler = process->sampler;
     double weight = ring_wait_weight(record->amount, record->detail);
     struct entry entry = {
-        thread_label(process, known_thread(process, record)),
+        label_of(process, record),
         stack_of(process, record, 0),
         record->type == EVENT_WAIT ? TRACK_BLOCK : TRACK_MUTEX,
         fair_count(sampler, weight),
@@ -215,6 +243,8 @@ static void on_exit_or_stop(struct process *process, const struct record *record
     if (process->was_stopped)
         return;
     process->exit_status = W_EXITCODE((int)(record->detail & 0xff), 0);
+    if (record->subject < MAX_AMOUNT)
+        process->cpu_clock = MAX(process->cpu_clock, (int64_t)record->subject);
     memcpy(&process->exited_at, record->payload, sizeof process->exited_at);
     if (thread)
         thread->cpu_clock = MAX(thread->cpu_clock, believable_cpu(process, thread, record->amount));

@@ -5,6 +5,15 @@
 
 /* For CPU time that no sample covered. */
 void gaps_explain_unsampled(struct process *process, const struct thread *thread, int64_t amount);
+/* For CPU time of threads that we never met, and of one that ended before perf events came to it.
+ */
+void gaps_explain_unseen(struct process *process, int64_t amount);
+void gaps_explain_short_thread(struct process *process, int64_t amount);
+void gaps_explain_lockstep(const struct process *process);
+/* Notices a thread that runs only between the kernel's ticks. */
+void gaps_check_ticks(const struct process *process, struct thread *thread);
+/* `cause` is an errno. */
+void gaps_explain_perf_refusal(struct model *model, int cause, const char *way_out);
 /* For a parked thread whose stack the kernel would not show. */
 void gaps_explain_no_access(struct process *process);
 /* For the troubles that matter whether or not a thread runs. */

@@ -6,7 +6,7 @@
  * the error in the length of any wait. */
 enum { STILLNESS_DIVISOR = 32, MAX_STRETCH = 100 };
 
-/* A look at a running thread tells nothing, and where no core is spare it delays the host. So a
+/* A look at a running thread tells little, and where no core is spare it delays the host. So a
  * thread that is seldom found parked gets a part of the rate, four times that share: the error of a
  * wait, as a part of all its time, is then still no more than for any other thread. The share moves
  * slowly, since a rate that followed the last look would favour long waits over short ones. */
@@ -41,11 +41,18 @@ static void note_change(struct thread *thread, const struct observation *seen, i
         thread->last_wait = seen->state;
 }
 
+static bool watches_for_lockstep(const struct process *process, const struct thread *thread) {
+    return thread->lockstep && !thread->is_in_lockstep && !thread_uses_perf_events(process, thread);
+}
+
 static void plan_next_look(struct process *process, struct thread *thread, int64_t now) {
     const struct sampler *sampler = process->sampler;
-    double part_of_rate =
-        CLAMP(RATE_PER_PARKED_SHARE * (1 - thread->running_share), 1.0 / MOST_THINNING, 1);
-    int64_t pause = MAX((now - thread->changed_at) / STILLNESS_DIVISOR,
+    bool is_suspect = watches_for_lockstep(process, thread) && thread->lockstep->is_suspicious &&
+                      thread_state_wants_cpu(thread->state);
+    double part_of_rate = is_suspect ? 1
+                                     : CLAMP(RATE_PER_PARKED_SHARE * (1 - thread->running_share),
+                                             1.0 / MOST_THINNING, 1);
+    int64_t pause = MAX(is_suspect ? 0 : (now - thread->changed_at) / STILLNESS_DIVISOR,
                         rounded((double)sampler_period_ns(sampler) / part_of_rate));
     pause = process->probes & PROBE_OFFCPU ? rounded((double)pause * sampler->look_stretch)
                                            : MAX(pause, TICK_INTERVAL);
@@ -73,13 +80,20 @@ static void look(struct process *process, struct thread *thread) {
         time_account_see(&thread->account, thread->state ?: seen.state,
                          thread->state ? thread->stack : seen.stack, half, 0);
         note_change(thread, &seen, now);
+        if (thread->renames > 1)
+            thread_read_stat(process, thread, &(struct task_stat){0});
+        if (!thread_state_wants_cpu(seen.state))
+            thread->parks_since_sample++;
+        else if (!seen.is_off_cpu && watches_for_lockstep(process, thread))
+            observe_between_ticks(process, thread);
     } else {
         half *= 2;
     }
     time_account_see(&thread->account, seen.state, seen.stack, half, 1);
     thread->looked_at = now;
     thread->running_share +=
-        (thread_state_wants_cpu(seen.state) - thread->running_share) / LOOKS_REMEMBERED;
+        ((thread_state_wants_cpu(seen.state) && !seen.stack) - thread->running_share) /
+        LOOKS_REMEMBERED;
     plan_next_look(process, thread, now);
 }
 

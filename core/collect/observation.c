@@ -28,7 +28,7 @@ bool observe_schedule(struct process *process, struct thread *thread) {
 
 /* Through the thread itself: once the first thread has left, the process's id leads to no memory.
  */
-static pid_t memory_tid(const struct process *process, const struct thread *thread) {
+pid_t observe_call_tid(const struct process *process, const struct thread *thread) {
     return process->pid == process->proc_pid  ? thread->task.tid
            : process->pid == process->own_pid ? thread->own_tid
                                               : process->pid;
@@ -73,7 +73,7 @@ struct thread *observe_lock_owner(const struct process *process, const struct th
                         : offsetof(pthread_rwlock_t, __data.__cur_writer);
     int32_t tid = 0;
     if (waiter->lock_kind != LOCK_NONE)
-        read_memory(memory_tid(process, waiter), waiter->lock + offset, &tid, sizeof tid);
+        read_memory(observe_call_tid(process, waiter), waiter->lock + offset, &tid, sizeof tid);
     return thread_with_own_tid(process, tid);
 }
 
@@ -120,6 +120,39 @@ static struct observation observe_without_access(struct process *process, struct
                                 sampler_no_stack(process->sampler)};
 }
 
+/* /proc says "running" of a thread on a CPU, of one that was preempted, and of one that was woken
+ * and is still in the call that it blocked in. Its counts of switches tell them apart: only on a
+ * CPU has it arrived once more than it has left, and the last to grow says how it left. */
+static struct observation observe_running(struct process *process, struct thread *thread) {
+    struct task_status status;
+    if (!thread_is_short_of_cpu(thread) || !proc_read_status(&thread->task, &status))
+        return (struct observation){STATE_RUNNING};
+    int64_t blocks = status.voluntary_switches - thread->blocks,
+            preemptions = status.forced_switches - thread->preemptions;
+    thread->blocks = status.voluntary_switches;
+    thread->preemptions = status.forced_switches;
+    if (blocks || preemptions)
+        thread->blocked_last =
+            random_fraction(&process->sampler->random) * (double)(blocks + preemptions) <
+            (double)blocks;
+    bool is_off_cpu = thread->schedule.slices <= thread->blocks + thread->preemptions;
+    stack_id stack = is_off_cpu && thread->blocked_last ? thread->account.last_parked_stack : 0;
+    return (struct observation){stack ? STATE_RUNNABLE : STATE_RUNNING, stack,
+                                .is_off_cpu = is_off_cpu};
+}
+
+void observe_between_ticks(struct process *process, struct thread *thread) {
+    struct lockstep *lockstep = thread->lockstep;
+    uint64_t words[LOCKSTEP_WORDS];
+    struct blocked_call call;
+    size_t size = lockstep->count * sizeof *words;
+    if (size &&
+        read_memory(observe_call_tid(process, thread), lockstep->start, words, size) ==
+            (ssize_t)size &&
+        proc_read_call(&thread->task, &call) && call.is_running)
+        lockstep_read_between_ticks(lockstep, words);
+}
+
 struct observation observe_thread(struct process *process, struct thread *thread) {
     struct blocked_call call;
     struct task_stat stat;
@@ -127,11 +160,11 @@ struct observation observe_thread(struct process *process, struct thread *thread
     if (!proc_read_call(&thread->task, &call) || (!call.is_running && !call.sp))
         return observe_without_access(process, thread);
     if (call.is_running)
-        return (struct observation){STATE_RUNNING};
+        return observe_running(process, thread);
 
     struct remote_stack stack;
     stack.memory = (struct stack_memory){.bytes = stack.bytes, .fetch = fetch_window};
-    stack.tid = memory_tid(process, thread);
+    stack.tid = observe_call_tid(process, thread);
     stack.windows = 0;
     struct observation seen = {wait_state_of_call(call.number)};
     if (wait_state_may_be_disk(seen.state) && proc_read_stat(&thread->task, &stat) &&

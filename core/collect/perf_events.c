@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -12,109 +13,186 @@
 
 enum {
     PAGE_BYTES = 4096,
-    STACK_BYTES = 65528 - 1024, /* A record's size must fit in 16 bits. */
-    /* Each sample takes all of STACK_BYTES. An ordinary user may lock 512 KiB for each CPU. */
-    MIN_BUFFER_BYTES = 128 << 10,
+    MAX_STACK_BYTES = 65528 - 1024, /* A record's size must fit in 16 bits. */
+    /* Each sample takes all the room for a stack. An ordinary user may lock 512 KiB for each CPU.
+     */
+    MIN_BUFFER_BYTES = 16 << 10,
     PLAIN_BUFFER_BYTES = 512 << 10,
     ALL_BUFFERS_BYTES = 4 << 20,
+    /* A new period drops the part of the old one that has run, so it comes only this often. */
+    SAMPLES_PER_PERIOD = 48,
+    /* Left for reading /proc, and for viewers. */
+    SPARE_DESCRIPTORS = 512,
 };
 
-static int open_event(const struct perf_events *events, pid_t tid, int cpu, size_t buffer_bytes) {
-    struct perf_event_attr attributes = {
-        .size = sizeof attributes,
-        .type = PERF_TYPE_SOFTWARE,
-        .config = buffer_bytes ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = (uint64_t)events->period,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
-                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = cpu_perf_register_mask(),
-        .sample_stack_user = STACK_BYTES,
-        .sample_id_all = true,
-        .exclude_kernel = events->is_user_only,
-        .exclude_hv = true,
-        .inherit = !buffer_bytes,
-        .task = !buffer_bytes,
-        .comm = !buffer_bytes,
-        .mmap = !buffer_bytes,
-        .mmap2 = !buffer_bytes,
-        .build_id = true,
-        .watermark = true,
-        .wakeup_watermark = (uint32_t)buffer_bytes / 3,
-        .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
-    };
+/* How far a period may lie from the rate's, so that no rhythm of the host's can lock on. */
+#define JITTER 0.2
+
+static int open_event(const struct perf_events *events, struct perf_event_attr attributes,
+                      pid_t tid, int cpu) {
+    attributes.size = sizeof attributes;
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID |
+                             PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = cpu_perf_register_mask();
+    attributes.sample_id_all = attributes.exclude_hv = attributes.use_clockid = true;
+    attributes.exclude_kernel = events->sampler->is_perf_user_only;
+    attributes.clockid = CLOCK_MONOTONIC;
     long fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0 && errno == EINVAL) {
+    if (fd < 0 && errno == EINVAL && attributes.build_id) {
         attributes.build_id = false; /* Before Linux 5.12 a mapping comes only with its inode. */
         fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     }
     return (int)fd;
 }
 
-/* A buffer belongs to an event on ourselves, so that it outlives any one thread of the host's. */
-static bool add_buffer(struct perf_events *events, int cpu, size_t bytes) {
-    for (; bytes >= MIN_BUFFER_BYTES; bytes /= 2) {
-        int fd = open_event(events, 0, cpu, bytes);
-        if (fd < 0 && !events->is_user_only && !events->buffers.count) {
-            events->is_user_only = true;
-            fd = open_event(events, 0, cpu, bytes);
-        }
-        if (fd < 0)
-            return false;
-        void *page = mmap(NULL, PAGE_BYTES + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (page != MAP_FAILED) {
-            array_push(&events->buffers, (struct perf_buffer){fd, cpu, page, bytes});
-            return true;
-        }
-        close(fd);
+static void close_buffers(struct perf_events *events) {
+    array_each (buffer, &events->buffers) {
+        munmap(buffer->page, PAGE_BYTES + buffer->data_bytes);
+        close(buffer->fd);
     }
-    errno = ENOMEM;
-    return false;
+    array_free(&events->buffers);
 }
 
-bool perf_events_open(struct perf_events *events, struct sampler *sampler) {
+/* A buffer belongs to an event on ourselves, so that it outlives any one thread of the host's.
+ * Returns 0 or an errno: ENOMEM where no more memory may be locked. */
+static int add_buffer(struct perf_events *events, int cpu, size_t bytes) {
+    struct perf_event_attr attributes = {
+        .config = PERF_COUNT_SW_DUMMY, .watermark = true, .wakeup_watermark = (uint32_t)bytes / 3};
+    int fd = open_event(events, attributes, 0, cpu);
+    if (fd < 0 && !events->sampler->is_perf_user_only && !events->buffers.count) {
+        events->sampler->is_perf_user_only = true;
+        fd = open_event(events, attributes, 0, cpu);
+    }
+    if (fd < 0)
+        return errno == ENODEV ? 0 : errno; /* The CPU is offline. */
+    void *page = mmap(NULL, PAGE_BYTES + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (page == MAP_FAILED) {
+        close(fd);
+        return ENOMEM;
+    }
+    array_push(&events->buffers, (struct perf_buffer){fd, cpu, page, bytes});
+    return 0;
+}
+
+/* Every CPU gets one or none does, since a CPU that was left out would skew the profile. */
+static int add_buffers(struct perf_events *events, int cpus, size_t bytes) {
+    int error = 0;
+    for (int cpu = 0; cpu < cpus && !error; cpu++)
+        error = add_buffer(events, cpu, bytes);
+    if (error)
+        close_buffers(events);
+    return error;
+}
+
+bool perf_events_open(struct perf_events *events) {
+    if (events->is_tried)
+        return events->buffers.count;
+    events->is_tried = true;
     int cpus = get_nprocs_conf();
     size_t bytes = PLAIN_BUFFER_BYTES;
     while (2 * bytes * (size_t)cpus <= ALL_BUFFERS_BYTES)
         bytes *= 2;
-    events->sampler = sampler;
-    events->period = sampler_period_ns(sampler);
-    for (int cpu = 0; cpu < cpus; cpu++)
-        if (!add_buffer(events, cpu, bytes) && errno != ENODEV)
-            break;
+    while ((events->refusal = add_buffers(events, cpus, bytes)) == ENOMEM &&
+           bytes > MIN_BUFFER_BYTES)
+        bytes /= 2;
+    events->stack_bytes = (uint32_t)MIN(bytes / 4, MAX_STACK_BYTES);
+    array_each (buffer, &events->buffers)
+        events->on_new_buffer(buffer->fd);
     return events->buffers.count;
 }
 
-bool perf_events_watch(struct perf_events *events, struct process *process) {
-    int cause = ESRCH;
-    array_each (thread, &process->threads)
-        array_each (buffer, &events->buffers) {
-            int fd = open_event(events, (*thread)->task.tid, buffer->cpu, 0);
-            if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) == 0) {
-                array_push(&events->fds, fd);
-                process->has_perf_events = true;
-                continue;
-            }
-            cause = errno == ESRCH ? cause : errno;
-            if (fd >= 0)
-                close(fd);
-            /* Keep descriptors for reading /proc. */
-            if (cause == EMFILE && events->fds.count > 512) {
-                for (size_t i = 0; i < 512; i++)
-                    close(events->fds.items[--events->fds.count]);
-                errno = cause;
-                return false;
-            }
+static void draw_period(struct perf_events *events, struct perf_counter *counter) {
+    struct sampler *sampler = events->sampler;
+    double factor = 1 + JITTER * (2 * random_fraction(&sampler->random) - 1);
+    counter->period = rounded((double)sampler_period_ns(sampler) * factor);
+    counter->samples = 0;
+    ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &counter->period);
+}
+
+static void remove_counter(struct perf_events *events, size_t index) {
+    struct perf_counter *counter = &events->counters.items[index];
+    close(counter->fd);
+    map_remove(&events->counter_positions, counter->id);
+    *counter = events->counters.items[--events->counters.count];
+    if (index < events->counters.count)
+        map_set(&events->counter_positions, counter->id, index + 1);
+}
+
+/* An event hangs up once its thread has ended, and all that inherited it. */
+static void remove_ended_counters(struct perf_events *events) {
+    for (size_t i = events->counters.count; i--;)
+        if (poll(&(struct pollfd){events->counters.items[i].fd}, 1, 0) == 1)
+            remove_counter(events, i);
+    events->tidy_counters = events->counters.count;
+}
+
+static bool add_counter(struct perf_events *events, pid_t tid, enum perf_reach reach,
+                        const struct perf_buffer *buffer) {
+    struct perf_event_attr attributes = {
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = (uint64_t)sampler_period_ns(events->sampler),
+        /* Beside the timer, which takes over from a deep stack, half leaves room for more samples.
+         */
+        .sample_stack_user = reach == PERF_THREAD ? events->stack_bytes / 2 : events->stack_bytes,
+        .inherit = reach == PERF_DESCENDANTS,
+        .task = reach == PERF_DESCENDANTS,
+        .comm = true,
+        .mmap = events->reports_code,
+        .mmap2 = events->reports_code,
+        .build_id = events->reports_code,
+    };
+    struct perf_counter counter = {open_event(events, attributes, tid, buffer->cpu), tid};
+    if (counter.fd < 0)
+        return false;
+    ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
+    draw_period(events, &counter);
+    array_push(&events->counters, counter);
+    map_set(&events->counter_positions, counter.id, events->counters.count);
+    if (counter.fd + SPARE_DESCRIPTORS < getdtablesize())
+        return ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) == 0;
+    errno = EMFILE;
+    return false;
+}
+
+bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach reach) {
+    if (events->counters.count > 2 * events->tidy_counters)
+        remove_ended_counters(events);
+    size_t before = events->counters.count;
+    array_each (buffer, &events->buffers)
+        if (!add_counter(events, tid, reach, buffer)) {
+            int cause = errno;
+            while (events->counters.count > before)
+                remove_counter(events, events->counters.count - 1);
+            errno = cause;
+            return false;
         }
-    errno = cause;
-    return cause == ESRCH;
+    if (reach == PERF_DESCENDANTS)
+        map_set(&events->inheritors, (uint32_t)tid, 1);
+    return true;
+}
+
+void perf_events_unwatch(struct perf_events *events, pid_t tid) {
+    for (size_t i = events->counters.count; i--;)
+        if (events->counters.items[i].tid == tid)
+            remove_counter(events, i);
+}
+
+int64_t perf_events_count_sample(struct perf_events *events, uint64_t id) {
+    uint64_t position = map_get(&events->counter_positions, id);
+    if (!position)
+        return 0;
+    struct perf_counter *counter = &events->counters.items[position - 1];
+    int64_t period = counter->period;
+    if (++counter->samples >= SAMPLES_PER_PERIOD)
+        draw_period(events, counter);
+    return period;
 }
 
 void perf_events_tune(struct perf_events *events) {
-    /* Threads that inherited an event keep its old period, and each sample says which it had. */
-    events->period = events->buffers.count ? sampler_period_ns(events->sampler) : 0;
-    array_each (fd, &events->fds)
-        ioctl(*fd, PERF_EVENT_IOC_PERIOD, &events->period);
+    /* Threads that inherited an event keep the period that it had then. */
+    array_each (counter, &events->counters)
+        draw_period(events, counter);
 }
 
 struct pending {
@@ -147,34 +225,36 @@ static const void *whole_record(struct perf_events *events, const struct pending
 }
 
 /* Records from all CPUs are put in order, so that a sample meets the libraries of its own time. */
-void perf_events_drain(struct perf_events *events) {
+void perf_events_drain(struct perf_events *events, int64_t until) {
     ARRAY(struct pending) all = {0};
     array_each (buffer, &events->buffers) {
-        buffer->head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
-        for (uint64_t at = buffer->page->data_tail; at < buffer->head;) {
+        uint64_t head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
+        while (buffer->read_to < head) {
+            uint64_t at = buffer->read_to;
             const struct perf_event_header *header = (const void *)bytes_at(buffer, at);
+            /* Other records end with the time and the event's id. */
             uint64_t time = word_at(
-                buffer, header->type == PERF_RECORD_SAMPLE ? at + 16 : at + header->size - 8);
+                buffer, header->type == PERF_RECORD_SAMPLE ? at + 16 : at + header->size - 16);
+            if ((int64_t)time > until)
+                break;
             array_push(&all, (struct pending){time, at, buffer});
-            at += MAX(header->size, sizeof *header);
+            buffer->read_to += MAX(header->size, sizeof *header);
         }
     }
     array_sort(&all, compare_pending);
     array_each (pending, &all)
         perf_records_apply(events, whole_record(events, pending), (int64_t)pending->time);
     array_each (buffer, &events->buffers)
-        __atomic_store_n(&buffer->page->data_tail, buffer->head, __ATOMIC_RELEASE);
+        __atomic_store_n(&buffer->page->data_tail, buffer->read_to, __ATOMIC_RELEASE);
     array_free(&all);
 }
 
 void perf_events_close(struct perf_events *events) {
-    array_each (fd, &events->fds)
-        close(*fd);
-    array_each (buffer, &events->buffers) {
-        munmap(buffer->page, PAGE_BYTES + buffer->data_bytes);
-        close(buffer->fd);
-    }
-    array_free(&events->fds);
-    array_free(&events->buffers);
+    array_each (counter, &events->counters)
+        close(counter->fd);
+    close_buffers(events);
+    array_free(&events->counters);
     array_free(&events->wrapped);
+    map_free(&events->counter_positions);
+    map_free(&events->inheritors);
 }

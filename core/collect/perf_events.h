@@ -1,5 +1,4 @@
-/* On-CPU stacks of a process without probes, from the kernel's software CPU clock. The events
- * follow new threads and children by themselves. */
+/* On-CPU stacks from the kernel's software CPU clock, which sends the host no signal. */
 #pragma once
 
 #include "core/collect/process.h"
@@ -8,26 +7,50 @@ struct perf_buffer {
     int fd, cpu;
     struct perf_event_mmap_page *page;
     size_t data_bytes;
-    uint64_t head;
+    uint64_t read_to;
+};
+
+/* The event of one thread on one CPU. */
+struct perf_counter {
+    int fd;
+    pid_t tid;
+    uint64_t id;
+    int64_t period;
+    unsigned samples; /* Since the period was drawn. */
+};
+
+enum perf_reach {
+    PERF_THREAD,      /* That thread alone. */
+    PERF_DESCENDANTS, /* The threads and processes that it starts too. */
 };
 
 struct perf_events {
     struct sampler *sampler;
     ARRAY(struct perf_buffer) buffers;
-    ARRAY(int) fds;
-    bool is_user_only;
-    int64_t period;
+    ARRAY(struct perf_counter) counters;
+    struct map counter_positions; /* By id, counted from 1. */
+    size_t tidy_counters;
+    struct map inheritors; /* Threads that have events which reach their descendants. */
+    bool is_tried;
+    bool reports_code; /* Without probes, nothing else says what is mapped where. */
+    int refusal;       /* The errno, where there are no buffers. */
+    uint32_t stack_bytes;
     struct buffer wrapped;
-    /* Called for each process that a watched one starts. */
+    /* Called for each process that an attached one starts, and for each buffer, to wait on. */
     void (*on_new_process)(void *context, struct process *process);
+    void (*on_new_buffer)(int fd);
     void *context;
 };
 
-/* Returns false, with errno set, where perf events are refused. */
-bool perf_events_open(struct perf_events *events, struct sampler *sampler);
-/* Starts sampling each thread that the process has now. */
-bool perf_events_watch(struct perf_events *events, struct process *process);
-void perf_events_drain(struct perf_events *events);
+/* Sets up the buffers at the first call. Returns false where perf events are refused. */
+bool perf_events_open(struct perf_events *events);
+/* Starts sampling a thread on every CPU, or with errno set on none. */
+bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach reach);
+void perf_events_unwatch(struct perf_events *events, pid_t tid);
+/* Applies the records up to a time on the monotonic clock. */
+void perf_events_drain(struct perf_events *events, int64_t until);
+/* Counts a sample of the event `id`, and gives its period; 0 for one that a thread inherited. */
+int64_t perf_events_count_sample(struct perf_events *events, uint64_t id);
 /* Follows a change of the sampler's rate. */
 void perf_events_tune(struct perf_events *events);
 void perf_events_close(struct perf_events *events);

@@ -54,10 +54,23 @@ static bool read_text(struct task *task, enum task_file file, char *text, size_t
     return got > 0;
 }
 
+/* For a kernel without schedstat: the same in coarser steps, but for the time waited for a CPU. */
+static bool estimate_schedule(struct task *task, struct schedule *schedule) {
+    struct task_stat stat;
+    struct task_status status;
+    if (!proc_read_stat(task, &stat) || !proc_read_status(task, &status))
+        return false;
+    *schedule = (struct schedule){.run_ns = stat.cpu_ticks * (1000000000 / sysconf(_SC_CLK_TCK)),
+                                  .slices = status.voluntary_switches + status.forced_switches +
+                                            (stat.state == 'R')};
+    return true;
+}
+
 bool proc_read_schedule(struct task *task, struct schedule *schedule) {
     char text[96], *at = text;
-    if (!read_text(task, TASK_SCHEDSTAT, text, sizeof text))
-        return false;
+    /* A kernel that has the file but keeps no counts gives zeroes. */
+    if (!read_text(task, TASK_SCHEDSTAT, text, sizeof text) || strcmp(text, "0 0 0\n") == 0)
+        return estimate_schedule(task, schedule);
     schedule->run_ns = strtoll(at, &at, 10);
     schedule->delay_ns = strtoll(at, &at, 10);
     schedule->slices = strtoll(at, &at, 10);
@@ -77,7 +90,14 @@ bool proc_read_call(struct task *task, struct blocked_call *call) {
 }
 
 bool proc_read_stat(struct task *task, struct task_stat *stat) {
-    enum { PARENT = 4, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, EXIT_STATUS = 52 };
+    enum {
+        PARENT = 4,
+        MINOR_FAULTS = 10,
+        MAJOR_FAULTS = 12,
+        USER_TIME = 14,
+        SYSTEM_TIME = 15,
+        EXIT_STATUS = 52
+    };
     char text[1024];
     if (!read_text(task, TASK_STAT, text, sizeof text))
         return false;
@@ -88,12 +108,14 @@ bool proc_read_stat(struct task *task, struct task_stat *stat) {
     *stat = (struct task_stat){.state = at[2]};
     memcpy(stat->name, name + 1, MIN((size_t)(at - name - 1), sizeof stat->name - 1));
     at += 3;
-    for (int field = PARENT; field <= (stat->state == 'Z' ? EXIT_STATUS : MAJOR_FAULTS); field++) {
+    for (int field = PARENT; field <= (stat->state == 'Z' ? EXIT_STATUS : SYSTEM_TIME); field++) {
         int64_t value = (int64_t)strtoull(at, &at, 10);
         if (field == PARENT)
             stat->parent = (pid_t)value;
         else if (field == MINOR_FAULTS || field == MAJOR_FAULTS)
             stat->faults += value;
+        else if (field == USER_TIME || field == SYSTEM_TIME)
+            stat->cpu_ticks += value;
         else if (field == EXIT_STATUS)
             stat->exit_status = (int)value;
     }

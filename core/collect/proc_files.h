@@ -46,7 +46,7 @@ bool proc_read_call(struct task *task, struct blocked_call *call);
 struct task_stat {
     char name[16], state;
     pid_t parent;
-    int64_t faults;
+    int64_t faults, cpu_ticks;
     int exit_status; /* As wait gives it, for a zombie. */
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/collect/code_updates.h"
 #include "core/collect/events.h"
+#include "core/collect/ring_header.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -32,6 +33,7 @@ struct process *process_add(struct sampler *sampler, pid_t pid, pid_t own_pid, c
     if (sampler->processes.count >= SAMPLER_MAX_PROCESSES) {
         model_notice(sampler->model, "Past %d processes at once, further ones are not watched.",
                      SAMPLER_MAX_PROCESSES);
+        sampler_read(sampler, 0, SERIES_LOST, 1);
         return NULL;
     }
     struct process *process = memory_zeroed(1, sizeof *process);
@@ -69,6 +71,7 @@ bool process_holds_anything(const struct process *process) {
 void process_drop_image(struct process *process) {
     events_drain(process, true);
     events_count_losses(process);
+    ring_header_expects_children(process);
     ring_reader_unmap(&process->ring);
     process_release_holdings(process);
     code_map_clear(&process->code);
@@ -77,7 +80,7 @@ void process_drop_image(struct process *process) {
     memset(process->custom_tracks, 0, sizeof process->custom_tracks);
     process->marks = (struct ring_marks){0};
     process->looked_ahead = process->spawns_joined = process->spawns_seen = 0;
-    process->maps_read_at = 0;
+    process->maps_read_at = process->settled_since = process->settled_epoch = 0;
     process->program_inode = 0;
 }
 
@@ -91,7 +94,8 @@ void process_exec(struct process *process, const char *name) {
         struct thread *thread = *item;
         /* Any thread may have made the exec; it then has the first one's id but its own clock. */
         if (was_alone && thread->task.tid == process->shown_pid && !thread->has_ended) {
-            thread->name = process->name;
+            thread->name = thread->account.name = process->name;
+            thread_forget_program(process, thread);
             thread->account.last_cpu_stack = thread->account.last_parked_stack = STACK_EMPTY;
         } else {
             thread_end(process, thread, process->sampler->now);
@@ -140,7 +144,7 @@ static void add_listed_thread(struct process *process, pid_t tid, bool is_old) {
                               is_old ? schedule.run_ns : 0)
                  : NULL;
     if (thread)
-        thread->name = sampler_name(process->sampler, stat.name);
+        thread->name = thread->account.name = sampler_name(process->sampler, stat.name);
 }
 
 void process_scan_threads(struct process *process, bool are_old) {

@@ -30,7 +30,10 @@ struct process {
     clockid_t clock;
     name_id name;
     uint64_t family[2];
-    bool has_probes, has_perf_events;
+    bool has_probes;
+    bool has_perf_events; /* It was attached to, and they tell of its code too. */
+    enum cpu_sampler cpu_sampler;
+    int64_t image_since; /* When its program began, or joined. */
     uint32_t probes, troubles, troubles_told;
 
     ARRAY(struct thread *) threads, lively;
@@ -48,6 +51,8 @@ struct process {
     int64_t maps_read_at, maps_miss_at;
     uint64_t missed_address; /* What the maps were last read for. */
     uint32_t maps_epoch;
+    uint32_t settled_epoch; /* And since when the ring is known to have been in it: */
+    int64_t settled_since;
     ino_t program_inode;
 
     struct holdings heap, custom[RING_MAX_PROFILES];
@@ -61,6 +66,8 @@ struct process {
     int64_t cpu_clock, cpu_at_start, cpu_reported, cpu_of_rows;
     /* While the process's clock less its threads' stays the same, no other thread has run. */
     int64_t cpu_of_threads, cpu_unexplained;
+    /* What threads ran before we met them; and what none of them explained at the last tick. */
+    int64_t cpu_before_rows, cpu_unseen;
     int64_t unsampled, swept_at, refreshed_at;
     bool is_refreshing, was_told_no_access;
 
@@ -68,6 +75,10 @@ struct process {
     int64_t ended_at, exited_at; /* As we saw it, and as it said. */
     int exit_status;             /* As wait gives it; -1 where unknown. */
 };
+
+static inline bool process_has_live_ring(const struct process *process) {
+    return process->ring.header && !(process->troubles & TROUBLES_FINAL);
+}
 
 /* Returns NULL past the limit. It has no threads yet. */
 struct process *process_add(struct sampler *sampler, pid_t pid, pid_t own_pid, const char *name);

@@ -9,6 +9,8 @@
 
 #define CHILD_PATIENCE SECOND
 
+enum { MAX_BELIEVABLE_SPAWNS = 1000000 };
+
 void ring_header_tune(struct process *process) {
     const struct tuning *tuning = &process->sampler->tuning;
     process->probes = tuning->probes;
@@ -39,8 +41,9 @@ static void repair(struct process *process) {
     model_notice(process->sampler->model,
                  "%s wrote over the memory that it shares with proftop, so some samples were lost.",
                  model_text(process->sampler->model, process->name));
-    header->troubles = header->profile_count = header->meter_count = header->spawns =
-        header->tracked_blocks = 0;
+    header->troubles = header->profile_count = header->meter_count = header->tracked_blocks = 0;
+    header->spawns = process->spawns_seen;
+    memset(header->perf_threads, 0, sizeof header->perf_threads);
     header->wants_farewell = header->farewell = header->bell_rung = 0;
     header->paused_since = header->paused_ns = header->pauses = process->marks.paused_ns =
         process->marks.pauses = 0;
@@ -121,7 +124,11 @@ void ring_header_read_meters(struct process *process, int64_t elapsed, bool has_
 
 bool ring_header_expects_children(struct process *process) {
     uint32_t spawns = process->ring.header ? process->ring.header->spawns : process->spawns_seen;
-    if (spawns != process->spawns_seen)
+    int32_t more = (int32_t)(spawns - process->spawns_seen);
+    if (process->ring.header && process->ring.header->magic == RING_MAGIC &&
+        llabs(more) < MAX_BELIEVABLE_SPAWNS)
+        process->sampler->spawns.started += more;
+    if (more)
         process->spawned_at = process->sampler->now;
     else if (process->sampler->now - process->spawned_at > CHILD_PATIENCE)
         process->spawns_joined = spawns;

@@ -102,8 +102,13 @@ void sampler_publish_tuning(struct sampler *sampler) {
     for (size_t i = 0; probe_names[i].probes != PROBES_ALL; i++)
         if (tuning->probes & probe_names[i].probes)
             buffer_format(&list, "%s%s", list.count ? "," : "", probe_names[i].name);
-    sampler->model->sampling =
+    struct model *model = sampler->model;
+    const char *in_use = sampler->uses_perf_events ? sampler_names[SAMPLER_PERF]
+                         : sampler->uses_timer     ? sampler_names[SAMPLER_TIMER]
+                                                   : NULL;
+    model->sampling =
         (struct sampling){tuning->hz, tuning->heap_rate,
-                          names_intern(&sampler->model->names, list.count ? list.items : "none")};
+                          names_intern(&model->names, list.count ? list.items : "none"),
+                          in_use ? names_intern(&model->names, in_use) : model->sampling.sampler};
     array_free(&list);
 }

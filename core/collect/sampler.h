@@ -21,6 +21,12 @@ struct pool {
     int64_t owed_since;
 };
 
+struct spawn_counts {
+    int64_t started, joined;
+    int64_t awaited, joined_before;
+    unsigned quiet_ticks;
+};
+
 struct sampler {
     struct model *model;
     struct binaries binaries;
@@ -31,7 +37,12 @@ struct sampler {
     uint64_t random;
     struct period period;
     size_t tidy_entries;
-    struct map new_names; /* Threads renamed in this period. */
+    struct map new_names; /* Threads first named in this period: the old name and the new. */
+    struct spawn_counts spawns;
+
+    int64_t unsampled_short_threads;
+    bool is_perf_user_only;            /* The kernel keeps its own time out of perf events. */
+    bool uses_perf_events, uses_timer; /* Which have given samples in this period. */
 
     ARRAY(struct process *) processes;
     struct map by_pid;
@@ -58,7 +69,7 @@ stack_id sampler_no_stack(struct sampler *sampler);
 struct pool *sampler_pool(struct sampler *sampler, uint64_t key);
 /* Credits what pools owe. Without a stack to give it to they wait a while, unless `is_final`. */
 void sampler_flush_pools(struct sampler *sampler, bool is_final);
-/* Shows `tuning` in the model. */
+/* Shows `tuning` in the model, and which sampler runs. */
 void sampler_publish_tuning(struct sampler *sampler);
 
 static inline int64_t sampler_period_ns(const struct sampler *sampler) {

@@ -3,8 +3,6 @@
 #include "core/collect/gaps.h"
 #include "core/collect/process.h"
 
-/* A thread that has run less than this when we first meet it is taken to have just begun. */
-#define YOUTH (50 * MILLISECOND)
 /* Unexplained time off the CPU below this may be only the lag of the kernel's counters. */
 #define UNPLACED_SLACK (12 * MILLISECOND)
 /* With no stack at all to give it to, it waits this long for a sighting. */
@@ -18,17 +16,22 @@ struct thread *thread_add(struct process *process, pid_t tid, pid_t own_tid, int
                      SAMPLER_MAX_THREADS);
         return NULL;
     }
-    if (cpu_clock < YOUTH && process->has_probes) {
+    if (cpu_clock < THREAD_YOUTH && process->has_probes) {
         born -= cpu_clock;
         cpu_clock = 0;
     }
+    if (!process->cpu_at_start)
+        process->cpu_before_rows += cpu_clock;
     struct thread *thread = memory_zeroed(1, sizeof *thread);
     *thread = (struct thread){
         .task = {process->proc_pid, tid},
         .own_tid = own_tid,
         .name = process->name,
         .is_new = cpu_clock == 0,
-        .account = {.born = born, .cpu_at_birth = cpu_clock, .cpu_credited = cpu_clock},
+        .account = {.born = born,
+                    .cpu_at_birth = cpu_clock,
+                    .cpu_credited = cpu_clock,
+                    .name = process->name},
         .cpu_clock = cpu_clock,
         .reported.cpu_clock = cpu_clock,
         .since = born,
@@ -48,6 +51,7 @@ struct thread *thread_add(struct process *process, pid_t tid, pid_t own_tid, int
 void thread_free(struct thread *thread) {
     proc_close(&thread->task, false);
     time_account_free(&thread->account);
+    free(thread->lockstep);
     free(thread);
 }
 
@@ -56,13 +60,41 @@ struct label thread_label(const struct process *process, const struct thread *th
                           thread ? thread->name : process->name};
 }
 
+/* A thread most often gets its name just after it starts, and what it did until then goes under
+ * that name too. Any later name is for what follows it. */
 void thread_rename(struct process *process, struct thread *thread, const char *text) {
-    name_id name = sampler_name(process->sampler, text);
-    if (name != thread->name && name)
-        map_set(&process->sampler->new_names,
-                map_pair((uint32_t)process->shown_pid, (uint32_t)thread->task.tid), name);
-    thread->name = name;
+    struct sampler *sampler = process->sampler;
+    name_id old = thread->name;
+    name_id name =
+        strcmp(text, model_text(sampler->model, old)) ? sampler_name(sampler, text) : old;
+    if (name != old && name && !thread->renames++ && (!thread->is_named || old == process->name))
+        map_set(&sampler->new_names,
+                map_pair((uint32_t)process->shown_pid, (uint32_t)thread->task.tid),
+                map_pair(old, name));
+    thread->name = thread->account.name = name;
     thread->is_named = true;
+}
+
+bool thread_uses_perf_events(const struct process *process, const struct thread *thread) {
+    return process->has_perf_events || process->cpu_sampler == SAMPLER_PERF ||
+           thread->perf.stage == PERF_ON || thread->perf.stage == PERF_LEAVING;
+}
+
+void thread_wake_timer(struct process *process, const struct thread *thread) {
+    if (process->ring.header && thread->perf.stage != PERF_OFF)
+        atomic_compare_exchange_strong(ring_perf_thread(process->ring.header, thread->own_tid),
+                                       &(int32_t){thread->own_tid}, 0);
+}
+
+void thread_forget_program(const struct process *process, struct thread *thread) {
+    if (process->cpu_sampler == SAMPLER_AUTO)
+        thread->perf = (struct perf_use){thread->perf.stage == PERF_OFF ? PERF_OFF : PERF_LEFT};
+    thread->is_in_lockstep = false;
+}
+
+bool thread_is_overdue(const struct process *process, const struct thread *thread) {
+    return thread->cpu_clock - thread->account.cpu_credited >
+           100 * MILLISECOND + 3 * sampler_period_ns(process->sampler);
 }
 
 bool thread_read_stat(struct process *process, struct thread *thread, struct task_stat *stat) {
@@ -93,6 +125,10 @@ void thread_sample(struct process *process, struct thread *thread, stack_id stac
                                                           &pool_of(process, thread)->debt)
                               : time_account_sample(account, stack, cpu_clock);
     thread->cpu_clock = MAX(thread->cpu_clock, cpu_clock);
+    thread->parks_since_sample = 0;
+    /* Perf events reach few short threads, and those speak for the rest. */
+    if (!is_young && process->has_probes && cpu_clock < THREAD_YOUTH)
+        pool_of(process, thread)->debt.stack = stack;
     credit_cpu(process, thread, stack, 1, weight);
 }
 
@@ -109,16 +145,15 @@ void thread_credit_start_up(struct process *process, struct thread *thread, int6
 /* How far samples may lag behind the CPU clock before the rest counts as unsampled. */
 static int64_t sampling_slack(const struct process *process, const struct thread *thread) {
     int64_t period = sampler_period_ns(process->sampler);
-    if (process->has_perf_events)
-        return 3 * period;
-    if (!thread->is_announced || !process->ring.header ||
-        (process->troubles & (TROUBLE_SECCOMP | TROUBLE_NO_RING)))
+    /* An event on each CPU may be part of the way to its next sample. */
+    if (thread_uses_perf_events(process, thread))
+        return 3 * period + (process->has_probes && !process->sampler->is_perf_user_only
+                                 ? 200 * MILLISECOND
+                                 : 0);
+    if (!thread->is_announced || !process_has_live_ring(process))
         return 0;
     /* A sample comes only once a long system call has returned. */
-    return 3 * period + (process->troubles & (TROUBLE_SIGNAL_BLOCKED | TROUBLE_OWN_SIGNAL_STACK |
-                                              TROUBLE_NO_TIMER)
-                             ? 50 * MILLISECOND
-                             : 2 * SECOND);
+    return 3 * period + (process->troubles & TROUBLES_OF_TIMERS ? 50 * MILLISECOND : 2 * SECOND);
 }
 
 static void credit_unsampled(struct process *process, struct thread *thread, int64_t slack) {
@@ -142,9 +177,11 @@ static void credit_off_cpu(struct process *process, struct thread *thread,
     array_each (credit, &sampler->credits) {
         if (credit->state == STATE_DISK)
             process->counts.stalled_disk += credit->weight;
+        struct label label = thread_label(process, thread);
+        label.thread = credit->name ?: label.thread;
         if (process->probes & PROBE_OFFCPU)
-            sampler_credit(sampler, (struct entry){thread_label(process, thread), credit->stack,
-                                                   TRACK_OFFCPU, credit->count, credit->weight});
+            sampler_credit(sampler, (struct entry){label, credit->stack, TRACK_OFFCPU,
+                                                   credit->count, credit->weight});
     }
 }
 
@@ -152,6 +189,7 @@ void thread_settle(struct process *process, struct thread *thread) {
     struct settlement settlement = {thread->looked_at, thread->cpu_clock,
                                     thread->schedule.delay_ns};
     struct task_status status;
+    gaps_check_ticks(process, thread);
     credit_unsampled(process, thread, sampling_slack(process, thread));
     int64_t unplaced =
         thread->account.parked.count ? 0 : time_account_unplaced(&thread->account, &settlement);
@@ -169,17 +207,21 @@ void thread_end(struct process *process, struct thread *thread, int64_t ended) {
     if (thread->has_ended)
         return;
     thread->has_ended = true;
+    thread_wake_timer(process, thread);
     int64_t slack = sampling_slack(process, thread);
-    credit_unsampled(
-        process, thread,
-        process->has_perf_events ? 0 : MIN(slack, YOUTH + 3 * sampler_period_ns(process->sampler)));
+    credit_unsampled(process, thread,
+                     process->has_perf_events
+                         ? 0
+                         : MIN(slack, THREAD_YOUTH + 3 * sampler_period_ns(process->sampler)));
     int64_t rest = thread->cpu_clock - account->cpu_credited;
     struct pool *pool = pool_of(process, thread);
-    if (account->last_cpu_stack && thread->cpu_clock - account->cpu_at_birth >= YOUTH) {
+    if (account->last_cpu_stack && thread->cpu_clock - account->cpu_at_birth >= THREAD_YOUTH) {
         credit_cpu(process, thread, account->last_cpu_stack, 0, MAX(rest, 0));
     } else if (process->has_probes) {
         /* Most short threads get no sample, so those that do speak for the others of their kind. */
         pool->debt.amount += rest;
+        if (process->cpu_sampler == SAMPLER_PERF && !pool->debt.stack)
+            gaps_explain_short_thread(process, rest);
         pool->label = thread_label(process, thread);
         pool->label.tid = 0;
         pool->label.pid = thread->routine ? pool->label.pid : 0;

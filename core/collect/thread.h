@@ -1,12 +1,26 @@
 /* One watched thread. */
 #pragma once
 
+#include "core/collect/lockstep.h"
 #include "core/collect/proc_files.h"
 #include "core/collect/sampler.h"
 
 struct process;
 
 enum lock_kind { LOCK_NONE, LOCK_MUTEX, LOCK_RWLOCK };
+
+/* A thread that has run less than this when we first meet it is taken to have just begun. */
+#define THREAD_YOUTH (50 * MILLISECOND)
+
+/* See sampler_choice.h. */
+struct perf_use {
+    enum { PERF_OFF, PERF_ON, PERF_LEAVING, PERF_LEFT } stage;
+    bool is_needed;  /* The timer would do worse, whatever perf events lose. */
+    bool is_barred;  /* They have lost something. */
+    bool is_refused; /* By the kernel. */
+    uint32_t samples, cuts;
+    size_t deepest_stack; /* In the timer's samples, in bytes. */
+};
 
 struct thread {
     struct task task;
@@ -16,6 +30,7 @@ struct thread {
     bool is_announced; /* Its probes know it, so samples can be expected. */
     bool is_new;       /* It began while we watched, so its counters start from zero. */
     bool was_listed;
+    unsigned renames;
     bool is_gone, was_gone; /* From /proc; and so at the last tick too. */
     bool has_ended;
     uint64_t routine;
@@ -28,6 +43,15 @@ struct thread {
     struct {
         int64_t cpu_clock, delay_ns, slices, faults;
     } reported;
+    struct {
+        int64_t cpu_ns, runnable_ns, switches;
+    } recent; /* In the last tick. */
+
+    struct perf_use perf;
+    struct lockstep *lockstep; /* NULL until it has grown up on the timer. */
+    bool is_in_lockstep;
+    unsigned parks_since_sample;
+
     /* Between the two halves of an mremap of one that we know. */
     bool moved_a_mapping, moved_a_reservation;
 
@@ -38,6 +62,8 @@ struct thread {
     enum lock_kind lock_kind;
     uint64_t lock;
     pid_t blocked_by;
+    int64_t blocks, preemptions; /* Its switches, kept up only while it is short of a CPU. */
+    bool blocked_last;
 
     int64_t looked_at, changed_at, ran_at, next_look;
     double running_share; /* Of the recent looks, those that found it wanting a CPU. */
@@ -55,6 +81,19 @@ struct label thread_label(const struct process *process, const struct thread *th
 void thread_rename(struct process *process, struct thread *thread, const char *name);
 /* Reads its name, faults and state letter. */
 bool thread_read_stat(struct process *process, struct thread *thread, struct task_stat *stat);
+
+bool thread_uses_perf_events(const struct process *process, const struct thread *thread);
+/* Ends its timer's standby. */
+void thread_wake_timer(struct process *process, const struct thread *thread);
+/* After an exec, which gives it a new timer. */
+void thread_forget_program(const struct process *process, struct thread *thread);
+/* Whether it has run far longer than its samples cover. */
+bool thread_is_overdue(const struct process *process, const struct thread *thread);
+
+/* Whether it has lately waited for a CPU, for more than a trace of the time that it ran. */
+static inline bool thread_is_short_of_cpu(const struct thread *thread) {
+    return thread->recent.runnable_ns * 20 > thread->recent.cpu_ns;
+}
 
 /* Credits a CPU sample taken at `cpu_clock`. */
 void thread_sample(struct process *process, struct thread *thread, stack_id stack,

@@ -2,9 +2,11 @@
 
 #include "core/collect/code_updates.h"
 #include "core/collect/events.h"
+#include "core/collect/gaps.h"
 #include "core/collect/looks.h"
 #include "core/collect/observation.h"
 #include "core/collect/ring_header.h"
+#include "core/collect/spawns.h"
 
 /* A process whose ring brings more than this in a tick is in a storm. */
 enum { STORM_BYTES = 128 * 1024 };
@@ -86,6 +88,7 @@ static void add_row(struct process *process, struct thread *thread, bool shows_e
     thread->reported = (__typeof__(thread->reported)){thread->cpu_clock, thread->schedule.delay_ns,
                                                       thread->schedule.slices, thread->faults};
 
+    thread->recent = (__typeof__(thread->recent)){row.cpu_ns, row.runnable_ns, row.switches};
     thread->was_listed = true;
     array_push(&sampler->period.threads, row);
 
@@ -174,8 +177,8 @@ static void refresh_process(struct process *process) {
 }
 
 static bool has_lost_probes(const struct process *process) {
-    return process->has_probes && ((!process->ring.header && !process->has_ended) ||
-                                   (process->troubles & (TROUBLE_NO_RING | TROUBLE_SECCOMP)));
+    return process->has_probes &&
+           ((!process->ring.header && !process->has_ended) || (process->troubles & TROUBLES_FINAL));
 }
 
 static void add_readings(struct process *process, const struct census *census, int64_t elapsed,
@@ -216,13 +219,24 @@ static void add_readings(struct process *process, const struct census *census, i
     process->counts = (struct process_counts){0};
 }
 
-/* Attached, a thread can come and go unseen; the process's clock still has its CPU time. */
+/* A thread can come and go unseen; the process's clock still has its CPU time. With probes, one
+ * that is missing now is most often about to announce itself, so only what lasts for a tick counts.
+ */
 static void credit_unseen_threads(struct process *process) {
-    int64_t unseen = process->cpu_reported - process->cpu_of_rows;
-    if (process->has_probes || process->swept_at != process->sampler->now ||
-        unseen < 2 * sampler_period_ns(process->sampler))
+    bool is_complete = process->swept_at == process->sampler->now ||
+                       process->cpu_unexplained == process->cpu_clock - process->cpu_of_threads;
+    int64_t unseen = process->cpu_reported - process->cpu_of_rows, before = process->cpu_unseen;
+    if (!is_complete && !(process->has_probes && process->has_ended))
+        return;
+    if (process->has_probes) {
+        process->cpu_unseen = unseen -= process->cpu_before_rows;
+        unseen = process->has_ended ? unseen : MIN(unseen, before);
+    }
+    if (unseen < 2 * sampler_period_ns(process->sampler))
         return;
     process->cpu_of_rows += unseen;
+    process->cpu_unseen -= unseen;
+    gaps_explain_unseen(process, unseen);
     if (process->probes & PROBE_CPU)
         sampler_credit(process->sampler,
                        (struct entry){thread_label(process, NULL),
@@ -247,10 +261,11 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t cro
 
 static void apply_new_names(struct sampler *sampler) {
     array_each (entry, &sampler->period.entries) {
-        uint64_t name = map_get(&sampler->new_names,
-                                map_pair((uint32_t)entry->label.pid, (uint32_t)entry->label.tid));
-        if (name && !track_is_state(entry->track))
-            entry->label.thread = (name_id)name;
+        uint64_t names = map_get(&sampler->new_names,
+                                 map_pair((uint32_t)entry->label.pid, (uint32_t)entry->label.tid));
+        if (names && names == map_pair(entry->label.thread, (name_id)names) &&
+            !track_is_state(entry->track))
+            entry->label.thread = (name_id)names;
     }
     map_clear(&sampler->new_names);
 }
@@ -291,6 +306,9 @@ struct slice *tick_cut(struct sampler *sampler, int64_t own_cpu) {
     sampler->look_cost += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     looks_pace(sampler, elapsed);
     sampler_flush_pools(sampler, is_final);
+    spawns_count_missing(sampler, false);
+    sampler_publish_tuning(sampler);
+    sampler->uses_perf_events = sampler->uses_timer = false;
     sampler_read(sampler, 0, SERIES_COST, own_cpu);
     apply_new_names(sampler);
     period_fold_short_lived(period);

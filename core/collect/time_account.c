@@ -4,7 +4,8 @@
 
 static void note(sightings *list, struct sighting sighting) {
     array_each (known, list)
-        if (known->stack == sighting.stack && known->state == sighting.state) {
+        if (known->stack == sighting.stack && known->state == sighting.state &&
+            known->name == sighting.name) {
             known->weight += sighting.weight;
             known->count += sighting.count;
             return;
@@ -17,7 +18,8 @@ static int64_t credit_cpu(struct time_account *account, stack_id stack, int64_t 
     account->cpu_credited += weight;
     account->last_cpu_stack = stack;
     if (account->on_cpu.count < MAX_REMEMBERED)
-        array_push(&account->on_cpu, (struct sighting){stack, STATE_RUNNABLE, weight, 0});
+        array_push(&account->on_cpu,
+                   (struct sighting){stack, STATE_RUNNABLE, weight, 0, account->name});
     return weight;
 }
 
@@ -37,10 +39,10 @@ int64_t time_account_young_sample(struct time_account *account, stack_id stack, 
 
 void time_account_see(struct time_account *account, enum thread_state state, stack_id stack,
                       int64_t weight, int64_t count) {
-    if (thread_state_wants_cpu(state)) {
+    if (thread_state_wants_cpu(state) && !stack) {
         account->seen_running += weight;
     } else if (state != STATE_UNKNOWN) {
-        note(&account->parked, (struct sighting){stack, state, weight, count});
+        note(&account->parked, (struct sighting){stack, state, weight, count, account->name});
         account->last_parked_stack = stack;
     }
 }

@@ -9,11 +9,13 @@ struct sighting {
     stack_id stack;
     enum thread_state state;
     int64_t weight, count;
+    name_id name; /* The thread's, at the time. */
 };
 
 typedef ARRAY(struct sighting) sightings;
 
 struct time_account {
+    name_id name;
     int64_t born, cpu_at_birth;
     int64_t cpu_credited;      /* On the thread's CPU clock. */
     int64_t off_credited;      /* Since `born`. */
@@ -38,7 +40,8 @@ int64_t time_account_sample(struct time_account *account, stack_id stack, int64_
 int64_t time_account_young_sample(struct time_account *account, stack_id stack, int64_t cpu_clock,
                                   int64_t tick, struct cpu_debt *debt);
 
-/* Notes that the thread was seen in a state, for `weight` of time. */
+/* Notes that the thread was seen in a state, for `weight` of time. One that wants a CPU has a stack
+ * only if it was woken, and so is still in the call that it blocked in. */
 void time_account_see(struct time_account *account, enum thread_state state, stack_id stack,
                       int64_t weight, int64_t count);
 

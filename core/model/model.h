@@ -20,6 +20,7 @@ struct host {
 struct sampling {
     int64_t hz, heap_rate;
     name_id probes;
+    name_id sampler; /* "timer" or "perf"; no name where there is none, or it is not known. */
 };
 
 /* How many runs of a command, each from its start to its own end, a model holds. */

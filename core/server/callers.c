@@ -62,6 +62,11 @@ void callers_remember_families(struct callers *callers) {
 
 static void join(struct callers *callers, pid_t pid, struct greeting *greeting, int ring_fd) {
     struct sampler *sampler = callers->sampler;
+    /* The process may be in a time namespace of its own. */
+    int64_t now = clock_now(), time = greeting->join.time;
+    time = time <= now && time > now - 10 * SECOND ? time : now;
+    /* Samples from before an exec need the code of the program before. */
+    perf_events_drain(callers->perf, time);
     struct process *process = process_find(sampler, pid),
                    *parent = process_find(sampler, greeting->join.parent);
     greeting->join.name[sizeof greeting->join.name - 1] = '\0';
@@ -74,6 +79,7 @@ static void join(struct callers *callers, pid_t pid, struct greeting *greeting, 
             process_end(process);
         if (parent)
             parent->spawns_joined++;
+        sampler->spawns.joined += greeting->join.is_descendant;
         if (!(process = process_add(sampler, pid, greeting->pid, greeting->join.name)))
             return;
         process->has_probes = true;
@@ -83,6 +89,10 @@ static void join(struct callers *callers, pid_t pid, struct greeting *greeting, 
     }
     memcpy(process->family, greeting->family, sizeof process->family);
     process->troubles = greeting->join.troubles;
+    process->counts.lost += !!(process->troubles & (TROUBLE_CROWDED_JOIN | TROUBLE_NO_RING));
+    process->cpu_sampler =
+        greeting->join.sampler < SAMPLER_COUNT ? greeting->join.sampler : SAMPLER_AUTO;
+    process->image_since = time;
     if (ring_fd >= 0 && !ring_reader_map(&process->ring, ring_fd, greeting->join.data_bytes,
                                          greeting->join.heap_buckets))
         process->troubles |= TROUBLE_NO_RING;

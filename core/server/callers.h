@@ -2,6 +2,7 @@
  * Only the owner, root, and descendants of watched processes are admitted. */
 #pragma once
 
+#include "core/collect/perf_events.h"
 #include "core/server/orders.h"
 
 #include <sys/socket.h>
@@ -15,6 +16,7 @@ struct caller {
 struct callers {
     struct sampler *sampler;
     struct orders *orders;
+    struct perf_events *perf;
     ARRAY(struct caller) silent; /* Connected, but yet to send their greeting. */
     ARRAY(struct family) families;
     /* Called for each image that joins. */

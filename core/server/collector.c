@@ -4,6 +4,8 @@
 #include "core/collect/events.h"
 #include "core/collect/looks.h"
 #include "core/collect/ring_header.h"
+#include "core/collect/sampler_choice.h"
+#include "core/collect/spawns.h"
 #include "core/collect/tick.h"
 #include "core/server/doors.h"
 #include "core/server/host_facts.h"
@@ -45,13 +47,19 @@ struct collector {
 static void on_process(void *context, struct process *process) {
     struct collector *collector = context;
     if (!collector->has_had_process) {
+        collector->sampler.uses_timer = process->has_probes && process->cpu_sampler != SAMPLER_PERF;
         const struct tuning *tuning = &collector->sampler.tuning;
         ring_header_take_tuning(process);
         catalog_add_builtins(&collector->model.catalog, &collector->model.names,
                              sampler_period_ns(&collector->sampler), tuning->heap_rate);
         host_facts_describe(process);
-        sampler_publish_tuning(&collector->sampler);
     }
+    if (process->cpu_sampler == SAMPLER_PERF) {
+        events_drain(process, false);
+        sampler_choice_review(&collector->perf, process);
+    }
+    if (!collector->has_had_process)
+        sampler_publish_tuning(&collector->sampler);
     if (collector->was_tuned)
         ring_header_tune(process);
     collector->has_had_process = true;
@@ -103,7 +111,7 @@ static void handle_wake(struct collector *collector, struct wake wake) {
         accept_callers(collector);
     } else if (wake.kind == WAKE_PROCESS) {
         accept_callers(collector);
-        perf_events_drain(&collector->perf);
+        perf_events_drain(&collector->perf, clock_now());
         struct process *process = process_find(&collector->sampler, wake.id);
         if (process && !process_is_alive(process))
             process_end(process);
@@ -123,9 +131,11 @@ static void cut_tick(struct collector *collector) {
     collector->last_tick = sampler->now;
     size_t living = tick_living_processes(sampler);
     collector->has_cut_last_tick = living == 0;
-    array_each (process, &sampler->processes)
+    array_each (process, &sampler->processes) {
         if ((*process)->ring.header)
             (*process)->ring.header->wants_farewell = collector->output.path && living == 1;
+        sampler_choice_review(&collector->perf, *process);
+    }
     viewers_push(&collector->viewers, slice);
     output_tick(&collector->output, &collector->model, slice);
     orders_after_tick(&collector->orders);
@@ -150,7 +160,7 @@ static bool expects_children(const struct collector *collector) {
 static void drain_rings(struct collector *collector) {
     struct sampler *sampler = &collector->sampler;
     collector->next_drain = INT64_MAX;
-    perf_events_drain(&collector->perf);
+    perf_events_drain(&collector->perf, sampler->now);
     array_each (item, &sampler->processes) {
         struct process *process = *item;
         int64_t before = process->counts.ring_bytes;
@@ -233,6 +243,10 @@ static void take_turn(struct collector *collector) {
     orders_work(&collector->orders, refiner_is_idle(&collector->refiner));
 }
 
+static void wake_on_buffer(int fd) {
+    waiting_watch(fd, EPOLLIN, (struct wake){WAKE_OTHER});
+}
+
 static bool start(struct collector *collector) {
     const struct collector_options *options = collector->options;
     struct error error;
@@ -242,13 +256,14 @@ static bool start(struct collector *collector) {
     collector->model.host.has_probes = options->socket;
     collector->viewers = (struct viewers){.model = &collector->model, .changes = REQUESTS_NONE};
     collector->orders.sampler = &collector->sampler;
-    collector->callers = (struct callers){&collector->sampler, &collector->orders,
+    collector->callers = (struct callers){&collector->sampler, &collector->orders, &collector->perf,
                                           .on_join = on_process, .context = collector};
-    collector->perf = (struct perf_events){.on_new_process = on_process, .context = collector};
+    collector->perf = (struct perf_events){&collector->sampler, .on_new_process = on_process,
+                                           .on_new_buffer = wake_on_buffer, .context = collector};
     collector->next_tick = collector->sampler.origin + TICK_INTERVAL;
     if (access("/proc/self/schedstat", R_OK) != 0)
-        model_notice(&collector->model, "This kernel has no /proc/PID/schedstat, so there are no "
-                                        "thread states or parked stacks.");
+        model_notice(&collector->model, "This kernel has no /proc/PID/schedstat, so time spent "
+                                        "waiting for a CPU is not told apart from other waits.");
     if (options->socket) {
         socket_file_note(&collector->socket, options->socket);
         waiting_watch(VIEWERS_FD, EPOLLIN, (struct wake){WAKE_VIEWER_SOCKET});
@@ -261,8 +276,6 @@ static bool start(struct collector *collector) {
         viewers_refuse(&collector->model, VIEWERS_FD, error.message);
         return false;
     }
-    array_each (buffer, &collector->perf.buffers)
-        waiting_watch(buffer->fd, EPOLLIN, (struct wake){WAKE_OTHER});
     viewers_add(&collector->viewers, VIEWERS_FD);
     return true;
 }
@@ -276,7 +289,9 @@ static void finish(struct collector *collector) {
         close(VIEWERS_FD);
         close(JOINERS_FD);
     }
-    if (collector->has_had_process && !collector->has_cut_last_tick)
+    bool misses_children =
+        collector->has_cut_last_tick && spawns_count_missing(&collector->sampler, true);
+    if (collector->has_had_process && (!collector->has_cut_last_tick || misses_children))
         cut_tick(collector);
     host_facts_refresh(&collector->sampler, &collector->end_reason);
     collector->model.end_reason = names_intern(

@@ -110,6 +110,8 @@ const struct flag flags[] = {
      "bytes between heap samples (auto); 0 off, 1 all"},
     {"probes", 0, "LIST", FLAGS_SOURCE, SETTING(probes),
      "some of cpu,offcpu,heap,mmap,locks,threads"},
+    {"sampler", 0, "auto|timer|perf", FLAGS_SOURCE, SETTING(sampler),
+     "how COMMAND's CPU is sampled (auto)"},
     {"history", 0, "MIB", FLAGS_SOURCE, SETTING(history), "memory for the history (32)"},
     {"socket", 0, "PATH", FLAGS_SOURCE, SETTING(socket), "where COMMAND's collector listens"},
     {"exit-output", 0, "FILE", FLAGS_SOURCE, SETTING(output),

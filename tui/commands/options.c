@@ -1,6 +1,7 @@
 #include "tui/commands/options.h"
 
 #include "core/base/text.h"
+#include "probes/ring_layout.h"
 #include "tui/commands/commands.h"
 
 #include <sys/stat.h>
@@ -106,6 +107,13 @@ static bool check_together(const struct options *options, struct error *error) {
     if ((settings->socket || settings->output) && source->kind != SOURCE_COMMAND)
         return fail(error, "%s goes only with -- COMMAND; to view a socket, just name it",
                     settings->socket ? "--socket" : "--exit-output");
+    if (settings->sampler && source->path)
+        return fail(error, "--sampler goes only with -- COMMAND; a program keeps the one that "
+                           "PROFTOP_SAMPLER gave it at its start");
+    if (settings->sampler && source->pid &&
+        strcmp(settings->sampler, sampler_names[SAMPLER_TIMER]) == 0)
+        return fail(error, "the timer needs the probes, so attaching cannot use it; start the "
+                           "program with proftop -- COMMAND");
     if (settings->history && source->path)
         return fail(error, "--history goes only with -p PID or -- COMMAND");
     if (options->duration_ms && names_file(source->path))

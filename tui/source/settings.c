@@ -41,6 +41,8 @@ static bool check_output(const char *path, struct error *error) {
 bool settings_check(const struct source_settings *settings, struct error *error) {
     if (settings->probes && !probes_parse(settings->probes, &(uint32_t){0}))
         return fail(error, "--probes: give " PROBE_CHOICES ", not '%s'", settings->probes);
+    if (settings->sampler && !sampler_parse(settings->sampler, &(uint32_t){0}))
+        return fail(error, "--sampler: give " SAMPLER_CHOICES ", not '%s'", settings->sampler);
     return check_number("--hz", settings->hz, 1, HZ_MAX, error) &&
            check_number("--history", settings->history, 1, HISTORY_MIB_MAX, error) &&
            (is_automatic(settings->heap_rate) ||
@@ -53,6 +55,7 @@ void settings_export(const struct source_settings *settings) {
         {"PROFTOP_SOCKET", settings->socket},       {"PROFTOP_HZ", settings->hz},
         {"PROFTOP_HEAP_RATE", settings->heap_rate}, {"PROFTOP_PROBES", settings->probes},
         {"PROFTOP_OUTPUT", settings->output},       {"PROFTOP_HISTORY", settings->history},
+        {"PROFTOP_SAMPLER", settings->sampler},
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (variables[i][1])

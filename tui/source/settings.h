@@ -6,7 +6,7 @@
 
 /* As the user spelt them; NULL where not given. */
 struct source_settings {
-    const char *socket, *hz, *heap_rate, *probes, *output, *history;
+    const char *socket, *hz, *heap_rate, *probes, *output, *history, *sampler;
 };
 
 /* Takes digits only. */

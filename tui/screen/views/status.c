@@ -42,6 +42,14 @@ static void add_fact(struct pager *pager, const char *title, const char *value,
     pager_add(pager, (struct pager_line){.body = line});
 }
 
+static void add_sampler(const struct model *model, struct pager *pager) {
+    const char *name = model_text(model, model->sampling.sampler);
+    if (*name)
+        add_fact(pager, "Sampler", name,
+                 strcmp(name, "perf") == 0 ? "the kernel's perf events, with a jittered period"
+                                           : "a signal from each thread's CPU-time timer");
+}
+
 static void add_totals(const struct viewer *viewer, struct pager *pager) {
     static const struct {
         series_id series;
@@ -69,6 +77,7 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
     const struct model *model = viewer->model;
     status->settings = rect_take_top(&area, model_has_timeline(model) ? SETTING_COUNT + 1 : 0);
     pager_clear(pager);
+    add_sampler(model, pager);
     if (model_has_timeline(model))
         add_totals(viewer, pager);
     pager_add_heading(pager, model->notices.count ? "Notices" : "No notices");
