@@ -9,6 +9,7 @@
 #include "probes/next.h"
 #include "probes/signal_stacks.h"
 #include "probes/signals.h"
+#include "probes/site_key.h"
 #include "probes/timers.h"
 
 #include <errno.h>
@@ -165,6 +166,7 @@ static void prepare_to_join(const struct settings *settings) {
     }
     is_prepared = true;
     kernel(SYS_getrandom, family, sizeof family, GRND_NONBLOCK);
+    site_key_prepare();
     cxx_new_calibrate();
     if (malloc_is_hooked())
         allocator_extras_install();
