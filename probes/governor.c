@@ -1,6 +1,7 @@
 #include "probes/governor.h"
 
 #include "probes/ring.h"
+#include "probes/site_key.h"
 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
@@ -16,9 +17,17 @@ enum {
     RECOVERY_MS = 200,
     MAX_THINNING = 20,
     MAX_CROWD = 64,
+    /* A site with half the load is thinned 8 times less. Equal shares of the budget would leave a
+     * light site next to nothing beside hundreds of heavy ones. */
+    STEEPNESS = 3,
+    MAX_STRICTNESS = 100,
+    /* Strictness moves once either side leads by this many events, and again after half as many. */
+    MAX_LEAD = 16,
+    /* Loads halve after this many kept events, which is about a second of a storm. */
+    HALF_LIFE = 2048,
 };
 
-uint32_t governor_thinning(struct governor *governor, int64_t now) {
+static uint32_t current_thinning(struct governor *governor, int64_t now) {
     uint32_t thinning = LOAD(governor->thinning);
     if (!thinning || now - LOAD(governor->paid_until) < RECOVERY_MS * MS)
         return thinning;
@@ -31,7 +40,75 @@ uint32_t governor_thinning(struct governor *governor, int64_t now) {
     return thinning;
 }
 
-void governor_charge(struct governor *governor, int64_t now, size_t bytes) {
+/* How many halvings less than the heaviest sites a site with this load is thinned. */
+static uint32_t relief(const struct governor *governor, float load) {
+    double lightness = (LOAD(governor->total_load) + 1) / (load + 1), power = 1;
+    for (int i = 0; i < STEEPNESS; i++)
+        power *= lightness;
+    uint64_t bits;
+    __builtin_memcpy(&bits, &power, sizeof bits);
+    int halvings = (int)(bits >> 52) - 1023 - (int)LOAD(governor->strictness);
+    return halvings > 0 ? (uint32_t)halvings : 0;
+}
+
+struct ruling governor_rule(struct governor *governor, struct site_loads *loads, int64_t now,
+                            uint32_t variant) {
+    struct ruling ruling = {.thinning = current_thinning(governor, now)};
+    if (!ruling.thinning)
+        return ruling;
+    uint64_t key = site_key() + variant;
+    float load = LOAD(governor->total_load);
+    for (unsigned row = 0; row < GOVERNOR_ROWS; row++) {
+        key = (key ^ key >> 32) * 0xc2b2ae3d27d4eb4fu;
+        ruling.counters[row] = &loads->counters[row][(key >> 32) % GOVERNOR_COLUMNS];
+        float counted = LOAD(*ruling.counters[row]);
+        load = counted < load ? counted : load;
+    }
+    uint32_t spared = relief(governor, load);
+    ruling.is_in_storm = true;
+    ruling.is_spared = spared > 0;
+    ruling.thinning -= spared < ruling.thinning ? spared : ruling.thinning;
+    return ruling;
+}
+
+static void scale_loads(struct governor *governor, struct site_loads *loads, float factor) {
+    STORE(governor->counted, 0);
+    STORE(governor->total_load, LOAD(governor->total_load) * factor);
+    for (unsigned row = 0; row < GOVERNOR_ROWS; row++)
+        for (unsigned column = 0; column < GOVERNOR_COLUMNS; column++) {
+            float load = LOAD(loads->counters[row][column]) * factor;
+            /* A subnormal number would be slow, and may trap. */
+            STORE(loads->counters[row][column], load < 0.5F ? 0 : load);
+        }
+}
+
+/* Only kept events are counted, so that the threads of a storm seldom write to shared memory. */
+static void count_load(struct governor *governor, struct site_loads *loads,
+                       const struct ruling *ruling, float weight) {
+    for (unsigned row = 0; row < GOVERNOR_ROWS; row++)
+        STORE(*ruling->counters[row], LOAD(*ruling->counters[row]) + weight);
+    STORE(governor->total_load, LOAD(governor->total_load) + weight);
+    if (++governor->counted >= HALF_LIFE)
+        scale_loads(governor, loads, 0.5F);
+}
+
+/* Spared sites get at most half of the events. The rest go by load, as is best for the total. */
+static void keep_balance(struct governor *governor, bool is_spared) {
+    int32_t balance = LOAD(governor->balance) + (is_spared ? 1 : -1);
+    uint32_t strictness = LOAD(governor->strictness);
+    if (balance >= MAX_LEAD && strictness < MAX_STRICTNESS)
+        STORE(governor->strictness, strictness + 1);
+    if (balance <= -MAX_LEAD && strictness > 0)
+        STORE(governor->strictness, strictness - 1);
+    STORE(governor->balance, balance >= MAX_LEAD || balance <= -MAX_LEAD ? balance / 2 : balance);
+}
+
+void governor_charge(struct governor *governor, struct site_loads *loads,
+                     const struct ruling *ruling, int64_t now, double weight, size_t bytes) {
+    if (ruling->is_in_storm) {
+        count_load(governor, loads, ruling, (float)weight);
+        keep_balance(governor, ruling->is_spared);
+    }
     struct ring_header *ring = state_ring();
     uint32_t crowd = ring ? LOAD(ring->crowd) : 1;
     int64_t paid_until = LOAD(governor->paid_until), oldest = now - SAVINGS_MS * MS;
@@ -40,6 +117,9 @@ void governor_charge(struct governor *governor, int64_t now, size_t bytes) {
     paid_until = (paid_until > oldest ? paid_until : oldest) + cost;
     if (paid_until > now || (ring_is_crowded() && now - LOAD(governor->changed_at) > MS)) {
         uint32_t thinning = LOAD(governor->thinning);
+        /* An earlier storm says nothing of this one. */
+        if (!thinning)
+            scale_loads(governor, loads, 0);
         STORE(governor->thinning, thinning < MAX_THINNING ? thinning + 1 : thinning);
         STORE(governor->changed_at, now);
         paid_until = now - ADVANCE_MS * MS - 4 * cost;

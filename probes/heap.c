@@ -12,6 +12,7 @@ enum {
 };
 
 static struct governor governor;
+SPARSE static struct site_loads loads;
 
 static struct heap_bucket *table_of(struct ring_header *ring) {
     return (struct heap_bucket *)((char *)ring + RING_HEADER_BYTES + image.data_bytes);
@@ -59,12 +60,18 @@ static uint32_t thinning_for_room(const struct ring_header *ring) {
 static void record(struct ring_header *ring, void *block, size_t size, uint64_t rate) {
     bool adapts = ring->settings.heap_rate_adapts;
     int64_t now = adapts ? kernel_now() : 0;
-    uint32_t thinning = adapts ? governor_thinning(&governor, now) + thinning_for_room(ring) : 0;
+    /* An interpreter allocates everything from one place, so sizes far apart count as sites too. */
+    struct ruling ruling =
+        adapts ? governor_rule(&governor, &loads, now, (uint32_t)__builtin_clzl(size | 1) / 2)
+               : (struct ruling){0};
+    uint32_t thinning = adapts ? ruling.thinning + thinning_for_room(ring) : 0;
+    double chance = 1;
     if (thinning) {
         /* Keep it with the chance that makes it a sample at the thinner rate. */
-        double gaps = (double)size / (double)rate;
+        double before = chance_of_hit((double)size / (double)rate);
         rate <<= thinning;
-        if (chance_uniform() * chance_of_hit(gaps) > chance_of_hit((double)size / (double)rate))
+        chance = size ? chance_of_hit((double)size / (double)rate) / before : 1;
+        if (chance_uniform() > chance)
             return;
     }
     bool is_tracked = track(ring, block);
@@ -74,7 +81,7 @@ static void record(struct ring_header *ring, void *block, size_t size, uint64_t 
     if (!bytes && is_tracked)
         untrack(ring, block);
     if (adapts)
-        governor_charge(&governor, now, bytes);
+        governor_charge(&governor, &loads, &ruling, now, 1 / chance, bytes);
 }
 
 static void set_gap(size_t bytes) {

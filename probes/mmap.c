@@ -1,5 +1,6 @@
 /* Hooks on the host's own anonymous mappings. Each is reported; the collector keeps the ranges. */
 #include "probes/capture.h"
+#include "probes/chance.h"
 #include "probes/governor.h"
 #include "probes/heap.h"
 #include "probes/next.h"
@@ -11,6 +12,7 @@
 enum { ALWAYS_TRACED_BYTES = 4 << 20 };
 
 static struct governor governor;
+SPARSE static struct site_loads loads;
 static _Atomic bool has_mappings, has_reservations;
 
 static void report_mapping(void *address, size_t size, uint16_t flags, const void *caller) {
@@ -20,13 +22,17 @@ static void report_mapping(void *address, size_t size, uint16_t flags, const voi
     if (flags & EVENT_RESERVED)
         has_reservations = true;
     threads_notice();
-    if (size < ALWAYS_TRACED_BYTES && governor_thinning(&governor, now)) {
-        /* The caller alone is still a true site. */
-        ring_write(&event);
-        governor_charge(&governor, now, 0);
-    } else {
-        governor_charge(&governor, now, capture_write(&event, NULL));
+    struct ruling ruling = governor_rule(&governor, &loads, now, 0);
+    if (size >= ALWAYS_TRACED_BYTES || !ruling.thinning) {
+        governor_charge(&governor, &loads, &ruling, now, 1, capture_write(&event, NULL));
+        return;
     }
+    /* The caller alone is still a true site. */
+    ring_write(&event);
+    /* No mapping can be dropped, but the governor settles only if it sees its rulings obeyed. */
+    double weight = 1 << ruling.thinning;
+    if (chance_uniform() * weight <= 1)
+        governor_charge(&governor, &loads, &ruling, now, weight, 0);
 }
 
 /* Reserved before the call, since another thread may get the same addresses right after it. */
