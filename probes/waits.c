@@ -11,18 +11,28 @@
 enum { BASE_THRESHOLD_NS = 1000 };
 
 static struct governor wait_governor, hold_governor;
+SPARSE static struct site_loads wait_loads, hold_loads;
 
 void waits_record(enum event_type type, uint16_t flags, const void *object, int64_t nanoseconds,
                   int64_t now) {
     struct governor *governor = type == EVENT_HOLD ? &hold_governor : &wait_governor;
-    int64_t threshold = (int64_t)BASE_THRESHOLD_NS << governor_thinning(governor, now);
-    if (nanoseconds <= 0 || self.is_busy ||
-        (nanoseconds < threshold && chance_uniform() * (double)threshold > (double)nanoseconds))
+    struct site_loads *loads = type == EVENT_HOLD ? &hold_loads : &wait_loads;
+    if (nanoseconds <= 0 || self.is_busy)
+        return;
+    /* The highest threshold that would keep it. Most short waits end here, before any ruling. */
+    double reach = (double)nanoseconds / chance_uniform();
+    if (reach < BASE_THRESHOLD_NS)
+        return;
+    struct ruling ruling = governor_rule(governor, loads, now, 0);
+    int64_t threshold = (int64_t)BASE_THRESHOLD_NS << ruling.thinning;
+    if (reach < (double)threshold)
         return;
     threads_notice();
     struct event event = {type, flags, (uintptr_t)object, (uint64_t)nanoseconds,
                           (uint64_t)threshold};
-    governor_charge(governor, now, capture_write(&event, NULL));
+    double weight = ring_wait_weight(event.amount, event.detail) /
+                    ring_wait_weight(event.amount, BASE_THRESHOLD_NS);
+    governor_charge(governor, loads, &ruling, now, weight, capture_write(&event, NULL));
 }
 
 void waits_end(const void *object, int64_t began) {
