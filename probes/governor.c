@@ -7,10 +7,10 @@
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
 enum {
-    /* An event costs the collector about 3 us and 1 ns for 2 bytes of stack. Each kind gets 1%. */
-    EVENT_COST_NS = 3000,
+    /* An event costs the collector about 3.5 us and 1 ns for 2 bytes of stack. Each kind gets 1%. */
+    EVENT_COST_NS = 3500,
     BUDGET_DIVISOR = 100,
-    /* Unused budget is saved up, so that a burst of some 3,000 events is not thinned. */
+    /* Unused budget is saved up, so that a burst of some 2,500 events is not thinned. */
     SAVINGS_MS = 1000,
     /* Thinning doubles when the savings are gone, and halves again once they have grown back. */
     ADVANCE_MS = 20,

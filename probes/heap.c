@@ -67,12 +67,16 @@ static void record(struct ring_header *ring, void *block, size_t size, uint64_t 
     uint32_t thinning = adapts ? ruling.thinning + thinning_for_room(ring) : 0;
     double chance = 1;
     if (thinning) {
-        /* Keep it with the chance that makes it a sample at the thinner rate. */
-        double before = chance_of_hit((double)size / (double)rate);
-        rate <<= thinning;
-        chance = size ? chance_of_hit((double)size / (double)rate) / before : 1;
-        if (chance_uniform() > chance)
+        /* Keep it with the chance that makes it a sample at the thinner rate. A bound on that
+         * chance, which is much cheaper, settles nearly all of a storm. */
+        double gaps = (double)size / (double)rate, draw = chance_uniform();
+        double factor = (double)(UINT64_C(1) << thinning);
+        if (size && draw * factor > 1 + gaps)
             return;
+        chance = size ? chance_of_hit(gaps / factor) / chance_of_hit(gaps) : 1;
+        if (draw > chance)
+            return;
+        rate <<= thinning;
     }
     bool is_tracked = track(ring, block);
     size_t bytes = capture_write(&(struct event){EVENT_ALLOC, is_tracked ? 0 : EVENT_UNTRACKED,

@@ -9,7 +9,7 @@
 enum {
     /* Enough to get past the layers of a container in a build without inlining. */
     MAX_ADDRESSES = 8,
-    MAX_WORDS = 96,
+    MAX_WORDS = 64,
     /* Only a scan that the page's end cut shorter than both of these is worth a system call. */
     MIN_ADDRESSES = 4,
     MIN_WORDS = 32,
