@@ -49,7 +49,7 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     X(thrd_join, "") X(thrd_create, "") X(pthread_create, "") \
     X(timer_create, "GLIBC_2.34") X(mq_notify, "") \
     X(sigaction, "") X(signal, "") X(__sysv_signal, "") X(sigset, "") X(sigaltstack, "") \
-    X(siglongjmp, "") X(__longjmp_chk, "") \
+    X(longjmp, "") X(_longjmp, "") X(siglongjmp, "") X(__longjmp_chk, "") \
     X(poll, "") X(__poll_chk, "") X(ppoll, "") X(__ppoll_chk, "") X(select, "") X(pselect, "") \
     X(pause, "") X(sigsuspend, "") X(msgrcv, "") X(msgsnd, "") X(nanosleep, "") \
     X(clock_nanosleep, "") X(thrd_sleep, "") X(usleep, "") X(sleep, "") \

@@ -3,7 +3,15 @@
 
 #include "probes/kernel.h"
 
-enum { HEAP_FILTER_SIZE = 65536 };
+enum { HEAP_FILTER_SIZE = 65536, LEDGER_COUNT = 1024 };
+
+/* See ledger.c. */
+struct ledger {
+    const void *_Atomic lock;
+    _Atomic uint64_t account;
+    _Atomic int64_t since;    /* When it began to count these waiters. */
+    _Atomic int64_t alive_at; /* When they last gave a sign of life. */
+};
 
 /* The kernel zeroes this in every child of a fork, however the fork was made, so a child never
  * writes into its parent's ring. */
@@ -15,6 +23,7 @@ struct image {
     struct ring_header *mapping; /* Stays when the probes go off, since a hook may still write. */
     /* Sampled blocks for each value of some address bits, so that most frees look no further. */
     _Alignas(PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
+    struct ledger ledgers[LEDGER_COUNT]; /* The threads that they count are not in a child. */
 };
 
 enum thread_life { THREAD_UNKNOWN, THREAD_KNOWN, THREAD_ENDED };
@@ -25,6 +34,8 @@ struct local {
     uint32_t heap_rate;    /* What the countdown was drawn for; 0: it only marks time. */
     uint32_t wariness;     /* Lock calls left that take the slow path, after contention. */
     struct thread_slot *slot;
+    struct ledger *ledger; /* The one that counts this thread as a waiter, */
+    int64_t ledger_since;  /* as long as it has this `since`. */
     uint64_t random;
     int32_t tid;
     uint8_t life; /* enum thread_life */

@@ -1,6 +1,7 @@
 #include "probes/thread_slots.h"
 
 #include "probes/capture.h"
+#include "probes/ledger.h"
 #include "probes/next.h"
 #include "probes/signal_stacks.h"
 #include "probes/signals.h"
@@ -135,6 +136,7 @@ static void report_end(void) {
 static void vacate(void *value) {
     struct thread_slot *slot = value;
     self.life = THREAD_ENDED;
+    ledger_abandon();
     if (!state_is_ours())
         return;
     slot->tid = 0;
