@@ -1,5 +1,6 @@
 /* Hooks on mutexes and rwlocks. A waiter is timed at its own stack; a holder is charged, when it
  * unlocks, the time that it held the lock times the threads that waited meanwhile. */
+#include "probes/ledger.h"
 #include "probes/next.h"
 #include "probes/waits.h"
 
@@ -9,111 +10,68 @@ enum {
     /* A peek at the lock word misses waits that begin just after it, which under heavy contention
      * are many. So after a wait, a thread tries the lock first for this many calls. */
     WARY_CALLS = 4096,
-    LEDGER_COUNT = 1024,
-    LEDGER_PROBES = 4,
-    WAITER_BITS = 16,
 };
 
-/* The low bits of `account` count the waiters, W. The rest hold S, to which a waiter subtracts the
- * time when it comes and adds the time when it goes. So W * now + S is the waiting not yet charged
- * to a holder, and one atomic addition keeps both in step. */
-struct ledger {
-    const void *_Atomic lock;
-    _Atomic uint64_t account;
-};
-
-SPARSE static struct ledger ledgers[LEDGER_COUNT];
-
-static uint64_t waiters_of(uint64_t account) {
-    return account & ((1 << WAITER_BITS) - 1);
-}
-
-static struct ledger *ledger_at(const void *lock, unsigned probe) {
-    return &ledgers[(((uintptr_t)lock * 0x9e3779b97f4a7c15u >> 40) + probe) % LEDGER_COUNT];
-}
-
-static struct ledger *find_ledger(const void *lock) {
-    for (unsigned probe = 0; probe < LEDGER_PROBES; probe++) {
-        const void *owner =
-            atomic_load_explicit(&ledger_at(lock, probe)->lock, memory_order_relaxed);
-        if (owner == lock || !owner)
-            return owner ? ledger_at(lock, probe) : NULL;
-    }
-    return NULL;
-}
-
-/* Takes an unused ledger, or else one that has no waiters now. */
-static struct ledger *open_ledger(const void *lock) {
-    struct ledger *ledger = find_ledger(lock);
-    for (unsigned attempt = 0; !ledger && attempt < 2 * LEDGER_PROBES; attempt++) {
-        struct ledger *candidate = ledger_at(lock, attempt % LEDGER_PROBES);
-        const void *owner = candidate->lock;
-        uint64_t account = candidate->account;
-        bool is_available = attempt < LEDGER_PROBES ? !owner : !waiters_of(account);
-        if (is_available && atomic_compare_exchange_strong(&candidate->lock, &owner, lock)) {
-            atomic_compare_exchange_strong(&candidate->account, &account, 0);
-            owner = lock;
-        }
-        ledger = owner == lock ? candidate : NULL;
-    }
-    return ledger;
-}
-
-/* Returns the waiting not yet charged, and starts afresh. */
-static int64_t settle(struct ledger *ledger, int64_t now) {
-    uint64_t account = ledger->account, owed;
-    do
-        owed = ((account >> WAITER_BITS) + waiters_of(account) * (uint64_t)now) << WAITER_BITS;
-    while ((int64_t)owed > 0 &&
-           !atomic_compare_exchange_weak(&ledger->account, &account, account - owed));
-    return (int64_t)owed >> WAITER_BITS;
-}
-
-void locks_releasing(const void *lock) {
-    struct ledger *ledger = find_ledger(lock);
-    if (!ledger || !waiters_of(ledger->account) || !state_probe_is_on(PROBE_LOCKS))
-        return;
-    int64_t now = kernel_now();
-    self.wariness = WARY_CALLS;
-    waits_record(EVENT_HOLD, 0, lock, settle(ledger, now), now);
-}
-
-struct wait {
-    int64_t began;
-    struct ledger *ledger;
-};
-
-static struct wait begin_wait(const void *lock) {
-    struct wait wait = {.began = waits_begin()};
-    if (wait.began && (wait.ledger = open_ledger(lock)))
-        wait.ledger->account += 1 - ((uint64_t)wait.began << WAITER_BITS);
-    return wait;
-}
-
-static int end_wait(const void *lock, struct wait wait, int result) {
-    if (!wait.began || muted)
-        return result;
-    int64_t now = kernel_now();
-    self.wariness = WARY_CALLS;
-    if (wait.ledger)
-        wait.ledger->account += ((uint64_t)now << WAITER_BITS) - 1;
-    /* Since the last unlock nobody has held the lock, so nobody is to blame for that time. */
-    if (wait.ledger && result == 0)
-        settle(wait.ledger, now);
-    if (result != EDEADLK && result != EINVAL)
-        waits_record(EVENT_WAIT, EVENT_ON_LOCK, lock, now - wait.began, now);
-    return result;
-}
-
-#define CONTENDED(lock, call)                \
-    ({                                       \
-        struct wait wait = begin_wait(lock); \
-        end_wait(lock, wait, call);          \
-    })
+/* Bits of glibc's kinds of mutex. */
+enum { KIND_ROBUST = 16, KIND_INHERITS = 32, KIND_PROTECTS = 64 };
 
 static int lock_word(const void *mutex) {
     return __atomic_load_n(&((const pthread_mutex_t *)mutex)->__data.__lock, __ATOMIC_RELAXED);
 }
+
+static int kind_of(const void *mutex) {
+    return ((const pthread_mutex_t *)mutex)->__data.__kind;
+}
+
+/* The word is 2 in its low bits, or where it holds the owner's id, has the kernel's top bit. */
+static enum lock_mark mark_of(const void *mutex) {
+    int word = lock_word(mutex);
+    bool is_marked = kind_of(mutex) & (KIND_ROBUST | KIND_INHERITS) ? word < 0 : word & 2;
+    return is_marked ? LOCK_MARKED : LOCK_UNMARKED;
+}
+
+/* It settles with the probe off too, or a later holder would be charged for this one. */
+__attribute__((noinline)) static void charge_holder(const void *lock, struct ledger *ledger,
+                                                    enum lock_mark mark) {
+    if (muted)
+        return;
+    int64_t now = kernel_now(), owed = ledger_release(ledger, mark, now);
+    if (!state_probe_is_on(PROBE_LOCKS))
+        return;
+    self.wariness = WARY_CALLS;
+    waits_record(EVENT_HOLD, 0, lock, owed, now);
+}
+
+void locks_releasing(const void *lock) {
+    struct ledger *ledger = ledger_find(lock);
+    if (ledger && ledger->account)
+        charge_holder(lock, ledger, mark_of(lock));
+}
+
+/* Returns the time, or 0 with the probe off. */
+static int64_t begin_wait(const void *lock, enum lock_mark mark) {
+    int64_t began = waits_begin();
+    if (began)
+        ledger_enter(lock, mark, began);
+    return began;
+}
+
+static int end_wait(const void *lock, int64_t began, int result) {
+    if (!began || muted)
+        return result;
+    int64_t now = kernel_now();
+    self.wariness = WARY_CALLS;
+    ledger_leave(now, result == 0 || result == EOWNERDEAD);
+    if (result != EDEADLK && result != EINVAL)
+        waits_record(EVENT_WAIT, EVENT_ON_LOCK, lock, now - began, now);
+    return result;
+}
+
+#define CONTENDED(lock, mark, call)             \
+    ({                                          \
+        int64_t began = begin_wait(lock, mark); \
+        end_wait(lock, began, call);            \
+    })
 
 static bool looks_free(const void *mutex) {
     return LIKELY(((uint32_t)lock_word(mutex) | self.wariness) == 0);
@@ -121,8 +79,7 @@ static bool looks_free(const void *mutex) {
 
 /* Trying a robust or priority mutex is not quite like locking it, so those are only peeked at. */
 static bool is_ordinary(const void *mutex) {
-    enum { SPECIAL_KINDS = 16 | 32 | 64 };
-    return !(((const pthread_mutex_t *)mutex)->__data.__kind & SPECIAL_KINDS);
+    return !(kind_of(mutex) & (KIND_ROBUST | KIND_INHERITS | KIND_PROTECTS));
 }
 
 enum attempt { ATTEMPT_TAKEN, ATTEMPT_NO_WAIT, ATTEMPT_MUST_WAIT };
@@ -138,12 +95,12 @@ static enum attempt attempt(void *mutex) {
 }
 
 /* Success is 0 for C11's functions too. */
-#define LOCK_MUTEX(mutex, call)                                \
-    ({                                                         \
-        enum attempt outcome = attempt(mutex);                 \
-        outcome == ATTEMPT_TAKEN     ? 0                       \
-        : outcome == ATTEMPT_NO_WAIT ? (call)                  \
-                                     : CONTENDED(mutex, call); \
+#define LOCK_MUTEX(mutex, call)                                                \
+    ({                                                                         \
+        enum attempt outcome = attempt(mutex);                                 \
+        outcome == ATTEMPT_TAKEN     ? 0                                       \
+        : outcome == ATTEMPT_NO_WAIT ? (call)                                  \
+                                     : CONTENDED(mutex, mark_of(mutex), call); \
     })
 
 __attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex) {
@@ -203,7 +160,7 @@ static bool is_valid(clockid_t clock, const struct timespec *deadline) {
 #define LOCK_RWLOCK(lock, may_try, try, call)               \
     (!(may_try) || !state_probe_is_on(PROBE_LOCKS) ? (call) \
      : NEXT(try)(lock) == 0                        ? 0      \
-                                                   : CONTENDED(lock, call))
+                                                   : CONTENDED(lock, LOCK_TELLS_NOTHING, call))
 
 #define RWLOCK_HOOKS(kind)                                                                     \
     EXPORT int pthread_rwlock_##kind(pthread_rwlock_t *lock) {                                 \
@@ -225,6 +182,8 @@ RWLOCK_HOOKS(rdlock)
 RWLOCK_HOOKS(wrlock)
 
 EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
-    locks_releasing(lock);
+    struct ledger *ledger = ledger_find(lock);
+    if (ledger && ledger->account)
+        charge_holder(lock, ledger, LOCK_TELLS_NOTHING);
     return NEXT(pthread_rwlock_unlock)(lock);
 }
