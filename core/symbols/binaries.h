@@ -76,6 +76,8 @@ const struct variable *binary_variable(struct binaries *binaries, struct binary 
 /* Reads its symbols and finds its unwind data, once. */
 void binary_study(struct binary *binary);
 struct site binary_study_site(struct binaries *binaries, struct binary *binary, uint64_t address);
+/* A frame for somewhere in the function that starts here: it has no line and nothing inlined. */
+frame_id binary_function_frame(struct binaries *binaries, struct binary *binary, uint64_t start);
 
 static inline struct site binary_site(struct binaries *binaries, struct binary *binary,
                                       uint64_t address) {

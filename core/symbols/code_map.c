@@ -18,8 +18,11 @@ void code_map_reach_through(struct code_map *map, pid_t tid, pid_t memory_tid) {
 
 static void remove_at(struct code_map *map, size_t index) {
     struct mapping *mapping = &map->mappings.items[index];
-    if (mapping->binary)
+    if (mapping->binary) {
         mapping->binary->users--;
+        map_free(&map->tail_positions);
+        array_free(&map->tail_frames);
+    }
     free(mapping->path);
     array_remove(&map->mappings, index, 1);
 }

@@ -28,6 +28,8 @@ struct code_map {
     ARRAY(struct mapping) mappings;
     size_t last_hit;
     struct jit_names jit;
+    struct map tail_positions; /* What core/unwind/tail_calls.c has found, by return address. */
+    ARRAY(frame_id) tail_frames;
     /* Called when an address is unknown, to add mappings. Returns whether it is worth looking
      * again. */
     bool (*learn)(void *context, uint64_t address, uint32_t epoch);

@@ -70,6 +70,10 @@ static void add_line(struct buffer *answer, const struct dwarf_place *place,
 static bool answer_question(struct knowledge *known, const struct debug_question *question) {
     struct dwarf_place places[FRAME_MAX_LINES] = {{0}};
     size_t count = dwarf_lines_find(&known->lines, question->address, places, FRAME_MAX_LINES) ?: 1;
+    if (question->wants_name_only) {
+        count = 1;
+        places[0] = (struct dwarf_place){.symbol = places[0].symbol};
+    }
     const struct symbol *symbol =
         symbol_table_find(&known->symbols, question->address, question->function_start);
     struct debug_answer header = {.line_count = (uint32_t)count};

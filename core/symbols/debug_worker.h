@@ -11,6 +11,7 @@ struct debug_question {
     uint64_t address, function_start;
     uint32_t binary, frame;
     int32_t fd, debug_fd; /* The collector's, reached through /proc. */
+    uint64_t wants_name_only;
 };
 
 /* Answers come in order. Each is this, and then for each line: its number in four bytes, the

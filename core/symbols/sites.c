@@ -83,10 +83,11 @@ static enum thread_state wait_meant_by(const char *function) {
 
 /* Without debug information all of a function is one frame, which keeps the stacks few. */
 static frame_id frame_at(struct binaries *binaries, struct binary *binary, uint64_t address,
-                         uint64_t start, const char *name) {
+                         uint64_t start, const char *name, bool has_line) {
     struct model *model = binaries->model;
     uint64_t place = binary->has_debug_info || !start ? address : start;
-    frame_id frame = (frame_id)map_get(&binary->frames, place);
+    uint64_t key = has_line || !binary->has_debug_info ? place : ~place;
+    frame_id frame = (frame_id)map_get(&binary->frames, key);
     if (frame)
         return frame;
     if (!binary->module)
@@ -94,10 +95,30 @@ static frame_id frame_at(struct binaries *binaries, struct binary *binary, uint6
     frame = frames_add(&model->frames, binary->module, place,
                        &(struct source_line){.function = names_intern(&model->names, name)}, 1);
     if (frame)
-        map_set(&binary->frames, place, frame);
+        map_set(&binary->frames, key, frame);
     if (frame && binary->has_debug_info)
         array_push(&binaries->questions,
-                   (struct debug_question){address, start, binary->number, frame});
+                   (struct debug_question){address, start, binary->number, frame,
+                                           .wants_name_only = !has_line});
+    return frame;
+}
+
+static void spell(const struct binary *binary, const struct symbol *symbol, uint64_t start,
+                  struct buffer *name) {
+    if (symbol)
+        symbol_spell(symbol, name);
+    else if (start)
+        buffer_format(name, "%s+0x%" PRIx64, text_basename(binary->path), start);
+    else
+        buffer_format(name, "[%s]", text_basename(binary->path));
+}
+
+frame_id binary_function_frame(struct binaries *binaries, struct binary *binary, uint64_t start) {
+    struct buffer name = {0};
+    binary_study(binary);
+    spell(binary, symbol_table_find(&binary->symbols, start, start), start, &name);
+    frame_id frame = frame_at(binaries, binary, start, start, name.items, false);
+    array_free(&name);
     return frame;
 }
 
@@ -114,18 +135,13 @@ struct site binary_study_site(struct binaries *binaries, struct binary *binary, 
     if (rule.kind == RULE_NONE && symbol && symbol->is_stub)
         rule = rule_on_entry;
     struct buffer name = {0};
-    if (symbol)
-        symbol_spell(symbol, &name);
-    else if (start)
-        buffer_format(&name, "%s+0x%" PRIx64, text_basename(binary->path), start);
-    else
-        buffer_format(&name, "[%s]", text_basename(binary->path));
+    spell(binary, symbol, start, &name);
 
     struct site site = {.is_known = true, .rule = intern_rule(binaries, &rule)};
     site.wait = wait_meant_by(name.items) & 0x7f;
     if (!binary->is_ours)
         site.frame =
-            frame_at(binaries, binary, named, symbol ? symbol->address : start, name.items) &
+            frame_at(binaries, binary, named, symbol ? symbol->address : start, name.items, true) &
             0xffffff;
     array_free(&name);
     uint64_t known;

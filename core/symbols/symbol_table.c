@@ -123,13 +123,23 @@ static void list_imports(const struct elf_file *file, const struct raw_table *sy
     }
 }
 
+static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+
+bool symbol_table_is_among_stubs(const struct elf_file *file, uint64_t address) {
+    for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
+        GElf_Shdr header = elf_file_section(file, stub_sections[i]).header;
+        if (address - header.sh_addr < header.sh_size)
+            return true;
+    }
+    return false;
+}
+
 static void add_stubs(struct symbol_table *table, const struct elf_file *file,
                       const struct raw_table *symbols) {
-    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
     list_imports(file, symbols, DT_JMPREL, DT_PLTRELSZ, &table->imports);
     list_imports(file, symbols, DT_RELA, DT_RELASZ, &table->imports);
-    for (size_t i = 0; i < COUNT_OF(sections); i++) {
-        struct elf_section section = elf_file_section(file, sections[i]);
+    for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
+        struct elf_section section = elf_file_section(file, stub_sections[i]);
         uint32_t size = section.header.sh_entsize == 8 ? 8 : 16;
         for (uint64_t at = 0; at + size <= section.header.sh_size; at += size) {
             uint64_t address = section.header.sh_addr + at;
@@ -191,6 +201,47 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
             return symbol;
     }
     return NULL;
+}
+
+/* The run of dynamic symbols that may have a name: its hash chain, or without a table all. */
+static void find_candidates(const struct elf_file *file, const char *name, size_t *first,
+                            size_t *limit) {
+    uint64_t table = dynamic_entry(file, DT_GNU_HASH);
+    uint32_t header[4], hash = 5381, index, word;
+    if (!table || !elf_file_read(file, table, header, sizeof header) || !header[0]) {
+        *first = 0;
+        *limit = count_dynamic_symbols(file);
+        return;
+    }
+    for (; *name; name++)
+        hash = hash * 33 + (uint8_t)*name;
+    uint64_t buckets = table + sizeof header + 8 * (uint64_t)header[2],
+             chains = buckets + 4 * (uint64_t)header[0];
+    elf_file_read(file, buckets + 4 * (uint64_t)(hash % header[0]), &index, sizeof index);
+    *first = *limit = index;
+    while (index && index >= header[1] &&
+           elf_file_read(file, chains + 4 * ((*limit)++ - header[1]), &word, sizeof word) &&
+           !(word & 1))
+        continue;
+}
+
+bool symbol_table_exports(const struct elf_file *file, const char *name, uint64_t *address) {
+    size_t first, limit, names_size = dynamic_entry(file, DT_STRSZ);
+    find_candidates(file, name, &first, &limit);
+    struct raw_table table = checked((struct raw_table){
+        elf_file_at(file, dynamic_entry(file, DT_SYMTAB), limit * sizeof(Elf64_Sym)),
+        elf_file_at(file, dynamic_entry(file, DT_STRTAB), names_size), limit, names_size});
+    bool is_found = false;
+    for (size_t i = first; i < table.count; i++) {
+        Elf64_Sym raw = raw_symbol(&table, i);
+        if (raw.st_shndx == SHN_UNDEF || strcmp(table.names + raw.st_name, name) != 0)
+            continue;
+        bool is_plain =
+            ELF64_ST_TYPE(raw.st_info) == STT_FUNC && (!is_found || *address == raw.st_value);
+        *address = is_plain ? raw.st_value : 0;
+        is_found = true;
+    }
+    return is_found;
 }
 
 void symbol_spell(const struct symbol *symbol, struct buffer *name) {

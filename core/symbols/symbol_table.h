@@ -34,6 +34,11 @@ static inline const char *symbol_table_import(const struct symbol_table *table, 
     return slot ? map_get_pointer(&table->imports, slot) : NULL;
 }
 
+/* Whether the file offers a symbol to others. `address` is 0 unless it is one plain function. */
+bool symbol_table_exports(const struct elf_file *file, const char *name, uint64_t *address);
+/* Whether an address is in a section of PLT stubs. */
+bool symbol_table_is_among_stubs(const struct elf_file *file, uint64_t address);
+
 /* Sets `name` to the symbol's name as people write it. */
 void symbol_spell(const struct symbol *symbol, struct buffer *name);
 /* Finds the variable that holds an address, by reading every symbol. */

@@ -1,8 +1,10 @@
 #include "core/unwind/unwinder.h"
 
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/unwind/call_site.h"
 #include "core/unwind/frame_search.h"
+#include "core/unwind/tail_calls.h"
 
 enum {
     TELLING_FRAMES = 4, /* How far out a function still says what a wait is for. */
@@ -180,24 +182,67 @@ static struct trail follow(void *value, uint64_t frame_pointer, bool checks_call
     return trail;
 }
 
+/* The frames found so far, which grow from the end of an array towards its start. */
+struct found_frames {
+    frame_id *root;
+    size_t to_skip;
+};
+
+static inline void add_frame(struct found_frames *found, frame_id frame) {
+    if (found->to_skip)
+        found->to_skip--;
+    else
+        *--found->root = frame;
+}
+
+/* The return address of a signal handler or a fiber follows no call. */
+static bool follows_call(const struct walk *walk, const struct place *place) {
+    enum rule_kind kind = walk->code->binaries->rules.items[place->site.rule].kind;
+    return place->binary && walk->is_after_call && kind != RULE_SIGNAL && kind != RULE_TRAMPOLINE;
+}
+
+__attribute__((noinline)) static struct found_frames
+add_tail_calls(struct code_map *code, uint32_t epoch, uint64_t return_address,
+               struct binary *probes, struct found_frames found) {
+    const frame_id *frames = tail_calls_before(code, epoch, return_address, probes);
+    size_t count = 0;
+    while (frames[count])
+        count++;
+    while (count)
+        add_frame(&found, frames[--count]);
+    return found;
+}
+
 struct unwind_result unwind_stack(struct code_map *code, const struct unwind_input *input) {
     struct walk walk = {code, input->memory, input->epoch, input->registers};
     walk.registers.values[REGISTER_PC] -= input->is_in_call;
     struct unwind_result result = {0};
-    frame_id frames[UNWIND_MAX_FRAMES + 1], *end = frames + COUNT_OF(frames), *root = end;
-    size_t skipped = 0;
+    frame_id frames[UNWIND_MAX_FRAMES + 1], *end = frames + COUNT_OF(frames);
+    struct found_frames found = {end, input->skipped};
+    struct binary *probes = NULL; /* Set while the last frame was ours. */
     enum outcome outcome = OUTCOME_NEXT;
     for (size_t depth = 0; outcome == OUTCOME_NEXT && depth < UNWIND_MAX_FRAMES; depth++) {
         struct place place = locate(&walk);
         if (depth < TELLING_FRAMES && !result.wait)
             result.wait = place.site.wait;
-        if (!(place.binary && place.binary->is_ours) && skipped++ >= input->skipped)
-            *--root = place.site.frame;
+        if (place.binary && place.binary->is_ours) {
+            probes = place.binary;
+        } else {
+            if (probes && follows_call(&walk, &place) &&
+                depth + TAIL_CALLS_MAX < UNWIND_MAX_FRAMES) {
+                found = add_tail_calls(code, walk.epoch, walk.registers.values[REGISTER_PC], probes,
+                                       found);
+                depth = MAX(depth, (size_t)(end - found.root));
+            }
+            probes = NULL;
+            add_frame(&found, place.site.frame);
+        }
         outcome = step_out(&walk, &place);
     }
     result.is_whole = outcome == OUTCOME_WHOLE;
     if (!result.is_whole)
-        *--root = named_frame(&walk, FRAME_NAME_CUT);
-    result.stack = stacks_intern(&code->binaries->model->stacks, root, (size_t)(end - root));
+        *--found.root = named_frame(&walk, FRAME_NAME_CUT);
+    result.stack =
+        stacks_intern(&code->binaries->model->stacks, found.root, (size_t)(end - found.root));
     return result;
 }

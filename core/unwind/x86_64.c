@@ -37,6 +37,24 @@ enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *
     return CALL_NONE;
 }
 
+enum call_kind cpu_jump_at(const uint8_t *code, size_t size, uint64_t address, uint64_t *target) {
+    if (size < 2)
+        return CALL_NONE;
+    if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70) {
+        *target = address + 2 + (uint64_t)(int64_t)(int8_t)code[1];
+        return CALL_DIRECT;
+    }
+    bool is_through_slot = code[0] == 0xff && code[1] == 0x25;
+    size_t length = code[0] == 0xe9                                                    ? 5
+                    : is_through_slot || (code[0] == 0x0f && (code[1] & 0xf0) == 0x80) ? 6
+                                                                                       : 0;
+    if (length && length <= size) {
+        *target = address + length + (uint64_t)(int64_t)displacement_at(code + length - 4);
+        return is_through_slot ? CALL_THROUGH_SLOT : CALL_DIRECT;
+    }
+    return code[0] == 0xff && (code[1] & 0x38) == 0x20 ? CALL_INDIRECT : CALL_NONE;
+}
+
 /* Adds up each "sub $N, %rsp", and "add $-128, %rsp". Bytes of other instructions may look like
  * one, so every running total is a guess for the caller to check. */
 size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
@@ -73,6 +91,8 @@ bool cpu_sizes_frame_at_run_time(const uint8_t *code, size_t size) {
 
 uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address) {
     size_t at = size >= 16 && memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    /* mold's stubs first put their number in r11. */
+    at += size >= 16 && code[at] == 0x41 && code[at + 1] == 0xbb ? 6 : 0;
     at += code[at] == 0xf2;
     if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25)
         return 0;

@@ -22,6 +22,8 @@ enum call_kind { CALL_NONE, CALL_DIRECT, CALL_THROUGH_SLOT, CALL_INDIRECT };
 /* What kind of call ends at `address`, given the CALL_MAX_BYTES before it. `target` is set to the
  * function or the slot, where the call has one. */
 enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target);
+/* The same for a jump that begins at `address`, of which `size` bytes can be read. */
+enum call_kind cpu_jump_at(const uint8_t *code, size_t size, uint64_t address, uint64_t *target);
 /* Lists how many bytes a function that keeps a frame pointer may have set aside for its locals. */
 size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
                              uint32_t guesses[MAX_FRAME_GUESSES]);

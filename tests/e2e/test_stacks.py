@@ -79,3 +79,36 @@ class Limits(RecordingCase):
     def test_attached_samples_pass_untouched_pages_of_the_stack(self):
         stacks = self.cpu_stacks("attached", build_host("stacks/sparse_frame.c"))
         self.assertTrue([s for s in holding(stacks, "sparse") if "start_thread" in s], stacks)
+
+
+class TailCalls(RecordingCase):
+    def check(self, *flags, compiler="cc"):
+        library = build_host(
+            "stacks/tail_calls_library.c", "-shared", "-fPIC", *flags, compiler=compiler
+        )
+        program = build_host("stacks/tail_calls.c", library, *flags, compiler=compiler)
+        recording = self.dir / "run.proftop"
+        self.proftop("record", "-o", recording, "--", program, env={"PROFTOP_HEAP_RATE": 1})
+        stacks = holding(self.folded("-t", "allocs", recording), "main")
+        self.assertEqual(
+            {stack[stack.index("main") + 1:] for stack in stacks},
+            {
+                ("from_plain",),
+                ("from_jump", "jumps"),
+                ("from_chain", "jumps_on", "jumps"),
+                ("from_branch", "branches"),
+                ("from_library", "in_library"),
+                # The code does not say where these two calls went.
+                ("from_pointer",),
+                ("from_override", "calls_overridden"),
+            },
+        )
+
+    def test_a_function_that_jumps_to_a_hook_keeps_its_frame(self):
+        self.check()
+
+    def test_without_a_plt(self):
+        self.check("-fno-plt")
+
+    def test_with_marked_branch_targets(self):
+        self.check("-fcf-protection", "-Wl,-z,ibtplt,-z,now")

@@ -1,0 +1,142 @@
+#include "core/unwind/tail_calls.h"
+
+enum { MAX_FUNCTION_BYTES = 64 * 1024, MAX_REMEMBERED_FRAMES = 1 << 20 };
+
+struct inquiry {
+    struct code_map *code;
+    struct binary *probes;
+};
+
+/* Where a call or a jump leads. With neither a binary nor `is_hook`, that is not known. */
+struct target {
+    struct binary *binary;
+    uint64_t address;
+    bool is_hook;
+};
+
+/* The loader's choice among several definitions is not known here, so there must be only one. A
+ * library that was loaded later cannot come before one that came with the program. */
+static struct target find_definition(const struct inquiry *inquiry, struct binary *user,
+                                     const char *name) {
+    struct target found = {0};
+    code_map_open_all(inquiry->code);
+    array_each (mapping, &inquiry->code->mappings) {
+        uint64_t address;
+        if (!mapping->binary && mapping->is_permanent && mapping->path)
+            return (struct target){0};
+        if (!mapping->binary || mapping->binary == found.binary ||
+            !symbol_table_exports(&mapping->binary->file, name, &address))
+            continue;
+        if (found.binary || !address || !(mapping->is_permanent || mapping->binary == user))
+            return (struct target){0};
+        found = (struct target){mapping->binary, address};
+    }
+    /* The probes hook an allocator's own functions by writing to the slots. */
+    uint64_t unused;
+    return found.binary && symbol_table_exports(&found.binary->file, "malloc", &unused)
+               ? (struct target){0}
+               : found;
+}
+
+static struct target through_slot(const struct inquiry *inquiry, struct binary *binary,
+                                  uint64_t slot) {
+    const char *name = symbol_table_import(&binary->symbols, slot);
+    uint64_t unused;
+    if (!name)
+        return (struct target){0};
+    if (symbol_table_exports(&inquiry->probes->file, name, &unused))
+        return (struct target){.is_hook = true};
+    return find_definition(inquiry, binary, name);
+}
+
+static const struct symbol *symbol_at(struct binary *binary, uint64_t address) {
+    const struct symbol *symbol = symbol_table_find(&binary->symbols, address, address);
+    return symbol && symbol->address == address ? symbol : NULL;
+}
+
+static struct target at_address(const struct inquiry *inquiry, struct binary *binary,
+                                uint64_t address) {
+    const struct symbol *symbol = symbol_at(binary, address);
+    uint8_t stub[STUB_MAX_BYTES];
+    if (!elf_file_read(&binary->file, address, stub, 1))
+        return (struct target){0};
+    elf_file_read(&binary->file, address, stub, sizeof stub);
+    uint64_t slot = cpu_stub_slot(stub, sizeof stub, address);
+    /* Under -fno-plt, a function that only calls another looks just like a stub. */
+    if (symbol_table_is_among_stubs(&binary->file, address) || (slot && !symbol))
+        return through_slot(inquiry, binary, slot);
+    /* A thunk against Spectre stands for an indirect call. */
+    bool is_function =
+        symbol ? !strstr(symbol->name, "_indirect_thunk") && !strstr(symbol->name, "_retpoline_")
+               : rule_finder_function_start(&binary->rules, address) == address;
+    return is_function ? (struct target){binary, address} : (struct target){0};
+}
+
+/* The one jump by which a function can have been left, if there is only one. Bytes of other
+ * instructions may look like jumps, which can hide the answer but not change it. */
+static bool find_only_exit(const struct inquiry *inquiry, struct target function, uint64_t *from,
+                           struct target *to) {
+    struct binary *binary = function.binary;
+    const struct symbol *symbol = symbol_at(binary, function.address);
+    size_t size = symbol && symbol->size <= MAX_FUNCTION_BYTES ? symbol->size : 0, exits = 0;
+    const uint8_t *code = size ? elf_file_at(&binary->file, function.address, size) : NULL;
+    for (size_t at = 0; code && at < size && exits < 2; at++) {
+        uint64_t target = 0;
+        enum call_kind kind = cpu_jump_at(code + at, size - at, function.address + at, &target);
+        if (kind == CALL_NONE || (kind == CALL_DIRECT && (target - function.address < size ||
+                                                          !elf_file_at(&binary->file, target, 1))))
+            continue;
+        exits++;
+        *from = function.address + at;
+        *to = kind == CALL_DIRECT         ? at_address(inquiry, binary, target)
+              : kind == CALL_THROUGH_SLOT ? through_slot(inquiry, binary, target)
+                                          : (struct target){0};
+    }
+    return exits == 1 && (to->binary || to->is_hook);
+}
+
+static struct target called_before(const struct inquiry *inquiry, struct binary *binary,
+                                   uint64_t return_address) {
+    uint8_t call[CALL_MAX_BYTES];
+    uint64_t target = 0;
+    elf_file_read(&binary->file, return_address - sizeof call, call, sizeof call);
+    enum call_kind kind = cpu_call_before(call, return_address, &target);
+    return kind == CALL_DIRECT         ? at_address(inquiry, binary, target)
+           : kind == CALL_THROUGH_SLOT ? through_slot(inquiry, binary, target)
+                                       : (struct target){0};
+}
+
+static void list_frames(const struct inquiry *inquiry, struct target function) {
+    struct code_map *code = inquiry->code;
+    for (size_t count = 0; function.binary && count < TAIL_CALLS_MAX; count++) {
+        struct target next = {0};
+        uint64_t jump = 0;
+        binary_study(function.binary);
+        bool knows_jump = find_only_exit(inquiry, function, &jump, &next);
+        frame_id frame =
+            knows_jump ? binary_site(code->binaries, function.binary, jump).frame
+                       : binary_function_frame(code->binaries, function.binary, function.address);
+        if (frame)
+            array_push(&code->tail_frames, frame);
+        function = knows_jump ? next : (struct target){0};
+    }
+}
+
+const frame_id *tail_calls_before(struct code_map *code, uint32_t epoch, uint64_t return_address,
+                                  struct binary *probes) {
+    static const frame_id none;
+    const struct mapping *mapping = code_map_find(code, return_address - 1, epoch);
+    /* Addresses take 47 bits, and the map forgets all this when it forgets an epoch. */
+    uint64_t key = return_address ^ (mapping->is_permanent ? 0 : (uint64_t)epoch << 47);
+    uint64_t position = map_get(&code->tail_positions, key);
+    if (position)
+        return &code->tail_frames.items[position - 1];
+    if (code->tail_frames.count >= MAX_REMEMBERED_FRAMES)
+        return &none;
+    struct inquiry inquiry = {code, probes};
+    position = code->tail_frames.count;
+    list_frames(&inquiry, called_before(&inquiry, mapping->binary, return_address - mapping->bias));
+    array_push(&code->tail_frames, none);
+    map_set(&code->tail_positions, key, position + 1);
+    return &code->tail_frames.items[position];
+}
