@@ -2,13 +2,14 @@
  * change goes into a period as an entry of a state track. */
 #pragma once
 
-#include "core/model/period.h"
+#include "core/collect/variance.h"
 
 enum { HOLDINGS_MAX = 1 << 22 };
 
 struct holding {
     uint64_t key;
     struct entry entry;
+    struct variance variance;
 };
 
 struct holdings {
@@ -18,8 +19,14 @@ struct holdings {
 };
 
 /* Replaces what the key held. Returns false past the limit. */
-bool holdings_add(struct holdings *holdings, uint64_t key, struct entry entry,
-                  struct period *period);
+bool holdings_add_sampled(struct holdings *holdings, uint64_t key, struct entry entry,
+                          struct variance variance, struct period *period);
+
+static inline bool holdings_add(struct holdings *holdings, uint64_t key, struct entry entry,
+                                struct period *period) {
+    return holdings_add_sampled(holdings, key, entry, (struct variance){0}, period);
+}
+
 void holdings_remove(struct holdings *holdings, uint64_t key, struct period *period);
 /* Removes everything and frees the memory. */
 void holdings_release(struct holdings *holdings, struct period *period);

@@ -131,6 +131,7 @@ static const struct profile *add_described(struct catalog *catalog, struct names
             .extra_track = measure->extra_track,
             .uses_count = strcmp(measure->unit, "count") == 0,
             .scale = 1,
+            .variance_track = track_of_variances(measure->track),
         };
     return catalog_add_profile(catalog, &profile);
 }

@@ -18,10 +18,14 @@ enum builtin_track {
     TRACK_THREADCREATE,
     TRACK_LOCKS,   /* The "stack" is the name of a lock. */
     TRACK_THREADS, /* Never stored: read from the thread rows. */
+    TRACK_ALLOCS_VARIANCE,
+    TRACK_BLOCK_VARIANCE,
+    TRACK_MUTEX_VARIANCE,
     TRACK_FIRST_IMPORTED = 32,
     /* From here on a track holds changes of a state, whose value is their sum since the start. */
     TRACK_HEAP = 1024,
     TRACK_MMAP,
+    TRACK_HEAP_VARIANCE,
     TRACK_FIRST_CUSTOM = 1056,
     TRACK_LIMIT = 2048,
 };
@@ -29,6 +33,18 @@ enum builtin_track {
 static inline bool track_is_state(track_id track) {
     return track >= TRACK_HEAP;
 }
+
+/* The track that holds the variances of another's counts and values; TRACK_NONE for none. */
+static inline track_id track_of_variances(track_id track) {
+    return track == TRACK_ALLOCS  ? TRACK_ALLOCS_VARIANCE
+           : track == TRACK_HEAP  ? TRACK_HEAP_VARIANCE
+           : track == TRACK_BLOCK ? TRACK_BLOCK_VARIANCE
+           : track == TRACK_MUTEX ? TRACK_MUTEX_VARIANCE
+                                  : TRACK_NONE;
+}
+
+/* The variance of a value is kept in this unit, since squares of bytes would overflow. */
+enum { VALUE_VARIANCE_UNIT = 65536 };
 
 enum { PROFILE_MAX_MEASURES = 16, PROFILES_MAX = 128, SERIES_MAX = 160 };
 
@@ -38,6 +54,7 @@ struct measure {
     track_id track, extra_track; /* Summed. */
     bool uses_count;             /* Else the track's value. */
     int64_t scale;               /* Stored numbers are this many times the true ones. */
+    track_id variance_track;     /* TRACK_NONE where the source does not tell. */
 };
 
 struct profile {
