@@ -138,6 +138,12 @@ static int64_t fair_count(struct sampler *sampler, double weight) {
     return (int64_t)(weight + random_fraction(&sampler->random));
 }
 
+static void credit_estimate(struct sampler *sampler, struct entry entry, struct variance variance) {
+    sampler_credit(sampler, entry);
+    if (!variance_is_zero(variance))
+        sampler_credit(sampler, variance_entry(entry, variance));
+}
+
 static void on_alloc(struct process *process, const struct record *record) {
     struct sampler *sampler = process->sampler;
     double size = (double)record->amount;
@@ -145,11 +151,12 @@ static void on_alloc(struct process *process, const struct record *record) {
         record->detail <= 1 || !record->amount ? 1 : -1 / expm1(-size / (double)record->detail);
     struct entry entry = {label_of(process, record), stack_of(process, record, 0), TRACK_ALLOCS,
                           fair_count(sampler, weight), rounded(size * weight)};
-    sampler_credit(sampler, entry);
+    struct variance variance = variance_of(weight, size);
+    credit_estimate(sampler, entry, variance);
     process->counts.allocated = wrapping_add(process->counts.allocated, entry.value);
     entry.track = TRACK_HEAP;
     if ((record->flags & EVENT_UNTRACKED) ||
-        !holdings_add(&process->heap, record->subject, entry, &sampler->period))
+        !holdings_add_sampled(&process->heap, record->subject, entry, variance, &sampler->period))
         process->counts.lost++;
 }
 
@@ -213,7 +220,7 @@ static void on_wait_or_hold(struct process *process, const struct record *record
         fair_count(sampler, weight),
         rounded((double)record->amount * weight),
     };
-    sampler_credit(sampler, entry);
+    credit_estimate(sampler, entry, variance_of(weight, (double)record->amount));
     if (record->flags & EVENT_ON_LOCK) {
         entry.track = TRACK_LOCKS;
         entry.stack = process_lock_stack(process, record->subject);

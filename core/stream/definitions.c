@@ -87,15 +87,17 @@ bool definitions_read_profile(struct model *model, const cJSON *message) {
     const cJSON *measure;
     cJSON_ArrayForEach (measure, json_get(message, "measures")) {
         int64_t track = json_integer(measure, "track"),
-                extra = json_integer(measure, "extra_track");
+                extra = json_integer(measure, "extra_track"),
+                variance = json_integer(measure, "variance_track");
         if (profile.measure_count == PROFILE_MAX_MEASURES || !is_below(track, TRACK_LIMIT) ||
-            !is_below(extra, TRACK_LIMIT))
+            !is_below(extra, TRACK_LIMIT) || !is_below(variance, TRACK_LIMIT))
             return false;
         profile.measures[profile.measure_count++] = (struct measure){
             .name = definitions_name(model, measure, "name"),
             .unit = definitions_name(model, measure, "unit"),
             .track = (track_id)track,
             .extra_track = (track_id)extra,
+            .variance_track = (track_id)variance,
             .uses_count = strcmp(json_text(measure, "column"), "count") == 0,
             .scale = MAX(json_integer(measure, "scale"), 1),
         };

@@ -186,6 +186,7 @@ void message_profile(struct buffer *out, const struct model *model, const struct
         text(out, "unit", model_text(model, measure->unit));
         integer(out, "track", measure->track);
         integer_unless_zero(out, "extra_track", measure->extra_track);
+        integer_unless_zero(out, "variance_track", measure->variance_track);
         text(out, "column", measure->uses_count ? "count" : "value");
         integer(out, "scale", measure->scale);
         buffer_add_text(out, "}");
