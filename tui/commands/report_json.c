@@ -1,3 +1,4 @@
+#include "core/analysis/margins.h"
 #include "tui/commands/report.h"
 
 #include <inttypes.h>
@@ -17,19 +18,33 @@ static void add_amount(const struct selection *selection, const char *key, int64
         out->count--;
 }
 
+static void add_error(const struct margins *margins, const char *key, double error,
+                      struct buffer *out) {
+    if (margins->is_known)
+        buffer_format(out, ",\"%s\":%" PRId64, key, rounded(error));
+}
+
 static void begin_item(const char *key, const char *text, struct buffer *out) {
     buffer_format(out, "%s{\"%s\":", array_last(out) == '[' ? "" : ",", key);
     buffer_add_json(out, text);
 }
 
+/* Callers and callees come without `margins`, and have only `cum`. */
 static void add_functions(const struct selection *selection, const char *key,
-                          const function_totals *totals, bool has_flat, struct buffer *out) {
+                          const function_totals *totals, const struct margins *margins,
+                          struct buffer *out) {
+    bool has_flat = margins;
     buffer_format(out, ",\"%s\":[", key);
     array_each (total, totals) {
         begin_item("name", selection_name(selection, total->function), out);
         if (has_flat)
             add_amount(selection, "flat", report_flat(total), out);
         add_amount(selection, "cum", report_cum(total), out);
+        if (margins) {
+            struct margin margin = margins_of(margins, selection_name(selection, total->function));
+            add_error(margins, "flat_error", margin.flat, out);
+            add_error(margins, "cum_error", margin.cum, out);
+        }
         if (selection->selector.base.model && has_flat)
             add_amount(selection, "base_flat", total->base_flat, out);
         if (selection->selector.base.model)
@@ -60,11 +75,14 @@ void report_write_json(const struct report *report, struct buffer *out) {
                                            [BASE_BY_RUNS] = "runs"};
     const struct selection *selection = report->selection;
     const struct subject *subject = &selection->selector.subject;
+    struct margins margins;
+    margins_init(&margins, selection);
     buffer_add_text(out, "{\"type\":");
     buffer_add_json(out, model_text(subject->model, subject->profile->name));
     buffer_add_text(out, ",\"unit\":");
     buffer_add_json(out, selection_unit(selection));
     add_amount(selection, "total", selection->total, out);
+    add_error(&margins, "total_error", margins.total, out);
     buffer_add_text(out, ",\"sample_type\":");
     buffer_add_json(out, model_text(subject->model, subject_measure(subject)->name));
     buffer_format(out, ",\"duration_ms\":%" PRId64,
@@ -73,10 +91,11 @@ void report_write_json(const struct report *report, struct buffer *out) {
         add_amount(selection, "base_total", selection->base_total, out);
         buffer_format(out, ",\"base_scaling\":\"%s\"", scalings[selection->scaling]);
     }
-    add_functions(selection, "functions", &report->functions, true, out);
+    add_functions(selection, "functions", &report->functions, &margins, out);
+    margins_free(&margins);
     if (report->has_details) {
-        add_functions(selection, "callers", &report->callers, false, out);
-        add_functions(selection, "callees", &report->callees, false, out);
+        add_functions(selection, "callers", &report->callers, NULL, out);
+        add_functions(selection, "callees", &report->callees, NULL, out);
         add_lines(selection, &report->lines, out);
     }
     buffer_add_text(out, "}\n");

@@ -1,3 +1,4 @@
+#include "core/analysis/margins.h"
 #include "core/analysis/scaling.h"
 #include "core/base/units.h"
 #include "tui/commands/report.h"
@@ -9,15 +10,24 @@ static struct amount amount_of(const struct selection *selection, int64_t value)
     return units_format(selection_amount(selection, value), selection_unit(selection));
 }
 
-static void add_cell(const struct selection *selection, int64_t value, int64_t whole,
-                     bool is_change, struct buffer *out) {
+static void add_estimate(const struct selection *selection, int64_t value, int64_t whole,
+                         bool is_change, bool is_rough, struct buffer *out) {
     char text[40];
-    snprintf(text, sizeof text, "%s%s", is_change && value > 0 ? "+" : "",
+    snprintf(text, sizeof text, "%s%s",
+             is_rough                 ? "~"
+             : is_change && value > 0 ? "+"
+                                      : "",
              amount_of(selection, value).text);
     buffer_format(out, is_change ? "%9s %+6.1f%%" : "%9s %6.1f%%", text, percent(value, whole));
 }
 
-static void write_heading(const struct report *report, struct buffer *out) {
+static void add_cell(const struct selection *selection, int64_t value, int64_t whole,
+                     bool is_change, struct buffer *out) {
+    add_estimate(selection, value, whole, is_change, false, out);
+}
+
+static void write_heading(const struct report *report, const struct margins *margins,
+                          struct buffer *out) {
     const struct selection *selection = report->selection;
     const struct subject *subject = &selection->selector.subject;
     const struct model *model = subject->model;
@@ -28,6 +38,8 @@ static void write_heading(const struct report *report, struct buffer *out) {
         buffer_format(out, "%s: ", model_text(model, report->program));
     buffer_format(out, strcmp(type, measure) ? "%s (%s)" : "%s", type, measure);
     buffer_format(out, ", total %s", amount_of(selection, selection->total).text);
+    if (margins_is_rough((double)selection->total, margins->total))
+        buffer_format(out, " +/-%.0f%%", percent(rounded(margins->total), selection->total));
     if (selection->total != selection->unfiltered_total)
         buffer_format(out, " of %s", amount_of(selection, selection->unfiltered_total).text);
     if (duration > 0 && !measure_is_state(subject_measure(subject)))
@@ -39,18 +51,28 @@ static void write_heading(const struct report *report, struct buffer *out) {
                       amount_of(selection, selection->base_total).text);
 }
 
-static void write_functions(const struct report *report, struct buffer *out) {
+static void write_functions(const struct report *report, const struct margins *margins,
+                            struct buffer *out) {
     const struct selection *selection = report->selection;
     bool is_change = selection->selector.base.model;
     int64_t whole = selection->base_total ?: selection->total;
     buffer_format(out, "%9s %7s%9s %7s  FUNCTION\n", "FLAT", "FLAT%", "CUM", "CUM%");
+    bool has_rough = false;
     array_each (total, &report->functions) {
-        add_cell(selection, report_flat(total), whole, is_change, out);
-        add_cell(selection, report_cum(total), whole, is_change, out);
-        buffer_format(out, "  %s\n", selection_name(selection, total->function));
+        const char *name = selection_name(selection, total->function);
+        struct margin margin = margins_of(margins, name);
+        bool is_flat_rough = margins_is_rough((double)total->flat, margin.flat),
+             is_cum_rough = margins_is_rough((double)total->cum, margin.cum);
+        has_rough |= is_flat_rough || is_cum_rough;
+        add_estimate(selection, report_flat(total), whole, is_change, is_flat_rough, out);
+        add_estimate(selection, report_cum(total), whole, is_change, is_cum_rough, out);
+        buffer_format(out, "  %s\n", name);
     }
     if (report->omitted)
         buffer_format(out, "%36sand %zu more; -n 0 shows all\n", "", report->omitted);
+    if (has_rough)
+        buffer_format(out, "~ rests on few samples: its standard error is over %d%%\n",
+                      MARGINS_ROUGH_PERCENT);
 }
 
 static void write_neighbours(const struct report *report, const char *title,
@@ -86,8 +108,11 @@ static void write_lines(const struct report *report, struct buffer *out) {
 }
 
 void report_write_text(const struct report *report, struct buffer *out) {
-    write_heading(report, out);
-    write_functions(report, out);
+    struct margins margins;
+    margins_init(&margins, report->selection);
+    write_heading(report, &margins, out);
+    write_functions(report, &margins, out);
+    margins_free(&margins);
     if (!report->has_details)
         return;
     write_neighbours(report, "CALLER", &report->callers, out);

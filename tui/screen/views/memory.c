@@ -1,14 +1,15 @@
 /* Where memory goes: charts, and the sites that hold it, by size or by growth. */
-#include "core/analysis/functions.h"
+#include "core/analysis/margins.h"
 #include "tui/screen/controls.h"
 
 #include <math.h>
 
-enum { IN_USE, SHARE, GROWTH, OBJECTS, RATE, KIND, SITE, COLUMN_COUNT };
+enum { IN_USE, SHARE, MARGIN, GROWTH, OBJECTS, RATE, KIND, SITE, COLUMN_COUNT };
 
 static const struct column columns[COLUMN_COUNT] = {
     [IN_USE] = {"IN USE", CELL_AMOUNT, 8},
     [SHARE] = {"%", CELL_PERCENT, 5, .luxury = 2, .is_twin = true},
+    [MARGIN] = {"+/-", CELL_TEXT, 4, .is_twin = true},
     [GROWTH] = {"GROWTH", CELL_CHANGE, 9},
     [OBJECTS] = {"OBJECTS", CELL_COUNT, 8, .luxury = 1},
     [RATE] = {"ALLOC/s", CELL_AMOUNT, 8, .luxury = 1},
@@ -23,6 +24,7 @@ static const struct {
     const char *measure;
 } questions[] = {{RATE, "alloc_space"},
                  {OBJECTS, "inuse_objects"},
+                 {MARGIN, "inuse_space"},
                  {GROWTH, "inuse_space"},
                  {IN_USE, "inuse_space"}};
 
@@ -35,6 +37,8 @@ struct memory {
     struct grid grid;
     ARRAY(struct site) sites;
     double in_use, growth;
+    bool has_margins;
+    struct profile variances;
     struct rect status;
 };
 
@@ -85,6 +89,9 @@ static void add_answers(struct viewer *viewer, struct memory *memory, uint32_t k
             continue;
         if (!choose_measure(&selector.subject, questions[i].measure))
             continue;
+        if (column == MARGIN && !margins_select_variances(&selector, &memory->variances))
+            continue;
+        memory->has_margins |= column == MARGIN;
         viewer_select(viewer, &selector);
         functions_allocation_sites(selection, &totals);
         double seconds = (double)MAX(selection->covered.to - selection->covered.from, 1) / 1000;
@@ -95,7 +102,9 @@ static void add_answers(struct viewer *viewer, struct memory *memory, uint32_t k
                 map_set(positions, key, position = memory->sites.count);
             }
             memory->sites.items[position - 1].values[column] =
-                selection_amount(selection, total->flat) / (column == RATE ? seconds : 1);
+                column == MARGIN
+                    ? margins_error(selection, total->flat)
+                    : selection_amount(selection, total->flat) / (column == RATE ? seconds : 1);
         }
     }
     array_free(&totals);
@@ -106,6 +115,10 @@ static void add_row(const struct viewer *viewer, struct memory *memory, const st
     for (size_t i = 0; i < COUNT_OF(questions); i++)
         cells[questions[i].column].number = site->values[questions[i].column];
     cells[SHARE].number = memory->in_use ? 100 * site->values[IN_USE] / memory->in_use : 0;
+    cells[MARGIN].text =
+        site->values[IN_USE] > 0 && margins_is_rough(site->values[IN_USE], site->values[MARGIN])
+            ? grid_text(&memory->grid, "%3.0f%%", 100 * site->values[MARGIN] / site->values[IN_USE])
+            : "";
     cells[KIND].text = kinds[site->key >> 32];
     cells[SITE].text = selection_name(&viewer->selection, (function_id)site->key);
 }
@@ -120,6 +133,7 @@ static void refresh(struct viewer *viewer, void *state) {
         panel_offer(&viewer->panel, CHART_RESIDENT);
     }
     memory->sites.count = 0;
+    memory->has_margins = false;
     for (uint32_t kind = COUNT_OF(kinds); kind--;)
         add_answers(viewer, memory, kind, &positions);
     map_free(&positions);
@@ -129,6 +143,7 @@ static void refresh(struct viewer *viewer, void *state) {
         memory->growth += site->values[GROWTH];
     }
     const bool *marks = viewer_marks(viewer);
+    memory->grid.is_absent[MARGIN] = !memory->has_margins;
     grid_clear(&memory->grid);
     array_each (site, &memory->sites)
         if (!marks || marks[(function_id)site->key])
