@@ -3,7 +3,7 @@
 import subprocess
 
 import harness
-from harness import build_host, wait_until
+from harness import LINK_LIBRARY, build_host, wait_until
 from watching import self_measured
 
 
@@ -49,12 +49,67 @@ class Profiles(harness.TestCase):
         self.assertAlmostEqual(block.cum("take_lock") / 1e9 / truth["waited"], 1, delta=0.1)
         self.assertGreater(mutex.share("brief_holder"), 99)
 
+    def test_a_holder_that_ends_with_its_unlock_is_blamed(self):
+        _, _, mutex = self.record("profiles/holders.c")
+        self.assertGreaterEqual(mutex.flat("holds_long"), 60e6)
+        self.assertGreaterEqual(mutex.flat("holds_briefly"), 20e6)
+        self.assertEqual(mutex.flat("main"), 0)
+
+    def test_a_quiet_site_keeps_its_waits_beside_a_storm(self):
+        truth, _, _ = self.record("profiles/quiet_in_storm.c", "waits", 16, 2)
+        counts = self.report("-t", "block", "--sample-index", "contentions", self.recording)
+        for site, waits in truth.items():
+            self.assertAlmostEqual(counts.cum(site) / waits, 1, delta=0.25, msg=site)
+
     @harness.needs("rustc")
     def test_rust_has_block_and_heap(self):
         truth, block, _ = self.record("profiles/rusty.rs")
         self.assertAlmostEqual(block.cum("waits") / 1e9 / truth["waited"], 1, delta=0.1)
         kept = self.report("-t", "heap", self.recording).cum("keeps")
         self.assertAlmostEqual(kept / 10e6, 1, delta=0.01)
+
+
+class LostWaiters(harness.TestCase):
+    def check(self, *arguments, flags=(), least=0.04, is_exact=True):
+        program = build_host("profiles/lost_waiters.c", *flags, *LINK_LIBRARY)
+        recording = self.dir / "run.proftop"
+        done = self.proftop("record", "-o", recording, "--", program, *arguments)
+        mutex = self.report("-t", "mutex", recording)
+        self.assertEqual(mutex.cum("alone"), 0, arguments)
+        self.assertGreaterEqual(mutex.cum("blamed") / 1e9, least, arguments)
+        if is_exact:
+            waited = self_measured(done.stdout)["waited"]
+            self.assertLessEqual(mutex.cum("blamed") / 1e9, waited, arguments)
+
+    def test_the_child_of_a_fork_has_no_waiters(self):
+        self.check("fork")
+        self.check("fork", "rwlock")
+
+    def test_a_waiter_that_jumps_out_of_a_handler_waits_no_longer(self):
+        self.check("longjmp")
+        self.check("longjmp", "rwlock", flags=["-D_FORTIFY_SOURCE=2"])
+
+    def test_a_waiter_that_ends_in_a_handler_waits_no_longer(self):
+        self.check("exit")
+        self.check("exit", "rwlock")
+
+    def test_a_waiter_that_leaves_unseen_is_written_off(self):
+        self.check("setcontext", is_exact=False)
+
+    def test_a_wait_that_timed_out_is_charged_to_the_holder_of_the_time(self):
+        self.check("timeout", least=1e-9)
+        self.check("timeout", "rwlock", least=1e-9)
+
+    def test_what_was_held_while_the_probes_were_stopped_is_not_charged(self):
+        program = build_host("profiles/lost_waiters.c", *LINK_LIBRARY)
+        output = self.dir / "output.proftop"
+        host = self.start_host(program, "restart", "rwlock", env={"PROFTOP_OUTPUT": output})
+        self.assertEqual(host.finish(), 0, host.output())
+        waited = self_measured(host.output())["waited"]
+        self.assertTrue(0.05 <= self.report("-t", "mutex", output).total / 1e9 <= waited)
+
+    def test_a_new_mutex_owes_nothing_for_an_old_one_at_its_address(self):
+        self.check("reuse", least=0)
 
 
 class Blockers(harness.TestCase):

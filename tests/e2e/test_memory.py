@@ -135,6 +135,57 @@ class Heap(MemoryCase):
         self.assertLess(emptied[1] - before[1], 0.02 * growth)
 
 
+class QuietSites(MemoryCase):
+    def check(self, *arguments):
+        truth = self.record(None, build_host("profiles/quiet_in_storm.c"), "heap", *arguments)
+        live, allocated = self.measure("inuse_objects"), self.measure("alloc_objects")
+        # Unthinned, the leak has 200 samples and an error of 7%; at the storm's rate it has none.
+        self.assertAlmostEqual(live.cum("quiet") / truth["quiet"], 1, delta=0.4)
+        self.assertLess(live.functions["quiet"]["cum_error"], 0.15 * truth["quiet"])
+        self.assertAlmostEqual(allocated.cum("storm") / truth["storm"], 1, delta=0.25)
+
+    def test_a_leak_shows_beside_a_storm_behind_the_same_wrapper(self):
+        self.check(1, 1)
+
+    def test_also_where_the_callers_are_on_the_next_page_of_the_stack(self):
+        self.check(1, 1, "edge")
+
+    def test_also_beside_many_sites_and_threads(self):
+        self.check(64, 2)
+
+    def test_a_quiet_mapping_keeps_its_stack(self):
+        truth = self.record(None, build_host("profiles/quiet_in_storm.c"), "mmap", 1, 1)
+        mapped = self.report("-t", "mmap", "--sample-index", "inuse_objects", self.recording)
+        self.assertEqual(mapped.cum("wrapper"), truth["quiet"])
+        self.assertGreater(mapped.cum("quiet"), 0.9 * truth["quiet"])
+
+
+class Margins(MemoryCase):
+    def rough_functions(self, kind):
+        lines = self.proftop("report", "-t", kind, "-n", 0, self.recording).stdout.splitlines()
+        return {line.split()[-1] for line in lines[2:] if "~" in line and "%  " in line}
+
+    def test_errors_are_those_of_the_sampling(self):
+        self.record(65536, build_host("profiles/block_sizes.c"))
+        live, allocated = self.measure("inuse_space"), self.measure("alloc_space")
+        # 96 MiB of small blocks give 1,536 samples. A block of 4 MiB is never missed.
+        for profile, site in (live, "keep_small"), (allocated, "free_small"):
+            error = profile.functions[site]["cum_error"]
+            self.assertAlmostEqual(error / (96 * MIB / 1536**0.5), 1, delta=0.1)
+        self.assertEqual(live.functions["keep_large"]["cum_error"], 0)
+        self.assertNotIn("keep_small", self.rough_functions("heap"))
+
+    def test_an_estimate_from_few_samples_is_marked(self):
+        self.record(4 * MIB, build_host("profiles/block_sizes.c"))
+        self.assertLessEqual({"keep_small", "keep_medium"}, self.rough_functions("heap"))
+        self.assertIn("free_small", self.rough_functions("allocs"))
+
+    def test_a_file_without_variances_claims_no_error(self):
+        self.record(65536, build_host("profiles/block_sizes.c"))
+        self.proftop("convert", "-t", "heap", "-o", self.dir / "heap.pb.gz", self.recording)
+        self.assertNotIn("cum_error", self.report(self.dir / "heap.pb.gz").functions["keep_small"])
+
+
 class Mappings(MemoryCase):
     def check(self, *flags):
         truth = self.record(None, build_host("profiles/mappings.c", *flags))
