@@ -7,7 +7,7 @@
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
 enum {
-    /* An event costs the collector about 3.5 us and 1 ns for 2 bytes of stack. Each kind gets 1%. */
+    /* An event costs the collector 3.5 us, and 1 ns for 2 bytes of stack. Each kind gets 1%. */
     EVENT_COST_NS = 3500,
     BUDGET_DIVISOR = 100,
     /* Unused budget is saved up, so that a burst of some 2,500 events is not thinned. */
@@ -52,11 +52,11 @@ static uint32_t relief(const struct governor *governor, float load) {
 }
 
 struct ruling governor_rule(struct governor *governor, struct site_loads *loads, int64_t now,
-                            uint32_t variant) {
+                            const void *frame, uint32_t variant) {
     struct ruling ruling = {.thinning = current_thinning(governor, now)};
     if (!ruling.thinning)
         return ruling;
-    uint64_t key = site_key() + variant;
+    uint64_t key = site_key(frame) + variant;
     float load = LOAD(governor->total_load);
     for (unsigned row = 0; row < GOVERNOR_ROWS; row++) {
         key = (key ^ key >> 32) * 0xc2b2ae3d27d4eb4fu;

@@ -30,9 +30,9 @@ struct ruling {
     _Atomic float *counters[GOVERNOR_ROWS];
 };
 
-/* For an event of the calling code. `variant` tells apart the events of one place. */
+/* `frame` is as for site_key. `variant` tells apart the events of one place. */
 struct ruling governor_rule(struct governor *governor, struct site_loads *loads, int64_t now,
-                            uint32_t variant);
+                            const void *frame, uint32_t variant);
 /* Counts an event that was kept, stands for `weight` events, and took `bytes` of the ring. */
 void governor_charge(struct governor *governor, struct site_loads *loads,
                      const struct ruling *ruling, int64_t now, double weight, size_t bytes);

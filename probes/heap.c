@@ -61,8 +61,9 @@ static void record(struct ring_header *ring, void *block, size_t size, uint64_t 
     bool adapts = ring->settings.heap_rate_adapts;
     int64_t now = adapts ? kernel_now() : 0;
     /* An interpreter allocates everything from one place, so sizes far apart count as sites too. */
+    uint32_t size_class = (uint32_t)__builtin_clzl(size | 1) / 2;
     struct ruling ruling =
-        adapts ? governor_rule(&governor, &loads, now, (uint32_t)__builtin_clzl(size | 1) / 2)
+        adapts ? governor_rule(&governor, &loads, now, __builtin_dwarf_cfa(), size_class)
                : (struct ruling){0};
     uint32_t thinning = adapts ? ruling.thinning + thinning_for_room(ring) : 0;
     double chance = 1;

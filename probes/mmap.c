@@ -22,7 +22,7 @@ static void report_mapping(void *address, size_t size, uint16_t flags, const voi
     if (flags & EVENT_RESERVED)
         has_reservations = true;
     threads_notice();
-    struct ruling ruling = governor_rule(&governor, &loads, now, 0);
+    struct ruling ruling = governor_rule(&governor, &loads, now, __builtin_dwarf_cfa(), 0);
     if (size >= ALWAYS_TRACED_BYTES || !ruling.thinning) {
         governor_charge(&governor, &loads, &ruling, now, 1, capture_write(&event, NULL));
         return;

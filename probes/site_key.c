@@ -12,8 +12,7 @@ enum {
     MAX_WORDS = 64,
     /* Only a scan that the page's end cut shorter than both of these is worth a system call. */
     MIN_ADDRESSES = 4,
-    MIN_WORDS = 32,
-    OUR_WORDS = 16, /* About what the hook's own frames take. */
+    MIN_WORDS = 28,
     LOWEST_CODE = 0x400000,
     /* Words this near the stack pointer point into the stack, or the thread's own variables. */
     NEAR_BYTES = 16384,
@@ -91,7 +90,8 @@ struct scan {
 };
 
 /* Counters and pointers to data would give one place a new key each time, so only code counts. */
-static struct scan scan_words(struct scan scan, const volatile uintptr_t *words, size_t count) {
+__attribute__((always_inline)) static inline struct scan
+scan_words(struct scan scan, const volatile uintptr_t *words, size_t count) {
     uintptr_t near = (uintptr_t)words - NEAR_BYTES;
     for (size_t i = 0; i < count; i++) {
         uintptr_t word = words[i];
@@ -105,21 +105,21 @@ static struct scan scan_words(struct scan scan, const volatile uintptr_t *words,
     return scan;
 }
 
-__attribute__((noinline)) static struct scan scan_next_page(struct scan scan, const void *page) {
-    uintptr_t words[MIN_WORDS];
-    return scan_words(scan, words, read_words(words, page, MIN_WORDS));
+__attribute__((noinline)) static uint64_t scan_next_page(struct scan scan, const void *page) {
+    uintptr_t words[MIN_WORDS] = {0};
+    return scan_words(scan, words, read_words(words, page, MIN_WORDS)).hash;
 }
 
-__attribute__((noinline)) uint64_t site_key(void) {
-    /* The page that holds our return address is readable. The next may be a guard page. */
-    const uintptr_t *words = (const uintptr_t *)__builtin_dwarf_cfa() - 1;
+uint64_t site_key(const void *frame) {
+    /* The page that holds that frame's return address is readable. The next may be a guard page. */
+    const uintptr_t *words = (const uintptr_t *)frame - 1;
     size_t offset = (uintptr_t)words % PAGE_BYTES, count = (PAGE_BYTES - offset) / sizeof *words;
     /* The offset stands for the stack's depth, and is the same in threads that do the same. */
     struct scan scan = {mixed(0, offset), 0};
     if (!find_object)
         return scan.hash;
     scan = scan_words(scan, words, count < MAX_WORDS ? count : MAX_WORDS);
-    if (count < MIN_WORDS + OUR_WORDS && scan.addresses < MIN_ADDRESSES)
-        scan = scan_next_page(scan, words + count);
+    if (count < MIN_WORDS && scan.addresses < MIN_ADDRESSES)
+        return scan_next_page(scan, words + count);
     return scan.hash;
 }

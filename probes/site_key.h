@@ -6,5 +6,6 @@
 
 /* Once, before sampling first starts. */
 void site_key_prepare(void);
-/* A hash of the calling thread's innermost frames. Safe in a signal handler, and cannot fault. */
-uint64_t site_key(void);
+/* A hash of the calling thread's frames above `frame`, which is __builtin_dwarf_cfa() in one of the
+ * hook's functions. Safe in a signal handler, and cannot fault. */
+uint64_t site_key(const void *frame);
