@@ -23,7 +23,7 @@ void waits_record(enum event_type type, uint16_t flags, const void *object, int6
     double reach = (double)nanoseconds / chance_uniform();
     if (reach < BASE_THRESHOLD_NS)
         return;
-    struct ruling ruling = governor_rule(governor, loads, now, 0);
+    struct ruling ruling = governor_rule(governor, loads, now, __builtin_dwarf_cfa(), 0);
     int64_t threshold = (int64_t)BASE_THRESHOLD_NS << ruling.thinning;
     if (reach < (double)threshold)
         return;
