@@ -7,6 +7,7 @@ import subprocess
 
 import harness
 from harness import LINK_LIBRARY, build_host, wait_until
+from terminal import ScreenCase
 from watching import collector_of, self_measured
 
 MIB = 1 << 20
@@ -150,6 +151,9 @@ class QuietSites(MemoryCase):
     def test_also_where_the_callers_are_on_the_next_page_of_the_stack(self):
         self.check(1, 1, "edge")
 
+    def test_also_on_a_fiber_that_ends_at_a_guard_page(self):
+        self.check(1, 1, "fiber")
+
     def test_also_beside_many_sites_and_threads(self):
         self.check(64, 2)
 
@@ -184,6 +188,16 @@ class Margins(MemoryCase):
         self.record(65536, build_host("profiles/block_sizes.c"))
         self.proftop("convert", "-t", "heap", "-o", self.dir / "heap.pb.gz", self.recording)
         self.assertNotIn("cum_error", self.report(self.dir / "heap.pb.gz").functions["keep_small"])
+
+
+class MarginsOnScreen(MemoryCase, ScreenCase):
+    def test_the_memory_view_gives_the_error_of_a_rough_site(self):
+        self.record(4 * MIB, build_host("profiles/block_sizes.c"))
+        screen = self.terminal(120, 40)
+        screen.run(self.recording)
+        screen.wait_for("5 Memory")
+        screen.press("5")
+        screen.wait_for(r"\+/-", r" [1-5]\d% .* heap +keep_small")
 
 
 class Mappings(MemoryCase):

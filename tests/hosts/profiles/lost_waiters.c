@@ -80,12 +80,10 @@ KEEP_NAME static void alone(void) {
     for (int i = 0; i < 3; i++) {
         usleep(110000);
         take();
-        if (is_rwlock)
-            give();
-        else /* Unlike an unlock, this always looks for waiters. */
+        if (!is_rwlock) /* Unlike an unlock, this always looks for waiters. */
             pthread_cond_timedwait(&(pthread_cond_t)PTHREAD_COND_INITIALIZER, &mutex,
-                                   &(struct timespec){0}),
-                give();
+                                   &(struct timespec){0});
+        give();
     }
     used(NULL);
 }
@@ -144,7 +142,7 @@ static double lose_waiter(void) {
 int main(int argc, char **argv) {
     way = argv[1];
     is_rwlock = has_argument(argv, "rwlock");
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     printf("waited %f\n", is("restart") ? pass_on_while_stopped() : lose_waiter());
     alone();
 }

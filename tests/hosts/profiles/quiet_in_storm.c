@@ -1,5 +1,6 @@
 /* A quiet site works at a steady pace beside sites that do the same as fast as they can. All call
- * through one wrapper, with one size, at one depth. Usage: heap|mmap|waits SITES THREADS [edge] */
+ * through one wrapper, with one size, at one depth.
+ * Usage: heap|mmap|waits SITES THREADS [edge|fiber] */
 #include "steps.h"
 
 #include <alloca.h>
@@ -7,13 +8,15 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 
-enum { BLOCK_BYTES = 16384, PAGE_BYTES = 4096, MAX_THREADS = 8 };
+enum { BLOCK_BYTES = 16384, PAGE_BYTES = 4096, MAX_THREADS = 8, EDGE_BYTES = 48 };
 
 static char kind;
 static int site_count, is_at_edge;
 static atomic_long storm_calls;
 static long quiet_calls;
+static void *volatile leaked;
 static sem_t never_posted;
 
 KEEP_NAME static void *wrapper(void) {
@@ -55,17 +58,36 @@ KEEP_NAME static void *storm(int site) {
 /* Paced by calls and not by time, so that a busy machine leaves the proportions alone. */
 static void *run(void *is_first) {
     /* At the edge, the wrapper's callers are on another page of the stack than the hook. */
-    char here;
-    used(alloca(is_at_edge ? (uintptr_t)&here % PAGE_BYTES + PAGE_BYTES - 64 : 16));
+    uintptr_t here = (uintptr_t)used(alloca(16));
+    if (is_at_edge)
+        used(alloca(here % PAGE_BYTES + PAGE_BYTES - EDGE_BYTES));
     int rounds = kind == 'h' ? 6400 : kind == 'm' ? 100 : 300, calls = kind == 'h' ? 3072 : 1024;
     for (int round = 0; round < rounds; round++) {
         if (is_first)
-            quiet(0), quiet_calls++;
+            leaked = quiet(0), quiet_calls++;
         for (int call = 0; call < calls; call++)
             release(storm(call % site_count));
         storm_calls += calls;
     }
     return NULL;
+}
+
+static void on_fiber(void) {
+    run(&kind);
+}
+
+/* A page that cannot be read lies just above the few frames of this fiber. */
+static void run_under_guard_page(void) {
+    enum { STACK_BYTES = 64 * PAGE_BYTES };
+    static ucontext_t fiber, back;
+    char *stack = mmap(NULL, STACK_BYTES + PAGE_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(mprotect(stack + STACK_BYTES, PAGE_BYTES, PROT_NONE) == 0, "mprotect: %m");
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+    fiber.uc_link = &back;
+    makecontext(&fiber, on_fiber, 0);
+    swapcontext(&back, &fiber);
 }
 
 int main(int argc, char **argv) {
@@ -77,7 +99,10 @@ int main(int argc, char **argv) {
     sem_init(&never_posted, 0, 0);
     for (int i = 1; i < threads; i++)
         others[i] = start(run, NULL);
-    run(&kind);
+    if (has_argument(argv, "fiber"))
+        run_under_guard_page();
+    else
+        run(&kind);
     for (int i = 1; i < threads; i++)
         pthread_join(others[i], NULL);
     printf("quiet %ld\nstorm %ld\n", quiet_calls, storm_calls);

@@ -5,6 +5,7 @@ void *in_library(size_t size);
 void *calls_overridden(size_t size);
 
 static volatile size_t size = 100;
+static void *volatile kept;
 static volatile int choice = 1;
 
 KEEP_NAME void *jumps(size_t bytes) {
@@ -36,7 +37,7 @@ static void *(*volatile pointer)(size_t) = jumps;
 
 #define FROM(name, callee)                    \
     KEEP_NAME static void from_##name(void) { \
-        used(callee(size));                   \
+        kept = callee(size);                  \
     }
 
 FROM(plain, malloc)
