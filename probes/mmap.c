@@ -52,14 +52,6 @@ static void end_unmapping(struct ring_draft draft, bool happened) {
         ring->lost_frees++;
 }
 
-/* Fibers may be carved out of a thread's own stack, with guard pages between them. */
-static void note_hole(const void *address, size_t size) {
-    struct thread_slot *slot = self.slot;
-    if (slot && (uintptr_t)address < slot->stack_high &&
-        (uintptr_t)address + size > slot->stack_low)
-        slot->stack_needs_care = true;
-}
-
 /* The allocator's own mappings are the heap, which has its own profile. */
 static bool is_watched(const void *caller) {
     return state_probe_is_on(PROBE_MMAP) && !self.is_busy && !malloc_owns_code(caller);
@@ -67,8 +59,6 @@ static bool is_watched(const void *caller) {
 
 static void *map(void *address, size_t size, int protection, int flags, int fd, off_t offset,
                  const void *caller) {
-    if (flags & MAP_FIXED)
-        note_hole(address, size);
     /* An allocator may map its first memory while dlsym is still looking for the next mmap. */
     if (!next.mmap && self.is_busy) {
         long result = kernel(SYS_mmap, address, size, protection, flags, fd, offset);
@@ -93,7 +83,6 @@ EXPORT void *mmap64(void *address, size_t size, int protection, int flags, int f
 }
 
 EXPORT int munmap(void *address, size_t size) {
-    note_hole(address, size);
     struct ring_draft draft = begin_unmapping(address, size, 0);
     int result = NEXT(munmap)(address, size);
     end_unmapping(draft, result == 0);
@@ -115,8 +104,6 @@ EXPORT void *mremap(void *address, size_t old_size, size_t size, int flags, ...)
 }
 
 EXPORT int mprotect(void *address, size_t size, int protection) {
-    if (!(protection & PROT_READ))
-        note_hole(address, size);
     int result = NEXT(mprotect)(address, size, protection);
     if (result == 0 && has_reservations)
         ring_write(&(struct event){EVENT_PROTECT, protection == PROT_NONE ? EVENT_RESERVED : 0,

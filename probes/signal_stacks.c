@@ -1,5 +1,3 @@
-/* The fortified longjmp is hooked here, under its own name. */
-#undef _FORTIFY_SOURCE
 #include "probes/signal_stacks.h"
 
 #include "probes/next.h"
@@ -13,10 +11,6 @@
 
 static bool is_ours(const struct thread_slot *slot, const stack_t *stack) {
     return stack->ss_sp == threads_signal_stack(slot).ss_sp;
-}
-
-static bool runs_on_host_stack(const struct thread_slot *slot) {
-    return slot && signal_stack_holds(&slot->host_signal_stack, cpu_stack_pointer(NULL));
 }
 
 /* Returns false where the host's stack has to stay with the kernel. */
@@ -62,7 +56,7 @@ int signal_stacks_change(const stack_t *stack, stack_t *old) {
     if (!slot || !slot->has_signal_stack)
         return NEXT(sigaltstack)(stack, old);
     stack_t shown = signal_stacks_of_host(slot);
-    shown.ss_flags |= runs_on_host_stack(slot) ? SS_ONSTACK : 0;
+    shown.ss_flags |= signal_stacks_runs_on_hosts(slot) ? SS_ONSTACK : 0;
     if (stack && (shown.ss_flags & SS_ONSTACK)) {
         errno = EPERM;
         return -1;
@@ -85,10 +79,4 @@ int signal_stacks_change(const stack_t *stack, stack_t *old) {
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
     return signal_stacks_change(stack, old);
-}
-
-/* It aborts a jump to a lower address unless the kernel says that an alternate stack is in use. */
-EXPORT void __longjmp_chk(sigjmp_buf target, int value) {
-    (runs_on_host_stack(self.slot) ? NEXT(siglongjmp) : NEXT(__longjmp_chk))(target, value);
-    __builtin_unreachable();
 }

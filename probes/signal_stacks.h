@@ -18,6 +18,10 @@ static inline bool signal_stack_holds(const stack_t *stack, uintptr_t pointer) {
     return pointer - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
 }
 
+static inline bool signal_stacks_runs_on_hosts(const struct thread_slot *slot) {
+    return slot && signal_stack_holds(&slot->host_signal_stack, cpu_stack_pointer(NULL));
+}
+
 static inline stack_t signal_stacks_of_host(const struct thread_slot *slot) {
     return slot->host_signal_stack.ss_size ? slot->host_signal_stack
                                            : (stack_t){.ss_flags = SS_DISABLE};

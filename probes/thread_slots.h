@@ -19,7 +19,6 @@ struct thread_slot {
     _Atomic int32_t tid;             /* 0 while no thread has the slot. */
     uintptr_t stack_low, stack_high; /* A guess, which says only how much to copy. */
 
-    bool stack_needs_care;
     _Atomic int timer;
     int64_t interval;
     _Atomic unsigned hindrances;

@@ -13,7 +13,7 @@
 
 enum {
     PAGE_BYTES = 4096,
-    MAX_STACK_BYTES = 65528 - 1024, /* A record's size must fit in 16 bits. */
+    MAX_STACK_BYTES = 63 << 10, /* A record's size must fit in 16 bits. */
     /* Each sample takes all the room for a stack. An ordinary user may lock 512 KiB for each CPU.
      */
     MIN_BUFFER_BYTES = 16 << 10,
