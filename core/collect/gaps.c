@@ -9,7 +9,7 @@
 /* Less than this in a process is the odd moment between two states, not worth a notice. */
 #define NOTABLE_CPU (50 * MILLISECOND)
 
-enum { NOTABLE_SHARE_DIVISOR = 20 };
+enum { NOTABLE_SHARE_DIVISOR = 25 };
 
 long gaps_kernel_setting(const char *name, long otherwise) {
     char path[96];
@@ -58,7 +58,9 @@ static bool is_notable(struct process *process, int64_t amount) {
 
 void gaps_explain_unsampled(struct process *process, const struct thread *thread, int64_t amount) {
     /* Where perf events were refused, that has been said. */
-    if (is_notable(process, amount) &&
+    bool is_trace = thread_uses_perf_events(process, thread) &&
+                    process->unsampled + amount < process->cpu_reported / NOTABLE_SHARE_DIVISOR;
+    if (is_notable(process, amount) && !is_trace &&
         !(process->cpu_sampler == SAMPLER_PERF && !process->sampler->model->sampling.sampler))
         tell(process, cause_of_unsampled(process, thread));
 }
@@ -70,13 +72,11 @@ void gaps_explain_unseen(struct process *process, int64_t amount) {
                       "made, or the last moments of many short ones.");
 }
 
-void gaps_explain_short_thread(struct process *process, int64_t amount) {
-    struct sampler *sampler = process->sampler;
-    if ((sampler->unsampled_short_threads += amount) > NOTABLE_CPU &&
+void gaps_explain_short_threads(struct sampler *sampler, int64_t amount) {
+    if ((sampler->short_threads.unsampled += amount) > NOTABLE_CPU &&
         sampler->model->sampling.sampler)
-        model_notice(sampler->model,
-                     "Perf events miss threads and processes that end within a sampling period, so "
-                     "their CPU time has no stack. Raise --hz, or use --sampler timer.");
+        model_notice(sampler->model, "Perf events miss the shortest threads and processes, so "
+                                     "their CPU time has no stack. Use --sampler timer.");
 }
 
 void gaps_explain_lockstep(const struct process *process) {

@@ -5,10 +5,11 @@
 
 /* For CPU time that no sample covered. */
 void gaps_explain_unsampled(struct process *process, const struct thread *thread, int64_t amount);
-/* For CPU time of threads that we never met, and of one that ended before perf events came to it.
+/* For CPU time of threads that we never met, and of those that ended before perf events came to
+ * them.
  */
 void gaps_explain_unseen(struct process *process, int64_t amount);
-void gaps_explain_short_thread(struct process *process, int64_t amount);
+void gaps_explain_short_threads(struct sampler *sampler, int64_t amount);
 void gaps_explain_lockstep(const struct process *process);
 /* Notices a thread that runs only between the kernel's ticks. */
 void gaps_check_ticks(const struct process *process, struct thread *thread);

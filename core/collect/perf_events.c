@@ -23,6 +23,7 @@ enum {
     SAMPLES_PER_PERIOD = 48,
     /* Left for reading /proc, and for viewers. */
     SPARE_DESCRIPTORS = 512,
+    MAX_SPAWNERS = 16,
 };
 
 /* How far a period may lie from the rate's, so that no rhythm of the host's can lock on. */
@@ -32,8 +33,9 @@ static int open_event(const struct perf_events *events, struct perf_event_attr a
                       pid_t tid, int cpu) {
     attributes.size = sizeof attributes;
     attributes.type = PERF_TYPE_SOFTWARE;
-    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID |
-                             PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                             PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER |
+                             PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = cpu_perf_register_mask();
     attributes.sample_id_all = attributes.exclude_hv = attributes.use_clockid = true;
     attributes.exclude_kernel = events->sampler->is_perf_user_only;
@@ -102,10 +104,13 @@ bool perf_events_open(struct perf_events *events) {
     return events->buffers.count;
 }
 
+static int64_t mean_period(const struct perf_events *events, enum perf_reach reach) {
+    return reach == PERF_NEWBORNS ? events->short_period : sampler_period_ns(events->sampler);
+}
+
 static void draw_period(struct perf_events *events, struct perf_counter *counter) {
-    struct sampler *sampler = events->sampler;
-    double factor = 1 + JITTER * (2 * random_fraction(&sampler->random) - 1);
-    counter->period = rounded((double)sampler_period_ns(sampler) * factor);
+    double factor = 1 + JITTER * (2 * random_fraction(&events->sampler->random) - 1);
+    counter->period = rounded((double)mean_period(events, counter->reach) * factor);
     counter->samples = 0;
     ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &counter->period);
 }
@@ -129,20 +134,21 @@ static void remove_ended_counters(struct perf_events *events) {
 
 static bool add_counter(struct perf_events *events, pid_t tid, enum perf_reach reach,
                         const struct perf_buffer *buffer) {
+    /* A smaller copy leaves room for more samples. The timer takes over from a deep stack. */
+    static const uint32_t stack_divisors[] = {
+        [PERF_THREAD] = 2, [PERF_DESCENDANTS] = 1, [PERF_NEWBORNS] = 4};
     struct perf_event_attr attributes = {
         .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = (uint64_t)sampler_period_ns(events->sampler),
-        /* Beside the timer, which takes over from a deep stack, half leaves room for more samples.
-         */
-        .sample_stack_user = reach == PERF_THREAD ? events->stack_bytes / 2 : events->stack_bytes,
-        .inherit = reach == PERF_DESCENDANTS,
+        .sample_period = (uint64_t)mean_period(events, reach),
+        .sample_stack_user = events->stack_bytes / stack_divisors[reach],
+        .inherit = reach != PERF_THREAD,
         .task = reach == PERF_DESCENDANTS,
-        .comm = true,
+        .comm = reach != PERF_NEWBORNS,
         .mmap = events->reports_code,
         .mmap2 = events->reports_code,
         .build_id = events->reports_code,
     };
-    struct perf_counter counter = {open_event(events, attributes, tid, buffer->cpu), tid};
+    struct perf_counter counter = {open_event(events, attributes, tid, buffer->cpu), tid, reach};
     if (counter.fd < 0)
         return false;
     ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
@@ -178,11 +184,30 @@ void perf_events_unwatch(struct perf_events *events, pid_t tid) {
             remove_counter(events, i);
 }
 
-int64_t perf_events_count_sample(struct perf_events *events, uint64_t id) {
+void perf_events_watch_newborns(struct perf_events *events, int64_t period) {
+    for (size_t i = events->counters.count; events->short_period && i--;)
+        if (events->counters.items[i].reach == PERF_NEWBORNS)
+            remove_counter(events, i);
+    events->short_period = period;
+    for (size_t i = 0; period && i < events->spawners.count; i++)
+        perf_events_watch(events, events->spawners.items[i], PERF_NEWBORNS);
+    events->spawners.count = 0;
+}
+
+void perf_events_note_spawner(struct perf_events *events, pid_t tid) {
+    array_each (known, &events->spawners)
+        if (*known == tid)
+            return;
+    if (events->spawners.count < MAX_SPAWNERS)
+        array_push(&events->spawners, tid);
+}
+
+struct perf_counter *perf_events_find(struct perf_events *events, uint64_t id) {
     uint64_t position = map_get(&events->counter_positions, id);
-    if (!position)
-        return 0;
-    struct perf_counter *counter = &events->counters.items[position - 1];
+    return position ? &events->counters.items[position - 1] : NULL;
+}
+
+int64_t perf_events_count_sample(struct perf_events *events, struct perf_counter *counter) {
     int64_t period = counter->period;
     if (++counter->samples >= SAMPLES_PER_PERIOD)
         draw_period(events, counter);
@@ -232,9 +257,9 @@ void perf_events_drain(struct perf_events *events, int64_t until) {
         while (buffer->read_to < head) {
             uint64_t at = buffer->read_to;
             const struct perf_event_header *header = (const void *)bytes_at(buffer, at);
-            /* Other records end with the time and the event's id. */
+            /* Other records end with the time and two ids. */
             uint64_t time = word_at(
-                buffer, header->type == PERF_RECORD_SAMPLE ? at + 16 : at + header->size - 16);
+                buffer, header->type == PERF_RECORD_SAMPLE ? at + 16 : at + header->size - 24);
             if ((int64_t)time > until)
                 break;
             array_push(&all, (struct pending){time, at, buffer});
@@ -254,6 +279,7 @@ void perf_events_close(struct perf_events *events) {
         close(counter->fd);
     close_buffers(events);
     array_free(&events->counters);
+    array_free(&events->spawners);
     array_free(&events->wrapped);
     map_free(&events->counter_positions);
     map_free(&events->inheritors);

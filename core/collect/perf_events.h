@@ -10,18 +10,20 @@ struct perf_buffer {
     uint64_t read_to;
 };
 
+enum perf_reach {
+    PERF_THREAD,      /* That thread alone. */
+    PERF_DESCENDANTS, /* The threads and processes that it starts too. */
+    PERF_NEWBORNS,    /* The same at `short_period`, and of use only while they are young. */
+};
+
 /* The event of one thread on one CPU. */
 struct perf_counter {
     int fd;
     pid_t tid;
+    enum perf_reach reach;
     uint64_t id;
     int64_t period;
     unsigned samples; /* Since the period was drawn. */
-};
-
-enum perf_reach {
-    PERF_THREAD,      /* That thread alone. */
-    PERF_DESCENDANTS, /* The threads and processes that it starts too. */
 };
 
 struct perf_events {
@@ -31,6 +33,8 @@ struct perf_events {
     struct map counter_positions; /* By id, counted from 1. */
     size_t tidy_counters;
     struct map inheritors; /* Threads that have events which reach their descendants. */
+    ARRAY(pid_t) spawners; /* Some that have started others since the last tick. */
+    int64_t short_period;
     bool is_tried;
     bool reports_code; /* Without probes, nothing else says what is mapped where. */
     int refusal;       /* The errno, where there are no buffers. */
@@ -49,8 +53,14 @@ bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach re
 void perf_events_unwatch(struct perf_events *events, pid_t tid);
 /* Applies the records up to a time on the monotonic clock. */
 void perf_events_drain(struct perf_events *events, int64_t until);
-/* Counts a sample of the event `id`, and gives its period; 0 for one that a thread inherited. */
-int64_t perf_events_count_sample(struct perf_events *events, uint64_t id);
+/* Ends the events for newborns, so that none grows old with one. With a `period`, starts new ones
+ * on the threads that have been starting others. */
+void perf_events_watch_newborns(struct perf_events *events, int64_t period);
+void perf_events_note_spawner(struct perf_events *events, pid_t tid);
+/* NULL for one that has been closed. Valid until the next is opened or closed. */
+struct perf_counter *perf_events_find(struct perf_events *events, uint64_t id);
+/* Counts a sample of the event itself, not of an inherited copy. Returns the period that it had. */
+int64_t perf_events_count_sample(struct perf_events *events, struct perf_counter *counter);
 /* Follows a change of the sampler's rate. */
 void perf_events_tune(struct perf_events *events);
 void perf_events_close(struct perf_events *events);

@@ -16,7 +16,7 @@ enum { PAGE_BYTES = 4096 };
 struct sample_record {
     struct perf_event_header header;
     int32_t pid, tid;
-    uint64_t time, id, period, abi;
+    uint64_t time, id, copy_id, period, abi; /* The ids differ for an inherited event. */
     /* Only where `abi` says that the thread had user registers. The copy follows, and after it how
      * much of it is real. */
     uint64_t registers[REGISTER_COUNT], stack_room;
@@ -117,12 +117,28 @@ static int64_t clock_at(const struct process *process, const struct thread *thre
     return thread->schedule.slices ? MIN(clock, most) : clock;
 }
 
+/* A young thread may have two events, and then only the faster one counts. */
+static bool is_counted(struct thread *thread, const struct perf_counter *counter, int64_t time,
+                       int64_t period) {
+    if (counter && counter->reach == PERF_NEWBORNS) {
+        if (thread->cpu_clock >= THREAD_YOUTH)
+            return false;
+        thread->perf.fast_sample_at = time;
+        return true;
+    }
+    return time - thread->perf.fast_sample_at > period;
+}
+
 static void on_sample(struct perf_events *events, struct process *process,
                       const struct sample_record *record, int64_t time) {
+    struct perf_counter *counter = perf_events_find(events, record->id);
     /* The kernel gives the period that an event began with, which is right for an inherited one. */
-    int64_t period = perf_events_count_sample(events, record->id) ?: (int64_t)record->period;
+    int64_t period = counter && record->id == record->copy_id
+                         ? perf_events_count_sample(events, counter)
+                         : (int64_t)record->period;
     struct thread *thread = is_wanted(process, time) ? thread_of(process, record->tid, time) : NULL;
-    if (!thread || !thread_uses_perf_events(process, thread))
+    if (!thread || !thread_uses_perf_events(process, thread) ||
+        !is_counted(thread, counter, time, period))
         return;
     process->sampler->uses_perf_events = true;
     stack_id stack = sampler_no_stack(process->sampler);
@@ -201,6 +217,8 @@ void perf_records_apply(struct perf_events *events, const void *record, int64_t 
         /* With probes, each process and thread announces itself. */
         if (events->reports_code)
             on_fork(events, task, time);
+        else
+            perf_events_note_spawner(events, task->parent_tid);
         return;
     }
     if (task->header.type == PERF_RECORD_LOST) {

@@ -1,5 +1,6 @@
 #include "core/collect/sampler.h"
 
+#include "core/collect/gaps.h"
 #include "core/collect/process.h"
 
 enum { MAX_OWN_NAMES = 32768, MAX_POOLS = 4096, MIN_ENTRIES_TO_TIDY = 32768 };
@@ -92,6 +93,8 @@ void sampler_flush_pools(struct sampler *sampler, bool is_final) {
         sampler_credit(sampler,
                        (struct entry){pool->label, pool->debt.stack ?: sampler_no_stack(sampler),
                                       TRACK_CPU, 0, pool->debt.amount});
+        if (!pool->debt.stack && pool->uses_perf_events)
+            gaps_explain_short_threads(sampler, pool->debt.amount);
         pool->debt.amount = pool->owed_since = 0;
     }
 }

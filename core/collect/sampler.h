@@ -19,6 +19,7 @@ struct pool {
     struct cpu_debt debt;
     struct label label;
     int64_t owed_since;
+    bool uses_perf_events;
 };
 
 struct spawn_counts {
@@ -40,7 +41,11 @@ struct sampler {
     struct map new_names; /* Threads first named in this period: the old name and the new. */
     struct spawn_counts spawns;
 
-    int64_t unsampled_short_threads;
+    /* Under "perf": those that ended young since the last tick, and all that they left unsampled.
+     */
+    struct {
+        int64_t count, cpu_ns, unsampled;
+    } short_threads;
     bool is_perf_user_only;            /* The kernel keeps its own time out of perf events. */
     bool uses_perf_events, uses_timer; /* Which have given samples in this period. */
 

@@ -16,7 +16,12 @@ enum {
     TOLERATED_CUTS = 2,
     SAMPLES_PER_TOLERATED_CUT = 200,
     MAX_COUNTERS = 2048,
+    SAMPLES_PER_SHORT_THREAD = 3,
 };
+
+/* At this period samples cost a thread about 1%. */
+#define SHORTEST_PERIOD (600 * MICROSECOND)
+#define NOTABLE_SHORT_CPU (TICK_INTERVAL / 100)
 
 static void watch_with_descendants(struct perf_events *events, struct process *process) {
     if (!perf_events_open(events)) {
@@ -24,12 +29,15 @@ static void watch_with_descendants(struct perf_events *events, struct process *p
         return;
     }
     process->sampler->uses_perf_events = true;
-    /* The kernel reports an inheritance before the new thread runs. */
-    perf_events_drain(events, process->sampler->now);
+    /* The kernel reports an inheritance before the new thread runs, and so before it joins. */
     for (size_t i = 0; i < process->threads.count; i++) {
         struct thread *thread = process->threads.items[i];
         pid_t tid = observe_call_tid(process, thread);
         if (thread->has_ended || thread->is_gone || thread->perf.stage == PERF_ON)
+            continue;
+        /* One that began after the records that we have read gets another tick. */
+        if (thread->account.born > MAX(process->sampler->now - MILLISECOND, process->image_since) &&
+            tid != process->pid)
             continue;
         thread->perf.stage = PERF_ON;
         if (!map_get(&events->inheritors, (uint32_t)tid) &&
@@ -103,6 +111,21 @@ void sampler_choice_review(struct perf_events *events, struct process *process) 
         if (thread->perf.stage == PERF_OFF && samples_cpu && !thread->has_ended && !thread->is_gone)
             hand_over(events, process, thread);
     }
+}
+
+/* An inherited event begins with a whole period, which a shorter thread never sees out. */
+static int64_t period_for_newborns(const struct sampler *sampler) {
+    int64_t count = sampler->short_threads.count, cpu = sampler->short_threads.cpu_ns;
+    int64_t period = count ? MAX(cpu / count / SAMPLES_PER_SHORT_THREAD, SHORTEST_PERIOD) : 0;
+    return cpu > NOTABLE_SHORT_CPU && period < sampler_period_ns(sampler) / 2 ? period : 0;
+}
+
+void sampler_choice_review_all(struct perf_events *events) {
+    struct sampler *sampler = events->sampler;
+    for (size_t i = 0; i < sampler->processes.count; i++)
+        sampler_choice_review(events, sampler->processes.items[i]);
+    perf_events_watch_newborns(events, period_for_newborns(sampler));
+    sampler->short_threads.count = sampler->short_threads.cpu_ns = 0;
 }
 
 static void bar(struct process *process, struct thread *thread) {

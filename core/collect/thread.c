@@ -220,8 +220,10 @@ void thread_end(struct process *process, struct thread *thread, int64_t ended) {
     } else if (process->has_probes) {
         /* Most short threads get no sample, so those that do speak for the others of their kind. */
         pool->debt.amount += rest;
-        if (process->cpu_sampler == SAMPLER_PERF && !pool->debt.stack)
-            gaps_explain_short_thread(process, rest);
+        if ((pool->uses_perf_events = process->cpu_sampler == SAMPLER_PERF)) {
+            process->sampler->short_threads.count++;
+            process->sampler->short_threads.cpu_ns += thread->cpu_clock - account->cpu_at_birth;
+        }
         pool->label = thread_label(process, thread);
         pool->label.tid = 0;
         pool->label.pid = thread->routine ? pool->label.pid : 0;

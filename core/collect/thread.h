@@ -19,6 +19,7 @@ struct perf_use {
     bool is_barred;  /* They have lost something. */
     bool is_refused; /* By the kernel. */
     uint32_t samples, cuts;
+    int64_t fast_sample_at;
     size_t deepest_stack; /* In the timer's samples, in bytes. */
 };
 

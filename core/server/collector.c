@@ -131,11 +131,10 @@ static void cut_tick(struct collector *collector) {
     collector->last_tick = sampler->now;
     size_t living = tick_living_processes(sampler);
     collector->has_cut_last_tick = living == 0;
-    array_each (process, &sampler->processes) {
+    array_each (process, &sampler->processes)
         if ((*process)->ring.header)
             (*process)->ring.header->wants_farewell = collector->output.path && living == 1;
-        sampler_choice_review(&collector->perf, *process);
-    }
+    sampler_choice_review_all(&collector->perf);
     viewers_push(&collector->viewers, slice);
     output_tick(&collector->output, &collector->model, slice);
     orders_after_tick(&collector->orders);
