@@ -61,7 +61,7 @@ void gaps_explain_unsampled(struct process *process, const struct thread *thread
     bool is_trace = thread_uses_perf_events(process, thread) &&
                     process->unsampled + amount < process->cpu_reported / NOTABLE_SHARE_DIVISOR;
     if (is_notable(process, amount) && !is_trace &&
-        !(process->cpu_sampler == SAMPLER_PERF && !process->sampler->model->sampling.sampler))
+        !(process->cpu_sampler == SAMPLER_PERF && !process->sampler->model->sampler))
         tell(process, cause_of_unsampled(process, thread));
 }
 
@@ -73,8 +73,7 @@ void gaps_explain_unseen(struct process *process, int64_t amount) {
 }
 
 void gaps_explain_short_threads(struct sampler *sampler, int64_t amount) {
-    if ((sampler->short_threads.unsampled += amount) > NOTABLE_CPU &&
-        sampler->model->sampling.sampler)
+    if ((sampler->short_threads.unsampled += amount) > NOTABLE_CPU && sampler->model->sampler)
         model_notice(sampler->model, "Perf events miss the shortest threads and processes, so "
                                      "their CPU time has no stack. Use --sampler timer.");
 }

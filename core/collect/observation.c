@@ -120,9 +120,17 @@ static struct observation observe_without_access(struct process *process, struct
                                 sampler_no_stack(process->sampler)};
 }
 
+static bool may_be_where_parked(const struct process *process, const struct thread *thread) {
+    uint64_t words[STACK_MARKS_WORDS];
+    ssize_t got = read_memory(observe_call_tid(process, thread), thread->parked_marks.start, words,
+                              sizeof words);
+    return got > 0 && stack_marks_hold(&thread->parked_marks, words, (size_t)got / sizeof *words);
+}
+
 /* /proc says "running" of a thread on a CPU, of one that was preempted, and of one that was woken
  * and is still in the call that it blocked in. Its counts of switches tell them apart: only on a
- * CPU has it arrived once more than it has left, and the last to grow says how it left. */
+ * CPU has it arrived once more than it has left, and the last to grow says how it left. Where both
+ * have grown, its stack does. */
 static struct observation observe_running(struct process *process, struct thread *thread) {
     struct task_status status;
     if (!thread_is_short_of_cpu(thread) || !proc_read_status(&thread->task, &status))
@@ -131,11 +139,10 @@ static struct observation observe_running(struct process *process, struct thread
             preemptions = status.forced_switches - thread->preemptions;
     thread->blocks = status.voluntary_switches;
     thread->preemptions = status.forced_switches;
+    bool is_off_cpu = thread->schedule.slices <= thread->blocks + thread->preemptions;
     if (blocks || preemptions)
         thread->blocked_last =
-            random_fraction(&process->sampler->random) * (double)(blocks + preemptions) <
-            (double)blocks;
-    bool is_off_cpu = thread->schedule.slices <= thread->blocks + thread->preemptions;
+            blocks && (!preemptions || (is_off_cpu && may_be_where_parked(process, thread)));
     stack_id stack = is_off_cpu && thread->blocked_last ? thread->account.last_parked_stack : 0;
     return (struct observation){stack ? STATE_RUNNABLE : STATE_RUNNING, stack,
                                 .is_off_cpu = is_off_cpu};
@@ -174,6 +181,8 @@ struct observation observe_thread(struct process *process, struct thread *thread
     /* A copy counts only if the thread did not run meanwhile. */
     if (observe_schedule(process, thread))
         return (struct observation){0};
+    if (thread_is_short_of_cpu(thread))
+        stack_marks_take(&thread->parked_marks, &process->code, &stack.memory, call.sp);
     code_map_reach_through(&process->code, thread->task.tid, stack.tid);
     struct unwind_input input = {
         cpu_registers_in_call(call.arguments, call.number >= 0, call.sp, call.pc), &stack.memory,

@@ -99,6 +99,14 @@ void sampler_flush_pools(struct sampler *sampler, bool is_final) {
     }
 }
 
+void sampler_publish_choice(struct sampler *sampler) {
+    struct model *model = sampler->model;
+    if (sampler->uses_perf_events || sampler->uses_timer)
+        model->sampler = names_intern(
+            &model->names, sampler_names[sampler->uses_perf_events ? SAMPLER_PERF : SAMPLER_TIMER]);
+    sampler->uses_perf_events = sampler->uses_timer = false;
+}
+
 void sampler_publish_tuning(struct sampler *sampler) {
     const struct tuning *tuning = &sampler->tuning;
     struct buffer list = {0};
@@ -106,12 +114,8 @@ void sampler_publish_tuning(struct sampler *sampler) {
         if (tuning->probes & probe_names[i].probes)
             buffer_format(&list, "%s%s", list.count ? "," : "", probe_names[i].name);
     struct model *model = sampler->model;
-    const char *in_use = sampler->uses_perf_events ? sampler_names[SAMPLER_PERF]
-                         : sampler->uses_timer     ? sampler_names[SAMPLER_TIMER]
-                                                   : NULL;
     model->sampling =
         (struct sampling){tuning->hz, tuning->heap_rate,
-                          names_intern(&model->names, list.count ? list.items : "none"),
-                          in_use ? names_intern(&model->names, in_use) : model->sampling.sampler};
+                          names_intern(&model->names, list.count ? list.items : "none")};
     array_free(&list);
 }

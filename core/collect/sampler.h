@@ -74,7 +74,9 @@ stack_id sampler_no_stack(struct sampler *sampler);
 struct pool *sampler_pool(struct sampler *sampler, uint64_t key);
 /* Credits what pools owe. Without a stack to give it to they wait a while, unless `is_final`. */
 void sampler_flush_pools(struct sampler *sampler, bool is_final);
-/* Shows `tuning` in the model, and which sampler runs. */
+/* Shows in the model which sampler has run since the last call. */
+void sampler_publish_choice(struct sampler *sampler);
+/* Shows `tuning` in the model. */
 void sampler_publish_tuning(struct sampler *sampler);
 
 static inline int64_t sampler_period_ns(const struct sampler *sampler) {

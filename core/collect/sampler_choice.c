@@ -52,7 +52,8 @@ static bool has_working_timer(const struct process *process, const struct thread
 
 /* With a timer that skews the profile or gives nothing, any perf events are better. */
 static bool needs_perf_events(const struct process *process, const struct thread *thread) {
-    return thread->is_in_lockstep || !has_working_timer(process, thread) ||
+    return thread->is_in_lockstep ||
+           (process->ring.header && !has_working_timer(process, thread)) ||
            ((process->troubles & TROUBLES_OF_TIMERS) && thread_is_overdue(process, thread));
 }
 

@@ -4,6 +4,7 @@
 #include "core/collect/lockstep.h"
 #include "core/collect/proc_files.h"
 #include "core/collect/sampler.h"
+#include "core/collect/stack_marks.h"
 
 struct process;
 
@@ -65,6 +66,7 @@ struct thread {
     pid_t blocked_by;
     int64_t blocks, preemptions; /* Its switches, kept up only while it is short of a CPU. */
     bool blocked_last;
+    struct stack_marks parked_marks;
 
     int64_t looked_at, changed_at, ran_at, next_look;
     double running_share; /* Of the recent looks, those that found it wanting a CPU. */

@@ -307,8 +307,7 @@ struct slice *tick_cut(struct sampler *sampler, int64_t own_cpu) {
     looks_pace(sampler, elapsed);
     sampler_flush_pools(sampler, is_final);
     spawns_count_missing(sampler, false);
-    sampler_publish_tuning(sampler);
-    sampler->uses_perf_events = sampler->uses_timer = false;
+    sampler_publish_choice(sampler);
     sampler_read(sampler, 0, SERIES_COST, own_cpu);
     apply_new_names(sampler);
     period_fold_short_lived(period);

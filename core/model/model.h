@@ -20,7 +20,6 @@ struct host {
 struct sampling {
     int64_t hz, heap_rate;
     name_id probes;
-    name_id sampler; /* "timer" or "perf"; no name where there is none, or it is not known. */
 };
 
 /* How many runs of a command, each from its start to its own end, a model holds. */
@@ -34,6 +33,7 @@ struct model {
     struct history history;
     struct host host;
     struct sampling sampling;
+    name_id sampler; /* "timer" or "perf"; no name where there is none, or it is not known. */
     ARRAY(name_id) notices; /* What is missing, and why. */
     name_id end_reason;     /* Set once the host has ended. */
     int64_t runs;           /* Said by who launched the command, or by a file. */

@@ -53,13 +53,14 @@ static void on_process(void *context, struct process *process) {
         catalog_add_builtins(&collector->model.catalog, &collector->model.names,
                              sampler_period_ns(&collector->sampler), tuning->heap_rate);
         host_facts_describe(process);
+        sampler_publish_tuning(&collector->sampler);
     }
     if (process->cpu_sampler == SAMPLER_PERF) {
         events_drain(process, false);
         sampler_choice_review(&collector->perf, process);
     }
     if (!collector->has_had_process)
-        sampler_publish_tuning(&collector->sampler);
+        sampler_publish_choice(&collector->sampler);
     if (collector->was_tuned)
         ring_header_tune(process);
     collector->has_had_process = true;

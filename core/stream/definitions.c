@@ -136,8 +136,12 @@ bool definitions_read_sampling(struct model *model, const cJSON *message) {
         .hz = json_integer(message, "hz"),
         .heap_rate = json_integer(message, "heap_rate"),
         .probes = definitions_name(model, message, "probes"),
-        .sampler = definitions_name(model, message, "sampler"),
     };
+    return true;
+}
+
+bool definitions_read_sampler(struct model *model, const cJSON *message) {
+    model->sampler = definitions_name(model, message, "name");
     return true;
 }
 

@@ -12,6 +12,7 @@ bool definitions_read_profile(struct model *model, const cJSON *message);
 bool definitions_read_series(struct model *model, const cJSON *message);
 bool definitions_read_host(struct model *model, const cJSON *message);
 bool definitions_read_sampling(struct model *model, const cJSON *message);
+bool definitions_read_sampler(struct model *model, const cJSON *message);
 bool definitions_read_notice(struct model *model, const cJSON *message);
 
 /* Text in a message has always been defined by an earlier "names", whose ids must stay in step. */

@@ -103,9 +103,12 @@ static bool next_description(struct feed *feed, struct buffer *out) {
         feed->sent.host_name = model->host.name;
         message_host(out, model);
     } else if (sampling->hz != sent->hz || sampling->heap_rate != sent->heap_rate ||
-               sampling->probes != sent->probes || sampling->sampler != sent->sampler) {
+               sampling->probes != sent->probes) {
         feed->sent.sampling = *sampling;
         message_sampling(out, model);
+    } else if (feed->sent.sampler != model->sampler) {
+        feed->sent.sampler = model->sampler;
+        message_simple(out, "sampler", "name", model_text(model, model->sampler));
     } else if (feed->sent.notices < model->notices.count) {
         message_simple(out, "notice", "text",
                        model_text(model, model->notices.items[feed->sent.notices++]));

@@ -14,6 +14,7 @@ struct feed {
         bool host, series[SERIES_MAX];
         name_id host_name;
         struct sampling sampling;
+        name_id sampler;
     } sent;
     ARRAY(struct slice *) queue;
     size_t next, past; /* Positions in the queue: the next to send, and the end of the past. */

@@ -108,8 +108,6 @@ void message_sampling(struct buffer *out, const struct model *model) {
     integer(out, "hz", model->sampling.hz);
     integer(out, "heap_rate", model->sampling.heap_rate);
     text(out, "probes", model_text(model, model->sampling.probes));
-    if (model->sampling.sampler)
-        text(out, "sampler", model_text(model, model->sampling.sampler));
     end(out);
 }
 

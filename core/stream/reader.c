@@ -180,6 +180,7 @@ static const struct {
     {"series", .read_definition = definitions_read_series},
     {"host", .read_definition = definitions_read_host},
     {"sampling", .read_definition = definitions_read_sampling},
+    {"sampler", .read_definition = definitions_read_sampler},
     {"notice", .read_definition = definitions_read_notice},
 };
 

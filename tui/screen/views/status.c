@@ -43,7 +43,7 @@ static void add_fact(struct pager *pager, const char *title, const char *value,
 }
 
 static void add_sampler(const struct model *model, struct pager *pager) {
-    const char *name = model_text(model, model->sampling.sampler);
+    const char *name = model_text(model, model->sampler);
     if (*name)
         add_fact(pager, "Sampler", name,
                  strcmp(name, "perf") == 0 ? "the kernel's perf events, with a jittered period"

@@ -1,0 +1,19 @@
+/* Computes on a shallow stack, and then under 200 KiB of it. */
+#include "answer.h"
+
+NAMED static void shallow(void) {
+    COMPUTE(1.5);
+}
+
+NAMED static void deep(void) {
+    volatile char buffer[200 << 10];
+    for (size_t i = 0; i < sizeof buffer; i += 1024)
+        buffer[i] = 1;
+    COMPUTE(2.0);
+}
+
+int main(void) {
+    shallow();
+    deep();
+    return 0;
+}
