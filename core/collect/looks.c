@@ -49,10 +49,13 @@ static void plan_next_look(struct process *process, struct thread *thread, int64
     const struct sampler *sampler = process->sampler;
     bool is_suspect = watches_for_lockstep(process, thread) && thread->lockstep->is_suspicious &&
                       thread_state_wants_cpu(thread->state);
-    double part_of_rate = is_suspect ? 1
+    /* Its waits for a CPU after waking are hardly ever found parked. */
+    bool is_telling =
+        is_suspect || (thread_is_short_of_cpu(thread) && now - thread->blocked_at < TICK_INTERVAL);
+    double part_of_rate = is_telling ? 1
                                      : CLAMP(RATE_PER_PARKED_SHARE * (1 - thread->running_share),
                                              1.0 / MOST_THINNING, 1);
-    int64_t pause = MAX(is_suspect ? 0 : (now - thread->changed_at) / STILLNESS_DIVISOR,
+    int64_t pause = MAX(is_telling ? 0 : (now - thread->changed_at) / STILLNESS_DIVISOR,
                         rounded((double)sampler_period_ns(sampler) / part_of_rate));
     pause = process->probes & PROBE_OFFCPU ? rounded((double)pause * sampler->look_stretch)
                                            : MAX(pause, TICK_INTERVAL);

@@ -120,11 +120,17 @@ static struct observation observe_without_access(struct process *process, struct
                                 sampler_no_stack(process->sampler)};
 }
 
-static bool may_be_where_parked(const struct process *process, const struct thread *thread) {
-    uint64_t words[STACK_MARKS_WORDS];
-    ssize_t got = read_memory(observe_call_tid(process, thread), thread->parked_marks.start, words,
-                              sizeof words);
-    return got > 0 && stack_marks_hold(&thread->parked_marks, words, (size_t)got / sizeof *words);
+static stack_id find_parked_stack(const struct process *process, const struct thread *thread) {
+    for (size_t i = 0; thread->parked_marks && i < MARKED_STACKS; i++) {
+        const struct marked_stack *marked = &thread->parked_marks->stacks[i];
+        uint64_t words[MARKED_WORDS];
+        ssize_t got = marked->count ? read_memory(observe_call_tid(process, thread), marked->start,
+                                                  words, sizeof words)
+                                    : 0;
+        if (got > 0 && stack_marks_hold(marked, words, (size_t)got / sizeof *words))
+            return marked->stack;
+    }
+    return STACK_EMPTY;
 }
 
 /* /proc says "running" of a thread on a CPU, of one that was preempted, and of one that was woken
@@ -140,10 +146,13 @@ static struct observation observe_running(struct process *process, struct thread
     thread->blocks = status.voluntary_switches;
     thread->preemptions = status.forced_switches;
     bool is_off_cpu = thread->schedule.slices <= thread->blocks + thread->preemptions;
-    if (blocks || preemptions)
-        thread->blocked_last =
-            blocks && (!preemptions || (is_off_cpu && may_be_where_parked(process, thread)));
-    stack_id stack = is_off_cpu && thread->blocked_last ? thread->account.last_parked_stack : 0;
+    if (blocks)
+        thread->blocked_at = thread->looked_at;
+    if (blocks || preemptions) {
+        stack_id found = blocks && is_off_cpu ? find_parked_stack(process, thread) : STACK_EMPTY;
+        thread->woken_in = found ?: preemptions ? STACK_EMPTY : thread->account.last_parked_stack;
+    }
+    stack_id stack = is_off_cpu ? thread->woken_in : STACK_EMPTY;
     return (struct observation){stack ? STATE_RUNNABLE : STATE_RUNNING, stack,
                                 .is_off_cpu = is_off_cpu};
 }
@@ -181,8 +190,9 @@ struct observation observe_thread(struct process *process, struct thread *thread
     /* A copy counts only if the thread did not run meanwhile. */
     if (observe_schedule(process, thread))
         return (struct observation){0};
-    if (thread_is_short_of_cpu(thread))
-        stack_marks_take(&thread->parked_marks, &process->code, &stack.memory, call.sp);
+    struct marked_stack marked = thread_is_short_of_cpu(thread)
+                                     ? stack_marks_find(&process->code, &stack.memory, call.sp)
+                                     : (struct marked_stack){0};
     code_map_reach_through(&process->code, thread->task.tid, stack.tid);
     struct unwind_input input = {
         cpu_registers_in_call(call.arguments, call.number >= 0, call.sp, call.pc), &stack.memory,
@@ -190,7 +200,12 @@ struct observation observe_thread(struct process *process, struct thread *thread
     struct unwind_result result = process_unwind(process, &input);
     if (stack.windows > 1 && observe_schedule(process, thread))
         return (struct observation){0};
-    seen.stack = result.stack;
+    seen.stack = marked.stack = result.stack;
+    if (marked.count) {
+        thread->parked_marks =
+            thread->parked_marks ?: memory_zeroed(1, sizeof *thread->parked_marks);
+        stack_marks_remember(thread->parked_marks, &marked);
+    }
     if (seen.state == STATE_FUTEX)
         explain_futex(process, &call, result.wait, &seen);
     return seen;

@@ -7,23 +7,32 @@ static bool is_code(const struct code_map *code, uint64_t address) {
     return false;
 }
 
-void stack_marks_take(struct stack_marks *marks, const struct code_map *code,
-                      const struct stack_memory *stack, uint64_t pointer) {
-    struct stack_memory copy = {stack->bytes, stack->start, stack->size};
+struct marked_stack stack_marks_find(const struct code_map *code, const struct stack_memory *memory,
+                                     uint64_t pointer) {
+    struct stack_memory copy = {memory->bytes, memory->start, memory->size};
+    struct marked_stack marked = {.start = pointer};
     uint64_t word;
-    *marks = (struct stack_marks){pointer};
-    for (size_t i = 0; i < STACK_MARKS_WORDS && marks->count < STACK_MARKS_MAX &&
+    for (size_t i = 0; i < MARKED_WORDS && marked.count < MARKS_PER_STACK &&
                        stack_memory_read(&copy, pointer + i * sizeof word, &word);
          i++)
         if (is_code(code, word)) {
-            marks->values[marks->count] = word;
-            marks->offsets[marks->count++] = (uint8_t)i;
+            marked.values[marked.count] = word;
+            marked.offsets[marked.count++] = (uint8_t)i;
         }
+    return marked;
 }
 
-bool stack_marks_hold(const struct stack_marks *marks, const uint64_t *words, size_t count) {
-    for (size_t i = 0; i < marks->count; i++)
-        if (marks->offsets[i] >= count || words[marks->offsets[i]] != marks->values[i])
+void stack_marks_remember(struct stack_marks *marks, const struct marked_stack *marked) {
+    size_t place = 0;
+    while (place < MARKED_STACKS - 1 && marks->stacks[place].stack != marked->stack)
+        place++;
+    memmove(marks->stacks + 1, marks->stacks, place * sizeof *marked);
+    marks->stacks[0] = *marked;
+}
+
+bool stack_marks_hold(const struct marked_stack *marked, const uint64_t *words, size_t count) {
+    for (size_t i = 0; i < marked->count; i++)
+        if (marked->offsets[i] >= count || words[marked->offsets[i]] != marked->values[i])
             return false;
-    return marks->count;
+    return marked->count;
 }

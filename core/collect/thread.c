@@ -52,6 +52,7 @@ void thread_free(struct thread *thread) {
     proc_close(&thread->task, false);
     time_account_free(&thread->account);
     free(thread->lockstep);
+    free(thread->parked_marks);
     free(thread);
 }
 
@@ -90,6 +91,7 @@ void thread_forget_program(const struct process *process, struct thread *thread)
     if (process->cpu_sampler == SAMPLER_AUTO)
         thread->perf = (struct perf_use){thread->perf.stage == PERF_OFF ? PERF_OFF : PERF_LEFT};
     thread->is_in_lockstep = false;
+    thread->woken_in = STACK_EMPTY;
 }
 
 bool thread_is_overdue(const struct process *process, const struct thread *thread) {

@@ -64,9 +64,11 @@ struct thread {
     enum lock_kind lock_kind;
     uint64_t lock;
     pid_t blocked_by;
-    int64_t blocks, preemptions; /* Its switches, kept up only while it is short of a CPU. */
-    bool blocked_last;
-    struct stack_marks parked_marks;
+
+    /* Kept up only while it is short of a CPU: */
+    int64_t blocks, preemptions, blocked_at;
+    stack_id woken_in; /* Where it last left a CPU by blocking, the stack of that call. */
+    struct stack_marks *parked_marks;
 
     int64_t looked_at, changed_at, ran_at, next_look;
     double running_share; /* Of the recent looks, those that found it wanting a CPU. */
