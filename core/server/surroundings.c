@@ -1,17 +1,20 @@
 #include "core/server/surroundings.h"
 
 #include "core/base/memory.h"
+#include "core/collect/call_trial.h"
 #include "core/collect/proc_files.h"
 #include "core/symbols/elf_file.h"
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* At the host's own real-time priority, the collector would keep it off their core at each tick. */
 static void leave_real_time(void) {
-    int policy = sched_getscheduler(0);
-    if (policy == SCHED_FIFO || policy == SCHED_RR)
+    int policy = call_trial_survives(SYS_sched_getscheduler) ? sched_getscheduler(0) : -1;
+    if ((policy == SCHED_FIFO || policy == SCHED_RR) && call_trial_survives(SYS_sched_setscheduler))
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
 }
 
@@ -32,6 +35,14 @@ void surroundings_leave_host(void) {
     }
     proc_prepare();
     elf_file_guard_process();
+}
+
+void surroundings_explain(struct model *model) {
+    char from = 0, to;
+    if (process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1, 0) < 0)
+        model_notice(model, "A seccomp filter, or this kernel, refuses process_vm_readv, so stacks "
+                            "are missing or cut short. Allow that call (in a systemd unit: "
+                            "SystemCallFilter=process_vm_readv).");
 }
 
 void socket_file_note(struct socket_file *file, const char *path) {

@@ -1,0 +1,8 @@
+/* Finds out whether a seccomp filter, such as the host's, would kill us for a system call. */
+#pragma once
+
+#include <stdbool.h>
+
+/* True also where the call would merely fail. Under a filter, a child makes the call once, with the
+ * arguments -1, 0, 0..., which must be harmless. The answer is remembered. Keeps errno. */
+bool call_trial_survives(long number);
