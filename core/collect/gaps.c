@@ -39,7 +39,7 @@ static const char *cause_of_unsampled(const struct process *process, const struc
                "their CPU time has no stack. Try --sampler perf.";
     if (process->troubles & TROUBLE_NO_TIMER)
         return "the kernel refused a CPU timer, so some CPU time has no stack. Raise the limit on "
-               "pending signals (ulimit -i).";
+               "pending signals (ulimit -i), or allow timer_create in its seccomp filter.";
     if (process->troubles & TROUBLE_OWN_SIGNAL_STACK)
         return "a thread has a shadow stack, or an alternate signal stack that disarms itself or "
                "was set by an inline system call, so its CPU time has no stack. Try --sampler "
@@ -142,7 +142,8 @@ void gaps_explain_troubles(struct process *process) {
     } explanations[] = {
         {TROUBLE_NO_RING,
          "its limits on address space, file size, locked memory or descriptors leave no room for "
-         "the probes, so it has only thread states and parked stacks."},
+         "the probes, or a seccomp filter refuses memfd_create, so it has only thread states and "
+         "parked stacks."},
         {TROUBLE_SECCOMP,
          "it set a seccomp filter that forbids what the probes need, so they are off; it has only "
          "thread states and parked stacks, and its children are not followed."},

@@ -264,6 +264,7 @@ static bool start(struct collector *collector) {
     if (access("/proc/self/schedstat", R_OK) != 0)
         model_notice(&collector->model, "This kernel has no /proc/PID/schedstat, so time spent "
                                         "waiting for a CPU is not told apart from other waits.");
+    surroundings_explain(&collector->model);
     if (options->socket) {
         socket_file_note(&collector->socket, options->socket);
         waiting_watch(VIEWERS_FD, EPOLLIN, (struct wake){WAKE_VIEWER_SOCKET});
