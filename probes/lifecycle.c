@@ -8,6 +8,7 @@
 #include "probes/modules.h"
 #include "probes/next.h"
 #include "probes/signal_stacks.h"
+#include "probes/prior_filters.h"
 #include "probes/signals.h"
 #include "probes/site_key.h"
 #include "probes/timers.h"
@@ -175,8 +176,10 @@ static void prepare_to_join(const struct settings *settings) {
 }
 
 enum proftop_status lifecycle_start(const struct settings *settings, char *problem, size_t size) {
-    if (!image.pid || muted) {
-        snprintf(problem, size, "this process or this kernel does not allow sampling");
+    if (!image.pid || muted ||
+        (is_loaded && !prior_filters_allow(settings->output ? FOR_OUTPUT : FOR_START))) {
+        if (!prior_filters_explain(problem, size))
+            snprintf(problem, size, "this process or this kernel does not allow sampling");
         return PROFTOP_SYSTEM;
     }
     endpoint = (struct endpoint){0};
@@ -292,16 +295,21 @@ static bool is_preloaded(void) {
     return list && strstr(list, name ? name + 1 : collector_library_name());
 }
 
-/* A descendant joins its ancestor's collector or none, and leaves the complaining to the ancestor.
- */
-static bool start_as_descendant(void) {
+static bool is_descendant(void) {
     const char *inherited = environment_get(JOIN_VARIABLE),
                *socket = environment_get("PROFTOP_SOCKET");
     const char *colon = inherited ? strchr(inherited, ':') : NULL;
+    return colon && socket && strcmp(colon + 1, socket) == 0 &&
+           colon - inherited < JOIN_NAME_BYTES && strlen(socket) < sizeof endpoint.path;
+}
 
-    if (!colon || !socket || strcmp(colon + 1, socket) != 0 ||
-        colon - inherited >= JOIN_NAME_BYTES || strlen(socket) >= sizeof endpoint.path)
+/* A descendant joins its ancestor's collector or none, and leaves the complaining to the ancestor.
+ */
+static bool start_as_descendant(void) {
+    if (!is_descendant())
         return false;
+    const char *inherited = environment_get(JOIN_VARIABLE),
+               *socket = environment_get("PROFTOP_SOCKET"), *colon = strchr(inherited, ':');
     struct settings settings;
     settings_read(&settings, false);
     memcpy(endpoint.join_name, inherited, (size_t)(colon - inherited));
@@ -328,6 +336,17 @@ static void start_as_first(void) {
              endpoint.path);
     environment_export(socket_entry);
     environment_export(join_entry);
+    prior_filters_export();
+}
+
+static void mute_if_filtered(bool starts) {
+    static char join_entry[] = JOIN_VARIABLE "=-";
+    enum call_purpose first = environment_get("PROFTOP_OUTPUT") ? FOR_OUTPUT : FOR_START;
+    muted = muted || !prior_filters_allow(starts && !is_descendant() ? first : FOR_PROBES);
+    if (muted && starts && prior_filters_explain(NULL, 0)) {
+        prior_filters_complain();
+        environment_export(join_entry);
+    }
 }
 
 __attribute__((constructor)) static void load(void) {
@@ -341,6 +360,8 @@ __attribute__((constructor)) static void load(void) {
     /* Failing to find them would have every C program set up its heap. */
     if (_ZSt9terminatev)
         cxx_new_prepare();
+    bool starts = is_preloaded() || environment_get("PROFTOP_SOCKET");
+    mute_if_filtered(starts);
     if (!muted && kernel(SYS_madvise, &image, sizeof image, MADV_WIPEONFORK) == 0) {
         image.pid = (int32_t)kernel(SYS_getpid);
         threads_prepare();
@@ -348,7 +369,7 @@ __attribute__((constructor)) static void load(void) {
         pthread_atfork(before_fork, NULL, in_child);
         on_exit(on_exit_status, NULL);
     }
-    if (!muted && (is_preloaded() || environment_get("PROFTOP_SOCKET")) && !start_as_descendant())
+    if (!muted && starts && !start_as_descendant())
         start_as_first();
     is_loaded = true;
     errno = saved_errno;

@@ -3,6 +3,7 @@
 #include "probes/lifecycle.h"
 #include "probes/next.h"
 #include "probes/restarts.h"
+#include "probes/prior_filters.h"
 #include "probes/seccomp.h"
 #include "probes/signal_handlers.h"
 #include "probes/signal_stacks.h"
@@ -21,6 +22,8 @@ static void before_filter(bool is_strict, long argument) {
     const struct sock_fprog *filter = (const struct sock_fprog *)argument;
     if (is_strict || (filter && filter->filter && !seccomp_tolerates(filter)))
         lifecycle_mute(TROUBLE_SECCOMP);
+    else if (filter && filter->filter)
+        prior_filters_foresee(filter);
 }
 
 static void before_prctl(long option, long mode, long filter) {
