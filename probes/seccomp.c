@@ -121,6 +121,7 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(openat, FOR_OUTPUT, SPARE, {AT_FDCWD, 0, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666}),
     CALL(fdatasync, FOR_OUTPUT, SPARE, {NO_FD}),
     CALL(rename, FOR_OUTPUT, SPARE),
+    CALL(rt_sigpending, FOR_OUTPUT, SPARE, {0, 8}),
     {.purpose = FOR_NOTHING},
 };
 

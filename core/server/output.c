@@ -1,12 +1,30 @@
 #include "core/server/output.h"
 
 #include "core/analysis/subject.h"
+#include "core/collect/process.h"
 #include "core/formats/save.h"
+#include "core/server/waiting.h"
 
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-/* The most that a recording loses when the collector is killed. */
-enum { FLUSH_PAUSE_MS = 500 };
+enum {
+    /* The most that a recording loses when the collector is killed. */
+    FLUSH_PAUSE_MS = 500,
+    /* A profile is written whole, so less often as the run grows long or the writing slow. */
+    LEAST_SAVE_PAUSE_MS = 1000,
+    MOST_SAVE_PAUSE_MS = 10000,
+    PAUSES_IN_A_RUN = 10,
+    PAUSE_FOR_COST = 100,
+    /* The collector of the run before may still be writing. */
+    CLAIM_PATIENCE_MS = 1000,
+    CLAIM_PAUSE_MS = 10,
+    /* A shell exits with this plus the signal that ended its command. */
+    SHELL_SIGNAL_BASE = 128,
+};
 
 void output_init(struct output *output, const char *path) {
     *output = (struct output){0};
@@ -18,6 +36,51 @@ void output_init(struct output *output, const char *path) {
     free(folder);
     output->path = absolute.items;
     output->is_recording = format_for_path(path, &output->failure) == &format_recording;
+    output->next_write = output->is_recording ? 0 : LEAST_SAVE_PAUSE_MS;
+    struct stat status;
+    output->is_stream = stat(output->path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+static bool is_fault(int signal) {
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+}
+
+/* Programs kill their own helpers as a matter of course, so in those only a fault counts. */
+static bool has_crashed(const struct process *process, bool is_main) {
+    int status = process->exit_status;
+    if (process->was_stopped || status < 0)
+        return is_main && !process->was_stopped;
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status)
+                 : is_main           ? WEXITSTATUS(status) - SHELL_SIGNAL_BASE
+                                     : 0;
+    return is_fault(signal) || (is_main && (signal == SIGKILL || signal == SIGXCPU));
+}
+
+/* The main process is the first, and once that has left, the oldest: a daemon. */
+void output_note_ends(struct output *output, const struct sampler *sampler) {
+    if (!output->path)
+        return;
+    /* Where a tick has both found it dead and forgotten it, we cannot know that all was well. */
+    const struct process *known = process_find(sampler, output->main_pid);
+    output->has_crash |=
+        output->main_pid && (!known || (known->is_retired && has_crashed(known, true)));
+    output->main_pid = 0;
+    int64_t elders_ended_at = 0;
+    array_each (item, &sampler->processes) {
+        struct process *process = *item;
+        if (process->is_retired)
+            continue;
+        if (waiting_was_told_to_finish() && !process->has_ended && !process_is_alive(process))
+            process_end(process);
+        if (process->has_ended) {
+            output->has_crash |=
+                has_crashed(process, !output->main_pid && process->ended_at > elders_ended_at);
+            elders_ended_at = MAX(elders_ended_at, process->ended_at);
+        } else if (!output->main_pid) {
+            output->main_pid = process->pid;
+        }
+    }
 }
 
 static void report_failure(struct output *output, struct model *model) {
@@ -25,16 +88,59 @@ static void report_failure(struct output *output, struct model *model) {
                  output->failure.message);
 }
 
-void output_tick(struct output *output, struct model *model, struct slice *slice) {
-    if (!output->is_recording || output->failure.message[0])
-        return;
+static enum claim_result take_claim(struct output *output, struct model *model,
+                                    struct error *error) {
+    if (output->is_stream)
+        return CLAIM_TAKEN;
+    struct buffer kept = {0};
+    enum claim_result result = claim_take(&output->claim, output->path, &kept, error);
+    if (kept.count)
+        model_notice(model, "PROFTOP_OUTPUT: the run before crashed; its record is now %s.",
+                     kept.items);
+    array_free(&kept);
+    return result;
+}
+
+static bool save_profile(struct output *output, const struct model *model, struct error *error) {
+    struct selector selector = {0};
+    struct selection selection;
+    if (!subject_choose(&selector.subject, model, NULL, NULL, error))
+        return false;
+    selection_init(&selection);
+    selection_update(&selection, &selector);
+    bool is_saved = save_selection(&selection, output->path, error);
+    selection_free(&selection);
+    output->has_written |= is_saved;
+    return is_saved;
+}
+
+/* A failure is left for the last write to meet, and to tell. */
+static void save_meanwhile(struct output *output, struct model *model, int64_t now) {
+    struct error ignored;
+    int64_t began = clock_now();
+    if (take_claim(output, model, &ignored) == CLAIM_TAKEN)
+        save_profile(output, model, &ignored);
+    int64_t pause = CLAMP(now / PAUSES_IN_A_RUN, LEAST_SAVE_PAUSE_MS, MOST_SAVE_PAUSE_MS),
+            cost = (clock_now() - began) / MILLISECOND;
+    output->next_write = now + MAX(pause, cost * PAUSE_FOR_COST);
+}
+
+static void grow_recording(struct output *output, struct model *model, struct slice *slice) {
+    struct error error;
+    enum claim_result claim =
+        output->is_open && !output->main_pid ? CLAIM_TAKEN : take_claim(output, model, &error);
     if (output->is_open)
         recording_push(&output->recording, slice);
+    else if (claim == CLAIM_BUSY)
+        return;
+    else if (claim == CLAIM_FAILED)
+        output->failure = error;
     else
         output->is_open =
             recording_open(&output->recording, model, RANGE_ALL, output->path, &output->failure);
-    if (output->is_open && slice->to - output->flushed_at >= FLUSH_PAUSE_MS) {
-        output->flushed_at = slice->to;
+    output->has_written |= output->is_open;
+    if (output->is_open && (slice->to >= output->next_write || output->has_crash)) {
+        output->next_write = slice->to + FLUSH_PAUSE_MS;
         if (!recording_flush(&output->recording, &output->failure)) {
             recording_close(&output->recording, &(struct error){0});
             output->is_open = false;
@@ -44,16 +150,22 @@ void output_tick(struct output *output, struct model *model, struct slice *slice
         report_failure(output, model);
 }
 
-static bool save_profile(struct output *output, const struct model *model) {
-    struct selector selector = {0};
-    struct selection selection;
-    if (!subject_choose(&selector.subject, model, NULL, NULL, &output->failure))
-        return false;
-    selection_init(&selection);
-    selection_update(&selection, &selector);
-    bool is_saved = save_selection(&selection, output->path, &output->failure);
-    selection_free(&selection);
-    return is_saved;
+/* After a crash it writes at once, before the wait for better names: a SIGKILL may be near. */
+void output_tick(struct output *output, struct model *model, struct slice *slice) {
+    if (output->is_recording && !output->failure.message[0])
+        grow_recording(output, model, slice);
+    else if (output->path && !output->is_recording && !output->is_stream &&
+             (output->main_pid ? slice->to >= output->next_write : output->has_crash))
+        save_meanwhile(output, model, slice->to);
+}
+
+static bool await_claim(struct output *output, struct model *model) {
+    enum claim_result result;
+    for (int waited = 0; (result = take_claim(output, model, &output->failure)) == CLAIM_BUSY &&
+                         waited < CLAIM_PATIENCE_MS;
+         waited += CLAIM_PAUSE_MS)
+        poll(NULL, 0, CLAIM_PAUSE_MS);
+    return result == CLAIM_TAKEN;
 }
 
 void output_write(struct output *output, struct model *model, bool is_final) {
@@ -66,10 +178,14 @@ void output_write(struct output *output, struct model *model, bool is_final) {
         output->is_open = !is_final;
     } else {
         /* Also for a recording that broke off: there may be room again by now. */
-        is_written = save_profile(output, model);
+        is_written = await_claim(output, model) && save_profile(output, model, &output->failure);
     }
     if (is_written)
         output->failure.message[0] = '\0';
     else
         report_failure(output, model);
+    /* While we linger for a child that may never come, the next run must be free to write. */
+    bool is_crash = output->has_written && (output->has_crash || waiting_was_aborted());
+    if (is_final || !is_crash)
+        claim_release(&output->claim, is_crash);
 }

@@ -1,18 +1,26 @@
-/* PROFTOP_OUTPUT: a recording that grows as the host runs, or a profile written when it ends. */
+/* PROFTOP_OUTPUT: a recording that grows as the host runs, or a profile that is written now and
+ * then, and when it ends. Either is there even if the collector is killed. */
 #pragma once
 
+#include "core/collect/sampler.h"
 #include "core/formats/recording.h"
+#include "core/server/claim.h"
 
 struct output {
     char *path; /* Absolute; NULL for none. */
-    bool is_recording, is_open;
+    bool is_recording, is_open, is_stream, has_written;
+    bool has_crash;
+    pid_t main_pid; /* 0 while no process is left. */
     struct recording recording;
-    int64_t flushed_at;
+    struct claim claim;
+    int64_t next_write;
     struct error failure; /* Empty while all is well. */
 };
 
 /* A relative path is taken from the current folder. */
 void output_init(struct output *output, const char *path);
+/* Looks at how processes have ended. Call it before and after cutting a tick. */
+void output_note_ends(struct output *output, const struct sampler *sampler);
 void output_tick(struct output *output, struct model *model, struct slice *slice);
 /* Writes the profile as it stands. A recording is ended only if `is_final`. */
 void output_write(struct output *output, struct model *model, bool is_final);

@@ -8,23 +8,27 @@
 #include <sys/epoll.h>
 
 static int epoll_fd = -1;
-static volatile sig_atomic_t must_finish;
+static volatile sig_atomic_t must_finish, is_aborted;
 
 static void on_signal(int number) {
     must_finish |= number != SIGURG;
+    is_aborted |= number == SIGABRT;
 }
 
 void waiting_prepare(void) {
-    static const int wakers[] = {SIGURG, SIGTERM, SIGINT};
+    static const int wakers[] = {SIGURG, SIGTERM, SIGINT, SIGQUIT, SIGABRT};
+    /* A service manager sends what is meant for the host to all of its control group. */
+    static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGPWR};
     sigset_t blocked;
     sigemptyset(&blocked);
     for (size_t i = 0; i < sizeof wakers / sizeof *wakers; i++) {
         sigaction(wakers[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
         sigaddset(&blocked, wakers[i]);
     }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
+    for (size_t i = 0; i < sizeof ignored / sizeof *ignored; i++)
+        signal(ignored[i], SIG_IGN);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        signal(number, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -59,4 +63,10 @@ int waiting_sleep(int64_t deadline, int extra_fd, struct wake wakes[WAITING_MAX_
 
 bool waiting_was_told_to_finish(void) {
     return must_finish;
+}
+
+/* The host's death may have ended the last sleep before the signal could. */
+bool waiting_was_aborted(void) {
+    sigset_t pending;
+    return is_aborted || (sigpending(&pending) == 0 && sigismember(&pending, SIGABRT));
 }

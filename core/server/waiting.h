@@ -20,8 +20,8 @@ struct wake {
 
 enum { WAITING_MAX_WAKES = 64 };
 
-/* Sets up signals too: a probe's SIGURG ends the sleep, and SIGTERM asks the collector to finish.
- */
+/* Sets up signals too: a probe's SIGURG ends the sleep, and SIGTERM, SIGINT, SIGQUIT and SIGABRT
+ * ask the collector to finish. */
 void waiting_prepare(void);
 /* Starts or changes the watch on a descriptor, for the EPOLL `events`. Closing it ends the watch.
  */
@@ -30,3 +30,5 @@ void waiting_unwatch(int fd);
 /* Sleeps until the deadline, or until a watched descriptor or `extra_fd` (-1 for none) is ready. */
 int waiting_sleep(int64_t deadline, int extra_fd, struct wake wakes[WAITING_MAX_WAKES]);
 bool waiting_was_told_to_finish(void);
+/* By SIGABRT, which is how a watchdog ends a service that hangs. */
+bool waiting_was_aborted(void);
