@@ -127,7 +127,9 @@ static void cut_tick(struct collector *collector) {
     if (collector->options->attach)
         attach_find_children(sampler, &collector->perf);
     host_facts_refresh(&collector->sampler, &collector->end_reason);
+    output_note_ends(&collector->output, sampler);
     struct slice *slice = tick_cut(sampler, MAX(own_cpu - collector->own_cpu, 0));
+    output_note_ends(&collector->output, sampler);
     collector->own_cpu = own_cpu;
     collector->last_tick = sampler->now;
     size_t living = tick_living_processes(sampler);
