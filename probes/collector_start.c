@@ -1,5 +1,6 @@
 #include "probes/collector_start.h"
 
+#include "probes/forking_unit.h"
 #include "probes/next.h"
 
 #include <errno.h>
@@ -8,6 +9,8 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 
 enum { HELPER_STACK_BYTES = 16384, MAX_VARIABLES = 1024, ANSWER_TIMEOUT_MS = 2000 };
@@ -16,6 +19,7 @@ enum { HELPER_STACK_BYTES = 16384, MAX_VARIABLES = 1024, ANSWER_TIMEOUT_MS = 200
 struct launch {
     char keeper_stack[HELPER_STACK_BYTES], collector_stack[HELPER_STACK_BYTES];
     const char *arguments[8], *environment[MAX_VARIABLES];
+    const char *annex;
     char history[16];
     int viewers, joiners;
     bool keeper_stays;
@@ -38,10 +42,19 @@ bool collector_find(char *path) {
     char *name = strrchr(path, '/') + 1;
     for (size_t i = 0; i < LENGTH_OF(places); i++) {
         snprintf(name, PATH_MAX - (size_t)(name - path), "%s/proftop-collector", places[i]);
-        if (kernel(SYS_access, path, X_OK) == 0)
+        /* One that may not be run is found too, so that the failure to start it tells why. */
+        if (kernel(SYS_access, path, F_OK) == 0)
             return true;
     }
     return false;
+}
+
+const char *collector_explain(const char *program, int error) {
+    struct statfs mount = {0};
+    if (error == -EACCES && kernel(SYS_statfs, program, &mount) == 0 && (mount.f_flags & ST_NOEXEC))
+        return "it lies on a noexec mount (in a systemd unit with NoExecPaths=, add it to "
+               "ExecPaths=)";
+    return strerrordesc_np(-error);
 }
 
 static void close_from(int first) {
@@ -59,6 +72,15 @@ static int become_collector(void *value) {
     long joiners = kernel(SYS_fcntl, launch->joiners, F_DUPFD, JOINERS_FD + 1);
     for (int fd = 0; fd <= JOINERS_FD; fd++)
         kernel(SYS_close, fd);
+    if (launch->annex) {
+        long list = kernel(SYS_openat, AT_FDCWD, launch->annex, O_WRONLY | O_CLOEXEC);
+        long moved = list < 0 ? list : kernel(SYS_write, list, "0", 1);
+        if (moved < 0) {
+            launch->error = moved;
+            return 127;
+        }
+        kernel(SYS_close, list);
+    }
     for (int fd = 0; fd < VIEWERS_FD; fd++)
         kernel(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
     kernel(SYS_dup2, viewers, VIEWERS_FD);
@@ -73,7 +95,8 @@ static int become_collector(void *value) {
 }
 
 /* The collector's parent. It never execs, so the host gets no SIGCHLD from it and no wait sees it.
- * It leaves at once, unless that would hand the collector to the host as an orphan. */
+ * It leaves at once, unless that would hand the collector to the host as an orphan, or to a systemd
+ * that would be misled by it. */
 static int keep_collector(void *value) {
     struct launch *launch = value;
     bool stays = launch->keeper_stays;
@@ -124,7 +147,9 @@ int collector_start(const char *program, const struct endpoint *endpoint,
     describe(launch, program, endpoint->path, settings);
     launch->viewers = viewers;
     launch->joiners = joiners;
-    launch->keeper_stays = adopts_orphans();
+    forking_unit_prepare();
+    launch->annex = forking_unit_annex();
+    launch->keeper_stays = adopts_orphans() || forking_unit_nests();
 
     /* None of the host's handlers may run in a helper. */
     uint64_t all = ~UINT64_C(0), mask = 0;

@@ -8,6 +8,8 @@ const char *collector_library_name(void);
 /* Fills `path`, of PATH_MAX bytes. False where the collector is not where the library expects it.
  */
 bool collector_find(char *path);
+/* Why collector_start gave that error. */
+const char *collector_explain(const char *program, int error);
 /* Returns 0 or a negated error. The caller still closes the two sockets. */
 int collector_start(const char *program, const struct endpoint *endpoint,
                     const struct settings *settings, int viewers, int joiners);

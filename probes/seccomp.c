@@ -77,7 +77,8 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(newfstatat, FOR_PROBES, SPARE, {AT_FDCWD, 0, 0, AT_SYMLINK_NOFOLLOW}),
 
     /* Making the socket and starting the collector. */
-    CALL(access, FOR_START, VITAL, {0, X_OK}),
+    CALL(access, FOR_START, VITAL, {0, W_OK}),
+    CALL(statfs, FOR_START, SPARE),
     CALL(getcwd, FOR_START, SPARE),
     CALL(mkdir, FOR_START, SPARE, {0, 0700}),
     CALL(openat, FOR_START, SPARE, {AT_FDCWD, 0, O_RDONLY | O_DIRECTORY | O_CLOEXEC}),

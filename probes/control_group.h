@@ -1,0 +1,17 @@
+/* The processes of our control group, under the unified hierarchy. Not for signal handlers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Of all but the caller. */
+struct group_census {
+    unsigned others, busy, collectors;
+    /* Keepers whose parent has left the group or is `leaver`, and the collector of one of them. */
+    unsigned stray_keepers;
+    int32_t stray_collector;
+};
+
+bool control_group_count(const char *group, int32_t leaver, struct group_census *census);
+/* Makes a group below it, and returns the file by which to move there; NULL where we may not. */
+const char *control_group_make_annex(const char *group);
