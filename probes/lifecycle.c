@@ -4,6 +4,7 @@
 #include "probes/collector_start.h"
 #include "probes/custom.h"
 #include "probes/environment.h"
+#include "probes/forking_unit.h"
 #include "probes/heap.h"
 #include "probes/modules.h"
 #include "probes/next.h"
@@ -152,7 +153,7 @@ static enum proftop_status start_collector(const struct settings *given, int *er
         return PROFTOP_OK;
     kernel(SYS_unlink, endpoint.path);
     snprintf(problem, size, "cannot start the collector %.200s: %s", program,
-             strerrordesc_np(-result));
+             collector_explain(program, result));
     return PROFTOP_NO_COLLECTOR;
 }
 
@@ -257,6 +258,7 @@ static void on_exit_status(int status, void *unused) {
                                    .amount = (uint64_t)kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID),
                                    .detail = (uint8_t)status},
                    false);
+    forking_unit_before_exit();
 }
 
 EXPORT void _exit(int status) {
@@ -272,11 +274,14 @@ EXPORT void _Exit(int status) {
 static void before_fork(void) {
     struct ring_header *ring = state_ring();
     parent_pid = image.pid;
+    forking_unit_before_fork();
     if (ring) {
         sampling = ring->settings;
         ring->spawns++;
     }
 }
+
+static void start_as_first(void);
 
 static void in_child(void) {
     if (muted || !parent_pid)
@@ -285,7 +290,9 @@ static void in_child(void) {
     has_output = false;
     threads_forked();
     api_forked();
-    if (children_join)
+    if (forking_unit_passes_on())
+        start_as_first();
+    else if (children_join)
         join(NOT_CONNECTED, false);
 }
 
@@ -335,7 +342,8 @@ static void start_as_first(void) {
     snprintf(join_entry, sizeof join_entry, JOIN_VARIABLE "=%s:%s", endpoint.join_name,
              endpoint.path);
     environment_export(socket_entry);
-    environment_export(join_entry);
+    if (!forking_unit_nests())
+        environment_export(join_entry);
     prior_filters_export();
 }
 
@@ -369,7 +377,7 @@ __attribute__((constructor)) static void load(void) {
         pthread_atfork(before_fork, NULL, in_child);
         on_exit(on_exit_status, NULL);
     }
-    if (!muted && starts && !start_as_descendant())
+    if (!muted && starts && !start_as_descendant() && forking_unit_lets_start())
         start_as_first();
     is_loaded = true;
     errno = saved_errno;
