@@ -95,8 +95,9 @@ static enum claim_result take_claim(struct output *output, struct model *model,
     struct buffer kept = {0};
     enum claim_result result = claim_take(&output->claim, output->path, &kept, error);
     if (kept.count)
-        model_notice(model, "PROFTOP_OUTPUT: the run before crashed; its record is now %s.",
-                     kept.items);
+        model_notice(
+            model, "PROFTOP_OUTPUT: the run before was not seen to end well; its record is now %s.",
+            kept.items);
     array_free(&kept);
     return result;
 }
