@@ -85,13 +85,12 @@ bool prior_filters_allow(enum call_purpose purpose) {
 bool prior_filters_explain(char *problem, size_t size) {
     if (verdict.call)
         snprintf(problem, size,
-                 "the system call %s, which proftop needs, %s; allow it (in a systemd unit: "
-                 "SystemCallFilter=%s%s)",
+                 "the system call %s, which proftop needs, %s; allow it (under systemd, see the "
+                 "unit's SystemCallFilter=%s)",
                  verdict.call,
                  verdict.is_fatal ? "is forbidden by a seccomp filter"
                                   : "fails under this process's seccomp filter or limits",
-                 verdict.call,
-                 strcmp(verdict.call, "socket") ? "" : " and RestrictAddressFamilies=AF_UNIX");
+                 strcmp(verdict.call, "socket") ? "" : " and RestrictAddressFamilies=");
     return verdict.call;
 }
 

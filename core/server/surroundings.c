@@ -41,8 +41,8 @@ void surroundings_explain(struct model *model) {
     char from = 0, to;
     if (process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1, 0) < 0)
         model_notice(model, "A seccomp filter, or this kernel, refuses process_vm_readv, so stacks "
-                            "are missing or cut short. Allow that call (in a systemd unit: "
-                            "SystemCallFilter=process_vm_readv).");
+                            "are missing or cut short. Allow that call (under systemd, see the "
+                            "unit's SystemCallFilter=).");
 }
 
 void socket_file_note(struct socket_file *file, const char *path) {
