@@ -13,7 +13,7 @@ enum { PATH_BYTES = 600, MAX_MEMBERS = 256 };
 
 struct member {
     int32_t pid, parent;
-    bool is_busy, is_keeper, is_collector;
+    bool is_busy, is_helper, is_keeper, is_collector;
 };
 
 static bool read_member(struct member *member, const char *pid) {
@@ -27,10 +27,10 @@ static bool read_member(struct member *member, const char *pid) {
     text_file_close(&file);
     if (!rest || strlen(rest) < sizeof ") S 1" || rest[2] == 'Z')
         return false;
-    *member =
-        (struct member){(int32_t)strtol(pid, NULL, 10), (int32_t)strtol(rest + 3, NULL, 10),
-                        rest[2] == 'R' || rest[2] == 'D', text_after(name, "(proftop-keeper)"),
-                        text_after(name, "(proftop-collect)")};
+    *member = (struct member){
+        (int32_t)strtol(pid, NULL, 10),       (int32_t)strtol(rest + 3, NULL, 10),
+        rest[2] == 'R' || rest[2] == 'D',     text_after(name, "(proftop-"),
+        text_after(name, "(proftop-keeper)"), text_after(name, "(proftop-collect)")};
     return true;
 }
 
@@ -64,7 +64,8 @@ bool control_group_count(const char *group, int32_t leaver, struct group_census 
         if (member->pid == own)
             continue;
         census->others++;
-        census->busy += member->is_busy;
+        census->busy_hosts += member->is_busy && !member->is_helper;
+        census->busy_helpers += member->is_busy && member->is_helper;
         census->collectors += member->is_collector;
         census->stray_keepers += is_stray(members, count, member, leaver);
         if (member->is_collector &&

@@ -6,7 +6,7 @@
 
 /* Of all but the caller. */
 struct group_census {
-    unsigned others, busy, collectors;
+    unsigned others, collectors, busy_hosts, busy_helpers; /* The helpers are proftop's. */
     /* Keepers whose parent has left the group or is `leaver`, and the collector of one of them. */
     unsigned stray_keepers;
     int32_t stray_collector;

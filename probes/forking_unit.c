@@ -16,7 +16,7 @@ enum {
     CHILD_PATIENCE_MS = 250,
     LAUNCHER_PATIENCE_MS = 1000,
     /* A collector that is told to finish takes up to two seconds. */
-    EVICTION_PATIENCE_MS = 3000,
+    COLLECTOR_PATIENCE_MS = 3000,
 };
 
 #define WAY_OUT "add PIDFile= or Delegate=yes to the unit"
@@ -58,20 +58,26 @@ static void pause_briefly(void) {
     kernel(SYS_nanosleep, &pause, NULL);
 }
 
-/* Gives a process that forks only to leave the time to do so. */
+/* Gives a process that forks only to leave the time to do so. It may be waiting for a collector to
+ * start or to write, so the patience is spent only while the service's own processes run. */
 static void await_quiet(int patience_ms) {
     struct group_census census;
-    int64_t deadline = kernel_now() + patience_ms * MS;
-    for (int quiet = 0; quiet < QUIET_LOOKS && kernel_now() < deadline &&
-                        control_group_count(unit.group, 0, &census) && census.others;
-         pause_briefly())
-        quiet = census.busy ? 0 : quiet + 1;
+    int64_t left = patience_ms * MS, now = kernel_now(),
+            deadline = now + COLLECTOR_PATIENCE_MS * MS;
+    for (int quiet = 0; quiet < QUIET_LOOKS && left > 0 && now < deadline &&
+                        control_group_count(unit.group, 0, &census) && census.others;) {
+        quiet = census.busy_hosts || census.busy_helpers ? 0 : quiet + 1;
+        pause_briefly();
+        int64_t before = now;
+        now = kernel_now();
+        left -= census.busy_hosts ? now - before : 0;
+    }
 }
 
 /* Ends the collectors that are, or are about to be, under systemd. */
 static void evict_strays(int32_t leaver) {
     struct group_census census;
-    for (int64_t deadline = kernel_now() + EVICTION_PATIENCE_MS * MS;
+    for (int64_t deadline = kernel_now() + COLLECTOR_PATIENCE_MS * MS;
          control_group_count(unit.group, leaver, &census) && census.stray_keepers &&
          kernel_now() < deadline;
          pause_briefly())
