@@ -81,6 +81,9 @@ void output_note_ends(struct output *output, const struct sampler *sampler) {
             output->main_pid = process->pid;
         }
     }
+    /* At once, or a SIGKILL that follows an ordinary stop would make it look like a crash. */
+    if (!output->main_pid && !output->has_crash && !waiting_was_aborted())
+        claim_release(&output->claim, false);
 }
 
 static void report_failure(struct output *output, struct model *model) {
