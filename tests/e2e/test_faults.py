@@ -125,8 +125,9 @@ class RingFaults(HostCase):
         host = self.start_serving(env={"PROFTOP_OUTPUT": "out.folded"})
         self.order(host, "abandon")
         self.order(host, "work")
+        collector = collector_of(host.socket)
         host.kill()
-        wait_until((self.dir / "out.folded").exists, "the output")
+        wait_until(lambda: not is_running(collector), "the collector to go")
         self.assertIn("after_the_fault", (self.dir / "out.folded").read_text())
 
 
