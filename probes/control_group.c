@@ -13,7 +13,7 @@ enum { PATH_BYTES = 600, MAX_MEMBERS = 256 };
 
 struct member {
     int32_t pid, parent;
-    bool is_busy, is_helper, is_keeper, is_collector;
+    bool is_busy, is_keeper, is_collector;
 };
 
 static bool read_member(struct member *member, const char *pid) {
@@ -27,10 +27,10 @@ static bool read_member(struct member *member, const char *pid) {
     text_file_close(&file);
     if (!rest || strlen(rest) < sizeof ") S 1" || rest[2] == 'Z')
         return false;
-    *member = (struct member){
-        (int32_t)strtol(pid, NULL, 10),       (int32_t)strtol(rest + 3, NULL, 10),
-        rest[2] == 'R' || rest[2] == 'D',     text_after(name, "(proftop-"),
-        text_after(name, "(proftop-keeper)"), text_after(name, "(proftop-collect)")};
+    *member =
+        (struct member){(int32_t)strtol(pid, NULL, 10), (int32_t)strtol(rest + 3, NULL, 10),
+                        rest[2] == 'R' || rest[2] == 'D', text_after(name, "(proftop-keeper)"),
+                        text_after(name, "(proftop-collect)")};
     return true;
 }
 
@@ -47,7 +47,7 @@ static bool is_stray(const struct member *members, size_t count, const struct me
            (keeper->parent == leaver || !find(members, count, keeper->parent));
 }
 
-bool control_group_count(const char *group, int32_t leaver, struct group_census *census) {
+bool control_group_count(const char *group, int32_t launcher, struct group_census *census) {
     char path[PATH_BYTES];
     struct text_file list;
     struct member members[MAX_MEMBERS];
@@ -59,17 +59,19 @@ bool control_group_count(const char *group, int32_t leaver, struct group_census 
     for (const char *line; count < MAX_MEMBERS && (line = text_file_line(&list));)
         count += read_member(&members[count], line);
     text_file_close(&list);
-    long own = kernel(SYS_getpid);
+    int32_t own = (int32_t)kernel(SYS_getpid), leaver = own == launcher ? own : 0;
     for (const struct member *member = members; member < members + count; member++) {
         if (member->pid == own)
             continue;
         census->others++;
-        census->busy_hosts += member->is_busy && !member->is_helper;
-        census->busy_helpers += member->is_busy && member->is_helper;
+        const struct member *parent = find(members, count, member->parent);
+        bool is_helper =
+            member->is_keeper || member->is_collector || (parent && parent->is_collector);
+        census->busy_hosts += member->is_busy && !is_helper && member->pid != launcher;
+        census->busy_helpers += member->is_busy && is_helper;
         census->collectors += member->is_collector;
         census->stray_keepers += is_stray(members, count, member, leaver);
-        if (member->is_collector &&
-            is_stray(members, count, find(members, count, member->parent), leaver))
+        if (member->is_collector && is_stray(members, count, parent, leaver))
             census->stray_collector = member->pid;
     }
     return true;

@@ -65,7 +65,7 @@ static void await_quiet(int patience_ms) {
     int64_t left = patience_ms * MS, now = kernel_now(),
             deadline = now + COLLECTOR_PATIENCE_MS * MS;
     for (int quiet = 0; quiet < QUIET_LOOKS && left > 0 && now < deadline &&
-                        control_group_count(unit.group, 0, &census) && census.others;) {
+                        control_group_count(unit.group, launcher, &census) && census.others;) {
         quiet = census.busy_hosts || census.busy_helpers ? 0 : quiet + 1;
         pause_briefly();
         int64_t before = now;
@@ -75,10 +75,10 @@ static void await_quiet(int patience_ms) {
 }
 
 /* Ends the collectors that are, or are about to be, under systemd. */
-static void evict_strays(int32_t leaver) {
+static void evict_strays(void) {
     struct group_census census;
     for (int64_t deadline = kernel_now() + COLLECTOR_PATIENCE_MS * MS;
-         control_group_count(unit.group, leaver, &census) && census.stray_keepers &&
+         control_group_count(unit.group, launcher, &census) && census.stray_keepers &&
          kernel_now() < deadline;
          pause_briefly())
         if (census.stray_collector)
@@ -89,7 +89,7 @@ bool forking_unit_lets_start(void) {
     forking_unit_prepare();
     if (!nests)
         return true;
-    if (!launcher || !control_group_count(unit.group, 0, &(struct group_census){0})) {
+    if (!launcher || !control_group_count(unit.group, launcher, &(struct group_census){0})) {
         settings_complain("the collector would keep systemd from finding this service's main "
                           "process; " WAY_OUT "; the program runs on unwatched");
         return false;
@@ -98,7 +98,7 @@ bool forking_unit_lets_start(void) {
     if (launcher == image.pid)
         return false;
     if (is_launching())
-        evict_strays(0);
+        evict_strays();
     return true;
 }
 
@@ -112,7 +112,7 @@ bool forking_unit_passes_on(void) {
         return false;
     if (!is_launchers_child)
         await_quiet(CHILD_PATIENCE_MS);
-    evict_strays(0);
+    evict_strays();
     return true;
 }
 
@@ -124,10 +124,10 @@ void forking_unit_before_exit(void) {
     await_quiet(LAUNCHER_PATIENCE_MS);
     if (!nests)
         return;
-    evict_strays(launcher);
+    evict_strays();
     await_quiet(CHILD_PATIENCE_MS);
     struct group_census census;
-    if (control_group_count(unit.group, 0, &census) && census.others && !census.collectors)
+    if (control_group_count(unit.group, launcher, &census) && census.others && !census.collectors)
         settings_complain("the collector had to leave, for systemd to find this service's main "
                           "process; " WAY_OUT "; the program runs on unwatched");
 }
