@@ -65,8 +65,8 @@ bool control_group_count(const char *group, int32_t launcher, struct group_censu
             continue;
         census->others++;
         const struct member *parent = find(members, count, member->parent);
-        bool is_helper =
-            member->is_keeper || member->is_collector || (parent && parent->is_collector);
+        bool is_helper = member->is_keeper || member->is_collector ||
+                         (parent && (parent->is_keeper || parent->is_collector));
         census->busy_hosts += member->is_busy && !is_helper && member->pid != launcher;
         census->busy_helpers += member->is_busy && is_helper;
         census->collectors += member->is_collector;

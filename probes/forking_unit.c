@@ -59,7 +59,7 @@ static void pause_briefly(void) {
 }
 
 /* Gives a process that forks only to leave the time to do so. It may be waiting for a collector to
- * start or to write, so the patience is spent only while the service's own processes run. */
+ * start or to write, so the patience is spent only while none of ours runs. */
 static void await_quiet(int patience_ms) {
     struct group_census census;
     int64_t left = patience_ms * MS, now = kernel_now(),
@@ -70,7 +70,7 @@ static void await_quiet(int patience_ms) {
         pause_briefly();
         int64_t before = now;
         now = kernel_now();
-        left -= census.busy_hosts ? now - before : 0;
+        left -= census.busy_hosts && !census.busy_helpers ? now - before : 0;
     }
 }
 
@@ -114,6 +114,10 @@ bool forking_unit_passes_on(void) {
         await_quiet(CHILD_PATIENCE_MS);
     evict_strays();
     return true;
+}
+
+bool forking_unit_hurries_exit(void) {
+    return is_preloaded && is_launching();
 }
 
 /* The wait also makes up for the time that we add to a daemon's second fork, which must be over

@@ -19,5 +19,7 @@ bool forking_unit_lets_start(void);
 void forking_unit_before_fork(void);
 /* For a fork's child: true where it must start afresh rather than join its parent's collector. */
 bool forking_unit_passes_on(void);
+/* True where an exit must not wait for the collector, lest systemd guess this process. */
+bool forking_unit_hurries_exit(void);
 /* Holds the launcher back until systemd will guess right. */
 void forking_unit_before_exit(void);
