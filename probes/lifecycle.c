@@ -210,7 +210,8 @@ static void take_leave(const struct event *last, bool always_waits) {
     struct ring_header *ring = state_ring();
     if (!ring || !state_is_ours())
         return;
-    bool waits = always_waits || has_output || ring->wants_farewell;
+    bool waits =
+        always_waits || ((has_output || ring->wants_farewell) && !forking_unit_hurries_exit());
     modules_announce_transient();
     ring->farewell = waits ? FAREWELL_ASKED : FAREWELL_NONE;
     if (!ring_write_timed(last, self.tid, kernel_now()) || !waits)
