@@ -8,9 +8,8 @@
 
 enum {
     JOIN_NAME_BYTES = 64,
-    /* Joins that wait for a stopped collector hold descriptors in flight, of which a user has few.
-     */
-    ENDPOINT_BACKLOG = 256,
+    /* For a burst of processes that keeps the collector off the CPU. */
+    ENDPOINT_BACKLOG = 4096,
 };
 
 struct endpoint {

@@ -1,6 +1,6 @@
 #include "probes/seccomp.h"
 
-#include "probes/kernel.h"
+#include "probes/signals.h"
 
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -28,16 +28,12 @@ const struct seccomp_call seccomp_calls[] = {
     /* All that hooks, handlers, a fork's child and a program that the host starts may call. */
     CALL(ppoll, FOR_PROBES, VITAL, {0, 1}),
     CALL(rt_sigprocmask, FOR_PROBES, VITAL, {SIG_SETMASK, 0, 0, 8}),
-    CALL(rt_sigaction, FOR_PROBES, VITAL, {SIGURG, 0, 0, 8}),
+    CALL(rt_sigaction, FOR_PROBES, VITAL, {SAMPLE_SIGNAL, 0, 0, 8}),
     CALL(getpid, FOR_PROBES, VITAL),
     CALL(kill, FOR_PROBES, SPARE, {NO_PID, SIGURG}),
     CALL(kill, FOR_PROBES, SPARE, {NO_PID, 0}),
     CALL(rt_sigreturn, FOR_PROBES, VITAL),
-    /* After these two there is nothing left to restart. */
     CALL(nanosleep, FOR_PROBES, SPARE),
-    CALL(restart_syscall, FOR_PROBES, SPARE),
-    CALL(rt_sigqueueinfo, FOR_PROBES, SPARE, {NO_PID, SIGURG}),
-    CALL(rt_tgsigqueueinfo, FOR_PROBES, SPARE, {NO_PID, NO_PID, SIGURG}),
     CALL(sigaltstack, FOR_PROBES, VITAL),
     CALL(timer_create, FOR_PROBES, SPARE, {CLOCK_THREAD_CPUTIME_ID}),
     CALL(timer_settime, FOR_PROBES, SPARE, {-1}),
@@ -46,7 +42,6 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(process_vm_readv, FOR_PROBES, SPARE, {NO_PID, 0, 1, 0, 1}),
     CALL(getppid, FOR_PROBES, SPARE),
     CALL(gettid, FOR_PROBES, VITAL),
-    CALL(getuid, FOR_PROBES, SPARE),
     CALL(geteuid, FOR_PROBES, SPARE),
     CALL(prctl, FOR_PROBES, SPARE, {PR_GET_NAME}),
     CALL(prctl, FOR_PROBES, SPARE, {PR_SET_PTRACER, NO_PID}),
@@ -62,6 +57,7 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(madvise, FOR_PROBES, SPARE, {0, 0, MADV_NOHUGEPAGE}),
     CALL(futex, FOR_PROBES, SPARE, {1, FUTEX_WAIT}),
     CALL(getrlimit, FOR_PROBES, SPARE, {RLIMIT_STACK}),
+    CALL(prlimit64, FOR_PROBES, SPARE, {0, RLIMIT_NOFILE}),
     CALL(getrandom, FOR_PROBES, SPARE, {0, 0, GRND_NONBLOCK}),
     CALL(memfd_create, FOR_PROBES, SPARE, {0, MFD_CLOEXEC | MFD_ALLOW_SEALING}),
     CALL(ftruncate, FOR_PROBES, SPARE, {NO_FD}),

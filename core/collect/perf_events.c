@@ -1,5 +1,6 @@
 #include "core/collect/perf_events.h"
 
+#include "core/collect/call_trial.h"
 #include "core/collect/perf_records.h"
 
 #include <errno.h>
@@ -91,6 +92,9 @@ bool perf_events_open(struct perf_events *events) {
     if (events->is_tried)
         return events->buffers.count;
     events->is_tried = true;
+    events->refusal = EPERM;
+    if (!call_trial_survives(SYS_perf_event_open))
+        return false;
     int cpus = get_nprocs_conf();
     size_t bytes = PLAIN_BUFFER_BYTES;
     while (2 * bytes * (size_t)cpus <= ALL_BUFFERS_BYTES)
