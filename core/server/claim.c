@@ -13,12 +13,18 @@
  * that began it. The others take turns. */
 enum { LASTING_RECORDS = 5, MAX_RECORDS = 10 };
 
-static void name_record(struct buffer *name, const char *path, int number) {
+void claim_name_beside(struct buffer *name, const char *path, const char *word) {
     const char *extension = strrchr(text_basename(path), '.') ?: path + strlen(path);
     if (text_ends_with(path, ".pb.gz"))
         extension -= strlen(".pb");
     name->count = 0;
-    buffer_format(name, "%.*s.crash-%d%s", (int)(extension - path), path, number, extension);
+    buffer_format(name, "%.*s.%s%s", (int)(extension - path), path, word, extension);
+}
+
+static void name_record(struct buffer *name, const char *path, int number) {
+    char word[32];
+    snprintf(word, sizeof word, "crash-%d", number);
+    claim_name_beside(name, path, word);
 }
 
 static bool is_before(struct timespec a, struct timespec b) {
@@ -42,8 +48,13 @@ static void choose_record(struct buffer *name, const char *path) {
 }
 
 static bool move_aside(const char *path, struct buffer *kept, struct error *error) {
+    struct buffer partial = {0};
+    claim_name_beside(&partial, path, CLAIM_PARTIAL);
     choose_record(kept, path);
-    if (rename(path, kept->items) == 0)
+    /* A collector that was killed never wrote the file itself. */
+    bool is_moved = rename(partial.items, kept->items) == 0 || rename(path, kept->items) == 0;
+    array_free(&partial);
+    if (is_moved)
         return true;
     kept->count = 0;
     return errno == ENOENT ||

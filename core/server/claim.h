@@ -11,6 +11,12 @@ struct claim {
     int fd;
 };
 
+/* The word in the name of a profile of a run that is still going. */
+#define CLAIM_PARTIAL "partial"
+
+/* Makes "last.WORD.svg" of "last.svg". */
+void claim_name_beside(struct buffer *name, const char *path, const char *word);
+
 enum claim_result { CLAIM_TAKEN, CLAIM_BUSY, CLAIM_FAILED };
 
 /* First moves a crash's record aside, to the name that it then leaves in `kept`. */

@@ -105,14 +105,23 @@ static enum claim_result take_claim(struct output *output, struct model *model,
     return result;
 }
 
-static bool save_profile(struct output *output, const struct model *model, struct error *error) {
+/* Scripts wait for the file to appear, so only a run's whole profile goes under its name. */
+static bool save_profile(struct output *output, const struct model *model, bool is_partial,
+                         struct error *error) {
     struct selector selector = {0};
     struct selection selection;
     if (!subject_choose(&selector.subject, model, NULL, NULL, error))
         return false;
     selection_init(&selection);
     selection_update(&selection, &selector);
-    bool is_saved = save_selection(&selection, output->path, error);
+    struct buffer partial = {0};
+    claim_name_beside(&partial, output->path, CLAIM_PARTIAL);
+    bool is_saved = save_selection(&selection, is_partial ? partial.items : output->path, error);
+    if (is_saved && !is_partial && output->has_partial)
+        unlink(partial.items);
+    if (is_saved)
+        output->has_partial = is_partial;
+    array_free(&partial);
     selection_free(&selection);
     output->has_written |= is_saved;
     return is_saved;
@@ -123,7 +132,7 @@ static void save_meanwhile(struct output *output, struct model *model, int64_t n
     struct error ignored;
     int64_t began = clock_now();
     if (take_claim(output, model, &ignored) == CLAIM_TAKEN)
-        save_profile(output, model, &ignored);
+        save_profile(output, model, output->main_pid, &ignored);
     int64_t pause = CLAMP(now / PAUSES_IN_A_RUN, LEAST_SAVE_PAUSE_MS, MOST_SAVE_PAUSE_MS),
             cost = (clock_now() - began) / MILLISECOND;
     output->next_write = now + MAX(pause, cost * PAUSE_FOR_COST);
@@ -182,7 +191,8 @@ void output_write(struct output *output, struct model *model, bool is_final) {
         output->is_open = !is_final;
     } else {
         /* Also for a recording that broke off: there may be room again by now. */
-        is_written = await_claim(output, model) && save_profile(output, model, &output->failure);
+        is_written =
+            await_claim(output, model) && save_profile(output, model, false, &output->failure);
     }
     if (is_written)
         output->failure.message[0] = '\0';

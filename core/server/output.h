@@ -1,5 +1,5 @@
-/* PROFTOP_OUTPUT: a recording that grows as the host runs, or a profile that is written now and
- * then, and when it ends. Either is there even if the collector is killed. */
+/* PROFTOP_OUTPUT: a recording that grows as the host runs, or a profile that is written when it
+ * ends, and under another name now and then. Either is there even if the collector is killed. */
 #pragma once
 
 #include "core/collect/sampler.h"
@@ -8,7 +8,7 @@
 
 struct output {
     char *path; /* Absolute; NULL for none. */
-    bool is_recording, is_open, is_stream, has_written;
+    bool is_recording, is_open, is_stream, has_written, has_partial;
     bool has_crash;
     pid_t main_pid; /* 0 while no process is left. */
     struct recording recording;

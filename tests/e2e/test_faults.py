@@ -125,9 +125,8 @@ class RingFaults(HostCase):
         host = self.start_serving(env={"PROFTOP_OUTPUT": "out.folded"})
         self.order(host, "abandon")
         self.order(host, "work")
-        collector = collector_of(host.socket)
         host.kill()
-        wait_until(lambda: not is_running(collector), "the collector to go")
+        wait_until((self.dir / "out.folded").exists, "the output")
         self.assertIn("after_the_fault", (self.dir / "out.folded").read_text())
 
 

@@ -288,7 +288,9 @@ class CrashRecords(ServiceCase):
         for extension in "proftop", "folded":
             with self.subTest(extension):
                 host, collector = self.serve(f"last.{extension}")
-                wait_until(lambda: self.holds_the_crash(f"last.{extension}"), "a first write")
+                name = "last.proftop" if extension == "proftop" else "last.partial.folded"
+                wait_until(lambda: self.holds_the_crash(name), "a first write")
+                self.assertFalse((self.dir / "last.folded").exists())
                 os.kill(collector, signal.SIGKILL)
                 host.kill()
                 self.assert_kept(collector, extension)
