@@ -45,8 +45,8 @@ static long make_call(const struct seccomp_call *call, struct cage *cage) {
         return_from_signal();
         return 0;
     case SYS_clone:
-        return clone(leave, cage->stack + sizeof cage->stack, a[0] & ~CSIGNAL, NULL) < 0 ? -errno
-                                                                                         : 0;
+        return __clone(leave, cage->stack + sizeof cage->stack, a[0] & ~CSIGNAL, NULL) < 0 ? -errno
+                                                                                           : 0;
     case SYS_exit:
         kernel(SYS_wait4, -1, &status, __WALL, NULL);
         if (status)

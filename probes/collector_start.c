@@ -101,8 +101,8 @@ static int keep_collector(void *value) {
     struct launch *launch = value;
     bool stays = launch->keeper_stays;
     kernel(SYS_setsid);
-    if (clone(become_collector, launch->collector_stack + HELPER_STACK_BYTES,
-              CLONE_VM | CLONE_VFORK | SIGCHLD, launch) < 0)
+    if (__clone(become_collector, launch->collector_stack + HELPER_STACK_BYTES,
+                CLONE_VM | CLONE_VFORK | SIGCHLD, launch) < 0)
         launch->error = -EAGAIN;
     if (stays) {
         close_from(0);
@@ -154,8 +154,8 @@ int collector_start(const char *program, const struct endpoint *endpoint,
     /* None of the host's handlers may run in a helper. */
     uint64_t all = ~UINT64_C(0), mask = 0;
     kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
-    int keeper = clone(keep_collector, launch->keeper_stack + HELPER_STACK_BYTES,
-                       launch->keeper_stays ? 0 : CLONE_VM | CLONE_VFORK, launch);
+    int keeper = __clone(keep_collector, launch->keeper_stack + HELPER_STACK_BYTES,
+                         launch->keeper_stays ? 0 : CLONE_VM | CLONE_VFORK, launch);
     if (keeper < 0)
         launch->error = -errno;
     else if (!launch->keeper_stays)

@@ -3,9 +3,11 @@
 
 #include "probes/kernel.h"
 
+#include <aio.h>
 #include <dlfcn.h>
 #include <malloc.h>
 #include <mqueue.h>
+#include <netdb.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -26,6 +28,9 @@ void __longjmp_chk(sigjmp_buf target, int value) __attribute__((noreturn));
 int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size);
 int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                 const sigset_t *mask, size_t size);
+
+/* clone, by the name that sanitizers leave alone: they take it for a fork. */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
 /* A version is given where libc has an older function of that name which behaves otherwise. Such a
  * hook is exported under that version alone (libproftop.map), so older callers pass it by. */
@@ -53,6 +58,7 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     X(poll, "") X(__poll_chk, "") X(ppoll, "") X(__ppoll_chk, "") X(select, "") X(pselect, "") \
     X(pause, "") X(sigsuspend, "") X(msgrcv, "") X(msgsnd, "") X(nanosleep, "") \
     X(clock_nanosleep, "") X(thrd_sleep, "") X(usleep, "") X(sleep, "") \
+    X(aio_suspend, "") X(gai_suspend, "") \
     X(execve, "") X(execv, "") X(execvp, "") X(execvpe, "") X(fexecve, "") X(execveat, "") \
     X(posix_spawn, "GLIBC_2.15") X(posix_spawnp, "GLIBC_2.15") \
     X(fork, "") X(popen, "") X(system, "") \

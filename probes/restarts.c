@@ -7,13 +7,17 @@
 
 #include <linux/futex.h>
 
-/* The host's own count is read last, so that a handler which runs during the check is seen too. */
+/* A handler that was set behind the hooks' back is missed if a sample comes just as it returns. To
+ * most calls that is as if it had run just before them, but one that unblocks signals exists to
+ * rule that out. The host's count is read last, so that a handler which runs meanwhile is seen too.
+ */
 bool restart_is_due(struct restart *restart, int error) {
     const struct thread_slot *slot = restart->slot;
-    if (error != EINTR || !slot || slot->own_signals == restart->own_signals || muted)
+    if (error != EINTR || !slot || slot->interruptions == restart->interruptions || muted)
         return false;
-    restart->own_signals = slot->own_signals;
-    if (!signal_handlers_are_all_wrapped() || slot->host_signals != restart->host_signals)
+    restart->interruptions = slot->interruptions;
+    if ((restart->unblocks && !signal_handlers_are_wrapped(~UINT64_C(0))) ||
+        slot->host_signals != restart->host_signals)
         return false;
     errno = restart->saved_errno;
     return true;
@@ -43,9 +47,10 @@ static int milliseconds_left(const struct restart *restart, int whole) {
         outcome;                                                            \
     })
 
-#define WITH_TIMESPEC(timeout, call)                                        \
+#define WITH_TIMESPEC(timeout, mask, call)                                  \
     ({                                                                      \
         struct restart restart = restart_prepare(timeout);                  \
+        restart.unblocks = (mask) != NULL;                                  \
         const struct timespec *left = (timeout);                            \
         struct timespec rest;                                               \
         __typeof__(call) outcome;                                           \
@@ -67,17 +72,39 @@ EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size
 
 EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                  const sigset_t *mask) {
-    return WITH_TIMESPEC(timeout, NEXT(ppoll)(fds, count, left, mask));
+    return WITH_TIMESPEC(timeout, mask, NEXT(ppoll)(fds, count, left, mask));
 }
 
 EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                        const sigset_t *mask, size_t size) {
-    return WITH_TIMESPEC(timeout, NEXT(__ppoll_chk)(fds, count, left, mask, size));
+    return WITH_TIMESPEC(timeout, mask, NEXT(__ppoll_chk)(fds, count, left, mask, size));
 }
 
 EXPORT int pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors,
                    const struct timespec *timeout, const sigset_t *mask) {
-    return WITH_TIMESPEC(timeout, NEXT(pselect)(count, reads, writes, errors, left, mask));
+    return WITH_TIMESPEC(timeout, mask, NEXT(pselect)(count, reads, writes, errors, left, mask));
+}
+
+EXPORT int aio_suspend(const struct aiocb *const requests[], int count,
+                       const struct timespec *timeout) {
+    return WITH_TIMESPEC(timeout, NULL, NEXT(aio_suspend)(requests, count, left));
+}
+
+EXPORT int aio_suspend64(const struct aiocb64 *const requests[], int count,
+                         const struct timespec *timeout) {
+    return aio_suspend((const struct aiocb *const *)requests, count, timeout);
+}
+
+EXPORT int gai_suspend(const struct gaicb *const requests[], int count,
+                       const struct timespec *timeout) {
+    struct restart restart = restart_prepare(timeout);
+    struct timespec left;
+    int result = NEXT(gai_suspend)(requests, count, timeout);
+    while (result == EAI_INTR && timeout && restart_is_due(&restart, EINTR)) {
+        left = time_left(&restart, *timeout);
+        result = NEXT(gai_suspend)(requests, count, &left);
+    }
+    return result;
 }
 
 /* It leaves the time that is left in its timeout. */
@@ -91,7 +118,7 @@ EXPORT int pause(void) {
 }
 
 EXPORT int sigsuspend(const sigset_t *mask) {
-    return RESTARTING(NEXT(sigsuspend)(mask));
+    return RESTARTING_WITH_MASK(true, NEXT(sigsuspend)(mask));
 }
 
 EXPORT ssize_t msgrcv(int queue, void *message, size_t size, long type, int flags) {
@@ -177,6 +204,7 @@ EXPORT unsigned sleep(unsigned seconds) {
 
 long restarts_syscall(long number, const long a[6]) {
     const struct timespec *timeout = (void *)a[3];
+    const void *mask = NULL;
     switch (number) {
     case SYS_poll:
         return WITH_MILLISECONDS((int)a[2], next.syscall(number, a[0], a[1], left));
@@ -190,20 +218,23 @@ long restarts_syscall(long number, const long a[6]) {
         break;
     case SYS_futex:
         if (((int)a[1] & FUTEX_CMD_MASK) == FUTEX_WAIT)
-            return WITH_TIMESPEC(timeout, next.syscall(number, a[0], a[1], a[2], left, a[4], a[5]));
+            return WITH_TIMESPEC(timeout, NULL,
+                                 next.syscall(number, a[0], a[1], a[2], left, a[4], a[5]));
         break;
     /* These have a deadline or no timeout, or leave the time that is left in it. */
     case SYS_select:
-    case SYS_pselect6:
-    case SYS_ppoll:
     case SYS_pause:
-    case SYS_rt_sigsuspend:
     case SYS_msgrcv:
     case SYS_msgsnd:
+        break;
+    case SYS_pselect6:
+    case SYS_ppoll:
+    case SYS_rt_sigsuspend:
     case SYS_io_pgetevents:
+        mask = (void *)a[number == SYS_rt_sigsuspend ? 0 : number == SYS_ppoll ? 3 : 5];
         break;
     default:
         return next.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     }
-    return RESTARTING(next.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]));
+    return RESTARTING_WITH_MASK(mask, next.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]));
 }

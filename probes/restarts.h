@@ -10,9 +10,10 @@
 /* The calling thread as it was before a call. */
 struct restart {
     const struct thread_slot *slot; /* NULL where no sample can come. */
-    uint32_t own_signals, host_signals;
+    uint32_t interruptions, host_signals;
     int saved_errno;
     int64_t began;
+    bool unblocks; /* The call has a signal mask of its own. */
 };
 
 /* `is_timed` is for a call that does not say how much of its time is left. */
@@ -20,7 +21,7 @@ static inline struct restart restart_prepare(bool is_timed) {
     const struct thread_slot *slot = self.slot;
     if (!slot || slot->timer == NO_TIMER)
         return (struct restart){0};
-    return (struct restart){slot, slot->own_signals, slot->host_signals, errno,
+    return (struct restart){slot, slot->interruptions, slot->host_signals, errno,
                             is_timed ? kernel_now() : 0};
 }
 
@@ -29,9 +30,11 @@ static inline struct restart restart_prepare(bool is_timed) {
 bool restart_is_due(struct restart *restart, int error);
 
 /* For a call that fails with -1 and can be made again as it is. */
-#define RESTARTING(call)                                                    \
+#define RESTARTING(call) RESTARTING_WITH_MASK(false, call)
+#define RESTARTING_WITH_MASK(has_mask, call)                                \
     ({                                                                      \
         struct restart restart = restart_prepare(false);                    \
+        restart.unblocks = (has_mask);                                      \
         __typeof__(call) outcome;                                           \
         while ((outcome = (call)) == -1 && restart_is_due(&restart, errno)) \
             continue;                                                       \

@@ -33,6 +33,7 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(kill, FOR_PROBES, SPARE, {NO_PID, SIGURG}),
     CALL(kill, FOR_PROBES, SPARE, {NO_PID, 0}),
     CALL(rt_sigreturn, FOR_PROBES, VITAL),
+    CALL(rt_sigpending, FOR_PROBES, SPARE, {0, 8}),
     CALL(nanosleep, FOR_PROBES, SPARE),
     CALL(sigaltstack, FOR_PROBES, VITAL),
     CALL(timer_create, FOR_PROBES, SPARE, {CLOCK_THREAD_CPUTIME_ID}),
@@ -118,7 +119,6 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(openat, FOR_OUTPUT, SPARE, {AT_FDCWD, 0, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666}),
     CALL(fdatasync, FOR_OUTPUT, SPARE, {NO_FD}),
     CALL(rename, FOR_OUTPUT, SPARE),
-    CALL(rt_sigpending, FOR_OUTPUT, SPARE, {0, 8}),
     {.purpose = FOR_NOTHING},
 };
 

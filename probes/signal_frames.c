@@ -1,29 +1,37 @@
 #include "probes/signal_frames.h"
 
+#include "probes/go_runtime.h"
 #include "probes/signal_stacks.h"
 
-enum {
-    /* Less than any signal frame, and more than placing one takes. */
-    PLACING_BYTES = 1024,
-    /* sigreturn installs the frame's uc_stack, unless that has a flag which the kernel refuses. */
-    FLAG_NOT_TO_RESTORE = 0x100,
-};
+/* Less than any signal frame, and more than placing one takes. */
+enum { PLACING_BYTES = 1024 };
 
-static _Atomic bool lends_stack;
-
-void signal_frames_lend_stack(void) {
-    lends_stack = true;
+/* Go would have given a thread that runs goroutines an alternate stack, had it not found ours. */
+static bool belongs_to_go(const struct delivery *delivery, uintptr_t pointer) {
+    const struct thread_slot *slot = delivery->slot;
+    return go_runtime_owns(host_handlers[delivery->entry]) ||
+           (go_runtime_is_present() && !slot->host_signal_stack.ss_size &&
+            (pointer < slot->stack_low || pointer >= slot->stack_high));
 }
 
-/* Returns the frame itself where the host's stack has no room for it. */
-static uintptr_t destination(const struct thread_slot *slot, uintptr_t frame, uintptr_t pointer) {
-    const stack_t *host = &slot->host_signal_stack;
+/* Returns the frame itself where it must stay, or the host's stack has no room for it. */
+static uintptr_t destination(const struct delivery *delivery, uintptr_t pointer) {
+    const stack_t *host = &delivery->slot->host_signal_stack;
+    uintptr_t frame = delivery->frame;
+    if (belongs_to_go(delivery, pointer) || !cpu_frame_is_movable(frame))
+        return frame;
     if (!host->ss_size)
-        return lends_stack ? frame : cpu_frame_below(frame, pointer - RED_ZONE_BYTES);
+        return cpu_frame_below(frame, pointer - RED_ZONE_BYTES);
     uintptr_t moved = cpu_frame_below(frame, signal_stack_holds(host, pointer)
                                                  ? pointer - RED_ZONE_BYTES
                                                  : (uintptr_t)host->ss_sp + host->ss_size);
     return signal_stack_holds(host, moved) ? moved : frame;
+}
+
+static void show_host_stack(const struct thread_slot *slot, uintptr_t frame) {
+    stack_t *shown = &cpu_frame_context(frame)->uc_stack;
+    *shown = signal_stacks_of_host(slot);
+    shown->ss_flags |= STACK_NOT_TO_RESTORE;
 }
 
 static bool find_interrupted(const struct delivery *delivery, struct delivery *earlier) {
@@ -50,19 +58,22 @@ static uintptr_t place(const struct delivery *delivery) {
         (is_nested &&
          (!find_interrupted(delivery, &earlier) || (pointer = place(&earlier)) == earlier.frame)))
         return frame;
-    uintptr_t moved = destination(delivery->slot, frame, pointer);
+    uintptr_t moved = destination(delivery, pointer);
     if (moved == frame)
         return frame;
     cpu_copy_frame(moved, frame);
-    ucontext_t *context = cpu_frame_context(moved);
-    context->uc_stack = signal_stacks_of_host(delivery->slot);
-    context->uc_stack.ss_flags |= FLAG_NOT_TO_RESTORE;
+    show_host_stack(delivery->slot, moved);
     if (is_nested)
-        cpu_enter_handler(context, &earlier, pointer);
+        cpu_enter_handler(cpu_frame_context(moved), &earlier, pointer);
     return moved;
 }
 
 uintptr_t signal_frames_place(const struct delivery *delivery) {
     delivery->slot->host_signals++;
-    return place(delivery);
+    const stack_t ours = threads_signal_stack(delivery->slot);
+    if (signal_stack_holds(&ours, delivery->frame))
+        return place(delivery);
+    if (cpu_frame_is_movable(delivery->frame))
+        show_host_stack(delivery->slot, delivery->frame);
+    return delivery->frame;
 }

@@ -8,6 +8,3 @@
 
 /* Called by a handler's entry. Returns the frame to run the handler on. */
 uintptr_t signal_frames_place(const struct delivery *delivery);
-/* For a runtime that has taken our stack for its own: in a thread with no alternate stack of the
- * host's, handlers then stay on ours. */
-void signal_frames_lend_stack(void);

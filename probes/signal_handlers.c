@@ -1,8 +1,9 @@
 #include "probes/signal_handlers.h"
 
+#include "probes/go_runtime.h"
 #include "probes/next.h"
-#include "probes/signal_frames.h"
 #include "probes/signals.h"
+#include "probes/x86_64_signals.h"
 
 /* Only ever added to, so an entry means one handler for good, in any thread and after any fork. */
 SPARSE void *_Atomic host_handlers[HANDLER_ENTRIES];
@@ -34,14 +35,6 @@ void *signal_handlers_unwrap(void *handler) {
     return is_entry(handler) ? host_handlers[entry_number(handler)] : handler;
 }
 
-/* Go asks the kernel for each thread's alternate stack, and insists that its handlers run there. It
- * may come in any library, so know it by its action for preempting goroutines. */
-static void notice_go(int number, unsigned long flags, uint64_t mask) {
-    const unsigned long go_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-    if (number == SIGURG && (flags & go_flags) == go_flags && (mask & signal_bit(SIGWINCH)))
-        signal_frames_lend_stack();
-}
-
 static bool has_bare_handler(int number, struct kernel_action *action) {
     return number != CANCEL_SIGNAL && number != SAMPLE_SIGNAL &&
            kernel_sigaction(number, NULL, action) == 0 && is_bare_function(action->handler);
@@ -51,7 +44,7 @@ void signal_handlers_wrap(int number) {
     struct kernel_action action = {0};
     if (!has_bare_handler(number, &action))
         return;
-    notice_go(number, action.flags, action.mask);
+    go_runtime_notice(number, action.handler, action.flags);
     action.handler = wrap(action.handler);
     kernel_sigaction(number, &action, NULL);
 }
@@ -61,10 +54,10 @@ void signal_handlers_wrap_all(void) {
         signal_handlers_wrap(number);
 }
 
-bool signal_handlers_are_all_wrapped(void) {
+bool signal_handlers_are_wrapped(uint64_t signals) {
     struct kernel_action action = {0};
     for (int number = 1; number < NSIG; number++)
-        if (has_bare_handler(number, &action))
+        if ((signals & signal_bit(number)) && has_bare_handler(number, &action))
             return false;
     return true;
 }
@@ -81,7 +74,7 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
     if (action) {
         wrapped = *action;
         wrapped.sa_handler = wrap(action->sa_handler);
-        notice_go(number, (unsigned)action->sa_flags, action->sa_mask.__val[0]);
+        go_runtime_notice(number, action->sa_handler, (unsigned)action->sa_flags);
         if (is_filled_by_hand(&wrapped))
             wrapped.sa_mask.__val[0] &= ~signal_bit(SAMPLE_SIGNAL);
     }

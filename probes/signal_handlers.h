@@ -8,7 +8,7 @@
 /* For a handler that was set without the hooks. */
 void signal_handlers_wrap(int number);
 void signal_handlers_wrap_all(void);
-/* False where some handler would run without our noticing. */
-bool signal_handlers_are_all_wrapped(void);
+/* False where the handler of one of these would run without our noticing. */
+bool signal_handlers_are_wrapped(uint64_t signals);
 /* Gives anything but an entry back as it is. */
 void *signal_handlers_unwrap(void *handler);

@@ -67,7 +67,12 @@ int signal_stacks_change(const stack_t *stack, stack_t *old) {
     /* The kernel judges the host's stack by having it for a moment, in which no signal may come. */
     if (takes_over)
         kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
-    int result = NEXT(sigaltstack)(stack, old);
+    int saved_errno = errno, result = NEXT(sigaltstack)(stack, old);
+    if (result != 0 && errno == EINVAL && stack && (stack->ss_flags & STACK_NOT_TO_RESTORE)) {
+        errno = saved_errno;
+        result = NEXT(sigaltstack)(
+            &(stack_t){stack->ss_sp, stack->ss_flags & ~STACK_NOT_TO_RESTORE, stack->ss_size}, old);
+    }
     if (result == 0 && old && is_ours(slot, old))
         *old = shown;
     if (result == 0 && takes_over)

@@ -4,6 +4,9 @@
 
 #include "probes/thread_slots.h"
 
+/* sigreturn installs a frame's uc_stack, unless that has a flag which the kernel refuses. */
+enum { STACK_NOT_TO_RESTORE = 0x100 };
+
 /* These three are for the calling thread. */
 
 void signal_stacks_install(struct thread_slot *slot);

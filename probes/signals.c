@@ -1,5 +1,6 @@
 #include "probes/signals.h"
 
+#include "probes/signal_handlers.h"
 #include "probes/timers.h"
 
 #define ACTION_HAS_RESTORER 0x04000000
@@ -31,7 +32,17 @@ static void pass_on(siginfo_t *signal, ucontext_t *context) {
     handler(SAMPLE_SIGNAL, signal, context);
 }
 
+/* Not where a handler that we cannot see is about to end the call as well. */
+static bool has_interrupted_call(const ucontext_t *context) {
+    uint64_t pending = 0;
+    if (muted || !cpu_call_is_interrupted(context))
+        return false;
+    kernel(SYS_rt_sigpending, &pending, sizeof pending);
+    return signal_handlers_are_wrapped(pending & ~context->uc_sigmask.__val[0]);
+}
+
 static void on_signal(int number, siginfo_t *signal, void *value) {
+    cpu_allow_misalignment();
     ucontext_t *context = value;
     struct thread_slot *slot = timers_sender(signal);
     if (!slot) {
@@ -39,7 +50,7 @@ static void on_signal(int number, siginfo_t *signal, void *value) {
         return;
     }
     handlers_running++;
-    slot->own_signals++;
+    slot->interruptions += has_interrupted_call(context);
     /* A raw system call may have replaced our stack. Such a runtime may have replaced the thread's
      * local storage too, so leave the thread alone. */
     if (context->uc_stack.ss_sp != threads_signal_stack(slot).ss_sp)

@@ -26,8 +26,8 @@ struct thread_slot {
 
     bool has_signal_stack;
     stack_t host_signal_stack; /* What the host believes it has set; no size for none. */
-    /* Runs of our handler, and of the host's. */
-    _Atomic uint32_t own_signals, host_signals;
+    /* System calls that a sample has interrupted, and runs of the host's handlers. */
+    _Atomic uint32_t interruptions, host_signals;
 
     /* From the creator to the new thread. */
     void *routine, *argument;

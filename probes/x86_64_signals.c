@@ -95,19 +95,23 @@ static uintptr_t fpu_state_of(uintptr_t frame) {
     return (uintptr_t)cpu_frame_context(frame)->uc_mcontext.fpregs;
 }
 
-static size_t fpu_bytes_of(uintptr_t frame) {
-    const struct _fpx_sw_bytes *note = (const void *)(fpu_state_of(frame) + FPU_NOTE_OFFSET);
-    return note->magic1 == FP_XSTATE_MAGIC1 ? note->extended_size : sizeof(struct _libc_fpstate);
+static const struct _fpx_sw_bytes *fpu_note_of(uintptr_t frame) {
+    return (const void *)(fpu_state_of(frame) + FPU_NOTE_OFFSET);
+}
+
+bool cpu_frame_is_movable(uintptr_t frame) {
+    return fpu_state_of(frame) > frame && fpu_note_of(frame)->magic1 == FP_XSTATE_MAGIC1;
 }
 
 uintptr_t cpu_frame_below(uintptr_t frame, uintptr_t top) {
-    uintptr_t fpu_state = (top - fpu_bytes_of(frame)) & ~(uintptr_t)(FPU_ALIGNMENT - 1);
+    uintptr_t fpu_state =
+        (top - fpu_note_of(frame)->extended_size) & ~(uintptr_t)(FPU_ALIGNMENT - 1);
     return fpu_state - (fpu_state_of(frame) - frame);
 }
 
 void cpu_copy_frame(uintptr_t to, uintptr_t from) {
     size_t fpu_offset = fpu_state_of(from) - from;
-    cpu_copy((void *)to, (const void *)from, fpu_offset + fpu_bytes_of(from));
+    cpu_copy((void *)to, (const void *)from, fpu_offset + fpu_note_of(from)->extended_size);
     cpu_frame_context(to)->uc_mcontext.fpregs = (fpregset_t)(to + fpu_offset);
 }
 

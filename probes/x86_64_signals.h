@@ -32,6 +32,8 @@ static inline ucontext_t *cpu_frame_context(uintptr_t frame) {
 
 /* Fills in a delivery that `context` stopped before its entry had written it. */
 bool cpu_find_early_delivery(const ucontext_t *context, struct delivery *delivery);
+/* False for an emulator's frame, such as valgrind's, which has more to it than we could know. */
+bool cpu_frame_is_movable(uintptr_t frame);
 /* Where the kernel would have put this frame, on a stack that is free below `top`. */
 uintptr_t cpu_frame_below(uintptr_t frame, uintptr_t top);
 void cpu_copy_frame(uintptr_t to, uintptr_t from);
@@ -39,3 +41,19 @@ void cpu_copy_frame(uintptr_t to, uintptr_t from);
 void cpu_enter_handler(ucontext_t *context, const struct delivery *delivery, uintptr_t frame);
 /* A shadow stack would not let one delivery finish another. */
 bool cpu_has_shadow_stack(void);
+
+/* Whether a signal has just made a system call fail, or will once sigreturn has made the kernel
+ * forget how to restart it. */
+static inline bool cpu_call_is_interrupted(const ucontext_t *context) {
+    greg_t result = context->uc_mcontext.gregs[REG_RAX];
+    return result == -EINTR || result == SYS_restart_syscall;
+}
+
+/* A handler inherits the flag that makes unaligned accesses fault; sigreturn puts it back. */
+static inline void cpu_allow_misalignment(void) {
+    __asm__ volatile("lea -128(%%rsp), %%rsp\n pushf\n andl $~0x40000, (%%rsp)\n popf\n"
+                     "lea 128(%%rsp), %%rsp"
+                     :
+                     :
+                     : "cc", "memory");
+}

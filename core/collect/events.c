@@ -129,6 +129,7 @@ static void on_thread_end(struct process *process, const struct record *record) 
         return;
     memcpy(name, record->payload, sizeof name - 1);
     thread_rename(process, thread, name);
+    thread->has_told_end = true;
     thread->cpu_clock = MAX(thread->cpu_clock, believable_cpu(process, thread, record->amount));
     thread_end(process, thread, CLAMP((int64_t)record->detail, thread->account.born, clock_now()));
 }
@@ -253,8 +254,10 @@ static void on_exit_or_stop(struct process *process, const struct record *record
     if (record->subject < MAX_AMOUNT)
         process->cpu_clock = MAX(process->cpu_clock, (int64_t)record->subject);
     memcpy(&process->exited_at, record->payload, sizeof process->exited_at);
-    if (thread)
-        thread->cpu_clock = MAX(thread->cpu_clock, believable_cpu(process, thread, record->amount));
+    if (!thread)
+        return;
+    thread->has_told_end = true;
+    thread->cpu_clock = MAX(thread->cpu_clock, believable_cpu(process, thread, record->amount));
 }
 
 static void (*const handlers[EVENT_TYPE_COUNT])(struct process *, const struct record *) = {

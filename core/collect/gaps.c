@@ -8,6 +8,7 @@
 
 /* Less than this in a process is the odd moment between two states, not worth a notice. */
 #define NOTABLE_CPU (50 * MILLISECOND)
+#define NOTABLE_WAITS (250 * MILLISECOND)
 
 enum { NOTABLE_SHARE_DIVISOR = 25 };
 
@@ -76,6 +77,12 @@ void gaps_explain_short_threads(struct sampler *sampler, int64_t amount) {
     if ((sampler->short_threads.unsampled += amount) > NOTABLE_CPU && sampler->model->sampler)
         model_notice(sampler->model, "Perf events miss the shortest threads and processes, so "
                                      "their CPU time has no stack. Use --sampler timer.");
+}
+
+void gaps_explain_brief_waits(struct process *process, int64_t amount) {
+    if ((process->probes & PROBE_OFFCPU) && (process->unseen_waits += amount) > NOTABLE_WAITS)
+        tell(process, "many threads end before a look finds them parked, so some time off the CPU "
+                      "has no stack. A higher --hz finds more.");
 }
 
 void gaps_explain_lockstep(const struct process *process) {

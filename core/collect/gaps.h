@@ -10,6 +10,8 @@ void gaps_explain_unsampled(struct process *process, const struct thread *thread
  */
 void gaps_explain_unseen(struct process *process, int64_t amount);
 void gaps_explain_short_threads(struct sampler *sampler, int64_t amount);
+/* For time off the CPU of a thread that ended before any look found it parked. */
+void gaps_explain_brief_waits(struct process *process, int64_t amount);
 void gaps_explain_lockstep(const struct process *process);
 /* Notices a thread that runs only between the kernel's ticks. */
 void gaps_check_ticks(const struct process *process, struct thread *thread);

@@ -68,7 +68,7 @@ struct process {
     int64_t cpu_of_threads, cpu_unexplained;
     /* What threads ran before we met them; and what none of them explained at the last tick. */
     int64_t cpu_before_rows, cpu_unseen;
-    int64_t unsampled, swept_at, refreshed_at;
+    int64_t unsampled, unseen_waits, swept_at, refreshed_at;
     bool is_refreshing, was_told_no_access;
 
     bool has_ended, is_retired, says_farewell, was_stopped;

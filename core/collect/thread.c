@@ -128,6 +128,8 @@ void thread_sample(struct process *process, struct thread *thread, stack_id stac
                               : time_account_sample(account, stack, cpu_clock);
     thread->cpu_clock = MAX(thread->cpu_clock, cpu_clock);
     thread->parks_since_sample = 0;
+    /* A young sample already stands for what follows it. */
+    thread->likely_rest = is_young ? 0 : MIN(weight, sampler_period_ns(process->sampler)) / 2;
     /* Perf events reach few short threads, and those speak for the rest. */
     if (!is_young && process->has_probes && cpu_clock < THREAD_YOUTH)
         pool_of(process, thread)->debt.stack = stack;
@@ -216,6 +218,14 @@ void thread_end(struct process *process, struct thread *thread, int64_t ended) {
                          ? 0
                          : MIN(slack, THREAD_YOUTH + 3 * sampler_period_ns(process->sampler)));
     int64_t rest = thread->cpu_clock - account->cpu_credited;
+    /* Of one that was killed as it ran, the clock is known only up to its last sample. */
+    bool was_cut_off =
+        process->has_probes && !thread->has_told_end &&
+        (!thread->state || thread->needs_observing || thread_state_wants_cpu(thread->state));
+    if (was_cut_off && account->last_cpu_stack)
+        rest = MAX(rest, thread->likely_rest);
+    else if (was_cut_off && process->cpu_sampler == SAMPLER_PERF && process->exit_status != 0)
+        process->counts.lost++;
     struct pool *pool = pool_of(process, thread);
     if (account->last_cpu_stack && thread->cpu_clock - account->cpu_at_birth >= THREAD_YOUTH) {
         credit_cpu(process, thread, account->last_cpu_stack, 0, MAX(rest, 0));
@@ -235,5 +245,8 @@ void thread_end(struct process *process, struct thread *thread, int64_t ended) {
     struct settlement settlement = {ended, thread->cpu_clock, thread->schedule.delay_ns,
                                     .fallback = sampler_no_stack(process->sampler)};
     credit_off_cpu(process, thread, &settlement);
+    array_each (credit, &process->sampler->credits)
+        if (credit->stack == settlement.fallback && process->has_probes)
+            gaps_explain_brief_waits(process, credit->weight);
     proc_close(&thread->task, false);
 }

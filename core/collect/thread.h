@@ -35,11 +35,13 @@ struct thread {
     unsigned renames;
     bool is_gone, was_gone; /* From /proc; and so at the last tick too. */
     bool has_ended;
+    bool has_told_end; /* Its probes gave its CPU clock as it ended. */
     uint64_t routine;
     stack_id created_by;
 
     struct time_account account;
     int64_t cpu_clock;
+    int64_t likely_rest; /* What it will have run past its last sample, on average. */
     struct schedule schedule;
     int64_t faults, voluntary_switches;
     struct {

@@ -103,6 +103,13 @@ HAZARDS = [
         compiler="clang",
         flags=["-fsanitize=address"],
     ),
+    Hazard(
+        "tsan_clang",
+        "hazards/resets_all_signal_handlers.c",
+        compiler="clang",
+        flags=["-fsanitize=thread"],
+        env={"TSAN_OPTIONS": "symbolize=0"},
+    ),
     # The loader and unwinding
     Hazard("cxx_exception_storm", "hazards/cxx_exception_storm.cc"),
     Hazard("dl_iterate_phdr_storm", "hazards/dl_iterate_phdr_storm.c"),
@@ -129,6 +136,8 @@ HAZARDS = [
     Hazard("sigurg_handlers_and_masks", "hazards/sigurg_handlers_and_masks.c"),
     Hazard("sigurg_out_of_band", "hazards/sigurg_out_of_band.c"),
     Hazard("go_async_preemption", "hazards/go_async_preemption.go"),
+    Hazard("alignment_checks", "hazards/alignment_checks.c"),
+    Hazard("handler_behind_the_hooks", "hazards/ignored_signals_during_waits.c", args=["profil"]),
     Hazard("uses_every_signal", "hazards/uses_every_signal.c"),
     # Stacks
     Hazard("deep_recursion", "hazards/deep_recursion.c"),

@@ -57,9 +57,16 @@ class Joins(StoppedCollectorCase):
 
 class Children(harness.TestCase):
     def test_children_that_never_join_are_counted(self):
-        said = self.proftop("record", "-o", "a.folded", "--", build_host("faults/children.c"), "bare")
+        program = build_host("faults/children.c")
+        said = self.proftop("record", "-o", "a.folded", "--", program, "bare")
         self.assertEqual(lost_in(said.stderr), 3)
         self.assertIn("child processes were not watched", said.stderr)
+
+    def test_short_children_that_are_killed_keep_their_time(self):
+        program = build_host("faults/children.c")
+        done = self.proftop("record", "--sampler", "timer", "-o", "a.proftop", "--", program, "die")
+        found = self.report("a.proftop").cum("job") / 1e9
+        self.assertAlmostEqual(found / self_measured(done.stdout)["job"], 1, delta=0.15)
 
     def test_a_shell_script_loses_none(self):
         script = "for i in 1 2 3 4 5; do /bin/true | cat; (sleep 0.01 &); missing 2>&-; done; true"
@@ -108,7 +115,6 @@ class Attaching(RecordingCase):
         tell(host, "")
         stacks = self.end(host)
         self.assertLess(share(stacks, lambda stack: NO_STACK in stack), 25, host.recorder.output())
-
 
     @needs("unshare", "mount")
     @unittest.skipUnless(IS_ROOT, "needs root")

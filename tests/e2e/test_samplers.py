@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import harness
-from harness import build_host, parse_folded, total_under
+from harness import build_host, total_under
 from recorded import CUT, NO_STACK, share
 from samplers import PARANOIA, needs_kernel_samples, needs_perf_events
 from terminal import ScreenCase
@@ -143,9 +143,9 @@ class WithTimer(SamplerCase):
     def test_each_job_is_under_the_name_that_its_thread_had(self):
         self.run_host(self.sampler, "answers/renamed_per_job.c", flags=["--hz", 250])
         for kind, least in ("cpu", 90), ("offcpu", 75):
-            text = self.proftop("record", "-t", kind, "--group", "thread", "-o", "-", self.recording)
+            stacks = self.folded("-t", kind, "--group", "thread", self.recording)
             for name in "small", "large":
-                job = {s: n for s, n in parse_folded(text.stdout).items() if f"{name}_job" in s}
+                job = {s: n for s, n in stacks.items() if f"{name}_job" in s}
                 named = share(job, lambda stack: stack[0].startswith(f"[{name}"))
                 self.assertGreater(named, least, (kind, job))
 
@@ -166,10 +166,12 @@ class WithPerf(WithTimer):
     sampler = "perf"
 
     def test_shares(self):
-        truth = self.run_host("perf", "answers/cpu_split.c", 6, flags=["--hz", 499], privileged=True)
+        flags = ["--hz", 499]
+        truth = self.run_host("perf", "answers/cpu_split.c", 6, flags=flags, privileged=True)
         found = self.report(self.recording)
         for function, spent in truth.items():
-            self.assertAlmostEqual(found.share(function), 100 * spent / sum(truth.values()), delta=3)
+            expected = 100 * spent / sum(truth.values())
+            self.assertAlmostEqual(found.share(function), expected, delta=3)
         self.assertAlmostEqual(found.total / 1e9 / sum(truth.values()), 1, delta=0.03)
 
     def test_short_threads(self):

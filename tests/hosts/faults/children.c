@@ -1,6 +1,7 @@
 /* Starts children in ways that could lose them. By argument:
  *   burst    after a line of input, 600 at once, which each compute for 3 ms
  *   bare     three without the environment, by posix_spawn; and one that cannot be started
+ *   die      300 in turn, which each compute for 6 ms and are killed
  *   pidfd    one by pidfd_spawn, which goes on after its parent has left */
 #include "../answers/answer.h"
 
@@ -9,7 +10,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-enum { BURST = 600, BARE = 3 };
+enum { BURST = 600, BARE = 3, DYING = 300 };
 
 NAMED static void job(double seconds) {
     COMPUTE(seconds);
@@ -41,6 +42,13 @@ int main(int argc, char **argv) {
         job(0.3);
     } else if (has_argument(argv, "burst")) {
         burst();
+    } else if (has_argument(argv, "die")) {
+        for (int i = 0; i < DYING; i++, wait(NULL))
+            if (fork() == 0) {
+                job(0.006);
+                raise(SIGKILL);
+            }
+        printf("job %f\n", DYING * 0.006);
     } else if (has_argument(argv, "bare")) {
         CHECK(posix_spawn(&child, "/missing", NULL, NULL, again, environ) != 0, "it started");
         for (int i = 0; i < BARE; i++) {

@@ -10,7 +10,7 @@ int main(void) {
     CHECK(child >= 0, "fork: %m");
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-        int cut = wait_in_turns(1.3);
+        int cut = wait_in_turns(1.3, true);
         CHECK(cut == 0, "a stop ended %d waits", cut);
         _exit(0);
     }

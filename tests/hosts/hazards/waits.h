@@ -4,6 +4,7 @@
 
 #include "../host.h"
 
+#include <aio.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <semaphore.h>
@@ -44,7 +45,7 @@ static struct timespec deadline_by(clockid_t clock) {
 }
 
 static bool timed_out(long result) {
-    bool did = result < 0 && errno == ETIMEDOUT;
+    bool did = result < 0 && (errno == ETIMEDOUT || errno == EAGAIN);
     errno = 0;
     return did;
 }
@@ -64,7 +65,14 @@ static bool timed_out(long result) {
     } while (0)
 
 /* Returns how many waits were cut short, and says which. */
-static int wait_in_turns(double seconds) {
+static int wait_in_turns(double seconds, bool with_masks) {
+    static char byte;
+    static struct aiocb request = {.aio_buf = &byte, .aio_nbytes = 1};
+    const struct aiocb *requests[] = {&request};
+    int silent[2];
+    CHECK(pipe(silent) == 0, "pipe: %m");
+    request.aio_fildes = silent[0];
+    CHECK(aio_read(&request) == 0, "aio_read: %m");
     int cut = 0, word = 0;
     sigset_t mask;
     sem_t never;
@@ -73,17 +81,18 @@ static int wait_in_turns(double seconds) {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
     for (double end = now() + seconds; now() < end;) {
         WAIT(select(0, NULL, NULL, NULL, &(struct timeval){.tv_usec = WAIT_MS * 1000L}) == 0);
-        WAIT(pselect(0, NULL, NULL, NULL, &time, &mask) == 0);
+        WAIT(pselect(0, NULL, NULL, NULL, &time, with_masks ? &mask : NULL) == 0);
         WAIT(poll(NULL, 0, WAIT_MS) == 0);
         WAIT(ppoll(NULL, 0, &time, NULL) == 0);
         WAIT(UNTIL_ALARM(pause()));
-        WAIT(UNTIL_ALARM(sigsuspend(&mask)));
+        WAIT(UNTIL_ALARM(with_masks ? sigsuspend(&mask) : pause()));
         WAIT(nanosleep(&time, &time) == 0);
         WAIT(usleep(WAIT_MS * 1000) == 0);
         WAIT(thrd_sleep(&time, NULL) == 0);
         WAIT(clock_nanosleep(CLOCK_MONOTONIC, 0, &time, NULL) == 0);
         WAIT(clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &monotonic, NULL) == 0);
         WAIT(timed_out(sem_timedwait(&never, &real)));
+        WAIT(timed_out(aio_suspend(requests, 1, &time)));
         WAIT(syscall(SYS_nanosleep, &time, NULL) == 0);
         WAIT(syscall(SYS_poll, NULL, 0L, (long)WAIT_MS) == 0);
         WAIT(syscall(SYS_ppoll, NULL, 0L, &time, NULL, 0L) == 0);
