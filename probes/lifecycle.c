@@ -8,8 +8,8 @@
 #include "probes/heap.h"
 #include "probes/modules.h"
 #include "probes/next.h"
-#include "probes/signal_stacks.h"
 #include "probes/prior_filters.h"
+#include "probes/signal_stacks.h"
 #include "probes/signals.h"
 #include "probes/site_key.h"
 #include "probes/timers.h"
@@ -275,6 +275,8 @@ EXPORT void _Exit(int status) {
 static void before_fork(void) {
     struct ring_header *ring = state_ring();
     parent_pid = image.pid;
+    /* Or every child would look these up anew, at the price of several page faults. */
+    (void)NEXT(execve), (void)NEXT(execvp), (void)NEXT(sigaction), (void)NEXT(_exit);
     forking_unit_before_fork();
     if (ring) {
         sampling = ring->settings;

@@ -1,10 +1,12 @@
 #include "probes/next.h"
 
 #include "probes/state.h"
+#include "probes/symbol_search.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <link.h>
+#include <stddef.h>
 
 struct next_functions next;
 SPARSE struct image image;
@@ -25,20 +27,33 @@ static void *look_up(const char *name, const char *version) {
     return function;
 }
 
+static bool is_needed_at_once(size_t offset) {
+    return offset <= offsetof(struct next_functions, LAST_EAGER_FUNCTION);
+}
+
 void next_resolve(void) {
     int saved_errno = errno;
-    bool was_busy = self.is_busy;
+    bool was_busy = self.is_busy, is_lazy = symbol_search_is_possible();
     self.is_busy = true;
     const char *name = spellings;
-    for (size_t offset = 0; *name; offset += sizeof(void *)) {
+    for (size_t offset = 0; *name && (!is_lazy || is_needed_at_once(offset));
+         offset += sizeof(void *)) {
         const char *version = name + strlen(name) + 1;
         void **function = (void **)((char *)&next + offset);
         if (!*function)
-            *function = look_up(name, version);
+            *function = is_lazy ? symbol_search_next(name) : look_up(name, version);
         name = version + strlen(version) + 1;
     }
     self.is_busy = was_busy;
     errno = saved_errno;
+}
+
+void *next_find(void *function, const char *name) {
+    void **place = function;
+    if (is_needed_at_once((size_t)((char *)place - (char *)&next)) ||
+        !(*place = symbol_search_next(name)))
+        next_resolve();
+    return *place;
 }
 
 static int find_range(struct dl_phdr_info *object, size_t size, void *context) {

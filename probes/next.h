@@ -38,7 +38,8 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
 #define NEXT_FUNCTIONS(X) \
     X(malloc, "") X(free, "") X(calloc, "") X(realloc, "") X(posix_memalign, "") \
     X(aligned_alloc, "") X(memalign, "") X(valloc, "") X(pvalloc, "") \
-    X(mmap, "") X(munmap, "") X(mremap, "") X(mprotect, "") X(mlockall, "") \
+    X(mmap, "") X(syscall, "") \
+    X(munmap, "") X(mremap, "") X(mprotect, "") X(mlockall, "") \
     X(pthread_mutex_lock, "") X(pthread_mutex_trylock, "") X(pthread_mutex_timedlock, "") \
     X(pthread_mutex_clocklock, "") X(pthread_mutex_unlock, "") \
     X(pthread_rwlock_rdlock, "") X(pthread_rwlock_tryrdlock, "") \
@@ -62,8 +63,11 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
     X(execve, "") X(execv, "") X(execvp, "") X(execvpe, "") X(fexecve, "") X(execveat, "") \
     X(posix_spawn, "GLIBC_2.15") X(posix_spawnp, "GLIBC_2.15") \
     X(fork, "") X(popen, "") X(system, "") \
-    X(_exit, "") X(dlclose, "") X(prctl, "") X(syscall, "")
+    X(_exit, "") X(dlclose, "") X(prctl, "")
 // clang-format on
+
+/* Those up to here are looked up together, since their hooks call them without a test. */
+#define LAST_EAGER_FUNCTION syscall
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -77,10 +81,14 @@ struct next_functions {
 
 extern struct next_functions next __attribute__((visibility("hidden")));
 
-/* Looks them all up; the library's constructor does so, unless a hook is called before it. */
+/* Looks up those that cannot wait for their first use; the library's constructor does so, unless a
+ * hook is called before it. */
 void next_resolve(void);
+/* `function` is a member of `next`. */
+void *next_find(void *function, const char *name);
 
-#define NEXT(name) (LIKELY(next.name) ? next.name : (next_resolve(), next.name))
+#define NEXT(name) \
+    (LIKELY(next.name) ? next.name : (__typeof__(next.name))next_find(&next.name, #name))
 
 /* The executable range of the loaded object that holds an address. */
 struct code_range {

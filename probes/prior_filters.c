@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 /* How many filters are known to allow the probes, in two digits so that it can be changed in place.
@@ -32,7 +33,9 @@ static unsigned number_in(const char *text) {
 /* Not by prctl, which a filter may forbid, unless there is no /proc. Linux counts from 5.9 on. */
 static unsigned count_filters(void) {
     struct text_file status;
-    if (!text_file_open(&status, "/proc/thread-self/status"))
+    /* Filters are a thread's own. The shorter path costs the kernel half as much. */
+    if (!text_file_open(&status,
+                        __libc_single_threaded ? "/proc/self/status" : "/proc/thread-self/status"))
         return kernel(SYS_prctl, PR_GET_SECCOMP) == 0 ? 0 : UNCOUNTED;
     const char *line, *mode = NULL, *count = NULL;
     while (!mode && (line = text_file_line(&status)))

@@ -1,0 +1,11 @@
+/* Finds what dlsym(RTLD_NEXT) would, in the hash tables of the objects that came with the program.
+ * It takes no lock and calls nothing, so a hook can look its function up when it is first used,
+ * even in a signal handler, and a short command pays for none that it does not use. */
+#pragma once
+
+#include <stdbool.h>
+
+/* False where we were loaded later, or an object after us has only the older kind of table. */
+bool symbol_search_is_possible(void);
+/* The default version; NULL where there is none. */
+void *symbol_search_next(const char *name);
