@@ -72,6 +72,7 @@ static void study_timer_sample(struct process *process, struct thread *thread,
         return;
     thread->lockstep = thread->lockstep ?: memory_zeroed(1, sizeof *thread->lockstep);
     thread->is_in_lockstep = lockstep_sample(thread->lockstep, &memory);
+    process->wants_other_sampler |= thread->is_in_lockstep;
     if (thread->is_in_lockstep)
         gaps_explain_lockstep(process);
 }

@@ -9,12 +9,21 @@ enum {
     FOR = 10,
     AGAINST = -60,
     DRIFT = -1,
-    SUSPICION = 35,
+    SUSPICION = 25,
     VERDICT = 210,
     VERDICT_IF_REFUTED = 320,
     /* After this many the thread may be somewhere else altogether. */
     COMPARISONS_PER_COPY = 64,
+    /* A rhythm is most often there from the start. Later, few readings are spent on it. */
+    EAGER_LOOKS = 64,
+    LOOKS_PER_READING = 6,
 };
+
+bool lockstep_wants_reading(struct lockstep *lockstep, bool is_dear) {
+    lockstep->looks++;
+    return lockstep->is_suspicious || (lockstep->looks < EAGER_LOOKS && !is_dear) ||
+           lockstep->looks % LOOKS_PER_READING == 0;
+}
 
 void lockstep_read_between_ticks(struct lockstep *lockstep, const uint64_t *words) {
     for (size_t i = 0; i < lockstep->count; i++)
@@ -24,6 +33,7 @@ void lockstep_read_between_ticks(struct lockstep *lockstep, const uint64_t *word
 
 static void take_copy(struct lockstep *lockstep, const struct stack_memory *stack) {
     *lockstep = (struct lockstep){.start = stack->start,
+                                  .looks = lockstep->looks,
                                   .count = MIN(stack->size / sizeof(uint64_t), LOCKSTEP_WORDS)};
     memcpy(lockstep->words, stack->bytes, lockstep->count * sizeof(uint64_t));
 }

@@ -18,9 +18,11 @@ struct lockstep {
     bool was_refuted[LOCKSTEP_WORDS]; /* It has differed at a tick alone. */
     int16_t scores[LOCKSTEP_WORDS];
     bool has_reading, is_suspicious;
-    unsigned comparisons;
+    unsigned comparisons, looks;
 };
 
+/* Asked at each look at the running thread; `is_dear` where a reading costs more. */
+bool lockstep_wants_reading(struct lockstep *lockstep, bool is_dear);
 /* `words` are the `count` at `start`, read while the thread ran. */
 void lockstep_read_between_ticks(struct lockstep *lockstep, const uint64_t *words);
 /* Returns true once there is no doubt. */

@@ -50,8 +50,7 @@ static void plan_next_look(struct process *process, struct thread *thread, int64
     bool is_suspect = watches_for_lockstep(process, thread) && thread->lockstep->is_suspicious &&
                       thread_state_wants_cpu(thread->state);
     /* Its waits for a CPU after waking are hardly ever found parked. */
-    bool is_telling =
-        is_suspect || (thread_is_short_of_cpu(thread) && now - thread->blocked_at < TICK_INTERVAL);
+    bool is_telling = is_suspect || thread_waits_after_waking(thread);
     double part_of_rate = is_telling ? 1
                                      : CLAMP(RATE_PER_PARKED_SHARE * (1 - thread->running_share),
                                              1.0 / MOST_THINNING, 1);
@@ -85,10 +84,12 @@ static void look(struct process *process, struct thread *thread) {
         note_change(thread, &seen, now);
         if (thread->renames > 1)
             thread_read_stat(process, thread, &(struct task_stat){0});
-        if (!thread_state_wants_cpu(seen.state))
+        if (!thread_state_wants_cpu(seen.state)) {
             thread->parks_since_sample++;
-        else if (!seen.is_off_cpu && watches_for_lockstep(process, thread))
+            thread->blocked_at = now;
+        } else if (watches_for_lockstep(process, thread)) {
             observe_between_ticks(process, thread);
+        }
     } else {
         half *= 2;
     }

@@ -133,28 +133,37 @@ static stack_id find_parked_stack(const struct process *process, const struct th
     return STACK_EMPTY;
 }
 
-/* /proc says "running" of a thread on a CPU, of one that was preempted, and of one that was woken
- * and is still in the call that it blocked in. Its counts of switches tell them apart: only on a
- * CPU has it arrived once more than it has left, and the last to grow says how it left. Where both
- * have grown, its stack does. */
-static struct observation observe_running(struct process *process, struct thread *thread) {
+/* Only a thread on a CPU has arrived at one once more often than it has left. */
+bool observe_is_off_cpu(struct thread *thread) {
     struct task_status status;
-    if (!thread_is_short_of_cpu(thread) || !proc_read_status(&thread->task, &status))
-        return (struct observation){STATE_RUNNING};
-    int64_t blocks = status.voluntary_switches - thread->blocks,
-            preemptions = status.forced_switches - thread->preemptions;
+    if (!proc_read_status(&thread->task, &status))
+        return false;
+    bool has_counts = thread->blocks || thread->preemptions;
+    if (has_counts && status.voluntary_switches != thread->blocks)
+        thread->blocked_at = thread->looked_at;
     thread->blocks = status.voluntary_switches;
     thread->preemptions = status.forced_switches;
-    bool is_off_cpu = thread->schedule.slices <= thread->blocks + thread->preemptions;
-    if (blocks)
-        thread->blocked_at = thread->looked_at;
-    if (blocks || preemptions) {
-        stack_id found = blocks && is_off_cpu ? find_parked_stack(process, thread) : STACK_EMPTY;
-        thread->woken_in = found ?: preemptions ? STACK_EMPTY : thread->account.last_parked_stack;
+    return thread->schedule.slices <= thread->blocks + thread->preemptions;
+}
+
+/* /proc says "running" of a thread on a CPU, of one that was preempted, and of one that was woken
+ * and is still in the call that it blocked in. Which of its counts of switches has grown says how
+ * it last left a CPU. Where both have, its stack does. */
+static struct observation observe_running(struct process *process, struct thread *thread) {
+    if (!thread_waits_after_waking(thread))
+        return (struct observation){STATE_RUNNING};
+    bool is_off_cpu = observe_is_off_cpu(thread);
+    bool has_blocked = thread->blocks != thread->judged_blocks,
+         was_preempted = thread->preemptions != thread->judged_preemptions;
+    thread->judged_blocks = thread->blocks;
+    thread->judged_preemptions = thread->preemptions;
+    if (has_blocked || was_preempted) {
+        stack_id found =
+            has_blocked && is_off_cpu ? find_parked_stack(process, thread) : STACK_EMPTY;
+        thread->woken_in = found ?: was_preempted ? STACK_EMPTY : thread->account.last_parked_stack;
     }
     stack_id stack = is_off_cpu ? thread->woken_in : STACK_EMPTY;
-    return (struct observation){stack ? STATE_RUNNABLE : STATE_RUNNING, stack,
-                                .is_off_cpu = is_off_cpu};
+    return (struct observation){stack ? STATE_RUNNABLE : STATE_RUNNING, stack};
 }
 
 void observe_between_ticks(struct process *process, struct thread *thread) {
@@ -162,7 +171,10 @@ void observe_between_ticks(struct process *process, struct thread *thread) {
     uint64_t words[LOCKSTEP_WORDS];
     struct blocked_call call;
     size_t size = lockstep->count * sizeof *words;
-    if (size &&
+    /* Threads tend to be preempted at particular places, such as where they wake another. */
+    bool may_be_preempted = thread_is_short_of_cpu(thread);
+    if (size && lockstep_wants_reading(lockstep, may_be_preempted) &&
+        !(may_be_preempted && observe_is_off_cpu(thread)) &&
         read_memory(observe_call_tid(process, thread), lockstep->start, words, size) ==
             (ssize_t)size &&
         proc_read_call(&thread->task, &call) && call.is_running)

@@ -10,13 +10,14 @@ struct observation {
     stack_id stack;
     enum lock_kind lock_kind;
     uint64_t lock;
-    bool is_off_cpu; /* It wants a CPU, and is known to have none. */
 };
 
 /* The thread's schedule must just have been read; it is updated. */
 struct observation observe_thread(struct process *process, struct thread *thread);
 /* Reads the schedule, and returns whether the thread has run since it was last read. */
 bool observe_schedule(struct process *process, struct thread *thread);
+/* For a thread that wants a CPU; false also where that cannot be read. */
+bool observe_is_off_cpu(struct thread *thread);
 /* Reads the piece of a running thread's stack by which a lock-step is told. */
 void observe_between_ticks(struct process *process, struct thread *thread);
 /* The id that names a thread in our own system calls. */

@@ -33,7 +33,8 @@ struct process {
     bool has_probes;
     bool has_perf_events; /* It was attached to, and they tell of its code too. */
     enum cpu_sampler cpu_sampler;
-    int64_t image_since; /* When its program began, or joined. */
+    bool wants_other_sampler; /* Before the next tick. */
+    int64_t image_since;      /* When its program began, or joined. */
     uint32_t probes, troubles, troubles_told;
 
     ARRAY(struct thread *) threads, lively;

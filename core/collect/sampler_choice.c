@@ -93,6 +93,7 @@ static void hand_back(struct process *process, struct thread *thread) {
 }
 
 void sampler_choice_review(struct perf_events *events, struct process *process) {
+    process->wants_other_sampler = false;
     if (!process->has_probes || process->has_ended || process->cpu_sampler == SAMPLER_TIMER)
         return;
     if (process->cpu_sampler == SAMPLER_PERF) {

@@ -8,7 +8,7 @@
 
 #include "core/collect/perf_events.h"
 
-/* At a join. */
+/* At a join, and when the process wants it. */
 void sampler_choice_review(struct perf_events *events, struct process *process);
 /* After each tick. */
 void sampler_choice_review_all(struct perf_events *events);

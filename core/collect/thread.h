@@ -69,6 +69,7 @@ struct thread {
 
     /* Kept up only while it is short of a CPU: */
     int64_t blocks, preemptions, blocked_at;
+    int64_t judged_blocks, judged_preemptions; /* When `woken_in` was worked out. */
     stack_id woken_in; /* Where it last left a CPU by blocking, the stack of that call. */
     struct stack_marks *parked_marks;
 
@@ -100,6 +101,12 @@ bool thread_is_overdue(const struct process *process, const struct thread *threa
 /* Whether it has lately waited for a CPU, for more than a trace of the time that it ran. */
 static inline bool thread_is_short_of_cpu(const struct thread *thread) {
     return thread->recent.runnable_ns * 20 > thread->recent.cpu_ns;
+}
+
+/* Whether some of that may have been after it was woken. */
+static inline bool thread_waits_after_waking(const struct thread *thread) {
+    return thread_is_short_of_cpu(thread) &&
+           thread->looked_at - thread->blocked_at < 2 * TICK_INTERVAL;
 }
 
 /* Credits a CPU sample taken at `cpu_clock`. */

@@ -26,18 +26,12 @@ size_t tick_living_processes(const struct sampler *sampler) {
     return count;
 }
 
-/* /proc calls both running and runnable "R", but only a thread on a CPU has arrived at one once
- * more often than it has left. */
-static enum thread_state running_or_runnable(struct process *process, struct thread *thread) {
-    struct task_status status;
+/* /proc calls both running and runnable "R". */
+static enum thread_state running_or_runnable(struct thread *thread) {
     if (thread->schedule.delay_ns - thread->reported.delay_ns < TICK_INTERVAL / 20 &&
         thread->cpu_clock > thread->reported.cpu_clock)
         return STATE_RUNNING;
-    if (!proc_read_status(&thread->task, &status))
-        return STATE_RUNNING;
-    return thread->schedule.slices > status.voluntary_switches + status.forced_switches
-               ? STATE_RUNNING
-               : STATE_RUNNABLE;
+    return observe_is_off_cpu(thread) ? STATE_RUNNABLE : STATE_RUNNING;
 }
 
 static void refresh_thread(struct process *process, struct thread *thread, struct thread_row *row) {
@@ -48,7 +42,7 @@ static void refresh_thread(struct process *process, struct thread *thread, struc
         thread_read_stat(process, thread, &stat) && (stat.state == 'T' || stat.state == 't'))
         row->state = thread->state = thread->last_wait = STATE_STOPPED;
     if (thread_state_wants_cpu(row->state))
-        row->state = running_or_runnable(process, thread);
+        row->state = running_or_runnable(thread);
     if (process->sampler->now - thread->ran_at > SECOND && thread->task.tid != process->code.tid)
         proc_close(&thread->task, true);
     const struct thread *owner =

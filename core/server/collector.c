@@ -167,6 +167,8 @@ static void drain_rings(struct collector *collector) {
         struct process *process = *item;
         int64_t before = process->counts.ring_bytes;
         events_drain(process, false);
+        if (process->wants_other_sampler)
+            sampler_choice_review(&collector->perf, process);
         if (process->counts.ring_bytes - before > BUSY_RING_BYTES)
             collector->next_drain = sampler->now + BUSY_RING_PAUSE;
         if (process->says_farewell && !process->has_ended &&
