@@ -88,6 +88,17 @@ static int add_buffers(struct perf_events *events, int cpus, size_t bytes) {
     return error;
 }
 
+bool perf_events_reach_kernel(struct perf_events *events) {
+    if (!events->is_kernel_tried && call_trial_survives(SYS_perf_event_open)) {
+        int fd = open_event(events, (struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY}, 0, -1);
+        events->reaches_kernel = fd >= 0 && !events->sampler->is_perf_user_only;
+        if (fd >= 0)
+            close(fd);
+    }
+    events->is_kernel_tried = true;
+    return events->reaches_kernel;
+}
+
 bool perf_events_open(struct perf_events *events) {
     if (events->is_tried)
         return events->buffers.count;

@@ -35,7 +35,7 @@ struct perf_events {
     struct map inheritors; /* Threads that have events which reach their descendants. */
     ARRAY(pid_t) spawners; /* Some that have started others since the last tick. */
     int64_t short_period;
-    bool is_tried;
+    bool is_tried, is_kernel_tried, reaches_kernel;
     bool reports_code; /* Without probes, nothing else says what is mapped where. */
     int refusal;       /* The errno, where there are no buffers. */
     uint32_t stack_bytes;
@@ -46,6 +46,8 @@ struct perf_events {
     void *context;
 };
 
+/* Finds out without the buffers, which are locked memory. */
+bool perf_events_reach_kernel(struct perf_events *events);
 /* Sets up the buffers at the first call. Returns false where perf events are refused. */
 bool perf_events_open(struct perf_events *events);
 /* Starts sampling a thread on every CPU, or with errno set on none. */

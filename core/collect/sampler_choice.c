@@ -57,21 +57,21 @@ static bool needs_perf_events(const struct process *process, const struct thread
            ((process->troubles & TROUBLES_OF_TIMERS) && thread_is_overdue(process, thread));
 }
 
-static bool may_lose_nothing(const struct thread *thread) {
-    return !thread->perf.is_barred && thread->recent.switches < FEW_SWITCHES_PER_TICK;
+static bool may_lose_nothing(struct perf_events *events, const struct thread *thread) {
+    return !thread->perf.is_barred && thread->recent.switches < FEW_SWITCHES_PER_TICK &&
+           perf_events_reach_kernel(events);
 }
 
 static void hand_over(struct perf_events *events, struct process *process, struct thread *thread) {
     bool is_needed = needs_perf_events(process, thread);
     if (thread->cpu_clock - thread->account.cpu_at_birth < THREAD_YOUTH || !thread->recent.cpu_ns ||
-        thread->perf.is_refused || !(is_needed || may_lose_nothing(thread)) ||
+        thread->perf.is_refused || !(is_needed || may_lose_nothing(events, thread)) ||
         events->counters.count >= MAX_COUNTERS || !perf_events_open(events))
         return;
     _Atomic int32_t *standby =
         process->ring.header ? ring_perf_thread(process->ring.header, thread->own_tid) : NULL;
     if ((standby && *standby) ||
-        (!is_needed && (process->sampler->is_perf_user_only ||
-                        thread->perf.deepest_stack > events->stack_bytes / SHALLOW_STACK_DIVISOR)))
+        (!is_needed && thread->perf.deepest_stack > events->stack_bytes / SHALLOW_STACK_DIVISOR))
         return;
     thread->perf.is_refused =
         !perf_events_watch(events, observe_call_tid(process, thread), PERF_THREAD);

@@ -179,9 +179,10 @@ static void drain_rings(struct collector *collector) {
     }
 }
 
+/* A tick may have read a process's last word; it goes on only once drain_rings has ended it. */
 static void say_farewells(struct collector *collector, const char *complaint) {
     array_each (process, &collector->sampler.processes)
-        if ((*process)->says_farewell)
+        if ((*process)->says_farewell && ((*process)->has_ended || collector->model.end_reason))
             ring_header_say_farewell(*process, complaint);
 }
 
