@@ -2,8 +2,8 @@
  * syscall(), by which it can reach past any other hook. */
 #include "probes/lifecycle.h"
 #include "probes/next.h"
-#include "probes/restarts.h"
 #include "probes/prior_filters.h"
+#include "probes/restarts.h"
 #include "probes/seccomp.h"
 #include "probes/signal_handlers.h"
 #include "probes/signal_stacks.h"

@@ -17,7 +17,7 @@ static int (*profile_add)(void *profile, uintptr_t key, unsigned skip);
 static int (*profile_remove)(void *profile, uintptr_t key);
 static int (*gauge)(const char *name, void **gauge);
 
-#define FIND(name) (name = (__typeof__(name))dlsym(RTLD_DEFAULT, "proftop_" #name))
+#define FIND(name) ((name) = (__typeof__(name))dlsym(RTLD_DEFAULT, "proftop_" #name))
 
 static int pipe_ends[2];
 static size_t filler_bytes, bytes_read;

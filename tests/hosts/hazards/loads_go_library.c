@@ -28,7 +28,7 @@ static void *run(void *alternate) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    signal(SIGUSR1, note_frame);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_frame}, NULL);
     void *library = dlopen(argv[1], RTLD_NOW);
     CHECK(library && (go_work = dlsym(library, "Work")), "%s", dlerror());
     pthread_t thread = start(run, NULL);
