@@ -90,7 +90,7 @@ static int become_collector(void *value) {
     kernel(SYS_listen, VIEWERS_FD, ENDPOINT_BACKLOG);
     kernel(SYS_listen, JOINERS_FD, ENDPOINT_BACKLOG);
     launch->error =
-        kernel(SYS_execve, launch->arguments[0], launch->arguments, launch->environment);
+        kernel_regardless(SYS_execve, launch->arguments[0], launch->arguments, launch->environment);
     return 127;
 }
 

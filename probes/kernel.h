@@ -6,11 +6,26 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#define KERNEL_CALL(number, a, b, c, d, e, f, ...) \
-    cpu_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+/* A filter can reach every thread at once, so it must wait until none is about to make a call of
+ * ours. Each call is counted before it looks at the flag, and the flag is set before the count is
+ * read. */
+extern _Atomic bool kernel_is_barred __attribute__((visibility("hidden")));
+extern _Atomic int kernel_calls_under_way __attribute__((visibility("hidden")));
+
+static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f) {
+    kernel_calls_under_way++;
+    long result = kernel_is_barred ? -ENOSYS : cpu_syscall(number, a, b, c, d, e, f);
+    kernel_calls_under_way--;
+    return result;
+}
+
+#define KERNEL_CALL(function, number, a, b, c, d, e, f, ...) \
+    function(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 /* kernel(SYS_close, fd): returns a negated error number on failure. A call that may run after the
  * start must be listed in seccomp.c. */
-#define kernel(...) KERNEL_CALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define kernel(...) KERNEL_CALL(kernel_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+/* For a call that does not return, or that must be made whatever has been barred. */
+#define kernel_regardless(...) KERNEL_CALL(cpu_syscall, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 #define EXPORT __attribute__((visibility("default")))
 /* Keeps a large table apart, so that the small variables share a page: each page that a short

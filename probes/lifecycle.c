@@ -26,6 +26,10 @@
 
 /* The longest that an exit waits for PROFTOP_OUTPUT to be written. */
 enum { FAREWELL_TIMEOUT_MS = 2000 };
+/* The longest that a start waits for perf events. */
+enum { PERF_TIMEOUT_MS = 1000 };
+/* And that a new seccomp filter waits for our system calls in other threads. */
+enum { CALLS_TIMEOUT_MS = 2000 };
 
 /* std::terminate, which every C++ library has. */
 extern void _ZSt9terminatev(void) __attribute__((weak));
@@ -176,6 +180,15 @@ static void prepare_to_join(const struct settings *settings) {
         lasting_troubles |= TROUBLE_OWN_ALLOCATOR;
 }
 
+/* With no timer, all that ran before the collector was up would have no stack. Descendants inherit
+ * the events, and so need not wait. */
+static void await_perf_events(void) {
+    struct ring_header *ring = state_ring();
+    struct timespec timeout = kernel_timespec(PERF_TIMEOUT_MS * MS);
+    if (ring && !image.has_timers)
+        kernel(SYS_futex, &ring->is_sampled, FUTEX_WAIT, 0, &timeout);
+}
+
 enum proftop_status lifecycle_start(const struct settings *settings, char *problem, size_t size) {
     if (!image.pid || muted ||
         (is_loaded && !prior_filters_allow(settings->output ? FOR_OUTPUT : FOR_START))) {
@@ -197,8 +210,10 @@ enum proftop_status lifecycle_start(const struct settings *settings, char *probl
     }
     if (connection >= 0) {
         prepare_to_join(settings);
-        if (join(connection, is_loaded))
+        if (join(connection, is_loaded)) {
+            await_perf_events();
             return PROFTOP_OK;
+        }
         connection = -ECONNRESET;
     }
     snprintf(problem, size, "cannot use the socket %.200s: %s", settings->socket ?: endpoint.path,
@@ -233,6 +248,14 @@ void lifecycle_stop(void) {
     children_join = has_output = false;
 }
 
+/* The wait is bounded, since a call may be blocked, or have been left by a jump. */
+static void bar_system_calls(void) {
+    struct timespec pause = kernel_timespec(MS);
+    kernel_is_barred = true;
+    for (int waits = 0; kernel_calls_under_way > 0 && waits < CALLS_TIMEOUT_MS; waits++)
+        kernel_regardless(SYS_nanosleep, &pause, NULL);
+}
+
 void lifecycle_mute(enum trouble cause) {
     /* A child of vfork shares our memory, which is its parent's to change. */
     if (!muted && image.pid && !state_is_ours())
@@ -250,6 +273,7 @@ void lifecycle_mute(enum trouble cause) {
         signal_stacks_remove(self.slot);
     muted = true;
     children_join = false;
+    bar_system_calls();
 }
 
 static void on_exit_status(int status, void *unused) {
@@ -290,6 +314,7 @@ static void in_child(void) {
     if (muted || !parent_pid)
         return;
     image.pid = (int32_t)kernel(SYS_getpid);
+    kernel_calls_under_way = 0;
     has_output = false;
     threads_forked();
     api_forked();

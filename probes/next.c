@@ -11,7 +11,8 @@
 struct next_functions next;
 SPARSE struct image image;
 __thread struct local self;
-_Atomic bool muted, is_counter_banned;
+_Atomic bool muted, is_counter_banned, kernel_is_barred;
+_Atomic int kernel_calls_under_way;
 
 /* Run together rather than an array of pointers, which every process would have to relocate. */
 #define SPELL(name, version) #name "\0" version "\0"

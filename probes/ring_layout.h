@@ -185,6 +185,8 @@ struct ring_header {
     _Atomic uint32_t heartbeat;
     _Atomic uint32_t crowd; /* Processes that share the collector's budget for storms. */
     _Atomic uint32_t wants_farewell, farewell;
+    _Atomic uint32_t
+        is_sampled; /* Under "perf": the collector has opened its events, or failed to. */
     _Atomic uint32_t troubles;
     _Atomic uint32_t unloads_begun, unloads_done; /* Calls of dlclose. */
     _Atomic uint32_t spawns;                      /* Children started, which should join. */

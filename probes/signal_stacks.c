@@ -65,8 +65,8 @@ int signal_stacks_change(const stack_t *stack, stack_t *old) {
     bool takes_over = stack && !muted && kernel(SYS_gettid) == slot->tid;
     uint64_t all = ~UINT64_C(0), mask = 0;
     /* The kernel judges the host's stack by having it for a moment, in which no signal may come. */
-    if (takes_over)
-        kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    takes_over =
+        takes_over && kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask) == 0;
     int saved_errno = errno, result = NEXT(sigaltstack)(stack, old);
     if (result != 0 && errno == EINVAL && stack && (stack->ss_flags & STACK_NOT_TO_RESTORE)) {
         errno = saved_errno;
@@ -78,7 +78,7 @@ int signal_stacks_change(const stack_t *stack, stack_t *old) {
     if (result == 0 && takes_over)
         timers_hinder(slot, HINDRANCE_STACK, !take_over(slot));
     if (takes_over)
-        kernel(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+        kernel_regardless(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     return result;
 }
 

@@ -91,6 +91,18 @@ void gaps_explain_lockstep(const struct process *process) {
                   "auto goes over to them where the kernel allows it.");
 }
 
+void gaps_explain_rest(const struct sampler *sampler) {
+    struct model *model = sampler->model;
+    if (sampler->stackless_ns < MAX(sampler->cpu_ns / 4, sampler->kernel_tick))
+        return;
+    array_each (notice, &model->notices)
+        if (strstr(model_text(model, *notice), "no stack") ||
+            strstr(model_text(model, *notice), "only thread states"))
+            return;
+    model_notice(model, "Over a quarter of the CPU time has no stack, because it came in pieces "
+                        "too short for a sample.");
+}
+
 void gaps_check_ticks(const struct process *process, struct thread *thread) {
     /* A long system call holds samples back too, but its thread is not seen to block meanwhile. */
     enum { TELLING_PARKS = 10 };

@@ -13,6 +13,8 @@ void gaps_explain_short_threads(struct sampler *sampler, int64_t amount);
 /* For time off the CPU of a thread that ended before any look found it parked. */
 void gaps_explain_brief_waits(struct process *process, int64_t amount);
 void gaps_explain_lockstep(const struct process *process);
+/* At the end: for much CPU time with no stack, in pieces that were each too small for a notice. */
+void gaps_explain_rest(const struct sampler *sampler);
 /* Notices a thread that runs only between the kernel's ticks. */
 void gaps_check_ticks(const struct process *process, struct thread *thread);
 /* `cause` is an errno. */

@@ -136,6 +136,12 @@ bool ring_header_expects_children(struct process *process) {
     return spawns > process->spawns_joined;
 }
 
+void ring_header_say_sampled(struct process *process) {
+    struct ring_header *header = process->ring.header;
+    if (header && !atomic_exchange(&header->is_sampled, 1))
+        syscall(SYS_futex, &header->is_sampled, FUTEX_WAKE, INT32_MAX);
+}
+
 void ring_header_say_farewell(struct process *process, const char *complaint) {
     struct ring_header *header = process->ring.header;
     process->says_farewell = false;

@@ -16,5 +16,7 @@ void ring_header_read_meters(struct process *process, int64_t elapsed, bool has_
 track_id ring_header_custom_track(struct process *process, size_t index);
 /* Whether a child that it started a moment ago may yet join. */
 bool ring_header_expects_children(struct process *process);
+/* Lets a start that waits for perf events go on. */
+void ring_header_say_sampled(struct process *process);
 /* Lets an exit that waits for us go on. `complaint` may be empty. */
 void ring_header_say_farewell(struct process *process, const char *complaint);

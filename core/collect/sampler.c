@@ -44,6 +44,10 @@ void sampler_credit(struct sampler *sampler, struct entry entry) {
         period_tidy(period);
         sampler->tidy_entries = period->entries.count;
     }
+    if (entry.track == TRACK_CPU) {
+        sampler->cpu_ns += entry.value;
+        sampler->stackless_ns += entry.stack == sampler->no_stack ? entry.value : 0;
+    }
     array_push(&period->entries, entry);
 }
 
@@ -66,7 +70,8 @@ name_id sampler_name(struct sampler *sampler, const char *text) {
 }
 
 stack_id sampler_no_stack(struct sampler *sampler) {
-    return model_named_stack(sampler->model, FRAME_NAME_NO_STACK);
+    return sampler->no_stack =
+               sampler->no_stack ?: model_named_stack(sampler->model, FRAME_NAME_NO_STACK);
 }
 
 struct pool *sampler_pool(struct sampler *sampler, uint64_t key) {

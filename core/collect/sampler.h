@@ -46,6 +46,8 @@ struct sampler {
     struct {
         int64_t count, cpu_ns, unsampled;
     } short_threads;
+    int64_t cpu_ns, stackless_ns; /* All that has been credited. */
+    stack_id no_stack;
     bool is_perf_user_only;            /* The kernel keeps its own time out of perf events. */
     bool uses_perf_events, uses_timer; /* Which have given samples in this period. */
 

@@ -301,6 +301,8 @@ struct slice *tick_cut(struct sampler *sampler, int64_t own_cpu) {
     looks_pace(sampler, elapsed);
     sampler_flush_pools(sampler, is_final);
     spawns_count_missing(sampler, false);
+    if (is_final)
+        gaps_explain_rest(sampler);
     sampler_publish_choice(sampler);
     sampler_read(sampler, 0, SERIES_COST, own_cpu);
     apply_new_names(sampler);

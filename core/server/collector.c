@@ -58,6 +58,7 @@ static void on_process(void *context, struct process *process) {
     if (process->cpu_sampler == SAMPLER_PERF) {
         events_drain(process, false);
         sampler_choice_review(&collector->perf, process);
+        ring_header_say_sampled(process);
     }
     if (!collector->has_had_process)
         sampler_publish_choice(&collector->sampler);

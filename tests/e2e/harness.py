@@ -257,8 +257,9 @@ class Process(subprocess.Popen):  # type: ignore[type-arg]
 
     def stop(self) -> None:
         """Kills it and all that is left of its process group."""
-        with suppress(ProcessLookupError):
-            os.killpg(self.pid, signal.SIGKILL)
+        if self.returncode is None or not os.path.exists(f"/proc/{self.pid}"):
+            with suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
         self.wait()
         for pipe in filter(None, (self.stdin, self.stdout, self.stderr)):
             with suppress(OSError):
