@@ -38,10 +38,10 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
 #define NEXT_FUNCTIONS(X) \
     X(malloc, "") X(free, "") X(calloc, "") X(realloc, "") X(posix_memalign, "") \
     X(aligned_alloc, "") X(memalign, "") X(valloc, "") X(pvalloc, "") \
-    X(mmap, "") X(syscall, "") \
+    X(pthread_mutex_lock, "") X(pthread_mutex_unlock, "") X(mmap, "") X(syscall, "") \
     X(munmap, "") X(mremap, "") X(mprotect, "") X(mlockall, "") \
-    X(pthread_mutex_lock, "") X(pthread_mutex_trylock, "") X(pthread_mutex_timedlock, "") \
-    X(pthread_mutex_clocklock, "") X(pthread_mutex_unlock, "") \
+    X(pthread_mutex_trylock, "") X(pthread_mutex_timedlock, "") \
+    X(pthread_mutex_clocklock, "") \
     X(pthread_rwlock_rdlock, "") X(pthread_rwlock_tryrdlock, "") \
     X(pthread_rwlock_timedrdlock, "") X(pthread_rwlock_clockrdlock, "") \
     X(pthread_rwlock_wrlock, "") X(pthread_rwlock_trywrlock, "") \
@@ -66,7 +66,7 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
     X(_exit, "") X(dlclose, "") X(prctl, "")
 // clang-format on
 
-/* Those up to here are looked up together, since their hooks call them without a test. */
+/* Those up to here are looked up together, since the fast paths of their hooks never do it. */
 #define LAST_EAGER_FUNCTION syscall
 
 #pragma GCC diagnostic push
