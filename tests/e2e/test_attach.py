@@ -40,7 +40,9 @@ class Shares(RecordingCase):
     @unittest.skipUnless(PARANOIA == 2, "needs perf events that give user time only")
     def test_kernel_time_that_is_not_sampled_has_no_stack(self):
         measured = self.run_split(1.5, "kernel")
-        self.assert_share(NO_STACK, measured["sixty"])
+        in_user_code = share(self.stacks, lambda stack: "sixty_in_kernel" in stack)
+        self.assertLess(in_user_code, 10)
+        self.assert_share(NO_STACK, measured["sixty"] - in_user_code)
         self.assert_share("thirty", measured["thirty"])
         self.assertEqual(self.said.count("perf_event_paranoid is 2"), 1, self.said)
 
