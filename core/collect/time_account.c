@@ -98,9 +98,8 @@ void time_account_settle(struct time_account *account, const struct settlement *
      */
     int64_t runnable = !was_seen_parked && settlement->never_blocked ? off : off - unplaced;
     /* A thread that was woken and waits for a CPU is still in the call that it blocked in. */
-    int64_t preempted =
-        was_seen_parked ? CLAMP(account->seen_running - weight_of(&account->on_cpu), 0, runnable)
-                        : runnable;
+    int64_t seen_preempted = account->seen_running - weight_of(&account->on_cpu);
+    int64_t preempted = was_seen_parked ? CLAMP(seen_preempted, 0, runnable) : runnable;
     stack_id running_in = account->last_cpu_stack ?: account->last_parked_stack ?: settlement->fallback;
     int64_t placed = share_out(preempted, &account->on_cpu,
                                (struct sighting){running_in, STATE_RUNNABLE}, credits);
@@ -116,7 +115,8 @@ void time_account_settle(struct time_account *account, const struct settlement *
     }
     account->off_credited += placed;
     account->parked.count = account->on_cpu.count = 0;
-    account->seen_running = 0;
+    /* Looks are few, so they often overshoot; dropping that would favour the parked stacks. */
+    account->seen_running = CLAMP(seen_preempted - preempted, -runnable, runnable);
 }
 
 void time_account_free(struct time_account *account) {
