@@ -3,7 +3,6 @@
 #include "probes/thread_slots.h"
 
 #include <sys/prctl.h>
-#include <sys/uio.h>
 
 enum {
     /* 1,024 frames of 512 bytes. */
@@ -38,9 +37,7 @@ static size_t copy_readable_pages(uint8_t *to, uintptr_t from, size_t size) {
 /* Any thread can put a guard page anywhere, in ways that no hook sees. The kernel stops at the
  * first page that cannot be read, where a plain copy would fault. */
 static size_t copy_stack(uint8_t *to, uintptr_t from, size_t size) {
-    struct iovec local = {to, size}, remote = {(void *)from, size};
-    long copied =
-        kernel(SYS_process_vm_readv, self.tid ? self.tid : image.pid, &local, 1, &remote, 1, 0);
+    long copied = state_read_memory(to, (const void *)from, size);
     return copied >= 0         ? (size_t)copied
            : copied == -EFAULT ? 0
                                : copy_readable_pages(to, from, size);

@@ -32,8 +32,10 @@ static struct timespec time_left(const struct restart *restart, struct timespec 
 }
 
 static int milliseconds_left(const struct restart *restart, int whole) {
-    int64_t left = whole <= 0 ? 0 : whole - (kernel_now() - restart->began) / MS;
-    return whole <= 0 ? whole : left > 0 ? (int)left : 0;
+    if (whole <= 0)
+        return whole;
+    int64_t left = whole - (kernel_now() - restart->began) / MS;
+    return left > 0 ? (int)left : 0;
 }
 
 /* `call` takes its timeout from `left`. */

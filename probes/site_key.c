@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/uio.h>
 
 enum {
     /* Enough to get past the layers of a container in a build without inlining. */
@@ -45,9 +44,7 @@ static uint64_t mixed(uint64_t hash, uint64_t word) {
 }
 
 static size_t read_words(uintptr_t *words, const void *from, size_t count) {
-    struct iovec local = {words, count * sizeof *words}, remote = {(void *)from, local.iov_len};
-    long copied =
-        kernel(SYS_process_vm_readv, self.tid ? self.tid : image.pid, &local, 1, &remote, 1, 0);
+    long copied = state_read_memory(words, from, count * sizeof *words);
     return copied > 0 ? (size_t)copied / sizeof *words : 0;
 }
 

@@ -3,6 +3,8 @@
 
 #include "probes/kernel.h"
 
+#include <sys/uio.h>
+
 enum { HEAP_FILTER_SIZE = 65536, LEDGER_COUNT = 1024 };
 
 /* See ledger.c. */
@@ -63,6 +65,13 @@ static inline void state_report(enum trouble trouble) {
     struct ring_header *ring = state_ring();
     if (ring && !(ring->troubles & trouble))
         ring->troubles |= trouble;
+}
+
+/* Has the kernel copy our own memory, up to the first page that cannot be read. Returns the bytes,
+ * or a negated error. Through this thread, since the process's first one may have left. */
+static inline long state_read_memory(void *to, const void *from, size_t size) {
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    return kernel(SYS_process_vm_readv, self.tid ? self.tid : image.pid, &local, 1, &remote, 1, 0);
 }
 
 /* False in a child of vfork, which shares our memory, and in one that we were not told of. */

@@ -46,11 +46,17 @@ static struct thread *known_thread(const struct process *process, const struct r
 }
 
 /* A stack comes with the name that its thread had just then. */
+static void take_name(struct process *process, struct thread *thread,
+                      const struct ring_stack *stack) {
+    if (stack->thread_name[0])
+        thread_rename(process, thread, stack->thread_name);
+}
+
 static struct label label_of(struct process *process, const struct record *record) {
     struct thread *thread = known_thread(process, record);
     struct ring_stack stack;
-    if (thread && read_stack(record, &stack, &(struct stack_memory){0}) && stack.thread_name[0])
-        thread_rename(process, thread, stack.thread_name);
+    if (thread && read_stack(record, &stack, &(struct stack_memory){0}))
+        take_name(process, thread, &stack);
     return thread_label(process, thread);
 }
 
@@ -67,6 +73,7 @@ static void study_timer_sample(struct process *process, struct thread *thread,
     struct stack_memory memory;
     if (!read_stack(record, &stack, &memory))
         return;
+    take_name(process, thread, &stack);
     thread->perf.deepest_stack = MAX(thread->perf.deepest_stack, memory.size);
     if ((record->flags & EVENT_YOUNG) || thread->is_in_lockstep)
         return;
@@ -85,7 +92,6 @@ static void on_cpu(struct process *process, const struct record *record) {
     thread->is_announced = process->sampler->uses_timer = true;
     if (thread->perf.stage == PERF_LEAVING)
         thread->perf.stage = PERF_LEFT;
-    label_of(process, record);
     study_timer_sample(process, thread, record);
     thread_sample(process, thread, stack_of(process, record, 0),
                   believable_cpu(process, thread, record->amount), record->flags & EVENT_YOUNG);

@@ -58,11 +58,11 @@ static bool is_notable(struct process *process, int64_t amount) {
 }
 
 void gaps_explain_unsampled(struct process *process, const struct thread *thread, int64_t amount) {
-    /* Where perf events were refused, that has been said. */
     bool is_trace = thread_uses_perf_events(process, thread) &&
                     process->unsampled + amount < process->cpu_reported / NOTABLE_SHARE_DIVISOR;
-    if (is_notable(process, amount) && !is_trace &&
-        !(process->cpu_sampler == SAMPLER_PERF && !process->sampler->model->sampler))
+    /* A refusal of perf events has had its own notice. */
+    bool was_refused = process->cpu_sampler == SAMPLER_PERF && !process->sampler->model->sampler;
+    if (is_notable(process, amount) && !is_trace && !was_refused)
         tell(process, cause_of_unsampled(process, thread));
 }
 
@@ -169,8 +169,7 @@ void gaps_explain_troubles(struct process *process) {
         {TROUBLE_DISPATCH,
          "it has its system calls dispatched to a handler of its own, which would catch the "
          "probes' too, so they are off; it has only thread states and parked stacks, and CPU "
-         "stacks "
-         "where perf events are allowed."},
+         "stacks where perf events are allowed."},
         {TROUBLE_SILENT_COLLECTOR,
          "the collector stood still for two minutes while it ran, so the probes turned themselves "
          "off; it has only thread states and parked stacks until it is restarted."},
