@@ -25,7 +25,6 @@ RELATIVE = realpath --canonicalize-missing --no-symlinks --relative-to
 
 include probes/local.am
 include core/local.am
-include core/formats/local.am
 include tui/local.am
 include docs/man/local.am
 include tests/local.am

@@ -1,7 +1,7 @@
 /* What the parts of the public interface share. */
 #pragma once
 
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 #pragma GCC visibility push(default)
 #include "probes/proftop.h"

@@ -1,7 +1,7 @@
 /* Tells a new ring of what the program has defined through the public interface. */
 #pragma once
 
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 void custom_announce_profiles(void);
 void custom_announce_meters(void);

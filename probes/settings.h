@@ -1,7 +1,7 @@
 /* The settings, from the environment. Not for signal handlers. */
 #pragma once
 
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 #include <limits.h>
 

@@ -1,7 +1,7 @@
 /* All that the probes know of the processor. Everything here is safe in a signal handler. */
 #pragma once
 
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

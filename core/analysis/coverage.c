@@ -28,12 +28,12 @@ static bool is_turned_off(const struct model *model, const char *probe) {
 /* Goes by the last slice, whose readings are in order of process. */
 static struct omission survey_processes(const struct model *model, int32_t pid, bool is_heap) {
     struct omission omission = {0};
-    struct period period = {0};
+    struct batch batch = {0};
     size_t living = 0, omitted = 0;
     int32_t last_omitted = 0;
     if (model->history.slices.count)
-        slice_unpack(array_last(&model->history.slices), SLICE_READINGS, &period);
-    array_each (reading, &period.readings) {
+        slice_unpack(array_last(&model->history.slices), SLICE_READINGS, &batch);
+    array_each (reading, &batch.readings) {
         if (pid && reading->pid != pid)
             continue;
         living += reading->series == SERIES_THREADS;
@@ -45,7 +45,7 @@ static struct omission survey_processes(const struct model *model, int32_t pid, 
             omitted++;
         }
     }
-    period_free(&period);
+    batch_free(&batch);
     omission.is_partial = omitted && omitted < living;
     return omission;
 }
@@ -76,14 +76,14 @@ struct omission coverage_of_probe(const struct model *model, int32_t pid, const 
     return is_time ? (struct omission){0} : survey_processes(model, pid, is_heap);
 }
 
-struct omission coverage_of_subject(const struct subject *subject, int32_t pid) {
-    const struct measure *measure = subject_measure(subject);
+struct omission coverage_of_dataset(const struct dataset *dataset, int32_t pid) {
+    const struct measure *measure = dataset_measure(dataset);
     if (measure->track == TRACK_THREADS)
         return (struct omission){0};
-    struct omission first = coverage_of_probe(subject->model, pid, probe_of(measure->track));
+    struct omission first = coverage_of_probe(dataset->model, pid, probe_of(measure->track));
     if (!measure->extra_track)
         return first;
-    struct omission second = coverage_of_probe(subject->model, pid, probe_of(measure->extra_track));
+    struct omission second = coverage_of_probe(dataset->model, pid, probe_of(measure->extra_track));
     struct omission either = first.cause ? first : second;
     either.is_partial = either.cause && !(omission_is_total(first) && omission_is_total(second));
     return either;

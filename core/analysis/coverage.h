@@ -20,7 +20,7 @@ struct omission {
 /* `probe` is named as in PROFTOP_PROBES; NULL for what a program reports through the API. A `pid`
  * of 0 is all processes. */
 struct omission coverage_of_probe(const struct model *model, int32_t pid, const char *probe);
-struct omission coverage_of_subject(const struct subject *subject, int32_t pid);
+struct omission coverage_of_dataset(const struct dataset *dataset, int32_t pid);
 /* Why, and what to do about it, as a clause. There must be a cause. */
 struct error coverage_explain(struct omission omission);
 

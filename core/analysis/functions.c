@@ -5,7 +5,7 @@
 #include <ctype.h>
 
 struct counter {
-    int64_t flat[2], cum[2]; /* Of the subject and of the base. */
+    int64_t flat[2], cum[2]; /* Of the dataset and of the base. */
     const struct path *last; /* The path that `cum` last counted. */
 };
 
@@ -124,7 +124,7 @@ static int compare_lines(const void *left, const void *right) {
 }
 
 void functions_lines(const struct selection *selection, function_id function, line_totals *totals) {
-    const struct model *model = selection->selector.subject.model;
+    const struct model *model = selection->query.dataset.model;
     name_id name = names_find(&model->names, selection_name(selection, function));
     struct map positions = {0};
     ARRAY(const struct path *) last_paths = {0};
@@ -136,7 +136,7 @@ void functions_lines(const struct selection *selection, function_id function, li
             at++;
         if (path->is_base || at == path->depth)
             continue;
-        resolver_list_lines(model, path->stack, selection->selector.hides_inlined, &lines);
+        resolver_list_lines(model, path->stack, selection->query.hides_inlined, &lines);
         for (; at < lines.count; at++) {
             const struct source_line *line = lines.items[at];
             if (line->function != name || !line->line)

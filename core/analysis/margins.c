@@ -2,32 +2,32 @@
 
 #include <math.h>
 
-bool margins_select_variances(struct selector *selector, struct profile *profile) {
-    track_id track = subject_measure(&selector->subject)->variance_track;
+bool margins_select_variances(struct query *query, struct profile *profile) {
+    track_id track = dataset_measure(&query->dataset)->variance_track;
     /* The variance of a change is not the change of the variance. */
-    if (!track || selector->base.model || selector->as_change)
+    if (!track || query->base.model || query->as_change)
         return false;
-    *profile = *selector->subject.profile;
-    profile->measures[selector->subject.measure].track = track;
-    profile->measures[selector->subject.measure].extra_track = TRACK_NONE;
-    selector->subject.profile = profile;
+    *profile = *query->dataset.profile;
+    profile->measures[query->dataset.measure].track = track;
+    profile->measures[query->dataset.measure].extra_track = TRACK_NONE;
+    query->dataset.profile = profile;
     return true;
 }
 
 double margins_error(const struct selection *variances, int64_t sum) {
-    bool is_of_counts = subject_measure(&variances->selector.subject)->uses_count;
+    bool is_of_counts = dataset_measure(&variances->query.dataset)->uses_count;
     return sum > 0 ? sqrt((double)sum * (is_of_counts ? 1 : VALUE_VARIANCE_UNIT)) : 0;
 }
 
 void margins_init(struct margins *margins, const struct selection *selection) {
-    struct selector selector = selection->selector;
+    struct query query = selection->query;
     *margins = (struct margins){0};
     selection_init(&margins->variances);
-    margins->is_known = margins_select_variances(&selector, &margins->profile);
+    margins->is_known = margins_select_variances(&query, &margins->profile);
     if (!margins->is_known)
         return;
     function_totals totals = {0};
-    selection_update(&margins->variances, &selector);
+    selection_update(&margins->variances, &query);
     margins->total = margins_error(&margins->variances, margins->variances.total);
     functions_total(&margins->variances, &totals);
     array_cover(&margins->functions, margins->variances.functions.texts.count);

@@ -20,9 +20,9 @@ void margins_init(struct margins *margins, const struct selection *selection);
 void margins_free(struct margins *margins);
 struct margin margins_of(const struct margins *margins, const char *function);
 
-/* Turns a selector into one of its measure's variances, by way of `profile`, which must outlast
+/* Turns a query into one of its measure's variances, by way of `profile`, which must outlast
  * it. Returns false where there are none. */
-bool margins_select_variances(struct selector *selector, struct profile *profile);
+bool margins_select_variances(struct query *query, struct profile *profile);
 /* The standard error that a sum from such a selection stands for. */
 double margins_error(const struct selection *variances, int64_t sum);
 

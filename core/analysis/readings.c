@@ -4,21 +4,21 @@
 
 void readings_of_span(const struct model *model, struct span span, int32_t pid,
                       struct readings *readings) {
-    struct period period = {0};
+    struct batch batch = {0};
     *readings = (struct readings){0};
     for (size_t i = span.first; i < span.last; i++) {
-        slice_unpack(model->history.slices.items[i], SLICE_READINGS, &period);
+        slice_unpack(model->history.slices.items[i], SLICE_READINGS, &batch);
         if (i == span.first)
-            readings->range.from = period.from;
-        readings->range.to = period.to;
-        array_each (reading, &period.readings) {
+            readings->range.from = batch.from;
+        readings->range.to = batch.to;
+        array_each (reading, &batch.readings) {
             int64_t *value = &readings->values[reading->series];
             if ((!pid || reading->pid == pid || reading->series == SERIES_COST) &&
                 (model->catalog.series[reading->series].is_flow || i + 1 == span.last))
                 *value = wrapping_add(*value, reading->value);
         }
     }
-    period_free(&period);
+    batch_free(&batch);
 }
 
 void readings_of_range(const struct model *model, struct range range, int32_t pid,

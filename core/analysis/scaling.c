@@ -21,10 +21,10 @@ const char *scaling_name(enum base_scaling kind) {
     return words[kind].name;
 }
 
-int64_t scaling_whole_runs(const struct subject *subject) {
-    const struct model *model = subject->model;
+int64_t scaling_whole_runs(const struct dataset *dataset) {
+    const struct model *model = dataset->model;
     const struct history *history = &model->history;
-    struct span span = history_span(history, subject->range);
+    struct span span = history_span(history, dataset->range);
     /* A history that was cropped starts later than 0. */
     if (span.first || !span.last || span.last < history->slices.count ||
         history->slices.items[0]->from)
@@ -36,15 +36,15 @@ int64_t scaling_whole_runs(const struct subject *subject) {
            text_starts_with(model_text(model, model->end_reason), "exited");
 }
 
-static double duration_of(const struct subject *subject) {
-    struct range range = history_snap(&subject->model->history, subject->range);
+static double duration_of(const struct dataset *dataset) {
+    struct range range = history_snap(&dataset->model->history, dataset->range);
     return (double)(range.to - range.from);
 }
 
-/* What turns the base's numbers into the subject's unit; 0 where they measure different things. */
-static double unit_factor(const struct subject *subject, const struct subject *base) {
-    const struct measure *ours = subject_measure(subject), *theirs = subject_measure(base);
-    const char *our_unit = model_text(subject->model, ours->unit),
+/* What turns the base's numbers into the dataset's unit; 0 where they measure different things. */
+static double unit_factor(const struct dataset *dataset, const struct dataset *base) {
+    const struct measure *ours = dataset_measure(dataset), *theirs = dataset_measure(base);
+    const char *our_unit = model_text(dataset->model, ours->unit),
                *their_unit = model_text(base->model, theirs->unit);
     double factor = (double)ours->scale / (double)theirs->scale;
     if (units_nanoseconds(our_unit) && units_nanoseconds(their_unit))
@@ -52,19 +52,19 @@ static double unit_factor(const struct subject *subject, const struct subject *b
     return strcmp(our_unit, their_unit) == 0 ? factor : 0;
 }
 
-struct scaling scaling_choose(const struct selector *selector) {
-    const struct subject *subject = &selector->subject, *base = &selector->base;
-    double factor = unit_factor(subject, base);
-    double duration = duration_of(subject), base_duration = duration_of(base);
-    bool is_state = measure_is_state(subject_measure(subject));
+struct scaling scaling_choose(const struct query *query) {
+    const struct dataset *dataset = &query->dataset, *base = &query->base;
+    double factor = unit_factor(dataset, base);
+    double duration = duration_of(dataset), base_duration = duration_of(base);
+    bool is_state = measure_is_state(dataset_measure(dataset));
     /* Folded text has no unit, but beside a state it can only be that state's bytes or objects. */
     if (factor == 0 && is_state && !base->profile->period_name)
-        factor = 1.0 / (double)subject_measure(base)->scale;
-    if (selector->normalizes || factor == 0 || (!is_state && (duration > 0) != (base_duration > 0)))
+        factor = 1.0 / (double)dataset_measure(base)->scale;
+    if (query->normalizes || factor == 0 || (!is_state && (duration > 0) != (base_duration > 0)))
         return (struct scaling){BASE_BY_TOTAL};
     if (is_state || duration <= 0)
         return (struct scaling){BASE_AS_IS, factor};
-    int64_t runs = scaling_whole_runs(subject), base_runs = scaling_whole_runs(base);
+    int64_t runs = scaling_whole_runs(dataset), base_runs = scaling_whole_runs(base);
     if (!runs || !base_runs)
         return (struct scaling){BASE_BY_DURATION, factor * duration / base_duration};
     return runs == base_runs

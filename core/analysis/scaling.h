@@ -9,11 +9,11 @@ struct scaling {
     double factor; /* For the base's stored numbers; 0 for BASE_BY_TOTAL, which needs the totals. */
 };
 
-/* The selector must have a base. */
-struct scaling scaling_choose(const struct selector *selector);
+/* The query must have a base. */
+struct scaling scaling_choose(const struct query *query);
 /* Such as "scaled to the same total", and "by total". */
 const char *scaling_describe(enum base_scaling kind);
 const char *scaling_name(enum base_scaling kind);
 
-/* How many whole runs of a command the subject is; 0 where it is a stretch of time. */
-int64_t scaling_whole_runs(const struct subject *subject);
+/* How many whole runs of a command the dataset is; 0 where it is a stretch of time. */
+int64_t scaling_whole_runs(const struct dataset *dataset);

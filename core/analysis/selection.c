@@ -24,7 +24,7 @@ void selection_free(struct selection *selection) {
 }
 
 static void forget_old_verdicts(struct selection *selection) {
-    const struct pattern *patterns[] = {selection->selector.focus, selection->selector.hide};
+    const struct pattern *patterns[] = {selection->query.focus, selection->query.hide};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         const char *text = patterns[i] ? patterns[i]->text : "";
         if (strcmp(selection->judged_by[i], text) != 0)
@@ -34,17 +34,16 @@ static void forget_old_verdicts(struct selection *selection) {
 }
 
 static uint8_t judge(const struct selection *selection, function_id function) {
-    const struct selector *selector = &selection->selector;
+    const struct query *query = &selection->query;
     const char *name = selection_name(selection, function);
     return JUDGED |
-           (pattern_is_set(selector->focus) && pattern_matches(selector->focus, name) ? IN_FOCUS
-                                                                                      : 0) |
-           (pattern_is_set(selector->hide) && pattern_matches(selector->hide, name) ? HIDDEN : 0);
+           (pattern_is_set(query->focus) && pattern_matches(query->focus, name) ? IN_FOCUS : 0) |
+           (pattern_is_set(query->hide) && pattern_matches(query->hide, name) ? HIDDEN : 0);
 }
 
 static bool passes_patterns(struct selection *selection, const struct path *path) {
-    bool has_focus = pattern_is_set(selection->selector.focus);
-    if (!has_focus && !pattern_is_set(selection->selector.hide))
+    bool has_focus = pattern_is_set(selection->query.focus);
+    if (!has_focus && !pattern_is_set(selection->query.hide))
         return true;
     array_cover(&selection->verdicts, selection->functions.texts.count);
     unsigned found = 0;
@@ -57,39 +56,39 @@ static bool passes_patterns(struct selection *selection, const struct path *path
 }
 
 static bool passes(struct selection *selection, const struct path *path) {
-    const struct selector *selector = &selection->selector;
-    if (path_levels(path) < selector->zoom_depth)
+    const struct query *query = &selection->query;
+    if (path_levels(path) < query->zoom_depth)
         return false;
-    for (size_t level = 0; level < selector->zoom_depth; level++)
-        if (strcmp(selection_name(selection, path_at(path, level, selector->inverted)),
-                   selector->zoom[level]) != 0)
+    for (size_t level = 0; level < query->zoom_depth; level++)
+        if (strcmp(selection_name(selection, path_at(path, level, query->inverted)),
+                   query->zoom[level]) != 0)
             return false;
     return passes_patterns(selection, path);
 }
 
 static function_id group_of(struct selection *selection, const struct model *model,
-                            const struct label *label) {
-    enum grouping grouping = selection->selector.grouping;
+                            const struct task *task) {
+    enum grouping grouping = selection->query.grouping;
     if (grouping == GROUP_NONE)
         return 0;
     char text[128];
-    const char *name = model_text(model, grouping == GROUP_THREAD ? label->thread : label->process);
-    int32_t id = grouping == GROUP_THREAD ? label->tid : label->pid;
-    const struct model *base = selection->selector.base.model;
+    const char *name = model_text(model, grouping == GROUP_THREAD ? task->thread : task->process);
+    int32_t id = grouping == GROUP_THREAD ? task->tid : task->pid;
+    const struct model *base = selection->query.base.model;
     /* Ids mean nothing from one run to the next. */
-    if (id && (!base || base == selection->selector.subject.model))
+    if (id && (!base || base == selection->query.dataset.model))
         snprintf(text, sizeof text, "[%.100s %d]", name, id);
     else
         snprintf(text, sizeof text, "[%.100s]", *name ? name : "unnamed");
     return names_intern(&selection->functions, text);
 }
 
-function_id selection_group(struct selection *selection, const struct label *label) {
-    return group_of(selection, selection->selector.subject.model, label);
+function_id selection_group(struct selection *selection, const struct task *task) {
+    return group_of(selection, selection->query.dataset.model, task);
 }
 
 static struct path path_of(struct selection *selection, struct resolver *resolver,
-                           const struct sample *sample, function_id group) {
+                           const struct tally_row *sample, function_id group) {
     struct resolved_stack resolved =
         resolver_resolve(resolver, sample->stack, &selection->functions);
     return (struct path){
@@ -111,15 +110,14 @@ static void repoint_paths(struct selection *selection) {
     }
 }
 
-bool selection_admits(struct selection *selection, const struct sample *sample) {
-    const struct selector *selector = &selection->selector;
-    if (!pattern_is_set(selector->focus) && !pattern_is_set(selector->hide) &&
-        !selector->zoom_depth)
+bool selection_admits(struct selection *selection, const struct tally_row *sample) {
+    const struct query *query = &selection->query;
+    if (!pattern_is_set(query->focus) && !pattern_is_set(query->hide) && !query->zoom_depth)
         return true;
     struct resolver *resolver = &selection->sides[0].resolver;
     size_t capacity = resolver->functions.capacity;
     struct path path =
-        path_of(selection, resolver, sample, selection_group(selection, &sample->label));
+        path_of(selection, resolver, sample, selection_group(selection, &sample->task));
     if (resolver->functions.capacity != capacity)
         repoint_paths(selection);
     return passes(selection, &path);
@@ -127,26 +125,26 @@ bool selection_admits(struct selection *selection, const struct sample *sample) 
 
 /* Returns the total before filtering. */
 static int64_t gather(struct selection *selection, struct selection_side *side,
-                      const struct subject *subject) {
-    const struct selector *selector = &selection->selector;
-    struct query query = {
-        .measure = *subject_measure(subject),
-        .range = subject->range,
-        .scope = selector->scope,
-        .by_thread = selector->grouping != GROUP_NONE,
-        .as_change = selector->as_change,
+                      const struct dataset *dataset) {
+    const struct query *query = &selection->query;
+    struct tally_key tally_key = {
+        .measure = *dataset_measure(dataset),
+        .range = dataset->range,
+        .filter = query->filter,
+        .by_thread = query->grouping != GROUP_NONE,
+        .as_change = query->as_change,
     };
-    if (subject->model != selector->subject.model)
-        query.scope = (struct scope){.matching = selector->scope.matching};
-    if (side->resolver.model != subject->model) {
+    if (dataset->model != query->dataset.model)
+        tally_key.filter = (struct sample_filter){.matching = query->filter.matching};
+    if (side->resolver.model != dataset->model) {
         tally_free(&side->tally);
         tally_shelf_free(&side->shelf);
     }
-    tally_shelf_exchange(&side->shelf, &side->tally, subject->model, &query);
-    tally_update(&side->tally, subject->model, &query);
-    resolver_prepare(&side->resolver, subject->model, selector->hides_inlined);
+    tally_shelf_exchange(&side->shelf, &side->tally, dataset->model, &tally_key);
+    tally_update(&side->tally, dataset->model, &tally_key);
+    resolver_prepare(&side->resolver, dataset->model, query->hides_inlined);
     int64_t total = 0;
-    array_each (sample, &side->tally.samples) {
+    array_each (sample, &side->tally.rows) {
         resolver_resolve(&side->resolver, sample->stack, &selection->functions);
         total = wrapping_add(total, magnitude(sample->value));
     }
@@ -159,10 +157,10 @@ static int64_t add_paths(struct selection *selection, bool is_base, double facto
     int64_t total = 0;
     function_id group = 0;
     double remainder = 0; /* Carried on, or a long tail of small stacks would round to nothing. */
-    array_each (sample, &side->tally.samples) {
-        if (selection->selector.grouping != GROUP_NONE &&
-            (!group || label_compare(&sample->label, &sample[-1].label) != 0))
-            group = group_of(selection, side->resolver.model, &sample->label);
+    array_each (sample, &side->tally.rows) {
+        if (selection->query.grouping != GROUP_NONE &&
+            (!group || task_compare(&sample->task, &sample[-1].task) != 0))
+            group = group_of(selection, side->resolver.model, &sample->task);
         struct path path = path_of(selection, &side->resolver, sample, group);
         path.is_base = is_base;
         if (factor != 1) {
@@ -179,23 +177,23 @@ static int64_t add_paths(struct selection *selection, bool is_base, double facto
 }
 
 static double base_factor(struct selection *selection, int64_t base_total) {
-    struct scaling scaling = scaling_choose(&selection->selector);
+    struct scaling scaling = scaling_choose(&selection->query);
     selection->scaling = scaling.kind;
     if (scaling.kind != BASE_BY_TOTAL)
         return scaling.factor;
     return base_total ? (double)selection->unfiltered_total / (double)base_total : 1;
 }
 
-void selection_update(struct selection *selection, const struct selector *selector) {
-    selection->selector = *selector;
+void selection_update(struct selection *selection, const struct query *query) {
+    selection->query = *query;
     selection->paths.count = 0;
     forget_old_verdicts(selection);
-    selection->covered = history_snap(&selector->subject.model->history, selector->subject.range);
-    selection->unfiltered_total = gather(selection, &selection->sides[0], &selector->subject);
+    selection->covered = history_snap(&query->dataset.model->history, query->dataset.range);
+    selection->unfiltered_total = gather(selection, &selection->sides[0], &query->dataset);
     selection->total = add_paths(selection, false, 1);
     selection->base_total = 0;
-    if (selector->base.model) {
-        int64_t whole_base = gather(selection, &selection->sides[1], &selector->base);
+    if (query->base.model) {
+        int64_t whole_base = gather(selection, &selection->sides[1], &query->base);
         selection->base_total = add_paths(selection, true, base_factor(selection, whole_base));
     }
 }

@@ -8,23 +8,23 @@
 enum grouping { GROUP_NONE, GROUP_THREAD, GROUP_PROCESS };
 
 /* One profile of one model, over a range. */
-struct subject {
+struct dataset {
     const struct model *model;
     const struct profile *profile;
     size_t measure;
     struct range range;
-    const char *asked_as; /* The type that subject_choose was given, not copied; or NULL. */
+    const char *asked_as; /* The type that dataset_choose was given, not copied; or NULL. */
 };
 
-struct selector {
-    struct subject subject;
-    struct subject base; /* What to compare with; no model for none. */
-    struct scope scope;
+struct query {
+    struct dataset dataset;
+    struct dataset base; /* What to compare with; no model for none. */
+    struct sample_filter filter;
     const struct pattern *focus,
         *hide;              /* Keep, or drop, the stacks with a function that matches. */
     enum grouping grouping; /* Adds a frame at the root of each path. */
     bool hides_inlined;
-    bool as_change;  /* See struct query. */
+    bool as_change;  /* See struct tally_key. */
     bool normalizes; /* Scale the base to the same total. */
     bool inverted;   /* Trees grow from the leaves. */
     /* Keeps only paths that start so, in the direction of the tree. */
@@ -51,7 +51,7 @@ struct selection_side {
 };
 
 struct selection {
-    struct selector selector;
+    struct query query;
     ARRAY(struct path) paths; /* Several may have the same functions. */
     struct names functions;
     int64_t total, base_total; /* Sums of magnitudes, as pprof has them. */
@@ -65,17 +65,17 @@ struct selection {
 };
 
 void selection_init(struct selection *selection);
-void selection_update(struct selection *selection, const struct selector *selector);
+void selection_update(struct selection *selection, const struct query *query);
 void selection_free(struct selection *selection);
 
-/* Whether a sample of the subject passes the filters of the last update. For writers that need
- * more than the paths hold, such as labels or other measures. */
-bool selection_admits(struct selection *selection, const struct sample *sample);
-/* The frame that grouping puts at the root of the subject's samples with this label; 0 for none. */
-function_id selection_group(struct selection *selection, const struct label *label);
+/* Whether a sample of the dataset passes the filters of the last update. For writers that need
+ * more than the paths hold, such as tasks or other measures. */
+bool selection_admits(struct selection *selection, const struct tally_row *sample);
+/* The frame that grouping puts at the root of the dataset's samples with this task; 0 for none. */
+function_id selection_group(struct selection *selection, const struct task *task);
 
-static inline const struct measure *subject_measure(const struct subject *subject) {
-    return &subject->profile->measures[subject->measure];
+static inline const struct measure *dataset_measure(const struct dataset *dataset) {
+    return &dataset->profile->measures[dataset->measure];
 }
 
 static inline const char *selection_name(const struct selection *selection, function_id function) {
@@ -83,13 +83,13 @@ static inline const char *selection_name(const struct selection *selection, func
 }
 
 static inline const char *selection_unit(const struct selection *selection) {
-    const struct subject *subject = &selection->selector.subject;
-    return model_text(subject->model, subject_measure(subject)->unit);
+    const struct dataset *dataset = &selection->query.dataset;
+    return model_text(dataset->model, dataset_measure(dataset)->unit);
 }
 
 /* A stored value in the measure's unit. It has a fraction only where the file it came from had. */
 static inline double selection_amount(const struct selection *selection, int64_t value) {
-    return (double)value / (double)subject_measure(&selection->selector.subject)->scale;
+    return (double)value / (double)dataset_measure(&selection->query.dataset)->scale;
 }
 
 /* Levels count from the root of the tree: the group, then the functions in either direction. */

@@ -2,19 +2,19 @@
  * does only the work at the edges of a range that has moved. */
 #pragma once
 
-#include "core/analysis/scope.h"
+#include "core/analysis/sample_filter.h"
 
-struct query {
+struct tally_key {
     struct measure measure;
     struct range range;
-    struct scope scope;
-    bool by_thread; /* Keep labels, rather than add up all threads. */
+    struct sample_filter filter;
+    bool by_thread; /* Keep tasks, rather than add up all threads. */
     bool as_change; /* For a state: how it changed over the range, rather than its value at the end.
                      */
 };
 
-struct sample {
-    struct label label;
+struct tally_row {
+    struct task task;
     stack_id stack;
     int64_t value;
     int64_t waiting; /* The part of the value that was off the CPU. */
@@ -25,18 +25,19 @@ struct tally_sum {
 };
 
 struct tally {
-    ARRAY(struct sample) samples; /* The result. None has the value zero. */
+    ARRAY(struct tally_row) rows; /* The result. None has the value zero. */
 
-    struct query query;
+    struct tally_key tally_key;
     char pattern[PATTERN_MAX_BYTES + 1];
     struct range covered;
     bool is_reusable;
     ARRAY(struct tally_sum) sums; /* By stack, or by position in `keys`. */
-    ARRAY(struct sample) keys;
+    ARRAY(struct tally_row) keys;
     struct map key_positions;
 };
 
-void tally_update(struct tally *tally, const struct model *model, const struct query *query);
+void tally_update(struct tally *tally, const struct model *model,
+                  const struct tally_key *tally_key);
 /* Also the way to tell a tally that its model was replaced. */
 void tally_free(struct tally *tally);
 
@@ -47,5 +48,5 @@ struct tally_shelf {
 
 /* Before an update: swaps the tally for one from the shelf that leaves less to add up. */
 void tally_shelf_exchange(struct tally_shelf *shelf, struct tally *tally, const struct model *model,
-                          const struct query *query);
+                          const struct tally_key *tally_key);
 void tally_shelf_free(struct tally_shelf *shelf);

@@ -12,48 +12,49 @@ static bool is_idle(const struct thread_row *row, struct range range) {
     return (double)row->cpu_ns * 1000 < (double)(range.to - range.from) * (double)MILLISECOND;
 }
 
-static void keep_in_scope(const struct model *model, struct range range, const struct scope *scope,
-                          thread_rows *rows) {
+static void keep_admitted(const struct model *model, struct range range,
+                          const struct sample_filter *filter, thread_rows *rows) {
     size_t kept = 0;
     array_each (row, rows)
-        if (scope_holds(scope, model, &row->label) && !(scope->hides_idle && is_idle(row, range)))
+        if (sample_filter_admits(filter, model, &row->task) &&
+            !(filter->hides_idle && is_idle(row, range)))
             rows->items[kept++] = *row;
     rows->count = kept;
 }
 
 static void merge_span(const struct model *model, struct span span, thread_rows *rows) {
-    struct period period = {0};
+    struct batch batch = {0};
     rows->count = 0;
     for (size_t i = span.first; i < span.last; i++) {
-        slice_unpack(model->history.slices.items[i], SLICE_THREADS, &period);
-        thread_rows_merge(rows, &period.threads);
+        slice_unpack(model->history.slices.items[i], SLICE_THREADS, &batch);
+        thread_rows_merge(rows, &batch.threads);
     }
-    period_free(&period);
+    batch_free(&batch);
 }
 
-void threads_in_range(const struct model *model, struct range range, const struct scope *scope,
-                      thread_rows *rows) {
+void threads_in_range(const struct model *model, struct range range,
+                      const struct sample_filter *filter, thread_rows *rows) {
     merge_span(model, history_span(&model->history, range), rows);
-    keep_in_scope(model, history_snap(&model->history, range), scope, rows);
+    keep_admitted(model, history_snap(&model->history, range), filter, rows);
 }
 
-void threads_alive_at(const struct model *model, int64_t time, const struct scope *scope,
+void threads_alive_at(const struct model *model, int64_t time, const struct sample_filter *filter,
                       thread_rows *rows) {
     size_t last = history_span(&model->history, (struct range){time, time}).last, kept = 0;
     merge_span(model, (struct span){last ? last - 1 : 0, last}, rows);
     array_each (row, rows)
-        if (row->state != STATE_ENDED && scope_holds(scope, model, &row->label))
+        if (row->state != STATE_ENDED && sample_filter_admits(filter, model, &row->task))
             rows->items[kept++] = *row;
     rows->count = kept;
 }
 
 static int compare_ids(const void *key, const void *item) {
-    const struct label *a = key, *b = &((const struct thread_row *)item)->label;
+    const struct task *a = key, *b = &((const struct thread_row *)item)->task;
     return ORDER(a->pid, b->pid) ?: ORDER(a->tid, b->tid);
 }
 
 const struct thread_row *threads_find(const thread_rows *rows, int32_t pid, int32_t tid) {
-    struct label key = {.pid = pid, .tid = tid};
+    struct task key = {.pid = pid, .tid = tid};
     return rows->count ? bsearch(&key, rows->items, rows->count, sizeof *rows->items, compare_ids)
                        : NULL;
 }
@@ -62,7 +63,7 @@ static const struct thread_row *settled_blocker(const thread_rows *rows,
                                                 const struct thread_row *row, int64_t now) {
     if (row->state != STATE_LOCK || !row->blocked_by || row->since > now - DEADLOCK_SETTLED_MS)
         return NULL;
-    return threads_find(rows, row->label.pid, row->blocked_by);
+    return threads_find(rows, row->task.pid, row->blocked_by);
 }
 
 static void describe_cycle(const struct model *model, const thread_rows *rows,
@@ -70,13 +71,12 @@ static void describe_cycle(const struct model *model, const thread_rows *rows,
                            struct buffer *description) {
     const struct thread_row *row = start;
     do {
-        buffer_format(description, "%s %d -> ", model_text(model, row->label.thread),
-                      row->label.tid);
+        buffer_format(description, "%s %d -> ", model_text(model, row->task.thread), row->task.tid);
         if (row->lock)
             buffer_format(description, "(%s) ", model_text(model, row->lock));
         row = settled_blocker(rows, row, now);
     } while (row && row != start);
-    buffer_format(description, "%s %d", model_text(model, start->label.thread), start->label.tid);
+    buffer_format(description, "%s %d", model_text(model, start->task.thread), start->task.tid);
 }
 
 bool threads_find_deadlock(const struct model *model, const thread_rows *rows, int64_t now,

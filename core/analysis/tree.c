@@ -53,7 +53,7 @@ static int64_t make_children(struct tree *tree, node_id id, const struct tree_no
             __builtin_prefetch(order[i + LOOK_AHEAD]->functions + node->level);
         }
         function_id next = node->level < path_levels(path)
-                               ? path_at(path, node->level, tree->selection->selector.inverted)
+                               ? path_at(path, node->level, tree->selection->query.inverted)
                                : 0;
         tree->next_functions.items[i] = next;
         if (!next) {
@@ -130,7 +130,7 @@ static uint64_t place_in(const struct path *path, function_id function, bool inv
 }
 
 node_id tree_find(struct tree *tree, function_id function) {
-    bool inverted = tree->selection->selector.inverted;
+    bool inverted = tree->selection->query.inverted;
     struct map weights = {0};
     const struct path *best = NULL;
     uint64_t best_weight = 0;

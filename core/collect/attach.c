@@ -14,7 +14,7 @@ enum { MAX_THREADS_ASKED = 16 };
 static void sample_threads(struct perf_events *events, struct process *process) {
     int cause = 0;
     array_each (thread, &process->threads)
-        if (perf_events_watch(events, (*thread)->task.tid, PERF_DESCENDANTS))
+        if (perf_events_watch(events, (*thread)->files.tid, PERF_DESCENDANTS))
             process->has_perf_events = process->sampler->uses_perf_events = true;
         else if (errno != ESRCH && (cause = errno) == EMFILE)
             break;
@@ -24,12 +24,12 @@ static void sample_threads(struct perf_events *events, struct process *process) 
 
 static struct process *watch(struct sampler *sampler, struct perf_events *events, pid_t pid,
                              bool is_old) {
-    struct task task = {pid, pid};
+    struct task_files files = {pid, pid};
     struct task_stat stat;
     struct task_status status;
-    bool is_there = proc_read_stat(&task, &stat) && proc_read_status(&task, &status) &&
+    bool is_there = proc_read_stat(&files, &stat) && proc_read_status(&files, &status) &&
                     (stat.state != 'Z' || status.threads > 1);
-    proc_close(&task, false);
+    proc_close(&files, false);
     struct process *process = is_there && status.group == pid && pid != getpid()
                                   ? process_add(sampler, pid, status.own_tid, stat.name)
                                   : NULL;
@@ -40,8 +40,8 @@ static struct process *watch(struct sampler *sampler, struct perf_events *events
     if (is_old && events->buffers.count)
         sample_threads(events, process);
     if (process->threads.count)
-        code_map_reach_through(&process->code, process->threads.items[0]->task.tid,
-                               process->threads.items[0]->task.tid);
+        code_map_reach_through(&process->code, process->threads.items[0]->files.tid,
+                               process->threads.items[0]->files.tid);
     code_updates_check_image(process);
     events->on_new_process(events->context, process);
     return process;
@@ -57,7 +57,7 @@ static void watch_children(struct sampler *sampler, struct perf_events *events, 
         for (size_t k = 0;
              k < (are_old ? parent->threads.count : MIN(parent->threads.count, MAX_THREADS_ASKED));
              k++)
-            proc_list_children(parent->proc_pid, parent->threads.items[k]->task.tid, &children);
+            proc_list_children(parent->proc_pid, parent->threads.items[k]->files.tid, &children);
         /* The viewer, which is our parent, may well descend from the shell that it attached to. */
         array_each (child, &children)
             if (!process_find(sampler, *child) && *child != getppid())
@@ -72,11 +72,11 @@ void attach_find_children(struct sampler *sampler, struct perf_events *events) {
 
 bool attach_process(struct sampler *sampler, struct perf_events *events, pid_t pid,
                     struct error *error) {
-    struct task task = {pid, pid};
+    struct task_files files = {pid, pid};
     struct task_status status;
-    bool is_there = proc_read_status(&task, &status);
+    bool is_there = proc_read_status(&files, &status);
     int cause = errno;
-    proc_close(&task, false);
+    proc_close(&files, false);
     if (!is_there)
         return cause == ENOENT || cause == ESRCH
                    ? fail(error, "there is no process %d", pid)

@@ -137,9 +137,9 @@ void code_updates_check_image(struct process *process) {
     bool has_changed = process->program_inode && !process->has_perf_events;
     if (process->ring.header ? process_has_live_ring(process) && has_lost_ring(process)
                              : has_changed) {
-        struct task task = {process->proc_pid, process->proc_pid};
-        process_exec(process, proc_read_stat(&task, &stat_line) ? stat_line.name : "");
-        proc_close(&task, false);
+        struct task_files files = {process->proc_pid, process->proc_pid};
+        process_exec(process, proc_read_stat(&files, &stat_line) ? stat_line.name : "");
+        proc_close(&files, false);
     }
     process->program_inode = program.st_ino;
     /* Inodes tell a file without a build id from one that replaced it. */

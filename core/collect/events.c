@@ -52,12 +52,12 @@ static void take_name(struct process *process, struct thread *thread,
         thread_rename(process, thread, stack->thread_name);
 }
 
-static struct label label_of(struct process *process, const struct record *record) {
+static struct task task_of(struct process *process, const struct record *record) {
     struct thread *thread = known_thread(process, record);
     struct ring_stack stack;
     if (thread && read_stack(record, &stack, &(struct stack_memory){0}))
         take_name(process, thread, &stack);
-    return thread_label(process, thread);
+    return thread_task(process, thread);
 }
 
 /* A thread cannot have run for longer than it has lived. */
@@ -125,8 +125,8 @@ static void on_thread_start(struct process *process, const struct record *record
     if (!map_get(&process->creations, record->subject))
         return;
     map_remove(&process->creations, record->subject);
-    sampler_credit(sampler, (struct entry){thread_label(process, thread), thread->created_by,
-                                           TRACK_THREADCREATE, 1, 0});
+    sampler_credit(sampler, (struct sample){thread_task(process, thread), thread->created_by,
+                                            TRACK_THREADCREATE, 1, 0});
 }
 
 static void on_thread_end(struct process *process, const struct record *record) {
@@ -146,10 +146,11 @@ static int64_t fair_count(struct sampler *sampler, double weight) {
     return (int64_t)(weight + random_fraction(&sampler->random));
 }
 
-static void credit_estimate(struct sampler *sampler, struct entry entry, struct variance variance) {
-    sampler_credit(sampler, entry);
+static void credit_estimate(struct sampler *sampler, struct sample sample,
+                            struct variance variance) {
+    sampler_credit(sampler, sample);
     if (!variance_is_zero(variance))
-        sampler_credit(sampler, variance_entry(entry, variance));
+        sampler_credit(sampler, variance_sample(sample, variance));
 }
 
 static void on_alloc(struct process *process, const struct record *record) {
@@ -157,19 +158,19 @@ static void on_alloc(struct process *process, const struct record *record) {
     double size = (double)record->amount;
     double weight =
         record->detail <= 1 || !record->amount ? 1 : -1 / expm1(-size / (double)record->detail);
-    struct entry entry = {label_of(process, record), stack_of(process, record, 0), TRACK_ALLOCS,
-                          fair_count(sampler, weight), rounded(size * weight)};
+    struct sample sample = {task_of(process, record), stack_of(process, record, 0), TRACK_ALLOCS,
+                            fair_count(sampler, weight), rounded(size * weight)};
     struct variance variance = variance_of(weight, size);
-    credit_estimate(sampler, entry, variance);
-    process->counts.allocated = wrapping_add(process->counts.allocated, entry.value);
-    entry.track = TRACK_HEAP;
+    credit_estimate(sampler, sample, variance);
+    process->counts.allocated = wrapping_add(process->counts.allocated, sample.value);
+    sample.track = TRACK_HEAP;
     if ((record->flags & EVENT_UNTRACKED) ||
-        !holdings_add_sampled(&process->heap, record->subject, entry, variance, &sampler->period))
+        !holdings_add_sampled(&process->heap, record->subject, sample, variance, &sampler->batch))
         process->counts.lost++;
 }
 
 static void on_free(struct process *process, const struct record *record) {
-    holdings_remove(&process->heap, record->subject, &process->sampler->period);
+    holdings_remove(&process->heap, record->subject, &process->sampler->batch);
 }
 
 static uint64_t end_of_pages(const struct record *record) {
@@ -187,19 +188,19 @@ static stack_id stack_of_caller(struct process *process, uint64_t return_address
 
 static void on_map(struct process *process, const struct record *record) {
     struct thread *thread = known_thread(process, record);
-    struct period *period = &process->sampler->period;
+    struct batch *batch = &process->sampler->batch;
     if (record->subject >= MAX_AMOUNT)
         return;
     if ((record->flags & EVENT_MOVED) && !(thread && thread->moved_a_mapping)) {
-        regions_unmap(&process->regions, record->subject, end_of_pages(record), period);
+        regions_unmap(&process->regions, record->subject, end_of_pages(record), batch);
         return;
     }
     stack_id stack = record->flags & EVENT_HAS_STACK ? stack_of(process, record, 0)
                                                      : stack_of_caller(process, record->detail);
-    struct region region = {record->subject, end_of_pages(record), label_of(process, record), stack,
+    struct region region = {record->subject, end_of_pages(record), task_of(process, record), stack,
                             record->flags & EVENT_MOVED ? thread->moved_a_reservation
                                                         : record->flags & EVENT_RESERVED};
-    process->counts.lost += !regions_map(&process->regions, region, period);
+    process->counts.lost += !regions_map(&process->regions, region, batch);
 }
 
 static void on_unmap(struct process *process, const struct record *record) {
@@ -210,29 +211,29 @@ static void on_unmap(struct process *process, const struct record *record) {
         thread->moved_a_reservation = moved && moved->is_reserved;
     }
     regions_unmap(&process->regions, record->subject, end_of_pages(record),
-                  &process->sampler->period);
+                  &process->sampler->batch);
 }
 
 static void on_protect(struct process *process, const struct record *record) {
     regions_protect(&process->regions, record->subject, end_of_pages(record),
-                    record->flags & EVENT_RESERVED, &process->sampler->period);
+                    record->flags & EVENT_RESERVED, &process->sampler->batch);
 }
 
 static void on_wait_or_hold(struct process *process, const struct record *record) {
     struct sampler *sampler = process->sampler;
     double weight = ring_wait_weight(record->amount, record->detail);
-    struct entry entry = {
-        label_of(process, record),
+    struct sample sample = {
+        task_of(process, record),
         stack_of(process, record, 0),
         record->type == EVENT_WAIT ? TRACK_BLOCK : TRACK_MUTEX,
         fair_count(sampler, weight),
         rounded((double)record->amount * weight),
     };
-    credit_estimate(sampler, entry, variance_of(weight, (double)record->amount));
+    credit_estimate(sampler, sample, variance_of(weight, (double)record->amount));
     if (record->flags & EVENT_ON_LOCK) {
-        entry.track = TRACK_LOCKS;
-        entry.stack = process_lock_stack(process, record->subject);
-        sampler_credit(sampler, entry);
+        sample.track = TRACK_LOCKS;
+        sample.stack = process_lock_stack(process, record->subject);
+        sampler_credit(sampler, sample);
     }
 }
 
@@ -242,13 +243,13 @@ static void on_custom(struct process *process, const struct record *record) {
                          ? ring_header_custom_track(process, record->detail)
                          : TRACK_NONE;
     if (track && record->type == EVENT_CUSTOM_REMOVE) {
-        holdings_remove(&process->custom[record->detail], record->subject, &sampler->period);
+        holdings_remove(&process->custom[record->detail], record->subject, &sampler->batch);
         return;
     }
-    struct entry entry = {label_of(process, record), stack_of(process, record, record->amount),
-                          track, 1, 0};
+    struct sample sample = {task_of(process, record), stack_of(process, record, record->amount),
+                            track, 1, 0};
     process->counts.lost += !track || !holdings_add(&process->custom[record->detail],
-                                                    record->subject, entry, &sampler->period);
+                                                    record->subject, sample, &sampler->batch);
 }
 
 static void on_exit_or_stop(struct process *process, const struct record *record) {
@@ -315,15 +316,15 @@ static int64_t growth(uint64_t *mark, uint64_t value) {
 
 /* A free that we missed must not show as a leak. */
 static void drop_what_has_gone(struct process *process) {
-    struct period *period = &process->sampler->period;
+    struct batch *batch = &process->sampler->batch;
     for (size_t i = process->heap.all.count; i--;)
         if (!ring_reader_holds_block(&process->ring, process->heap.all.items[i].key))
-            holdings_remove(&process->heap, process->heap.all.items[i].key, period);
+            holdings_remove(&process->heap, process->heap.all.items[i].key, batch);
     char path[48];
     struct buffer maps = {0};
     snprintf(path, sizeof path, "/proc/%d/maps", process->code.tid);
     if (process->regions.count && !process->has_ended && file_read_all(path, &maps, SIZE_MAX))
-        regions_keep_listed(&process->regions, buffer_text(&maps), period);
+        regions_keep_listed(&process->regions, buffer_text(&maps), batch);
     array_free(&maps);
 }
 

@@ -1,5 +1,5 @@
 /* What a process holds now, by key: sampled heap blocks, or the keys of a custom profile. Each
- * change goes into a period as an entry of a state track. */
+ * change goes into a batch as a sample of a state track. */
 #pragma once
 
 #include "core/collect/variance.h"
@@ -8,7 +8,7 @@ enum { HOLDINGS_MAX = 1 << 22 };
 
 struct holding {
     uint64_t key;
-    struct entry entry;
+    struct sample sample;
     struct variance variance;
 };
 
@@ -19,20 +19,20 @@ struct holdings {
 };
 
 /* Replaces what the key held. Returns false past the limit. */
-bool holdings_add_sampled(struct holdings *holdings, uint64_t key, struct entry entry,
-                          struct variance variance, struct period *period);
+bool holdings_add_sampled(struct holdings *holdings, uint64_t key, struct sample sample,
+                          struct variance variance, struct batch *batch);
 
-static inline bool holdings_add(struct holdings *holdings, uint64_t key, struct entry entry,
-                                struct period *period) {
-    return holdings_add_sampled(holdings, key, entry, (struct variance){0}, period);
+static inline bool holdings_add(struct holdings *holdings, uint64_t key, struct sample sample,
+                                struct batch *batch) {
+    return holdings_add_sampled(holdings, key, sample, (struct variance){0}, batch);
 }
 
-void holdings_remove(struct holdings *holdings, uint64_t key, struct period *period);
+void holdings_remove(struct holdings *holdings, uint64_t key, struct batch *batch);
 /* Removes everything and frees the memory. */
-void holdings_release(struct holdings *holdings, struct period *period);
+void holdings_release(struct holdings *holdings, struct batch *batch);
 
-static inline struct entry entry_undone(struct entry entry) {
-    entry.count = -entry.count;
-    entry.value = -entry.value;
-    return entry;
+static inline struct sample sample_undone(struct sample sample) {
+    sample.count = -sample.count;
+    sample.value = -sample.value;
+    return sample;
 }

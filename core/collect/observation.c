@@ -13,7 +13,7 @@ enum { PAGE_BYTES = 4096, FIRST_WINDOW_BYTES = 8192, WINDOW_BYTES = 32768, MAX_W
 
 bool observe_schedule(struct process *process, struct thread *thread) {
     struct schedule old = thread->schedule, *now = &thread->schedule;
-    if (!proc_read_schedule(&thread->task, now)) {
+    if (!proc_read_schedule(&thread->files, now)) {
         thread->is_gone |= errno == ESRCH || errno == ENOENT;
         return false;
     }
@@ -29,7 +29,7 @@ bool observe_schedule(struct process *process, struct thread *thread) {
 /* Through the thread itself: once the first thread has left, the process's id leads to no memory.
  */
 pid_t observe_call_tid(const struct process *process, const struct thread *thread) {
-    return process->pid == process->proc_pid  ? thread->task.tid
+    return process->pid == process->proc_pid  ? thread->files.tid
            : process->pid == process->own_pid ? thread->own_tid
                                               : process->pid;
 }
@@ -107,12 +107,12 @@ static enum thread_state state_of_letter(char letter, enum thread_state otherwis
 static struct observation observe_without_access(struct process *process, struct thread *thread) {
     struct task_stat stat;
     char channel[64] = "";
-    if (!proc_read_stat(&thread->task, &stat) || stat.state == 'Z' || stat.state == 'X') {
+    if (!proc_read_stat(&thread->files, &stat) || stat.state == 'Z' || stat.state == 'X') {
         thread->is_gone = true;
         return (struct observation){0};
     }
     if (stat.state == 'S') {
-        proc_read_wait_channel(&thread->task, channel, sizeof channel);
+        proc_read_wait_channel(&thread->files, channel, sizeof channel);
         if (process->probes & PROBE_OFFCPU)
             gaps_explain_no_access(process);
     }
@@ -136,7 +136,7 @@ static stack_id find_parked_stack(const struct process *process, const struct th
 /* Only a thread on a CPU has arrived at one once more often than it has left. */
 bool observe_is_off_cpu(struct thread *thread) {
     struct task_status status;
-    if (!proc_read_status(&thread->task, &status))
+    if (!proc_read_status(&thread->files, &status))
         return false;
     bool has_counts = thread->blocks || thread->preemptions;
     if (has_counts && status.voluntary_switches != thread->blocks)
@@ -177,7 +177,7 @@ void observe_between_ticks(struct process *process, struct thread *thread) {
         !(may_be_preempted && observe_is_off_cpu(thread)) &&
         read_memory(observe_call_tid(process, thread), lockstep->start, words, size) ==
             (ssize_t)size &&
-        proc_read_call(&thread->task, &call) && call.is_running)
+        proc_read_call(&thread->files, &call) && call.is_running)
         lockstep_read_between_ticks(lockstep, words);
 }
 
@@ -185,7 +185,7 @@ struct observation observe_thread(struct process *process, struct thread *thread
     struct blocked_call call;
     struct task_stat stat;
     /* A thread that is exiting has no stack pointer. */
-    if (!proc_read_call(&thread->task, &call) || (!call.is_running && !call.sp))
+    if (!proc_read_call(&thread->files, &call) || (!call.is_running && !call.sp))
         return observe_without_access(process, thread);
     if (call.is_running)
         return observe_running(process, thread);
@@ -195,7 +195,7 @@ struct observation observe_thread(struct process *process, struct thread *thread
     stack.tid = observe_call_tid(process, thread);
     stack.windows = 0;
     struct observation seen = {wait_state_of_call(call.number)};
-    if (wait_state_may_be_disk(seen.state) && proc_read_stat(&thread->task, &stat) &&
+    if (wait_state_may_be_disk(seen.state) && proc_read_stat(&thread->files, &stat) &&
         stat.state != 'R')
         seen.state = state_of_letter(stat.state, seen.state);
     fetch_window(&stack.memory, call.sp);
@@ -205,7 +205,7 @@ struct observation observe_thread(struct process *process, struct thread *thread
     struct marked_stack marked = thread_is_short_of_cpu(thread)
                                      ? stack_marks_find(&process->code, &stack.memory, call.sp)
                                      : (struct marked_stack){0};
-    code_map_reach_through(&process->code, thread->task.tid, stack.tid);
+    code_map_reach_through(&process->code, thread->files.tid, stack.tid);
     struct unwind_input input = {
         cpu_registers_in_call(call.arguments, call.number >= 0, call.sp, call.pc), &stack.memory,
         code_updates_epoch(process), .is_in_call = call.number >= 0};

@@ -68,11 +68,11 @@ static struct thread *thread_of(struct process *process, pid_t tid, int64_t born
         return thread && !thread->has_ended ? thread : NULL;
     if (process->pid != process->proc_pid)
         return process_thread(process, tid, born, 0);
-    struct task task = {process->proc_pid, tid};
+    struct task_files files = {process->proc_pid, tid};
     struct task_status status = {.own_tid = tid};
     if (process->own_pid != process->proc_pid)
-        proc_read_status(&task, &status);
-    proc_close(&task, false);
+        proc_read_status(&files, &status);
+    proc_close(&files, false);
     return thread_add(process, tid, status.own_tid, born, 0);
 }
 
@@ -163,11 +163,11 @@ static void on_fork(struct perf_events *events, const struct task_record *record
     struct process *parent = process_find(sampler, record->parent_pid),
                    *process = process_find(sampler, record->pid);
     if (parent && record->pid == record->tid && (!process || process->has_ended)) {
-        struct task task = {record->pid, record->pid};
+        struct task_files files = {record->pid, record->pid};
         struct task_status status = {.own_tid = record->pid};
         if (parent->own_pid != parent->proc_pid)
-            proc_read_status(&task, &status);
-        proc_close(&task, false);
+            proc_read_status(&files, &status);
+        proc_close(&files, false);
         if (!(process = process_add(sampler, record->pid, status.own_tid,
                                     model_text(sampler->model, parent->name))))
             return;

@@ -23,31 +23,31 @@ void proc_prepare(void) {
     descriptors_to_spare = (long)MIN(limit.rlim_max, MAX_KEPT_OPEN) - SPARE_DESCRIPTORS;
 }
 
-void proc_close(struct task *task, bool keeps_schedstat) {
+void proc_close(struct task_files *files, bool keeps_schedstat) {
     for (size_t file = keeps_schedstat ? TASK_SCHEDSTAT + 1 : 0; file < TASK_FILE_COUNT; file++)
-        if (task->fds[file]) {
-            close(task->fds[file] - 1);
-            task->fds[file] = 0;
+        if (files->fds[file]) {
+            close(files->fds[file] - 1);
+            files->fds[file] = 0;
             descriptors_to_spare++;
         }
 }
 
-static bool read_text(struct task *task, enum task_file file, char *text, size_t size) {
+static bool read_text(struct task_files *files, enum task_file file, char *text, size_t size) {
     static const char *const names[] = {"schedstat", "syscall", "stat", "status", "wchan"};
-    int fd = task->fds[file] - 1;
+    int fd = files->fds[file] - 1;
     if (fd < 0) {
         char path[64];
-        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", task->pid, task->tid, names[file]);
+        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", files->pid, files->tid, names[file]);
         if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
             return false;
         if (descriptors_to_spare > 0) {
             descriptors_to_spare--;
-            task->fds[file] = fd + 1;
+            files->fds[file] = fd + 1;
         }
     }
     ssize_t got = pread(fd, text, size - 1, 0);
     int cause = errno;
-    if (!task->fds[file])
+    if (!files->fds[file])
         close(fd);
     text[MAX(got, 0)] = '\0';
     errno = got < 0 ? cause : ESRCH;
@@ -55,10 +55,10 @@ static bool read_text(struct task *task, enum task_file file, char *text, size_t
 }
 
 /* For a kernel without schedstat: the same in coarser steps, but for the time waited for a CPU. */
-static bool estimate_schedule(struct task *task, struct schedule *schedule) {
+static bool estimate_schedule(struct task_files *files, struct schedule *schedule) {
     struct task_stat stat;
     struct task_status status;
-    if (!proc_read_stat(task, &stat) || !proc_read_status(task, &status))
+    if (!proc_read_stat(files, &stat) || !proc_read_status(files, &status))
         return false;
     *schedule = (struct schedule){.run_ns = stat.cpu_ticks * (1000000000 / sysconf(_SC_CLK_TCK)),
                                   .slices = status.voluntary_switches + status.forced_switches +
@@ -66,20 +66,20 @@ static bool estimate_schedule(struct task *task, struct schedule *schedule) {
     return true;
 }
 
-bool proc_read_schedule(struct task *task, struct schedule *schedule) {
+bool proc_read_schedule(struct task_files *files, struct schedule *schedule) {
     char text[96], *at = text;
     /* A kernel that has the file but keeps no counts gives zeroes. */
-    if (!read_text(task, TASK_SCHEDSTAT, text, sizeof text) || strcmp(text, "0 0 0\n") == 0)
-        return estimate_schedule(task, schedule);
+    if (!read_text(files, TASK_SCHEDSTAT, text, sizeof text) || strcmp(text, "0 0 0\n") == 0)
+        return estimate_schedule(files, schedule);
     schedule->run_ns = strtoll(at, &at, 10);
     schedule->delay_ns = strtoll(at, &at, 10);
     schedule->slices = strtoll(at, &at, 10);
     return true;
 }
 
-bool proc_read_call(struct task *task, struct blocked_call *call) {
+bool proc_read_call(struct task_files *files, struct blocked_call *call) {
     char text[256], *at = text;
-    if (!read_text(task, TASK_SYSCALL, text, sizeof text))
+    if (!read_text(files, TASK_SYSCALL, text, sizeof text))
         return false;
     *call = (struct blocked_call){.is_running = text[0] == 'r', .number = strtol(at, &at, 10)};
     for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->arguments); i++)
@@ -89,7 +89,7 @@ bool proc_read_call(struct task *task, struct blocked_call *call) {
     return true;
 }
 
-bool proc_read_stat(struct task *task, struct task_stat *stat) {
+bool proc_read_stat(struct task_files *files, struct task_stat *stat) {
     enum {
         PARENT = 4,
         MINOR_FAULTS = 10,
@@ -99,7 +99,7 @@ bool proc_read_stat(struct task *task, struct task_stat *stat) {
         EXIT_STATUS = 52
     };
     char text[1024];
-    if (!read_text(task, TASK_STAT, text, sizeof text))
+    if (!read_text(files, TASK_STAT, text, sizeof text))
         return false;
     /* The name may hold anything, parentheses too. */
     char *name = strchr(text, '('), *at = strrchr(text, ')');
@@ -131,9 +131,9 @@ static int64_t field_of(const char *text, const char *label) {
     return value;
 }
 
-bool proc_read_status(struct task *task, struct task_status *status) {
+bool proc_read_status(struct task_files *files, struct task_status *status) {
     char text[8192];
-    if (!read_text(task, TASK_STATUS, text, sizeof text))
+    if (!read_text(files, TASK_STATUS, text, sizeof text))
         return false;
     *status = (struct task_status){
         .rss = field_of(text, "\nVmRSS:") * 1024,
@@ -142,14 +142,14 @@ bool proc_read_status(struct task *task, struct task_status *status) {
         .threads = field_of(text, "\nThreads:"),
         .voluntary_switches = field_of(text, "\nvoluntary_ctxt_switches:"),
         .forced_switches = field_of(text, "\nnonvoluntary_ctxt_switches:"),
-        .own_tid = (pid_t)field_of(text, "\nNSpid:") ?: task->tid,
+        .own_tid = (pid_t)field_of(text, "\nNSpid:") ?: files->tid,
         .group = (pid_t)field_of(text, "\nTgid:"),
     };
     return true;
 }
 
-bool proc_read_wait_channel(struct task *task, char *name, size_t size) {
-    return read_text(task, TASK_WCHAN, name, size);
+bool proc_read_wait_channel(struct task_files *files, char *name, size_t size) {
+    return read_text(files, TASK_WCHAN, name, size);
 }
 
 bool proc_list_threads(pid_t pid, pids *tids) {

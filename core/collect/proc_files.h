@@ -19,7 +19,7 @@ enum task_file {
 
 /* A thread's files. They are kept open, which makes a read three times cheaper, for as long as
  * descriptors are plentiful. */
-struct task {
+struct task_files {
     pid_t pid, tid;
     int fds[TASK_FILE_COUNT]; /* One more than the descriptor; 0 while closed. */
 };
@@ -27,13 +27,13 @@ struct task {
 /* Raises our limit on descriptors as far as it goes. */
 void proc_prepare(void);
 /* With `keeps_schedstat`, for a thread that is likely to sleep on. */
-void proc_close(struct task *task, bool keeps_schedstat);
+void proc_close(struct task_files *files, bool keeps_schedstat);
 
 struct schedule {
     int64_t run_ns, delay_ns, slices;
 };
 
-bool proc_read_schedule(struct task *task, struct schedule *schedule);
+bool proc_read_schedule(struct task_files *files, struct schedule *schedule);
 
 struct blocked_call {
     bool is_running;
@@ -41,7 +41,7 @@ struct blocked_call {
     uint64_t arguments[6], sp, pc;
 };
 
-bool proc_read_call(struct task *task, struct blocked_call *call);
+bool proc_read_call(struct task_files *files, struct blocked_call *call);
 
 struct task_stat {
     char name[16], state;
@@ -50,7 +50,7 @@ struct task_stat {
     int exit_status; /* As wait gives it, for a zombie. */
 };
 
-bool proc_read_stat(struct task *task, struct task_stat *stat);
+bool proc_read_stat(struct task_files *files, struct task_stat *stat);
 
 struct task_status {
     int64_t rss, rss_anonymous, rss_file, threads, voluntary_switches, forced_switches;
@@ -58,9 +58,9 @@ struct task_status {
     pid_t group;
 };
 
-bool proc_read_status(struct task *task, struct task_status *status);
+bool proc_read_status(struct task_files *files, struct task_status *status);
 /* The kernel function that a thread sleeps in. */
-bool proc_read_wait_channel(struct task *task, char *name, size_t size);
+bool proc_read_wait_channel(struct task_files *files, char *name, size_t size);
 
 typedef ARRAY(pid_t) pids;
 

@@ -56,11 +56,11 @@ struct process *process_add(struct sampler *sampler, pid_t pid, pid_t own_pid, c
 }
 
 void process_release_holdings(struct process *process) {
-    struct period *period = &process->sampler->period;
-    holdings_release(&process->heap, period);
+    struct batch *batch = &process->sampler->batch;
+    holdings_release(&process->heap, batch);
     for (size_t i = 0; i < RING_MAX_PROFILES; i++)
-        holdings_release(&process->custom[i], period);
-    regions_unmap(&process->regions, 0, UINT64_MAX, period);
+        holdings_release(&process->custom[i], batch);
+    regions_unmap(&process->regions, 0, UINT64_MAX, batch);
 }
 
 bool process_holds_anything(const struct process *process) {
@@ -91,11 +91,11 @@ void process_exec(struct process *process, const char *name) {
     begin_image(process, name);
     bool was_alone = true;
     array_each (thread, &process->threads)
-        was_alone &= (*thread)->task.tid == process->shown_pid || (*thread)->has_ended;
+        was_alone &= (*thread)->files.tid == process->shown_pid || (*thread)->has_ended;
     array_each (item, &process->threads) {
         struct thread *thread = *item;
         /* Any thread may have made the exec; it then has the first one's id but its own clock. */
-        if (was_alone && thread->task.tid == process->shown_pid && !thread->has_ended) {
+        if (was_alone && thread->files.tid == process->shown_pid && !thread->has_ended) {
             thread->name = thread->account.name = process->name;
             thread_forget_program(process, thread);
             thread->account.last_cpu_stack = thread->account.last_parked_stack = STACK_EMPTY;
@@ -129,15 +129,15 @@ static struct thread *living(const struct map *threads, pid_t tid) {
 }
 
 static void add_listed_thread(struct process *process, pid_t tid, bool is_old) {
-    struct task task = {process->proc_pid, tid};
+    struct task_files files = {process->proc_pid, tid};
     struct task_stat stat;
     struct task_status status = {.own_tid = tid};
     struct schedule schedule = {0};
-    bool is_there = proc_read_stat(&task, &stat) && stat.state != 'Z' && stat.state != 'X' &&
-                    proc_read_schedule(&task, &schedule);
+    bool is_there = proc_read_stat(&files, &stat) && stat.state != 'Z' && stat.state != 'X' &&
+                    proc_read_schedule(&files, &schedule);
     if (is_there && process->own_pid != process->proc_pid)
-        proc_read_status(&task, &status);
-    proc_close(&task, false);
+        proc_read_status(&files, &status);
+    proc_close(&files, false);
     /* Of a thread that began since the last scan, all the CPU time is ours to account for. */
     int64_t now = process->sampler->now;
     is_old |= schedule.run_ns > 3 * TICK_INTERVAL;
@@ -180,12 +180,13 @@ struct thread *process_thread(struct process *process, pid_t own_tid, int64_t bo
 bool process_is_alive(const struct process *process) {
     if (process->pidfd >= 0)
         return poll(&(struct pollfd){process->pidfd, POLLIN}, 1, 0) == 0;
-    struct task task = {process->proc_pid, process->proc_pid};
+    struct task_files files = {process->proc_pid, process->proc_pid};
     struct task_stat stat;
     struct task_status status;
-    bool is_alive = proc_read_stat(&task, &stat) &&
-                    (stat.state != 'Z' || (proc_read_status(&task, &status) && status.threads > 1));
-    proc_close(&task, false);
+    bool is_alive =
+        proc_read_stat(&files, &stat) &&
+        (stat.state != 'Z' || (proc_read_status(&files, &status) && status.threads > 1));
+    proc_close(&files, false);
     return is_alive;
 }
 
@@ -198,10 +199,10 @@ static int find_exit_status(const struct process *process) {
         uint32_t ids[11];
         int32_t exit_status;
     } facts = {.mask = INFO_EXIT};
-    struct task task = {process->proc_pid, process->proc_pid};
+    struct task_files files = {process->proc_pid, process->proc_pid};
     struct task_stat stat;
-    bool is_zombie = proc_read_stat(&task, &stat) && stat.state == 'Z';
-    proc_close(&task, false);
+    bool is_zombie = proc_read_stat(&files, &stat) && stat.state == 'Z';
+    proc_close(&files, false);
     if (is_zombie && stat.exit_status)
         return stat.exit_status;
     if (call_trial_survives(SYS_ioctl) &&

@@ -2,10 +2,7 @@
 
 #include "core/base/numbers.h"
 
-/* It has a struct entry of its own, for a table that we do not use. */
-#define entry search_entry
 #include <search.h>
-#undef entry
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,22 +15,22 @@ static int compare_regions(const void *left, const void *right) {
 }
 
 static void count(struct regions *regions, const struct region *region, int sign,
-                  struct period *period) {
+                  struct batch *batch) {
     int64_t bytes = region->is_reserved ? 0 : sign * (int64_t)(region->limit - region->start);
     regions->count += (size_t)sign;
     regions->total += bytes;
     if (bytes)
-        array_push(&period->entries,
-                   (struct entry){region->label, region->stack, TRACK_MMAP, sign, bytes});
+        array_push(&batch->samples,
+                   (struct sample){region->task, region->stack, TRACK_MMAP, sign, bytes});
 }
 
-static void insert(struct regions *regions, struct region region, struct period *period) {
+static void insert(struct regions *regions, struct region region, struct batch *batch) {
     if (region.start >= region.limit)
         return;
     struct region *kept = memory_zeroed(1, sizeof *kept);
     *kept = region;
     if (tsearch(kept, &regions->tree, compare_regions))
-        count(regions, kept, 1, period);
+        count(regions, kept, 1, batch);
     else
         free(kept);
 }
@@ -45,30 +42,30 @@ static struct region part_of(struct region region, uint64_t start, uint64_t limi
 }
 
 static void cut_out(struct regions *regions, uint64_t start, uint64_t limit, pieces *taken,
-                    struct period *period) {
+                    struct batch *batch) {
     struct region range = {start, limit}, **found;
     while (start < limit && (found = tfind(&range, &regions->tree, compare_regions))) {
         struct region *region = *found;
         tdelete(region, &regions->tree, compare_regions);
-        count(regions, region, -1, period);
-        insert(regions, part_of(*region, 0, start), period);
-        insert(regions, part_of(*region, limit, UINT64_MAX), period);
+        count(regions, region, -1, batch);
+        insert(regions, part_of(*region, 0, start), batch);
+        insert(regions, part_of(*region, limit, UINT64_MAX), batch);
         array_push(taken, part_of(*region, start, limit));
         free(region);
     }
 }
 
-void regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct period *period) {
+void regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct batch *batch) {
     pieces taken = {0};
-    cut_out(regions, start, limit, &taken, period);
+    cut_out(regions, start, limit, &taken, batch);
     array_free(&taken);
 }
 
-bool regions_map(struct regions *regions, struct region region, struct period *period) {
-    regions_unmap(regions, region.start, region.limit, period);
+bool regions_map(struct regions *regions, struct region region, struct batch *batch) {
+    regions_unmap(regions, region.start, region.limit, batch);
     if (regions->count >= REGIONS_MAX)
         return false;
-    insert(regions, region, period);
+    insert(regions, region, batch);
     return true;
 }
 
@@ -78,29 +75,29 @@ const struct region *regions_find(const struct regions *regions, uint64_t addres
     return found ? *found : NULL;
 }
 
-void regions_keep_listed(struct regions *regions, const char *maps, struct period *period) {
+void regions_keep_listed(struct regions *regions, const char *maps, struct batch *batch) {
     uint64_t previous_limit = 0;
     for (char *dash; maps; maps = strchr(dash, '\n')) {
         uint64_t start = strtoull(maps, &dash, 16);
         if (*dash != '-')
             return;
-        regions_unmap(regions, previous_limit, start, period);
+        regions_unmap(regions, previous_limit, start, batch);
         previous_limit = strtoull(dash + 1, NULL, 16);
     }
 }
 
 void regions_protect(struct regions *regions, uint64_t start, uint64_t limit, bool is_reserved,
-                     struct period *period) {
+                     struct batch *batch) {
     struct region range = {start, limit}, **found = tfind(&range, &regions->tree, compare_regions);
     if (!found || regions->count >= REGIONS_MAX ||
         ((*found)->is_reserved == is_reserved && (*found)->start <= start &&
          limit <= (*found)->limit))
         return;
     pieces taken = {0};
-    cut_out(regions, start, limit, &taken, period);
+    cut_out(regions, start, limit, &taken, batch);
     array_each (piece, &taken) {
         piece->is_reserved = is_reserved;
-        insert(regions, *piece, period);
+        insert(regions, *piece, batch);
     }
     array_free(&taken);
 }

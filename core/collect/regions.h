@@ -1,14 +1,14 @@
 /* A process's own anonymous mappings, as they are cut up, protected and replaced. Each change goes
- * into a period as an entry of the mmap track. Pages that cannot be touched do not count. */
+ * into a batch as a sample of the mmap track. Pages that cannot be touched do not count. */
 #pragma once
 
-#include "core/model/period.h"
+#include "core/model/batch.h"
 
 enum { REGIONS_MAX = 1 << 20 };
 
 struct region {
     uint64_t start, limit;
-    struct label label;
+    struct task task;
     stack_id stack;
     bool is_reserved;
 };
@@ -20,11 +20,11 @@ struct regions {
 };
 
 /* Replaces what it overlaps. Returns false past the limit. */
-bool regions_map(struct regions *regions, struct region region, struct period *period);
-void regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct period *period);
+bool regions_map(struct regions *regions, struct region region, struct batch *batch);
+void regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct batch *batch);
 /* NULL where nothing is mapped. Good until the next change. */
 const struct region *regions_find(const struct regions *regions, uint64_t address);
 /* Unmaps whatever lies outside the ranges in the text of /proc/PID/maps. */
-void regions_keep_listed(struct regions *regions, const char *maps, struct period *period);
+void regions_keep_listed(struct regions *regions, const char *maps, struct batch *batch);
 void regions_protect(struct regions *regions, uint64_t start, uint64_t limit, bool is_reserved,
-                     struct period *period);
+                     struct batch *batch);

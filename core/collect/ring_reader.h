@@ -2,7 +2,7 @@
  * fields are copied before they are checked, and every position is our own. */
 #pragma once
 
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 #include <stddef.h>
 

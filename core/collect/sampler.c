@@ -34,26 +34,26 @@ void sampler_free(struct sampler *sampler) {
     map_free(&sampler->pool_positions);
     map_free(&sampler->own_names);
     map_free(&sampler->new_names);
-    period_free(&sampler->period);
+    batch_free(&sampler->batch);
     binaries_free(&sampler->binaries);
 }
 
-void sampler_credit(struct sampler *sampler, struct entry entry) {
-    struct period *period = &sampler->period;
-    if (period->entries.count >= MIN_ENTRIES_TO_TIDY + 2 * sampler->tidy_entries) {
-        period_tidy(period);
-        sampler->tidy_entries = period->entries.count;
+void sampler_credit(struct sampler *sampler, struct sample sample) {
+    struct batch *batch = &sampler->batch;
+    if (batch->samples.count >= MIN_ENTRIES_TO_TIDY + 2 * sampler->tidy_samples) {
+        batch_tidy(batch);
+        sampler->tidy_samples = batch->samples.count;
     }
-    if (entry.track == TRACK_CPU) {
-        sampler->cpu_ns += entry.value;
-        sampler->stackless_ns += entry.stack == sampler->no_stack ? entry.value : 0;
+    if (sample.track == TRACK_CPU) {
+        sampler->cpu_ns += sample.value;
+        sampler->stackless_ns += sample.stack == sampler->no_stack ? sample.value : 0;
     }
-    array_push(&period->entries, entry);
+    array_push(&batch->samples, sample);
 }
 
 void sampler_read(struct sampler *sampler, int32_t pid, series_id series, int64_t value) {
     if (value)
-        array_push(&sampler->period.readings, (struct reading){pid, series, value});
+        array_push(&sampler->batch.readings, (struct reading){pid, series, value});
 }
 
 name_id sampler_name(struct sampler *sampler, const char *text) {
@@ -96,8 +96,8 @@ void sampler_flush_pools(struct sampler *sampler, bool is_final) {
         if (!pool->debt.stack && !is_final && sampler->now - pool->owed_since < POOL_PATIENCE)
             continue;
         sampler_credit(sampler,
-                       (struct entry){pool->label, pool->debt.stack ?: sampler_no_stack(sampler),
-                                      TRACK_CPU, 0, pool->debt.amount});
+                       (struct sample){pool->task, pool->debt.stack ?: sampler_no_stack(sampler),
+                                       TRACK_CPU, 0, pool->debt.amount});
         if (!pool->debt.stack && pool->uses_perf_events)
             gaps_explain_short_threads(sampler, pool->debt.amount);
         pool->debt.amount = pool->owed_since = 0;

@@ -1,4 +1,4 @@
-/* The watched processes, and the period being gathered from them. It knows nothing of sockets. */
+/* The watched processes, and the batch being gathered from them. It knows nothing of sockets. */
 #pragma once
 
 #include "core/base/clock.h"
@@ -17,7 +17,7 @@ struct tuning {
 /* The short threads of one start routine, or the short processes of one name. */
 struct pool {
     struct cpu_debt debt;
-    struct label label;
+    struct task task;
     int64_t owed_since;
     bool uses_perf_events;
 };
@@ -36,9 +36,9 @@ struct sampler {
     int64_t now;
     int64_t kernel_tick;
     uint64_t random;
-    struct period period;
-    size_t tidy_entries;
-    struct map new_names; /* Threads first named in this period: the old name and the new. */
+    struct batch batch;
+    size_t tidy_samples;
+    struct map new_names; /* Threads first named in this batch: the old name and the new. */
     struct spawn_counts spawns;
 
     /* Under "perf": those that ended young since the last tick, and all that they left unsampled.
@@ -49,7 +49,7 @@ struct sampler {
     int64_t cpu_ns, stackless_ns; /* All that has been credited. */
     stack_id no_stack;
     bool is_perf_user_only;            /* The kernel keeps its own time out of perf events. */
-    bool uses_perf_events, uses_timer; /* Which have given samples in this period. */
+    bool uses_perf_events, uses_timer; /* Which have given samples in this batch. */
 
     ARRAY(struct process *) processes;
     struct map by_pid;
@@ -68,7 +68,7 @@ struct sampler {
 void sampler_init(struct sampler *sampler, struct model *model);
 void sampler_free(struct sampler *sampler);
 
-void sampler_credit(struct sampler *sampler, struct entry entry);
+void sampler_credit(struct sampler *sampler, struct sample sample);
 void sampler_read(struct sampler *sampler, int32_t pid, series_id series, int64_t value);
 /* Interns a name that a host can make up without end; "[other]" past the limit. */
 name_id sampler_name(struct sampler *sampler, const char *text);

@@ -24,7 +24,7 @@ struct thread *thread_add(struct process *process, pid_t tid, pid_t own_tid, int
         process->cpu_before_rows += cpu_clock;
     struct thread *thread = memory_zeroed(1, sizeof *thread);
     *thread = (struct thread){
-        .task = {process->proc_pid, tid},
+        .files = {process->proc_pid, tid},
         .own_tid = own_tid,
         .name = process->name,
         .is_new = cpu_clock == 0,
@@ -49,16 +49,16 @@ struct thread *thread_add(struct process *process, pid_t tid, pid_t own_tid, int
 }
 
 void thread_free(struct thread *thread) {
-    proc_close(&thread->task, false);
+    proc_close(&thread->files, false);
     time_account_free(&thread->account);
     free(thread->lockstep);
     free(thread->parked_marks);
     free(thread);
 }
 
-struct label thread_label(const struct process *process, const struct thread *thread) {
-    return (struct label){process->shown_pid, thread ? thread->task.tid : 0, process->name,
-                          thread ? thread->name : process->name};
+struct task thread_task(const struct process *process, const struct thread *thread) {
+    return (struct task){process->shown_pid, thread ? thread->files.tid : 0, process->name,
+                         thread ? thread->name : process->name};
 }
 
 /* A thread most often gets its name just after it starts, and what it did until then goes under
@@ -70,7 +70,7 @@ void thread_rename(struct process *process, struct thread *thread, const char *t
         strcmp(text, model_text(sampler->model, old)) ? sampler_name(sampler, text) : old;
     if (name != old && name && !thread->renames++ && (!thread->is_named || old == process->name))
         map_set(&sampler->new_names,
-                map_pair((uint32_t)process->shown_pid, (uint32_t)thread->task.tid),
+                map_pair((uint32_t)process->shown_pid, (uint32_t)thread->files.tid),
                 map_pair(old, name));
     thread->name = thread->account.name = name;
     thread->is_named = true;
@@ -100,7 +100,7 @@ bool thread_is_overdue(const struct process *process, const struct thread *threa
 }
 
 bool thread_read_stat(struct process *process, struct thread *thread, struct task_stat *stat) {
-    if (!proc_read_stat(&thread->task, stat))
+    if (!proc_read_stat(&thread->files, stat))
         return false;
     thread_rename(process, thread, stat->name);
     if (!thread->faults && !thread->is_new)
@@ -116,7 +116,7 @@ static struct pool *pool_of(struct process *process, const struct thread *thread
 static void credit_cpu(struct process *process, const struct thread *thread, stack_id stack,
                        int64_t count, int64_t weight) {
     sampler_credit(process->sampler,
-                   (struct entry){thread_label(process, thread), stack, TRACK_CPU, count, weight});
+                   (struct sample){thread_task(process, thread), stack, TRACK_CPU, count, weight});
 }
 
 void thread_sample(struct process *process, struct thread *thread, stack_id stack,
@@ -181,11 +181,11 @@ static void credit_off_cpu(struct process *process, struct thread *thread,
     array_each (credit, &sampler->credits) {
         if (credit->state == STATE_DISK)
             process->counts.stalled_disk += credit->weight;
-        struct label label = thread_label(process, thread);
-        label.thread = credit->name ?: label.thread;
+        struct task task = thread_task(process, thread);
+        task.thread = credit->name ?: task.thread;
         if (process->probes & PROBE_OFFCPU)
-            sampler_credit(sampler, (struct entry){label, credit->stack, TRACK_OFFCPU,
-                                                   credit->count, credit->weight});
+            sampler_credit(sampler, (struct sample){task, credit->stack, TRACK_OFFCPU,
+                                                    credit->count, credit->weight});
     }
 }
 
@@ -197,7 +197,7 @@ void thread_settle(struct process *process, struct thread *thread) {
     credit_unsampled(process, thread, sampling_slack(process, thread));
     int64_t unplaced =
         thread->account.parked.count ? 0 : time_account_unplaced(&thread->account, &settlement);
-    if (unplaced > UNPLACED_SLACK && proc_read_status(&thread->task, &status)) {
+    if (unplaced > UNPLACED_SLACK && proc_read_status(&thread->files, &status)) {
         settlement.never_blocked = status.voluntary_switches == thread->voluntary_switches;
         if (thread->account.last_parked_stack || unplaced > UNPLACED_PATIENCE)
             settlement.fallback = sampler_no_stack(process->sampler);
@@ -236,9 +236,9 @@ void thread_end(struct process *process, struct thread *thread, int64_t ended) {
             process->sampler->short_threads.count++;
             process->sampler->short_threads.cpu_ns += thread->cpu_clock - account->cpu_at_birth;
         }
-        pool->label = thread_label(process, thread);
-        pool->label.tid = 0;
-        pool->label.pid = thread->routine ? pool->label.pid : 0;
+        pool->task = thread_task(process, thread);
+        pool->task.tid = 0;
+        pool->task.pid = thread->routine ? pool->task.pid : 0;
     }
     account->last_cpu_stack = account->last_cpu_stack ?: pool->debt.stack;
     time_account_see(account, thread->state, thread->stack, MAX(ended - thread->looked_at, 0), 0);
@@ -248,5 +248,5 @@ void thread_end(struct process *process, struct thread *thread, int64_t ended) {
     array_each (credit, &process->sampler->credits)
         if (credit->stack == settlement.fallback && process->has_probes)
             gaps_explain_brief_waits(process, credit->weight);
-    proc_close(&thread->task, false);
+    proc_close(&thread->files, false);
 }

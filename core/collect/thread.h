@@ -25,7 +25,7 @@ struct perf_use {
 };
 
 struct thread {
-    struct task task;
+    struct task_files files;
     pid_t own_tid; /* In its own pid namespace. */
     name_id name;
     bool is_named;     /* The name is its own, not just inherited. */
@@ -85,7 +85,7 @@ struct thread *thread_add(struct process *process, pid_t tid, pid_t own_tid, int
                           int64_t cpu_clock);
 void thread_free(struct thread *thread);
 
-struct label thread_label(const struct process *process, const struct thread *thread);
+struct task thread_task(const struct process *process, const struct thread *thread);
 void thread_rename(struct process *process, struct thread *thread, const char *name);
 /* Reads its name, faults and state letter. */
 bool thread_read_stat(struct process *process, struct thread *thread, struct task_stat *stat);

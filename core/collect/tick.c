@@ -43,11 +43,11 @@ static void refresh_thread(struct process *process, struct thread *thread, struc
         row->state = thread->state = thread->last_wait = STATE_STOPPED;
     if (thread_state_wants_cpu(row->state))
         row->state = running_or_runnable(thread);
-    if (process->sampler->now - thread->ran_at > SECOND && thread->task.tid != process->code.tid)
-        proc_close(&thread->task, true);
+    if (process->sampler->now - thread->ran_at > SECOND && thread->files.tid != process->code.tid)
+        proc_close(&thread->files, true);
     const struct thread *owner =
         row->state == STATE_LOCK ? observe_lock_owner(process, thread) : NULL;
-    thread->blocked_by = owner ? owner->task.tid : 0;
+    thread->blocked_by = owner ? owner->files.tid : 0;
 }
 
 static void add_row(struct process *process, struct thread *thread, bool shows_end,
@@ -60,7 +60,7 @@ static void add_row(struct process *process, struct thread *thread, bool shows_e
         refresh_thread(process, thread, &row);
         thread_settle(process, thread);
     }
-    row.label = thread_label(process, thread);
+    row.task = thread_task(process, thread);
     row.last_wait = thread->last_wait;
     row.stack = thread_state_wants_cpu(row.state)
                     ? thread->account.last_cpu_stack ?: sampler_no_stack(sampler)
@@ -84,7 +84,7 @@ static void add_row(struct process *process, struct thread *thread, bool shows_e
 
     thread->recent = (__typeof__(thread->recent)){row.cpu_ns, row.runnable_ns, row.switches};
     thread->was_listed = true;
-    array_push(&sampler->period.threads, row);
+    array_push(&sampler->batch.threads, row);
 
     census->all += !shows_end;
     census->running += row.state == STATE_RUNNING;
@@ -95,11 +95,11 @@ static void add_row(struct process *process, struct thread *thread, bool shows_e
 }
 
 static void forget_thread(struct process *process, struct thread *thread) {
-    if (map_get_pointer(&process->by_tid, (uint32_t)thread->task.tid) == thread)
-        map_remove(&process->by_tid, (uint32_t)thread->task.tid);
+    if (map_get_pointer(&process->by_tid, (uint32_t)thread->files.tid) == thread)
+        map_remove(&process->by_tid, (uint32_t)thread->files.tid);
     if (map_get_pointer(&process->by_own_tid, (uint32_t)thread->own_tid) == thread)
         map_remove(&process->by_own_tid, (uint32_t)thread->own_tid);
-    map_set(&process->just_ended, (uint32_t)thread->task.tid, 1);
+    map_set(&process->just_ended, (uint32_t)thread->files.tid, 1);
     process->sampler->thread_count--;
     thread_free(thread);
 }
@@ -151,9 +151,10 @@ static void refresh_process(struct process *process) {
     struct thread *thread = any_living_thread(process);
     struct task_status status;
     if (thread) {
-        code_map_reach_through(&process->code, thread->task.tid,
-                               process->pid == process->proc_pid ? thread->task.tid : process->pid);
-        if (proc_read_status(&thread->task, &status) && status.rss)
+        code_map_reach_through(&process->code, thread->files.tid,
+                               process->pid == process->proc_pid ? thread->files.tid
+                                                                 : process->pid);
+        if (proc_read_status(&thread->files, &status) && status.rss)
             process->status = status;
         code_updates_check_image(process);
     }
@@ -233,8 +234,8 @@ static void credit_unseen_threads(struct process *process) {
     gaps_explain_unseen(process, unseen);
     if (process->probes & PROBE_CPU)
         sampler_credit(process->sampler,
-                       (struct entry){thread_label(process, NULL),
-                                      sampler_no_stack(process->sampler), TRACK_CPU, 0, unseen});
+                       (struct sample){thread_task(process, NULL),
+                                       sampler_no_stack(process->sampler), TRACK_CPU, 0, unseen});
 }
 
 /* Returns false once nothing is left of the process. */
@@ -254,12 +255,12 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t cro
 }
 
 static void apply_new_names(struct sampler *sampler) {
-    array_each (entry, &sampler->period.entries) {
+    array_each (sample, &sampler->batch.samples) {
         uint64_t names = map_get(&sampler->new_names,
-                                 map_pair((uint32_t)entry->label.pid, (uint32_t)entry->label.tid));
-        if (names && names == map_pair(entry->label.thread, (name_id)names) &&
-            !track_is_state(entry->track))
-            entry->label.thread = (name_id)names;
+                                 map_pair((uint32_t)sample->task.pid, (uint32_t)sample->task.tid));
+        if (names && names == map_pair(sample->task.thread, (name_id)names) &&
+            !track_is_state(sample->track))
+            sample->task.thread = (name_id)names;
     }
     map_clear(&sampler->new_names);
 }
@@ -282,10 +283,10 @@ static uint32_t catch_up(struct sampler *sampler) {
 }
 
 struct slice *tick_cut(struct sampler *sampler, int64_t own_cpu) {
-    struct period *period = &sampler->period;
-    period->from = history_end(&sampler->model->history);
-    period->to = MAX(sampler_model_time(sampler, sampler->now), period->from + 1);
-    int64_t elapsed = (period->to - period->from) * MILLISECOND,
+    struct batch *batch = &sampler->batch;
+    batch->from = history_end(&sampler->model->history);
+    batch->to = MAX(sampler_model_time(sampler, sampler->now), batch->from + 1);
+    int64_t elapsed = (batch->to - batch->from) * MILLISECOND,
             began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     uint32_t crowd = catch_up(sampler);
     bool is_final = tick_living_processes(sampler) == 0;
@@ -306,9 +307,9 @@ struct slice *tick_cut(struct sampler *sampler, int64_t own_cpu) {
     sampler_publish_choice(sampler);
     sampler_read(sampler, 0, SERIES_COST, own_cpu);
     apply_new_names(sampler);
-    period_fold_short_lived(period);
-    struct slice *slice = model_append(sampler->model, period);
-    period_clear(period);
-    sampler->tidy_entries = 0;
+    batch_fold_short_lived(batch);
+    struct slice *slice = model_append(sampler->model, batch);
+    batch_clear(batch);
+    sampler->tidy_samples = 0;
     return slice;
 }

@@ -1,4 +1,4 @@
-/* Closes the period being gathered, and appends it to the model's history. */
+/* Closes the batch being gathered, and appends it to the model's history. */
 #pragma once
 
 #include "core/collect/sampler.h"

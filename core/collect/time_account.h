@@ -3,7 +3,7 @@
  * needed. */
 #pragma once
 
-#include "core/model/period.h"
+#include "core/model/batch.h"
 
 struct sighting {
     stack_id stack;

@@ -1,10 +1,10 @@
-/* An event that was kept by chance stands for `weight` events. Beside its entry goes the variance
+/* An event that was kept by chance stands for `weight` events. Beside its sample goes the variance
  * that this adds, on a track of its own, so that it adds up over stacks and time in the same way.
  */
 #pragma once
 
 #include "core/base/numbers.h"
-#include "core/model/period.h"
+#include "core/model/batch.h"
 
 struct variance {
     int64_t of_count, of_value;
@@ -26,9 +26,9 @@ static inline bool variance_is_zero(struct variance variance) {
     return !variance.of_count && !variance.of_value;
 }
 
-static inline struct entry variance_entry(struct entry entry, struct variance variance) {
-    entry.track = track_of_variances(entry.track);
-    entry.count = variance.of_count;
-    entry.value = variance.of_value;
-    return entry;
+static inline struct sample variance_sample(struct sample sample, struct variance variance) {
+    sample.track = track_of_variances(sample.track);
+    sample.count = variance.of_count;
+    sample.value = variance.of_value;
+    return sample;
 }

@@ -6,7 +6,7 @@
 static void write_amount(const struct selection *selection, const char *key, int64_t value,
                          struct buffer *out) {
     buffer_add_text(out, key);
-    if (subject_measure(&selection->selector.subject)->scale == 1)
+    if (dataset_measure(&selection->query.dataset)->scale == 1)
         buffer_add_integer(out, value);
     else
         buffer_format(out, "%.15g", selection_amount(selection, value));
@@ -14,7 +14,7 @@ static void write_amount(const struct selection *selection, const char *key, int
 
 static void open_node(const struct selection *selection, const struct tree_node *node,
                       struct buffer *out) {
-    bool has_base = selection->selector.base.model;
+    bool has_base = selection->query.base.model;
     buffer_add_text(out, "{\"name\":");
     buffer_add_json(out, node->level ? selection_name(selection, node->function) : "all");
     if (!node->level) {

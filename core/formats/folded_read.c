@@ -167,17 +167,17 @@ static void finish(struct folded_reader *reader) {
                                     .unit = names_intern(&model->names, "count"),
                                     .scale = scale},
                    false);
-    struct period period = {0};
+    struct batch batch = {0};
     for (stack_id stack = 0; stack < reader->wholes.count; stack++) {
         int64_t billionths = stack < reader->billionths.count ? reader->billionths.items[stack] : 0;
         int64_t value = reader->wholes.items[stack] * scale + (billionths + step / 2) / step;
         if (value)
-            array_push(
-                &period.entries,
-                (struct entry){.stack = stack, .track = profile.measures[0].track, .value = value});
+            array_push(&batch.samples, (struct sample){.stack = stack,
+                                                       .track = profile.measures[0].track,
+                                                       .value = value});
     }
-    import_finish(&reader->import, &profile, &period);
-    period_free(&period);
+    import_finish(&reader->import, &profile, &batch);
+    batch_free(&batch);
     if (reader->skipped)
         model_notice(model, "skipped %zu %s with no valid count (%sline %zu)", reader->skipped,
                      reader->skipped == 1 ? "line" : "lines",

@@ -76,19 +76,19 @@ static int64_t count_of(const struct selection *selection, int64_t value) {
     int64_t nanoseconds = units_nanoseconds(selection_unit(selection));
     if (nanoseconds)
         return rounded(selection_amount(selection, value) * (double)nanoseconds / MICROSECOND);
-    return subject_measure(&selection->selector.subject)->scale == 1
+    return dataset_measure(&selection->query.dataset)->scale == 1
                ? value
                : rounded(selection_amount(selection, value));
 }
 
 /* No tool reads a negative count, so a change that has losses is written as before and after. */
 static bool needs_two_counts(const struct selection *selection) {
-    const struct selector *selector = &selection->selector;
-    if (selector->as_change || !model_has_timeline(selector->subject.model))
+    const struct query *query = &selection->query;
+    if (query->as_change || !model_has_timeline(query->dataset.model))
         array_each (path, &selection->paths)
             if (path->value < 0)
                 return true;
-    return selector->base.model;
+    return query->base.model;
 }
 
 static void write_line(const struct spellings *spellings, const struct path *path,

@@ -29,12 +29,12 @@ void import_measure(struct profile *profile, struct measure measure, bool is_sta
     profile->measure_count++;
 }
 
-void import_finish(struct import *import, const struct profile *profile, struct period *period) {
+void import_finish(struct import *import, const struct profile *profile, struct batch *batch) {
     struct model *model = import->model;
     /* No more stacks will come, and the index of a large file's takes as much room as they do. */
     map_free(&model->stacks.ids);
     catalog_add_profile(&model->catalog, profile);
-    model_append(model, period);
+    model_append(model, batch);
     if (import->too_deep)
         model_notice(model, "stacks cut at the root to the limit of %d frames: %zu",
                      STACK_MAX_DEPTH, import->too_deep);
@@ -48,18 +48,18 @@ void import_finish(struct import *import, const struct profile *profile, struct 
 
 void import_finish_table(struct import *import, const struct profile *profile,
                          const struct table *table, int64_t milliseconds) {
-    struct period period = {.to = CLAMP(milliseconds, 0, RANGE_END - 1)};
+    struct batch batch = {.to = CLAMP(milliseconds, 0, RANGE_END - 1)};
     for (size_t column = 0; column < table->columns; column++)
         array_each (row, &table->rows) {
-            struct entry entry = {.label = row->label,
-                                  .stack = row->stack,
-                                  .track = profile->measures[column].track,
-                                  .value = table_values(table, row)[column]};
-            if (entry.value)
-                array_push(&period.entries, entry);
+            struct sample sample = {.task = row->task,
+                                    .stack = row->stack,
+                                    .track = profile->measures[column].track,
+                                    .value = table_values(table, row)[column]};
+            if (sample.value)
+                array_push(&batch.samples, sample);
         }
-    import_finish(import, profile, &period);
-    period_free(&period);
+    import_finish(import, profile, &batch);
+    batch_free(&batch);
 }
 
 void import_free(struct import *import) {

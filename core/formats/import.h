@@ -15,8 +15,8 @@ struct import {
 stack_id import_stack(struct import *import);
 /* Gives the measure a track of its own. */
 void import_measure(struct profile *profile, struct measure measure, bool is_state);
-/* Adds the profile, a period that holds its values, and notices of what was over a limit. */
-void import_finish(struct import *import, const struct profile *profile, struct period *period);
+/* Adds the profile, a batch that holds its values, and notices of what was over a limit. */
+void import_finish(struct import *import, const struct profile *profile, struct batch *batch);
 /* The same for a table with one column for each measure. */
 void import_finish_table(struct import *import, const struct profile *profile,
                          const struct table *table, int64_t milliseconds);

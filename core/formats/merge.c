@@ -1,16 +1,16 @@
 #include "core/formats/merge.h"
 
+#include "core/analysis/dataset.h"
 #include "core/analysis/scaling.h"
-#include "core/analysis/subject.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/base/units.h"
 #include "core/formats/copier.h"
 
 struct merge {
-    const struct subject *subjects;
+    const struct dataset *datasets;
     size_t count;
-    const struct subject *leader; /* The first typed one, which the result is modelled on. */
+    const struct dataset *leader; /* The first typed one, which the result is modelled on. */
     struct profile profile;
     const struct measure *led_by[PROFILE_MAX_MEASURES]; /* The leader's measure for each column. */
     struct copier copier;
@@ -18,49 +18,49 @@ struct merge {
     bool overflows;
 };
 
-static bool is_typed(const struct subject *subject) {
-    return subject->profile->period_name != NAME_NONE;
+static bool is_typed(const struct dataset *dataset) {
+    return dataset->profile->period_name != NAME_NONE;
 }
 
-static const char *type_of(const struct subject *subject) {
-    return model_text(subject->model, subject->profile->name);
+static const char *type_of(const struct dataset *dataset) {
+    return model_text(dataset->model, dataset->profile->name);
 }
 
 /* Heap and allocs are one profile with two defaults. */
-static const char *family_of(const struct subject *subject) {
-    return strcmp(type_of(subject), "allocs") == 0 ? "heap" : type_of(subject);
+static const char *family_of(const struct dataset *dataset) {
+    return strcmp(type_of(dataset), "allocs") == 0 ? "heap" : type_of(dataset);
 }
 
-/* The subject's own measure for one of the leader's; NULL where it has none that can be added. */
-static const struct measure *counterpart(const struct merge *merge, const struct subject *subject,
+/* The dataset's own measure for one of the leader's; NULL where it has none that can be added. */
+static const struct measure *counterpart(const struct merge *merge, const struct dataset *dataset,
                                          const struct measure *wanted) {
     const struct model *model = merge->leader->model;
     const char *unit = model_text(model, wanted->unit);
-    if (!is_typed(subject)) {
+    if (!is_typed(dataset)) {
         bool fits = units_nanoseconds(unit) || !strcmp(unit, "bytes") || !strcmp(unit, "count");
-        return fits && wanted == subject_measure(merge->leader) ? subject_measure(subject) : NULL;
+        return fits && wanted == dataset_measure(merge->leader) ? dataset_measure(dataset) : NULL;
     }
-    if (subject == merge->leader)
+    if (dataset == merge->leader)
         return wanted;
-    size_t position = subject_find_measure(subject, model_text(model, wanted->name));
-    if (position == subject->profile->measure_count)
+    size_t position = dataset_find_measure(dataset, model_text(model, wanted->name));
+    if (position == dataset->profile->measure_count)
         return NULL;
-    const struct measure *own = &subject->profile->measures[position];
-    const char *own_unit = model_text(subject->model, own->unit);
+    const struct measure *own = &dataset->profile->measures[position];
+    const char *own_unit = model_text(dataset->model, own->unit);
     return strcmp(unit, own_unit) == 0 || (units_nanoseconds(unit) && units_nanoseconds(own_unit))
                ? own
                : NULL;
 }
 
 static bool check_alike(const struct merge *merge, struct error *error) {
-    const struct subject *leader = merge->leader;
-    const struct measure *measure = subject_measure(leader);
+    const struct dataset *leader = merge->leader;
+    const struct measure *measure = dataset_measure(leader);
     for (size_t i = 0; i < merge->count; i++) {
-        const struct subject *subject = &merge->subjects[i];
-        if (is_typed(subject) && strcmp(family_of(subject), family_of(leader)) != 0)
+        const struct dataset *dataset = &merge->datasets[i];
+        if (is_typed(dataset) && strcmp(family_of(dataset), family_of(leader)) != 0)
             return fail(error, "cannot merge profiles of different types: %s and %s",
-                        type_of(leader), type_of(subject));
-        if (!counterpart(merge, subject, measure))
+                        type_of(leader), type_of(dataset));
+        if (!counterpart(merge, dataset, measure))
             return fail(error, "cannot merge: input %zu has nothing to add to %s/%s", i + 1,
                         model_text(leader->model, measure->name),
                         model_text(leader->model, measure->unit));
@@ -69,16 +69,16 @@ static bool check_alike(const struct merge *merge, struct error *error) {
 }
 
 /* Nanoseconds in one of a measure's units, given that it measures time. */
-static int64_t time_step(const struct subject *subject, const struct measure *measure) {
-    return is_typed(subject) ? units_nanoseconds(model_text(subject->model, measure->unit))
+static int64_t time_step(const struct dataset *dataset, const struct measure *measure) {
+    return is_typed(dataset) ? units_nanoseconds(model_text(dataset->model, measure->unit))
                              : MICROSECOND;
 }
 
-/* How many of the sum's units make one of a subject's. */
-static double unit_factor(const struct subject *subject, const struct measure *own,
+/* How many of the sum's units make one of a dataset's. */
+static double unit_factor(const struct dataset *dataset, const struct measure *own,
                           const char *unit) {
     int64_t step = units_nanoseconds(unit);
-    return step ? (double)time_step(subject, own) / (double)step : 1;
+    return step ? (double)time_step(dataset, own) / (double)step : 1;
 }
 
 /* The sum of the magnitudes of all that goes into a column. */
@@ -86,30 +86,30 @@ static double column_total(const struct merge *merge, const struct measure *want
                            const char *unit) {
     double total = 0;
     for (size_t i = 0; i < merge->count; i++) {
-        const struct subject *subject = &merge->subjects[i];
-        const struct measure *own = counterpart(merge, subject, wanted);
-        double factor = unit_factor(subject, own, unit) / (double)own->scale;
+        const struct dataset *dataset = &merge->datasets[i];
+        const struct measure *own = counterpart(merge, dataset, wanted);
+        double factor = unit_factor(dataset, own, unit) / (double)own->scale;
         struct tally tally = {0};
-        tally_update(&tally, subject->model,
-                     &(struct query){.measure = *own, .range = subject->range});
-        array_each (sample, &tally.samples)
+        tally_update(&tally, dataset->model,
+                     &(struct tally_key){.measure = *own, .range = dataset->range});
+        array_each (sample, &tally.rows)
             total += (double)magnitude(sample->value) * factor;
         tally_free(&tally);
     }
     return total;
 }
 
-/* Adds a column if all subjects have the measure, in a unit fine enough for each of them, and with
+/* Adds a column if all datasets have the measure, in a unit fine enough for each of them, and with
  * as many decimals as the total leaves room for. */
 static void add_column(struct merge *merge, const struct measure *wanted) {
     struct model *merged = merge->copier.import.model;
     const char *unit = model_text(merge->leader->model, wanted->unit);
     struct measure measure = {.name = copier_name(&merge->copier, wanted->name)};
     for (size_t i = 0; i < merge->count; i++) {
-        const struct measure *own = counterpart(merge, &merge->subjects[i], wanted);
+        const struct measure *own = counterpart(merge, &merge->datasets[i], wanted);
         if (!own)
             return;
-        if (units_nanoseconds(unit) > time_step(&merge->subjects[i], own))
+        if (units_nanoseconds(unit) > time_step(&merge->datasets[i], own))
             unit = "nanoseconds";
         measure.scale = MAX(measure.scale, own->scale);
     }
@@ -122,7 +122,7 @@ static void add_column(struct merge *merge, const struct measure *wanted) {
         measure.scale /= 10;
     merge->overflows |= total >= 0x1p63;
     measure.unit = names_intern(&merged->names, unit);
-    if (wanted == subject_measure(merge->leader))
+    if (wanted == dataset_measure(merge->leader))
         merge->profile.default_measure = merge->profile.measure_count;
     merge->led_by[merge->profile.measure_count] = wanted;
     import_measure(&merge->profile, measure, measure_is_state(wanted));
@@ -136,55 +136,54 @@ static void describe(struct merge *merge) {
     merge->profile = (struct profile){.name = copier_name(copier, profile->name),
                                       .period_name = copier_name(copier, profile->period_name),
                                       .period_unit = copier_name(copier, profile->period_unit),
-                                      .period = subject_period(merge->leader)};
+                                      .period = dataset_period(merge->leader)};
     for (size_t i = 0; i < profile->measure_count; i++)
         add_column(merge, &profile->measures[i]);
     merge->table.columns = merge->profile.measure_count;
 }
 
-static void add_values(struct merge *merge, const struct subject *subject, size_t column) {
+static void add_values(struct merge *merge, const struct dataset *dataset, size_t column) {
     struct copier *copier = &merge->copier;
-    const struct measure *own = counterpart(merge, subject, merge->led_by[column]),
+    const struct measure *own = counterpart(merge, dataset, merge->led_by[column]),
                          *sum = &merge->profile.measures[column];
     double factor = (double)sum->scale / (double)own->scale *
-                    unit_factor(subject, own, model_text(copier->import.model, sum->unit));
+                    unit_factor(dataset, own, model_text(copier->import.model, sum->unit));
     struct tally tally = {0};
-    tally_update(&tally, subject->model,
-                 &(struct query){.measure = *own, .range = subject->range, .by_thread = true});
-    array_each (sample, &tally.samples) {
-        struct table_row row = {.label = sample->label,
-                                .stack = copier_stack(copier, sample->stack)};
-        row.label.process = copier_name(copier, row.label.process);
-        row.label.thread = copier_name(copier, row.label.thread);
+    tally_update(&tally, dataset->model,
+                 &(struct tally_key){.measure = *own, .range = dataset->range, .by_thread = true});
+    array_each (sample, &tally.rows) {
+        struct table_row row = {.task = sample->task, .stack = copier_stack(copier, sample->stack)};
+        row.task.process = copier_name(copier, row.task.process);
+        row.task.thread = copier_name(copier, row.task.thread);
         table_add(&merge->table, &row, column,
                   factor == 1 ? sample->value : rounded((double)sample->value * factor));
     }
     tally_free(&tally);
 }
 
-/* Returns the time that the subject covers. */
-static int64_t add_subject(struct merge *merge, const struct subject *subject) {
+/* Returns the time that the dataset covers. */
+static int64_t add_dataset(struct merge *merge, const struct dataset *dataset) {
     struct model *merged = merge->copier.import.model;
-    copier_turn_to(&merge->copier, subject->model);
+    copier_turn_to(&merge->copier, dataset->model);
     for (size_t column = 0; column < merge->table.columns; column++)
-        add_values(merge, subject, column);
-    if (is_typed(merge->leader) && !is_typed(subject)) {
+        add_values(merge, dataset, column);
+    if (is_typed(merge->leader) && !is_typed(dataset)) {
         const char *unit = model_text(merged, merge->profile.measures[0].unit);
         model_notice(merged, "folded text has no unit; its counts were taken as %s",
                      units_nanoseconds(unit) ? "microseconds"
                                              : model_text(merged, merge->profile.measures[0].name));
     }
-    struct range covered = history_snap(&subject->model->history, subject->range);
-    int64_t started = subject->model->host.started + covered.from;
-    if (subject->model->host.started && (!merged->host.started || started < merged->host.started))
+    struct range covered = history_snap(&dataset->model->history, dataset->range);
+    int64_t started = dataset->model->host.started + covered.from;
+    if (dataset->model->host.started && (!merged->host.started || started < merged->host.started))
         merged->host.started = started;
     return covered.to - covered.from;
 }
 
-static int64_t count_runs(const struct subject *subjects, size_t count) {
+static int64_t count_runs(const struct dataset *datasets, size_t count) {
     int64_t sum = 0;
     for (size_t i = 0; i < count; i++) {
-        int64_t runs = scaling_whole_runs(&subjects[i]);
+        int64_t runs = scaling_whole_runs(&datasets[i]);
         if (!runs || runs > RUNS_MAX - sum)
             return RUNS_UNSAID;
         sum += runs;
@@ -192,14 +191,14 @@ static int64_t count_runs(const struct subject *subjects, size_t count) {
     return sum;
 }
 
-bool merge_models(struct model *merged, const struct subject *subjects, size_t count,
+bool merge_models(struct model *merged, const struct dataset *datasets, size_t count,
                   struct error *error) {
     if (count == 0)
         return fail(error, "there is nothing to merge");
     struct merge merge = {
-        .subjects = subjects, .count = count, .leader = subjects, .copier.import.model = merged};
+        .datasets = datasets, .count = count, .leader = datasets, .copier.import.model = merged};
     for (size_t i = 1; i < count && !is_typed(merge.leader); i++)
-        merge.leader = &subjects[i];
+        merge.leader = &datasets[i];
     if (!check_alike(&merge, error))
         return false;
     describe(&merge);
@@ -207,10 +206,10 @@ bool merge_models(struct model *merged, const struct subject *subjects, size_t c
         copier_free(&merge.copier);
         return fail(error, "cannot merge: the values add up to more than 2^63");
     }
-    merged->runs = count_runs(subjects, count);
+    merged->runs = count_runs(datasets, count);
     int64_t duration = 0;
     for (size_t i = 0; i < count; i++)
-        duration = wrapping_add(duration, add_subject(&merge, &subjects[i]));
+        duration = wrapping_add(duration, add_dataset(&merge, &datasets[i]));
     import_finish_table(&merge.copier.import, &merge.profile, &merge.table, duration);
     copier_free(&merge.copier);
     table_free(&merge.table);

@@ -94,7 +94,7 @@ static bool key_is(const char *key, const char *word, const char *second_word) {
     return strcasecmp(*key && strchr(" _.", *key) ? key + 1 : key, second_word) == 0;
 }
 
-static void read_label(struct pprof_reader *reader, const Pprof__Label *label, struct label *ours) {
+static void read_label(struct pprof_reader *reader, const Pprof__Label *label, struct task *ours) {
     const char *key = pprof_text(reader, label->key);
     name_id text = pprof_string(reader, label->str);
     int64_t number = text ? strtoll(model_text(reader->model, text), NULL, 10) : label->num;
@@ -138,7 +138,7 @@ bool pprof_read_sample(struct pprof_reader *reader, const void *message) {
         return false;
     struct table_row row = {.stack = import_stack(&reader->import)};
     for (size_t i = 0; i < sample->n_label; i++)
-        read_label(reader, sample->label[i], &row.label);
+        read_label(reader, sample->label[i], &row.task);
     for (size_t i = 0; i < sample->n_value; i++)
         table_add(&reader->table, &row, i, sample->value[i]);
     reader->has_unlock_leaf |= text_ends_with(model_leaf_name(reader->model, row.stack), "nlock");

@@ -1,7 +1,7 @@
 #include "core/formats/pprof_write.h"
 
+#include "core/analysis/dataset.h"
 #include "core/analysis/scaling.h"
-#include "core/analysis/subject.h"
 #include "core/base/clock.h"
 #include "core/base/gzip.h"
 #include "core/base/numbers.h"
@@ -30,7 +30,7 @@ struct pprof_writer {
 };
 
 /* The high half of the key of a mapping or location. */
-enum origin { FROM_SUBJECT, FROM_BASE, FROM_GROUP };
+enum origin { FROM_DATASET, FROM_BASE, FROM_GROUP };
 
 static void emit(struct pprof_writer *writer, Pprof__Profile part) {
     struct buffer *packed = &writer->packed;
@@ -57,7 +57,7 @@ static bool assign_id(struct map *ids, uint64_t key, uint64_t *id) {
 }
 
 static enum origin origin_of(const struct pprof_writer *writer, const struct model *model) {
-    return model == writer->selection->selector.subject.model ? FROM_SUBJECT : FROM_BASE;
+    return model == writer->selection->query.dataset.model ? FROM_DATASET : FROM_BASE;
 }
 
 static uint64_t mapping_id(struct pprof_writer *writer, const struct model *model, module_id id) {
@@ -97,7 +97,7 @@ static uint64_t location_id(struct pprof_writer *writer, const struct model *mod
     Pprof__Line lines[FRAME_MAX_LINES], *pointers[FRAME_MAX_LINES];
     location.mapping_id = frame->module ? mapping_id(writer, model, frame->module) : 0;
     location.address = frame->address;
-    location.n_line = writer->selection->selector.hides_inlined ? 1 : frame->line_count;
+    location.n_line = writer->selection->query.hides_inlined ? 1 : frame->line_count;
     location.line = pointers;
     for (size_t i = 0; i < location.n_line; i++) {
         const struct source_line *line = frames_lines(&model->frames, id) + location.n_line - 1 - i;
@@ -124,7 +124,7 @@ static uint64_t group_location_id(struct pprof_writer *writer, function_id group
 
 /* Go's heap samples carry the size of their blocks. Here that is the mean size; 0 for no heap. */
 static int64_t block_size(const struct pprof_writer *writer, const int64_t *values) {
-    const struct model *model = writer->selection->selector.subject.model;
+    const struct model *model = writer->selection->query.dataset.model;
     const struct measure *const *measures = writer->table.measures;
     for (size_t i = 0; i + 1 < writer->table.columns; i++)
         if (values[i] && text_ends_with(model_text(model, measures[i]->name), "_objects") &&
@@ -153,10 +153,10 @@ static void write_sample(struct pprof_writer *writer, const struct table_row *ro
         const char *key, *text;
         int64_t number;
     } wanted[MAX_LABELS] = {
-        {"thread", model_text(model, row->label.thread), 0},
-        {"tid", "", row->label.tid},
-        {"process", model_text(model, row->label.process), 0},
-        {"pid", "", row->label.pid},
+        {"thread", model_text(model, row->task.thread), 0},
+        {"tid", "", row->task.tid},
+        {"process", model_text(model, row->task.process), 0},
+        {"pid", "", row->task.pid},
         {"bytes", "", writer->has_lasting_labels ? 0 : block_size(writer, sample.value)},
         {PPROF_BASE_LABEL, row->is_base ? "true" : "", 0},
     };
@@ -172,7 +172,7 @@ static void write_sample(struct pprof_writer *writer, const struct table_row *ro
 }
 
 static Pprof__ValueType value_type(struct pprof_writer *writer, name_id name, name_id unit) {
-    const struct model *model = writer->selection->selector.subject.model;
+    const struct model *model = writer->selection->query.dataset.model;
     Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
     type.type = string(writer, model_text(model, name));
     type.unit = string(writer, model_text(model, unit));
@@ -183,7 +183,7 @@ static int64_t nanoseconds(int64_t milliseconds) {
     return CLAMP(milliseconds, 0, INT64_MAX / MILLISECOND) * MILLISECOND;
 }
 
-static double subject_total(const struct table *table, size_t column) {
+static double dataset_total(const struct table *table, size_t column) {
     double total = 0;
     array_each (row, &table->rows)
         if (!row->is_base)
@@ -194,22 +194,22 @@ static double subject_total(const struct table *table, size_t column) {
 /* Readers take samples times period for the time. A sample weighs the time since the last, whatever
  * rate was asked for, so the period is their mean weight. */
 static int64_t period_of(const struct pprof_writer *writer) {
-    const struct subject *subject = &writer->selection->selector.subject;
+    const struct dataset *dataset = &writer->selection->query.dataset;
     const struct table *table = &writer->table;
-    name_id unit = subject->profile->period_unit;
-    if (!subject->profile->period_name)
+    name_id unit = dataset->profile->period_unit;
+    if (!dataset->profile->period_name)
         return 1;
     double samples = 0, time = 0;
     for (size_t i = 0; i < table->columns; i++) {
         const struct measure *measure = table->measures[i];
         if (measure->unit == unit && time == 0)
-            time = subject_total(table, i);
-        else if (strcmp(model_text(subject->model, measure->name), "samples") == 0)
-            samples = subject_total(table, i);
+            time = dataset_total(table, i);
+        else if (strcmp(model_text(dataset->model, measure->name), "samples") == 0)
+            samples = dataset_total(table, i);
     }
-    bool is_timed = units_nanoseconds(model_text(subject->model, unit));
+    bool is_timed = units_nanoseconds(model_text(dataset->model, unit));
     return is_timed && samples > 0 && time >= samples ? rounded(time / samples)
-                                                      : subject_period(subject);
+                                                      : dataset_period(dataset);
 }
 
 static void write_comment(struct pprof_writer *writer, const char *text) {
@@ -217,19 +217,19 @@ static void write_comment(struct pprof_writer *writer, const char *text) {
 }
 
 static void write_comments(struct pprof_writer *writer, int64_t length) {
-    const struct subject *subject = &writer->selection->selector.subject;
+    const struct dataset *dataset = &writer->selection->query.dataset;
     struct buffer text = {0};
     buffer_format(&text, PPROF_TYPE_COMMENT "%s",
-                  model_text(subject->model, subject->profile->name));
+                  model_text(dataset->model, dataset->profile->name));
     write_comment(writer, text.items);
     if (writer->options.form == PPROF_SO_FAR) {
         text.count = 0;
         buffer_format(&text, PPROF_LENGTH_COMMENT "%" PRId64, length);
         write_comment(writer, text.items);
     }
-    if (scaling_whole_runs(subject) && !writer->selection->selector.base.model) {
+    if (scaling_whole_runs(dataset) && !writer->selection->query.base.model) {
         text.count = 0;
-        buffer_format(&text, PPROF_RUNS_COMMENT "%" PRId64 "/%" PRId64, scaling_whole_runs(subject),
+        buffer_format(&text, PPROF_RUNS_COMMENT "%" PRId64 "/%" PRId64, scaling_whole_runs(dataset),
                       length);
         write_comment(writer, text.items);
     }
@@ -239,22 +239,22 @@ static void write_comments(struct pprof_writer *writer, int64_t length) {
 }
 
 static void write_header(struct pprof_writer *writer) {
-    const struct subject *subject = &writer->selection->selector.subject;
-    const struct profile *profile = subject->profile;
+    const struct dataset *dataset = &writer->selection->query.dataset;
+    const struct profile *profile = dataset->profile;
     for (size_t i = 0; i < writer->table.columns; i++) {
         const struct measure *measure = writer->table.measures[i];
         Pprof__ValueType type = value_type(writer, measure->name, measure->unit);
         emit(writer,
              (Pprof__Profile){.n_sample_type = 1, .sample_type = &(Pprof__ValueType *){&type}});
     }
-    const struct measure *measure = subject_measure(subject);
+    const struct measure *measure = dataset_measure(dataset);
     Pprof__ValueType chosen = value_type(writer, measure->name, measure->unit);
     Pprof__ValueType period = profile->period_name
                                   ? value_type(writer, profile->period_name, profile->period_unit)
                                   : chosen;
     struct range covered = writer->selection->covered;
     enum pprof_form form = writer->options.form;
-    int64_t started = subject->model->host.started, length = covered.to - covered.from;
+    int64_t started = dataset->model->host.started, length = covered.to - covered.from;
     int64_t stamp =
         started + writer->options.clock_shift + (form == PPROF_RANGE ? covered.from : covered.to);
     emit(writer,
@@ -283,12 +283,12 @@ static bool has_running_totals(const struct profile *profile) {
 }
 
 void pprof_write(struct selection *selection, struct pprof_options options, struct buffer *out) {
-    const struct model *model = selection->selector.subject.model;
+    const struct model *model = selection->query.dataset.model;
     struct pprof_writer writer = {.selection = selection, .options = options, .out = out};
     /* A scraper subtracts the last scrape's sample with the same stack and labels. But a mean size
      * drifts, and history drops the ids of what has ended: either would count a sample anew. */
     writer.has_lasting_labels =
-        options.form == PPROF_SO_FAR && has_running_totals(selection->selector.subject.profile);
+        options.form == PPROF_SO_FAR && has_running_totals(selection->query.dataset.profile);
     names_init(&writer.strings);
     gzip_begin(&writer.gzip);
     table_of_selection(&writer.table, selection,

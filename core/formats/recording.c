@@ -51,7 +51,7 @@ bool recording_close(struct recording *recording, struct error *error) {
 static void write_recording(struct selection *selection, struct buffer *out) {
     struct feed feed;
     struct gzip gzip;
-    feed_open(&feed, selection->selector.subject.model, RANGE_ALL);
+    feed_open(&feed, selection->query.dataset.model, RANGE_ALL);
     feed.is_closing = true;
     gzip_begin(&gzip);
     compress_feed(&feed, &gzip, GZIP_END, out);

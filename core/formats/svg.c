@@ -97,7 +97,7 @@ static struct colour colour_of_change(const struct tree_node *node) {
 
 static struct colour colour_of(const struct selection *selection, const struct tree_node *node,
                                const char *name) {
-    if (selection->selector.base.model || node->weight != node->value)
+    if (selection->query.base.model || node->weight != node->value)
         return colour_of_change(node);
     uint64_t hash = map_hash(name, strlen(name));
     double a = (double)(hash & 255) / 255, b = (double)(hash >> 8 & 255) / 255;
@@ -121,14 +121,14 @@ static void write_box(const struct picture *picture, const struct box *box, stru
     const struct selection *selection = picture->selection;
     const struct tree_node *node = &picture->tree.nodes.items[box->node];
     const char *name = node->level ? selection_name(selection, node->function) : "all";
-    uint32_t row = selection->selector.inverted ? node->level : picture->rows - 1 - node->level;
+    uint32_t row = selection->query.inverted ? node->level : picture->rows - 1 - node->level;
     uint32_t y = HEADER + row * ROW;
     double x = MARGIN + box->start * SPAN;
     buffer_format(out, "<g data-at=\"%u %.9f %.9f\"><title>", node->level, box->start, box->size);
     add_text(out, name);
     buffer_format(out, " (%s, %.2f%%", amount_of(selection, node->value).text,
                   percent(node->value, selection->total));
-    if (selection->selector.base.model)
+    if (selection->query.base.model)
         buffer_format(out, ", was %s", amount_of(selection, node->base).text);
     else if (node->waiting)
         buffer_format(out, ", %.0f%% of it waiting", percent(node->waiting, node->value));
@@ -144,24 +144,24 @@ static void write_box(const struct picture *picture, const struct box *box, stru
 
 static void write_heading(const struct picture *picture, struct buffer *out) {
     const struct selection *selection = picture->selection;
-    const struct subject *subject = &selection->selector.subject;
-    const struct model *model = subject->model;
+    const struct dataset *dataset = &selection->query.dataset;
+    const struct model *model = dataset->model;
     buffer_format(out, "<text id=\"title\" x=\"%d\" y=\"24\">", WIDTH / 2);
     add_text(out, model_text(model, model->host.name));
     buffer_add_text(out, model->host.name ? ": " : "");
-    add_text(out, model_text(model, subject->profile->name));
+    add_text(out, model_text(model, dataset->profile->name));
     buffer_format(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"43\">", WIDTH / 2);
-    add_text(out, model_text(model, subject_measure(subject)->name));
+    add_text(out, model_text(model, dataset_measure(dataset)->name));
     buffer_format(out, " %s", amount_of(selection, selection->total).text);
     int64_t duration = selection->covered.to - selection->covered.from;
-    if (duration && !measure_is_state(subject_measure(subject)))
+    if (duration && !measure_is_state(dataset_measure(dataset)))
         buffer_format(out, " in %s", units_duration(duration).text);
     if (selection->total != selection->unfiltered_total)
         buffer_format(out, ", filtered to %.1f%%",
                       percent(selection->total, selection->unfiltered_total));
-    if (selection->selector.inverted)
+    if (selection->query.inverted)
         buffer_add_text(out, ", leaves first");
-    if (selection->selector.base.model)
+    if (selection->query.base.model)
         buffer_format(out, "; red grew and blue shrank (base %s)",
                       scaling_describe(selection->scaling));
     if (picture->left_out)

@@ -1,6 +1,6 @@
 #include "core/formats/table.h"
 
-#include "core/analysis/subject.h"
+#include "core/analysis/dataset.h"
 #include "core/base/numbers.h"
 
 void table_add(struct table *table, const struct table_row *row, size_t column, int64_t value) {
@@ -25,41 +25,41 @@ void table_free(struct table *table) {
     map_free(&table->positions);
 }
 
-/* Turns the selector to another measure. Returns false where the base has nothing to match it. */
-static bool turn_to_measure(struct selector *selector, size_t measure) {
-    struct subject *subject = &selector->subject, *base = &selector->base;
-    if (measure == subject->measure)
+/* Turns the query to another measure. Returns false where the base has nothing to match it. */
+static bool turn_to_measure(struct query *query, size_t measure) {
+    struct dataset *dataset = &query->dataset, *base = &query->base;
+    if (measure == dataset->measure)
         return true;
-    subject->measure = measure;
+    dataset->measure = measure;
     if (!base->model)
         return true;
     base->measure =
-        subject_find_measure(base, model_text(subject->model, subject_measure(subject)->name));
+        dataset_find_measure(base, model_text(dataset->model, dataset_measure(dataset)->name));
     return base->profile->period_name && base->measure < base->profile->measure_count;
 }
 
-static struct label kept_of(struct label label, enum table_labels labels) {
-    if (labels == TABLE_NAMES)
-        label.pid = label.tid = 0;
-    return labels == TABLE_NO_LABELS ? (struct label){0} : label;
+static struct task kept_of(struct task task, enum table_tasks tasks) {
+    if (tasks == TABLE_NAMES)
+        task.pid = task.tid = 0;
+    return tasks == TABLE_NO_TASKS ? (struct task){0} : task;
 }
 
-static void add_subject(struct table *table, size_t column, struct selection *selection,
-                        enum table_labels labels) {
-    const struct selector *selector = &selection->selector;
+static void add_dataset(struct table *table, size_t column, struct selection *selection,
+                        enum table_tasks tasks) {
+    const struct query *query = &selection->query;
     struct tally tally = {0};
-    tally_update(&tally, selector->subject.model,
-                 &(struct query){.measure = *table->measures[column],
-                                 .range = selector->subject.range,
-                                 .scope = selector->scope,
-                                 .by_thread = true,
-                                 .as_change = selector->as_change});
-    array_each (sample, &tally.samples) {
+    tally_update(&tally, query->dataset.model,
+                 &(struct tally_key){.measure = *table->measures[column],
+                                     .range = query->dataset.range,
+                                     .filter = query->filter,
+                                     .by_thread = true,
+                                     .as_change = query->as_change});
+    array_each (sample, &tally.rows) {
         if (!selection_admits(selection, sample))
             continue;
-        struct table_row row = {.label = kept_of(sample->label, labels),
+        struct table_row row = {.task = kept_of(sample->task, tasks),
                                 .stack = sample->stack,
-                                .group = selection_group(selection, &sample->label)};
+                                .group = selection_group(selection, &sample->task)};
         table_add(table, &row, column, sample->value);
     }
     tally_free(&tally);
@@ -67,10 +67,10 @@ static void add_subject(struct table *table, size_t column, struct selection *se
 
 /* A base is scaled and filtered for each measure anew, which takes a selection of its own. */
 static void add_base(struct table *table, size_t column, struct selection *selection,
-                     const struct selector *selector) {
+                     const struct query *query) {
     struct selection own;
     selection_init(&own);
-    selection_update(&own, selector);
+    selection_update(&own, query);
     array_each (path, &own.paths) {
         if (!path->is_base)
             continue;
@@ -83,25 +83,24 @@ static void add_base(struct table *table, size_t column, struct selection *selec
     selection_free(&own);
 }
 
-void table_of_selection(struct table *table, struct selection *selection,
-                        enum table_labels labels) {
-    const struct subject *subject = &selection->selector.subject;
-    struct selector selectors[PROFILE_MAX_MEASURES];
+void table_of_selection(struct table *table, struct selection *selection, enum table_tasks tasks) {
+    const struct dataset *dataset = &selection->query.dataset;
+    struct query queries[PROFILE_MAX_MEASURES];
     size_t columns = 0;
     *table = (struct table){0};
-    for (size_t measure = 0; measure < subject->profile->measure_count; measure++) {
-        selectors[columns] = selection->selector;
-        if (measure == subject->measure)
+    for (size_t measure = 0; measure < dataset->profile->measure_count; measure++) {
+        queries[columns] = selection->query;
+        if (measure == dataset->measure)
             table->chosen = columns;
-        if (turn_to_measure(&selectors[columns], measure))
-            table->measures[columns++] = &subject->profile->measures[measure];
+        if (turn_to_measure(&queries[columns], measure))
+            table->measures[columns++] = &dataset->profile->measures[measure];
     }
     table->columns = columns;
     for (size_t column = 0; column < columns; column++) {
-        add_subject(table, column, selection, labels);
-        if (selection->selector.base.model)
-            add_base(table, column, selection, &selectors[column]);
-        int64_t scale = subject_measure(&selectors[column].subject)->scale;
+        add_dataset(table, column, selection, tasks);
+        if (selection->query.base.model)
+            add_base(table, column, selection, &queries[column]);
+        int64_t scale = dataset_measure(&queries[column].dataset)->scale;
         for (size_t at = column; scale > 1 && at < table->values.count; at += columns)
             table->values.items[at] = rounded((double)table->values.items[at] / (double)scale);
     }

@@ -4,13 +4,13 @@
 #include "core/analysis/selection.h"
 
 struct table_row {
-    struct label label;
+    struct task task;
     stack_id stack;
     function_id group; /* In the selection's functions; 0 for none. */
     uint32_t is_base;  /* Not a bool: rows are hashed, so they must have no padding. */
 };
 
-enum table_labels { TABLE_NO_LABELS, TABLE_NAMES, TABLE_NAMES_AND_IDS };
+enum table_tasks { TABLE_NO_TASKS, TABLE_NAMES, TABLE_NAMES_AND_IDS };
 
 struct table {
     size_t columns;
@@ -25,8 +25,8 @@ struct table {
 /* Adds to one value of a row, which is made where it is new. */
 void table_add(struct table *table, const struct table_row *row, size_t column, int64_t value);
 /* All measures of what the selection shows, in whole units. With a base, only the measures that
- * both sides have, and the base's rows are negative and have no labels. */
-void table_of_selection(struct table *table, struct selection *selection, enum table_labels labels);
+ * both sides have, and the base's rows are negative and have no tasks. */
+void table_of_selection(struct table *table, struct selection *selection, enum table_tasks tasks);
 void table_free(struct table *table);
 
 static inline int64_t *table_values(const struct table *table, const struct table_row *row) {
@@ -36,5 +36,5 @@ static inline int64_t *table_values(const struct table *table, const struct tabl
 /* The model that a row's stack belongs to. */
 static inline const struct model *table_model(const struct selection *selection,
                                               const struct table_row *row) {
-    return row->is_base ? selection->selector.base.model : selection->selector.subject.model;
+    return row->is_base ? selection->query.base.model : selection->query.dataset.model;
 }

@@ -38,8 +38,8 @@ static void write_values(const struct table *table, enum layout layout, const in
 
 static void write_header(const struct selection *selection, const struct table *table,
                          enum layout layout, struct buffer *out) {
-    const struct subject *subject = &selection->selector.subject;
-    const char *name = model_text(subject->model, subject->profile->name);
+    const struct dataset *dataset = &selection->query.dataset;
+    const char *name = model_text(dataset->model, dataset->profile->name);
     int64_t totals[PROFILE_MAX_MEASURES] = {0};
     for (size_t i = 0; i < table->values.count; i++)
         totals[i % table->columns] =
@@ -84,7 +84,7 @@ static void write_stack(const struct selection *selection, const struct table_ro
         buffer_format(out, " 0x%" PRIx64, model->frames.all.items[frames[i]].address);
     buffer_add_text(out, row->is_base ? "\n# labels: {\"pprof::base\":\"true\"}\n" : "\n");
     for (size_t i = depth; i--;)
-        write_frame(model, frames[i], selection->selector.hides_inlined, out);
+        write_frame(model, frames[i], selection->query.hides_inlined, out);
     if (row->group)
         buffer_format(out, "#\t0x0\t%s\n", selection_name(selection, row->group));
     buffer_add_text(out, "\n");
@@ -102,8 +102,8 @@ static int compare_rows(const void *left, const void *right) {
 
 static void write_text(struct selection *selection, struct buffer *out) {
     struct table table;
-    table_of_selection(&table, selection, TABLE_NO_LABELS);
-    enum layout layout = layout_of(&table, selection->selector.subject.model);
+    table_of_selection(&table, selection, TABLE_NO_TASKS);
+    enum layout layout = layout_of(&table, selection->query.dataset.model);
     ARRAY(struct ranked_row) order = {0};
     array_each (row, &table.rows) {
         int64_t size = magnitude(table_values(&table, row)[table.chosen]);

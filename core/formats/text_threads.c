@@ -24,10 +24,10 @@ static void write_stack(const struct model *model, stack_id stack, bool hides_in
 static void write_blocker(const struct model *model, const thread_rows *rows,
                           const struct thread_row *row, struct buffer *out) {
     if (row->blocked_by) {
-        const struct thread_row *blocker = threads_find(rows, row->label.pid, row->blocked_by);
+        const struct thread_row *blocker = threads_find(rows, row->task.pid, row->blocked_by);
         buffer_format(out, ", blocked by thread %d", row->blocked_by);
         if (blocker)
-            buffer_format(out, " \"%s\"", model_text(model, blocker->label.thread));
+            buffer_format(out, " \"%s\"", model_text(model, blocker->task.thread));
     }
     if (row->lock)
         buffer_format(out, "%s on %s", row->blocked_by ? "" : ",", model_text(model, row->lock));
@@ -39,10 +39,9 @@ void text_write_threads(const struct model *model, const thread_rows *rows, int6
     array_each (row, rows) {
         if (row != rows->items)
             buffer_add_text(out, "\n");
-        buffer_format(out, "thread %d \"%s\"", row->label.tid,
-                      model_text(model, row->label.thread));
-        if (rows->items[0].label.pid != array_last(rows).label.pid)
-            buffer_format(out, " of process %d", row->label.pid);
+        buffer_format(out, "thread %d \"%s\"", row->task.tid, model_text(model, row->task.thread));
+        if (rows->items[0].task.pid != array_last(rows).task.pid)
+            buffer_format(out, " of process %d", row->task.pid);
         buffer_format(out, " [%s, %s", thread_state_name(row->state),
                       units_duration(MAX(now - row->since, 0)).text);
         write_blocker(model, rows, row, out);

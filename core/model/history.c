@@ -54,20 +54,20 @@ int64_t history_end(const struct history *history) {
 
 static void merge(struct history *history, struct span span, bool state_only,
                   const struct catalog *catalog) {
-    struct period sum = {0}, next = {0};
+    struct batch sum = {0}, next = {0};
     for (size_t i = span.first; i < span.last; i++) {
         slice_unpack(history->slices.items[i], SLICE_ALL, i == span.first ? &sum : &next);
         if (i > span.first)
-            period_merge(&sum, &next, catalog);
+            batch_merge(&sum, &next, catalog);
         if (state_only)
-            period_keep_state(&sum, catalog);
+            batch_keep_state(&sum, catalog);
     }
     if (sum.to - sum.from >= FOLD_MS)
-        period_fold_short_lived(&sum);
+        batch_fold_short_lived(&sum);
     release_slices(history, span);
     insert(history, span.first, slice_pack(&sum));
-    period_free(&sum);
-    period_free(&next);
+    batch_free(&sum);
+    batch_free(&next);
 }
 
 static int64_t middle(const struct slice *slice) {

@@ -36,9 +36,9 @@ void model_notice(struct model *model, const char *format, ...) {
     array_push(&model->notices, notice);
 }
 
-struct slice *model_append(struct model *model, struct period *period) {
-    period_tidy(period);
-    struct slice *slice = slice_pack(period);
+struct slice *model_append(struct model *model, struct batch *batch) {
+    batch_tidy(batch);
+    struct slice *slice = slice_pack(batch);
     history_append(&model->history, slice);
     return slice;
 }

@@ -44,8 +44,8 @@ void model_free(struct model *model);
 /* Adds a notice, unless it is there already. */
 __attribute__((format(printf, 2, 3))) void model_notice(struct model *model, const char *format,
                                                         ...);
-/* Tidies the period and appends it to the history. Returns the slice, which the history owns. */
-struct slice *model_append(struct model *model, struct period *period);
+/* Tidies the batch and appends it to the history. Returns the slice, which the history owns. */
+struct slice *model_append(struct model *model, struct batch *batch);
 /* The stack of one frame that is a bare name. */
 stack_id model_named_stack(struct model *model, const char *name);
 /* The innermost function of a stack; "" for the empty one. */

@@ -19,19 +19,19 @@ static void put_signed(struct buffer *out, int64_t value) {
     put_number(out, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
 }
 
-static void put_label(struct buffer *out, const struct label *label, struct label *previous) {
-    put_signed(out, (int64_t)label->pid - previous->pid);
-    put_signed(out, (int64_t)label->tid - previous->tid);
-    put_number(out, label->process);
-    put_number(out, label->thread);
-    *previous = *label;
+static void put_task(struct buffer *out, const struct task *task, struct task *previous) {
+    put_signed(out, (int64_t)task->pid - previous->pid);
+    put_signed(out, (int64_t)task->tid - previous->tid);
+    put_number(out, task->process);
+    put_number(out, task->thread);
+    *previous = *task;
 }
 
-void slice_read_label(struct slice_cursor *cursor, struct label *label) {
-    label->pid = (int32_t)wrapping_add(label->pid, slice_read_signed(cursor));
-    label->tid = (int32_t)wrapping_add(label->tid, slice_read_signed(cursor));
-    label->process = (name_id)slice_read_number(cursor);
-    label->thread = (name_id)slice_read_number(cursor);
+void slice_read_task(struct slice_cursor *cursor, struct task *task) {
+    task->pid = (int32_t)wrapping_add(task->pid, slice_read_signed(cursor));
+    task->tid = (int32_t)wrapping_add(task->tid, slice_read_signed(cursor));
+    task->process = (name_id)slice_read_number(cursor);
+    task->thread = (name_id)slice_read_number(cursor);
 }
 
 static void put_section(struct buffer *out, uint64_t tag, struct buffer *section) {
@@ -43,10 +43,10 @@ static void put_section(struct buffer *out, uint64_t tag, struct buffer *section
     section->count = 0;
 }
 
-static void put_row(struct buffer *out, const struct thread_row *row, struct label *previous) {
+static void put_row(struct buffer *out, const struct thread_row *row, struct task *previous) {
     bool is_idle = !(row->blocked_by || row->lock || row->folded || row->cpu_ns ||
                      row->runnable_ns || row->switches || row->faults);
-    put_label(out, &row->label, previous);
+    put_task(out, &row->task, previous);
     put_number(out, (uint64_t)row->state << 2 | (uint64_t)row->born << 1 | is_idle);
     put_number(out, row->last_wait);
     put_number(out, row->stack);
@@ -66,11 +66,10 @@ static enum thread_state known_state(uint64_t number) {
 }
 
 static void read_rows(struct slice_cursor *in, thread_rows *rows) {
-    for (struct label label = {0}; in->at < in->end;) {
-        slice_read_label(in, &label);
+    for (struct task task = {0}; in->at < in->end;) {
+        slice_read_task(in, &task);
         uint64_t flags = slice_read_number(in);
-        struct thread_row row = {
-            .label = label, .state = known_state(flags >> 2), .born = flags & 2};
+        struct thread_row row = {.task = task, .state = known_state(flags >> 2), .born = flags & 2};
         row.last_wait = known_state(slice_read_number(in));
         row.stack = (stack_id)slice_read_number(in);
         row.created_by = (stack_id)slice_read_number(in);
@@ -87,27 +86,27 @@ static void read_rows(struct slice_cursor *in, thread_rows *rows) {
     }
 }
 
-/* Writes the entries that share the first one's track and label, and returns how many. */
-static size_t put_group(struct buffer *out, const struct entry *entries, size_t available,
-                        struct label *previous) {
+/* Writes the samples that share the first one's track and task, and returns how many. */
+static size_t put_group(struct buffer *out, const struct sample *samples, size_t available,
+                        struct task *previous) {
     size_t count = 1;
-    while (count < available && entries[count].track == entries->track &&
-           label_compare(&entries[count].label, &entries->label) == 0)
+    while (count < available && samples[count].track == samples->track &&
+           task_compare(&samples[count].task, &samples->task) == 0)
         count++;
-    put_label(out, &entries->label, previous);
+    put_task(out, &samples->task, previous);
     put_number(out, count);
     for (size_t i = 0; i < count; i++) {
-        put_number(out, entries[i].stack - (i ? entries[i - 1].stack : 0));
-        put_signed(out, entries[i].count);
-        put_signed(out, entries[i].value);
+        put_number(out, samples[i].stack - (i ? samples[i - 1].stack : 0));
+        put_signed(out, samples[i].count);
+        put_signed(out, samples[i].value);
     }
     return count;
 }
 
-struct slice *slice_pack(const struct period *period) {
+struct slice *slice_pack(const struct batch *batch) {
     struct buffer out = {0}, section = {0};
     int32_t pid = 0;
-    array_each (reading, &period->readings) {
+    array_each (reading, &batch->readings) {
         put_signed(&section, (int64_t)reading->pid - pid);
         put_number(&section, reading->series);
         put_signed(&section, reading->value);
@@ -115,21 +114,21 @@ struct slice *slice_pack(const struct period *period) {
     }
     put_section(&out, SECTION_READINGS, &section);
 
-    struct label previous = {0};
-    array_each (row, &period->threads)
+    struct task previous = {0};
+    array_each (row, &batch->threads)
         put_row(&section, row, &previous);
     put_section(&out, SECTION_THREADS, &section);
 
-    const struct entry *entries = period->entries.items;
-    for (size_t at = 0, count = period->entries.count; at < count;) {
-        track_id track = entries[at].track;
-        previous = (struct label){0};
-        while (at < count && entries[at].track == track)
-            at += put_group(&section, entries + at, count - at, &previous);
+    const struct sample *samples = batch->samples.items;
+    for (size_t at = 0, count = batch->samples.count; at < count;) {
+        track_id track = samples[at].track;
+        previous = (struct task){0};
+        while (at < count && samples[at].track == track)
+            at += put_group(&section, samples + at, count - at, &previous);
         put_section(&out, SECTION_FIRST_TRACK + (uint64_t)track, &section);
     }
     array_free(&section);
-    struct slice *slice = slice_from_bytes(period->from, period->to, out.items, out.count);
+    struct slice *slice = slice_from_bytes(batch->from, batch->to, out.items, out.count);
     array_free(&out);
     return slice;
 }
@@ -169,41 +168,41 @@ struct track_reader slice_track(const struct slice *slice, track_id track) {
     struct slice_cursor in = {slice->bytes, slice->bytes + slice->size, false}, section;
     for (uint64_t tag; next_section(&in, &tag, &section);)
         if (tag == SECTION_FIRST_TRACK + (uint64_t)track)
-            return (struct track_reader){.cursor = section, .entry.track = track};
+            return (struct track_reader){.cursor = section, .sample.track = track};
     return (struct track_reader){0};
 }
 
-static void read_readings(struct slice_cursor *in, struct period *period) {
+static void read_readings(struct slice_cursor *in, struct batch *batch) {
     for (int32_t pid = 0; in->at < in->end;) {
         pid = (int32_t)wrapping_add(pid, slice_read_signed(in));
         uint64_t series = slice_read_number(in);
         int64_t value = slice_read_signed(in);
         if (series < SERIES_MAX)
-            array_push(&period->readings, (struct reading){pid, (series_id)series, value});
+            array_push(&batch->readings, (struct reading){pid, (series_id)series, value});
     }
 }
 
-static void read_entries(struct slice_cursor *in, track_id track, struct period *period) {
-    struct track_reader reader = {.cursor = *in, .entry.track = track};
-    while (slice_next_label(&reader))
-        while (slice_next_entry(&reader))
-            array_push(&period->entries, reader.entry);
+static void read_samples(struct slice_cursor *in, track_id track, struct batch *batch) {
+    struct track_reader reader = {.cursor = *in, .sample.track = track};
+    while (slice_next_task(&reader))
+        while (slice_next_sample(&reader))
+            array_push(&batch->samples, reader.sample);
     *in = reader.cursor;
 }
 
-bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct period *period) {
-    period_clear(period);
-    period->from = slice->from;
-    period->to = slice->to;
+bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct batch *batch) {
+    batch_clear(batch);
+    batch->from = slice->from;
+    batch->to = slice->to;
     struct slice_cursor in = {slice->bytes, slice->bytes + slice->size, false}, section;
     for (uint64_t tag; next_section(&in, &tag, &section);) {
         if (tag == SECTION_READINGS && (parts & SLICE_READINGS))
-            read_readings(&section, period);
+            read_readings(&section, batch);
         else if (tag == SECTION_THREADS && (parts & SLICE_THREADS))
-            read_rows(&section, &period->threads);
+            read_rows(&section, &batch->threads);
         else if (tag >= SECTION_FIRST_TRACK && tag < SECTION_FIRST_TRACK + TRACK_LIMIT &&
-                 (parts & SLICE_ENTRIES))
-            read_entries(&section, (track_id)(tag - SECTION_FIRST_TRACK), period);
+                 (parts & SLICE_SAMPLES))
+            read_samples(&section, (track_id)(tag - SECTION_FIRST_TRACK), batch);
         if (section.broken)
             return false;
     }

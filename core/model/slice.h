@@ -1,8 +1,8 @@
-/* A period packed into a few bytes an entry. Slices never change, and are shared by counting
+/* A batch packed into a few bytes a sample. Slices never change, and are shared by counting
  * references. docs/formats.md gives the layout, which recordings depend on. */
 #pragma once
 
-#include "core/model/period.h"
+#include "core/model/batch.h"
 
 struct slice {
     int64_t from, to;
@@ -11,17 +11,17 @@ struct slice {
     uint8_t bytes[];
 };
 
-/* The period must be tidy. */
-struct slice *slice_pack(const struct period *period);
+/* The batch must be tidy. */
+struct slice *slice_pack(const struct batch *batch);
 /* Any bytes are safe to unpack, but the ids in them are the caller's to check. */
 struct slice *slice_from_bytes(int64_t from, int64_t to, const void *bytes, size_t size);
 struct slice *slice_retain(struct slice *slice);
 void slice_release(struct slice *slice);
 
-enum slice_parts { SLICE_ENTRIES = 1, SLICE_THREADS = 2, SLICE_READINGS = 4, SLICE_ALL = 7 };
+enum slice_parts { SLICE_SAMPLES = 1, SLICE_THREADS = 2, SLICE_READINGS = 4, SLICE_ALL = 7 };
 
-/* Replaces the period's contents. Returns false where the bytes are malformed. */
-bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct period *period);
+/* Replaces the batch's contents. Returns false where the bytes are malformed. */
+bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct batch *batch);
 
 struct slice_cursor {
     const uint8_t *at, *end;
@@ -46,38 +46,38 @@ static inline int64_t slice_read_signed(struct slice_cursor *cursor) {
 }
 
 /* Reads one track in place, for sums over a long history:
- *     for (reader = slice_track(...); slice_next_label(&reader);)
- *         while (slice_next_entry(&reader))
- *             use(reader.entry); */
+ *     for (reader = slice_track(...); slice_next_task(&reader);)
+ *         while (slice_next_sample(&reader))
+ *             use(reader.sample); */
 struct track_reader {
     struct slice_cursor cursor;
     uint64_t left;
-    struct entry entry;
+    struct sample sample;
 };
 
 struct track_reader slice_track(const struct slice *slice, track_id track);
-void slice_read_label(struct slice_cursor *cursor, struct label *label);
+void slice_read_task(struct slice_cursor *cursor, struct task *task);
 
-static inline bool slice_next_label(struct track_reader *reader) {
+static inline bool slice_next_task(struct track_reader *reader) {
     if (reader->cursor.at == reader->cursor.end)
         return false;
     /* Copies keep the reader's address from escaping, so that it can live in registers. */
     struct slice_cursor cursor = reader->cursor;
-    struct label label = reader->entry.label;
-    slice_read_label(&cursor, &label);
+    struct task task = reader->sample.task;
+    slice_read_task(&cursor, &task);
     reader->left = slice_read_number(&cursor);
     reader->cursor = cursor;
-    reader->entry.label = label;
-    reader->entry.stack = 0;
+    reader->sample.task = task;
+    reader->sample.stack = 0;
     return true;
 }
 
-static inline bool slice_next_entry(struct track_reader *reader) {
+static inline bool slice_next_sample(struct track_reader *reader) {
     if (reader->left == 0 || reader->cursor.broken)
         return false;
     reader->left--;
-    reader->entry.stack += (stack_id)slice_read_number(&reader->cursor);
-    reader->entry.count = slice_read_signed(&reader->cursor);
-    reader->entry.value = slice_read_signed(&reader->cursor);
+    reader->sample.stack += (stack_id)slice_read_number(&reader->cursor);
+    reader->sample.count = slice_read_signed(&reader->cursor);
+    reader->sample.value = slice_read_signed(&reader->cursor);
     return !reader->cursor.broken;
 }

@@ -17,10 +17,10 @@ bool callers_is_owner(const struct ucred *peer) {
 }
 
 static pid_t parent_of(pid_t pid) {
-    struct task task = {pid, pid};
+    struct task_files files = {pid, pid};
     struct task_stat stat = {0};
-    proc_read_stat(&task, &stat);
-    proc_close(&task, false);
+    proc_read_stat(&files, &stat);
+    proc_close(&files, false);
     return stat.parent;
 }
 

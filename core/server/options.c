@@ -1,7 +1,7 @@
 #include "core/server/options.h"
 
 #include "core/base/numbers.h"
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 #include <stdio.h>
 #include <stdlib.h>

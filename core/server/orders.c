@@ -1,6 +1,6 @@
 #include "core/server/orders.h"
 
-#include "core/analysis/subject.h"
+#include "core/analysis/dataset.h"
 #include "core/analysis/threads.h"
 #include "core/base/file.h"
 #include "core/formats/save.h"
@@ -137,26 +137,26 @@ bool orders_want_names(const struct orders *orders) {
 
 /* Gives what a count asks for, or appends the profile to the answer. */
 static bool render(const struct model *model, struct order *order, uint64_t *count) {
-    struct selector selector = {.scope.pid = order->pid};
+    struct query query = {.filter.pid = order->pid};
     struct error error;
     const struct format *format = format_for_path(format_extensions[order->format], &error);
-    if (!format || !subject_choose(&selector.subject, model, order->profile, NULL, &error))
+    if (!format || !dataset_choose(&query.dataset, model, order->profile, NULL, &error))
         return false;
-    selector.subject.range = order->range;
+    query.dataset.range = order->range;
     /* Each profile's count comes just before the amount that it is shown by. */
-    if (order->kind == GREETING_COUNT && selector.subject.measure)
-        selector.subject.measure--;
+    if (order->kind == GREETING_COUNT && query.dataset.measure)
+        query.dataset.measure--;
     struct selection selection;
     selection_init(&selection);
-    selection_update(&selection, &selector);
+    selection_update(&selection, &query);
     *count = (uint64_t)selection.total;
     if (order->kind != GREETING_COUNT)
         format->write(&selection, &order->answer);
     selection_free(&selection);
     if (order->kind != GREETING_COUNT && format == &format_text &&
-        subject_measure(&selector.subject)->track == TRACK_THREADS) {
+        dataset_measure(&query.dataset)->track == TRACK_THREADS) {
         thread_rows rows = {0};
-        threads_alive_at(model, order->range.to, &selector.scope, &rows);
+        threads_alive_at(model, order->range.to, &query.filter, &rows);
         text_write_threads(model, &rows, order->range.to, false, &order->answer);
         array_free(&rows);
     }

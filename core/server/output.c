@@ -1,6 +1,6 @@
 #include "core/server/output.h"
 
-#include "core/analysis/subject.h"
+#include "core/analysis/dataset.h"
 #include "core/collect/process.h"
 #include "core/formats/save.h"
 #include "core/server/waiting.h"
@@ -108,12 +108,12 @@ static enum claim_result take_claim(struct output *output, struct model *model,
 /* Scripts wait for the file to appear, so only a run's whole profile goes under its name. */
 static bool save_profile(struct output *output, const struct model *model, bool is_partial,
                          struct error *error) {
-    struct selector selector = {0};
+    struct query query = {0};
     struct selection selection;
-    if (!subject_choose(&selector.subject, model, NULL, NULL, error))
+    if (!dataset_choose(&query.dataset, model, NULL, NULL, error))
         return false;
     selection_init(&selection);
-    selection_update(&selection, &selector);
+    selection_update(&selection, &query);
     struct buffer partial = {0};
     claim_name_beside(&partial, output->path, CLAIM_PARTIAL);
     bool is_saved = save_selection(&selection, is_partial ? partial.items : output->path, error);

@@ -219,10 +219,10 @@ void message_packed(struct buffer *out, const char *type, const struct slice *sl
 
 static void thread(struct buffer *out, const struct model *model, const struct thread_row *row) {
     open_item(out, "{");
-    integer(out, "pid", row->label.pid);
-    integer(out, "tid", row->label.tid);
-    text(out, "name", model_text(model, row->label.thread));
-    integer(out, "process", row->label.process);
+    integer(out, "pid", row->task.pid);
+    integer(out, "tid", row->task.tid);
+    text(out, "name", model_text(model, row->task.thread));
+    integer(out, "process", row->task.process);
     text(out, "state", thread_state_name(row->state));
     if (row->last_wait != row->state)
         text(out, "last_wait", thread_state_name(row->last_wait));
@@ -242,14 +242,14 @@ static void thread(struct buffer *out, const struct model *model, const struct t
     buffer_add_text(out, "}");
 }
 
-static void readings(struct buffer *out, const struct model *model, const struct period *period) {
+static void readings(struct buffer *out, const struct model *model, const struct batch *batch) {
     open_list(out, "processes");
-    for (size_t i = 0, count = period->readings.count; i < count;) {
-        int32_t pid = period->readings.items[i].pid;
+    for (size_t i = 0, count = batch->readings.count; i < count;) {
+        int32_t pid = batch->readings.items[i].pid;
         open_item(out, "{");
         integer(out, "pid", pid);
-        for (; i < count && period->readings.items[i].pid == pid; i++) {
-            const struct reading *reading = &period->readings.items[i];
+        for (; i < count && batch->readings.items[i].pid == pid; i++) {
+            const struct reading *reading = &batch->readings.items[i];
             separate(out);
             if (reading->series < SERIES_FIRST_CUSTOM)
                 buffer_add_json(out,
@@ -271,22 +271,22 @@ void message_tick(struct buffer *out, const struct model *model, const struct sl
         message_packed(out, "tick", slice);
         return;
     }
-    struct period period = {0};
-    slice_unpack(slice, SLICE_ALL, &period);
+    struct batch batch = {0};
+    slice_unpack(slice, SLICE_ALL, &batch);
     begin_slice(out, "tick", slice);
-    readings(out, model, &period);
+    readings(out, model, &batch);
     open_list(out, "threads");
-    array_each (row, &period.threads)
+    array_each (row, &batch.threads)
         thread(out, model, row);
     buffer_add_text(out, "]");
     open_list(out, "counts");
-    array_each (entry, &period.entries) {
-        const struct label *label = &entry->label;
+    array_each (sample, &batch.samples) {
+        const struct task *task = &sample->task;
         integers(out,
-                 (const int64_t[]){entry->track, entry->stack, entry->count, entry->value,
-                                   label->pid, label->tid, label->process, label->thread},
+                 (const int64_t[]){sample->track, sample->stack, sample->count, sample->value,
+                                   task->pid, task->tid, task->process, task->thread},
                  8);
     }
     buffer_add_text(out, "]}\n");
-    period_free(&period);
+    batch_free(&batch);
 }

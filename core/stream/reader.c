@@ -11,26 +11,26 @@ void stream_reader_init(struct stream_reader *reader, struct model *model) {
 
 void stream_reader_free(struct stream_reader *reader) {
     array_free(&reader->line);
-    period_free(&reader->period);
+    batch_free(&reader->batch);
 }
 
-static bool label_is_defined(const struct model *model, const struct label *label) {
-    return label->process < model->names.texts.count && label->thread < model->names.texts.count;
+static bool task_is_defined(const struct model *model, const struct task *task) {
+    return task->process < model->names.texts.count && task->thread < model->names.texts.count;
 }
 
-static bool period_makes_sense(const struct model *model, const struct period *period) {
+static bool batch_makes_sense(const struct model *model, const struct batch *batch) {
     size_t stacks = model->stacks.links.count;
-    array_each (entry, &period->entries)
-        if (entry->stack >= stacks || entry->track >= TRACK_LIMIT ||
-            !label_is_defined(model, &entry->label))
+    array_each (sample, &batch->samples)
+        if (sample->stack >= stacks || sample->track >= TRACK_LIMIT ||
+            !task_is_defined(model, &sample->task))
             return false;
-    array_each (row, &period->threads)
+    array_each (row, &batch->threads)
         if (row->stack >= stacks || row->created_by >= stacks ||
-            row->lock >= model->names.texts.count || !label_is_defined(model, &row->label) ||
+            row->lock >= model->names.texts.count || !task_is_defined(model, &row->task) ||
             magnitude(row->since) > RANGE_END)
             return false;
-    return period->from >= history_end(&model->history) && period->to >= period->from &&
-           period->to < RANGE_END;
+    return batch->from >= history_end(&model->history) && batch->to >= batch->from &&
+           batch->to < RANGE_END;
 }
 
 /* Returns the slice, which the history owns, or NULL. */
@@ -40,8 +40,8 @@ static struct slice *append_packed(struct stream_reader *reader, const cJSON *me
     struct slice *slice = slice_from_bytes(json_integer(message, "from"),
                                            json_integer(message, "to"), bytes.items, bytes.count);
     array_free(&bytes);
-    if (!is_good || !slice_unpack(slice, SLICE_ALL, &reader->period) ||
-        !period_makes_sense(reader->model, &reader->period)) {
+    if (!is_good || !slice_unpack(slice, SLICE_ALL, &reader->batch) ||
+        !batch_makes_sense(reader->model, &reader->batch)) {
         slice_release(slice);
         return NULL;
     }
@@ -61,9 +61,8 @@ static struct thread_row read_thread(const struct model *model, const cJSON *thr
     enum thread_state state = thread_state_parse(json_text(thread, "state"));
     const cJSON *last_wait = json_get(thread, "last_wait");
     return (struct thread_row){
-        .label = {(int32_t)json_integer(thread, "pid"), (int32_t)json_integer(thread, "tid"),
-                  (name_id)json_integer(thread, "process"),
-                  definitions_name(model, thread, "name")},
+        .task = {(int32_t)json_integer(thread, "pid"), (int32_t)json_integer(thread, "tid"),
+                 (name_id)json_integer(thread, "process"), definitions_name(model, thread, "name")},
         .state = state,
         .last_wait = last_wait ? thread_state_parse(json_as_text(last_wait)) : state,
         .stack = (stack_id)json_integer(thread, "stack"),
@@ -90,40 +89,40 @@ static size_t series_of_key(const struct model *model, const char *key) {
     return id >= SERIES_FIRST_CUSTOM && id < SERIES_MAX ? id : SERIES_MAX;
 }
 
-static void read_readings(const struct model *model, const cJSON *process, struct period *period) {
+static void read_readings(const struct model *model, const cJSON *process, struct batch *batch) {
     int32_t pid = (int32_t)json_integer(process, "pid");
     const cJSON *field;
     cJSON_ArrayForEach (field, process) {
         size_t series = field->string ? series_of_key(model, field->string) : SERIES_MAX;
         if (series < SERIES_MAX)
-            array_push(&period->readings,
+            array_push(&batch->readings,
                        (struct reading){pid, (series_id)series, json_as_integer(field)});
     }
 }
 
 static struct slice *append_spelt_out(struct stream_reader *reader, const cJSON *message) {
     struct model *model = reader->model;
-    struct period *period = &reader->period;
-    period_clear(period);
-    period->from = json_integer(message, "from");
-    period->to = json_integer(message, "to");
+    struct batch *batch = &reader->batch;
+    batch_clear(batch);
+    batch->from = json_integer(message, "from");
+    batch->to = json_integer(message, "to");
     const cJSON *item;
     cJSON_ArrayForEach (item, json_get(message, "processes"))
-        read_readings(model, item, period);
+        read_readings(model, item, batch);
     cJSON_ArrayForEach (item, json_get(message, "threads"))
-        array_push(&period->threads, read_thread(model, item));
+        array_push(&batch->threads, read_thread(model, item));
     cJSON_ArrayForEach (item, json_get(message, "counts")) {
         int64_t v[8];
         if (json_integers(item, v, COUNT_OF(v)) < COUNT_OF(v))
             return NULL;
-        array_push(&period->entries, (struct entry){.track = (track_id)v[0],
+        array_push(&batch->samples, (struct sample){.track = (track_id)v[0],
                                                     .stack = (stack_id)v[1],
                                                     .count = v[2],
                                                     .value = v[3],
-                                                    .label = {(int32_t)v[4], (int32_t)v[5],
-                                                              (name_id)v[6], (name_id)v[7]}});
+                                                    .task = {(int32_t)v[4], (int32_t)v[5],
+                                                             (name_id)v[6], (name_id)v[7]}});
     }
-    return period_makes_sense(model, period) ? model_append(model, period) : NULL;
+    return batch_makes_sense(model, batch) ? model_append(model, batch) : NULL;
 }
 
 static bool read_tick(struct stream_reader *reader, const cJSON *message) {

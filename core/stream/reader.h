@@ -18,7 +18,7 @@ struct stream_reader {
     void (*on_tick)(void *context, struct slice *slice);
     void *context;
     struct buffer line; /* What has come of an unfinished line. */
-    struct period period;
+    struct batch batch;
 };
 
 /* The model must be fresh. */

@@ -1,7 +1,7 @@
 #include "core/stream/requests.h"
 
 #include "core/stream/json.h"
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 static bool read_number(const cJSON *message, const char *key, int64_t low, int64_t high,
                         int64_t *value, struct error *error) {

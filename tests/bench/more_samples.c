@@ -12,13 +12,13 @@
 enum { SAMPLE_NS = 1000000000 / 99 / HASTE };
 
 __attribute__((constructor)) static void add_timer(void) {
-    static const char label[] = "signal: 23/";
+    static const char task[] = "signal: 23/";
     char timers[1024] = "";
     FILE *file = fopen("/proc/self/timers", "r");
-    CHECK(file && fread(timers, 1, sizeof timers - 1, file) && strstr(timers, label),
+    CHECK(file && fread(timers, 1, sizeof timers - 1, file) && strstr(timers, task),
           "the probes' timer is not in /proc/self/timers");
     fclose(file);
-    uintptr_t mark = strtoull(strstr(timers, label) + strlen(label), NULL, 16);
+    uintptr_t mark = strtoull(strstr(timers, task) + strlen(task), NULL, 16);
     struct sigevent delivery = {.sigev_notify = SIGEV_THREAD_ID,
                                 .sigev_signo = SIGURG,
                                 .sigev_value.sival_ptr = (void *)mark};

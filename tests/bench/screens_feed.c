@@ -50,34 +50,34 @@ static void make_stacks(size_t count) {
     array_free(&functions);
 }
 
-static struct label label_of(size_t thread) {
-    return (struct label){1, 1 + (int32_t)thread, model.host.name, model.host.name};
+static struct task task_of(size_t thread) {
+    return (struct task){1, 1 + (int32_t)thread, model.host.name, model.host.name};
 }
 
-static struct slice *add_slice(int64_t length, size_t entries) {
+static struct slice *add_slice(int64_t length, size_t samples) {
     static const track_id tracks[] = {TRACK_CPU, TRACK_CPU,    TRACK_CPU,    TRACK_CPU,
                                       TRACK_CPU, TRACK_OFFCPU, TRACK_ALLOCS, TRACK_HEAP};
     static size_t next;
-    struct period period = {.from = history_end(&model.history)};
-    period.to = period.from + length;
-    for (size_t i = 0; i < entries; i++, next++) {
+    struct batch batch = {.from = history_end(&model.history)};
+    batch.to = batch.from + length;
+    for (size_t i = 0; i < samples; i++, next++) {
         size_t stack = next < stacks.count ? next : pick(stacks.count);
         track_id track = next < stacks.count ? TRACK_CPU : tracks[pick(COUNT_OF(tracks))];
-        array_push(&period.entries, (struct entry){label_of(pick(THREADS)), stacks.items[stack],
+        array_push(&batch.samples, (struct sample){task_of(pick(THREADS)), stacks.items[stack],
                                                    track, 1, 10 * MILLISECOND});
     }
     for (size_t i = 0; i < THREADS; i++)
-        array_push(&period.threads,
-                   (struct thread_row){label_of(i), STATE_RUNNING, STATE_POLL,
+        array_push(&batch.threads,
+                   (struct thread_row){task_of(i), STATE_RUNNING, STATE_POLL,
                                        stacks.items[pick(stacks.count)],
                                        .cpu_ns = (int64_t)pick((size_t)length) * MILLISECOND});
     array_push(
-        &period.readings,
+        &batch.readings,
         (struct reading){1, SERIES_CPU, (int64_t)pick((size_t)length) * THREADS * MILLISECOND});
-    array_push(&period.readings, (struct reading){1, SERIES_RSS, 1 << 30});
-    array_push(&period.readings, (struct reading){1, SERIES_THREADS, THREADS});
-    struct slice *slice = model_append(&model, &period);
-    period_free(&period);
+    array_push(&batch.readings, (struct reading){1, SERIES_RSS, 1 << 30});
+    array_push(&batch.readings, (struct reading){1, SERIES_THREADS, THREADS});
+    struct slice *slice = model_append(&model, &batch);
+    batch_free(&batch);
     return slice;
 }
 

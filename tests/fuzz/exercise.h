@@ -1,8 +1,8 @@
 /* What a viewer would do with a model that a fuzzer got past a reader. */
 #pragma once
 
+#include "core/analysis/dataset.h"
 #include "core/analysis/functions.h"
-#include "core/analysis/subject.h"
 #include "core/formats/merge.h"
 #include "core/formats/readers.h"
 #include "core/formats/save.h"
@@ -22,14 +22,14 @@ static inline bool exercise_reader(reader_function *reader, struct model *model,
     return is_read;
 }
 
-static inline void exercise_selection(const struct selector *selector) {
+static inline void exercise_selection(const struct query *query) {
     static const struct format *const formats[] = {
         &format_folded, &format_pprof, &format_svg, &format_d3, &format_text, &format_recording};
     struct selection selection;
     function_totals totals = {0};
     struct buffer out = {0};
     selection_init(&selection);
-    selection_update(&selection, selector);
+    selection_update(&selection, query);
     functions_total(&selection, &totals);
     functions_allocation_sites(&selection, &totals);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
@@ -47,21 +47,21 @@ static inline void exercise_model(const struct model *model, uint64_t choices) {
         return;
     const struct profile *profile =
         &model->catalog.profiles.items[(choices >> 8) % model->catalog.profiles.count];
-    struct subject subject = {model, profile, profile->default_measure, RANGE_ALL};
-    struct selector selector = {.subject = subject,
-                                .grouping = choices & 1 ? GROUP_THREAD : GROUP_NONE,
-                                .inverted = choices & 2,
-                                .hides_inlined = choices & 4,
-                                .as_change = choices & 8,
-                                .scope.hides_idle = (choices & 48) == 48};
+    struct dataset dataset = {model, profile, profile->default_measure, RANGE_ALL};
+    struct query query = {.dataset = dataset,
+                          .grouping = choices & 1 ? GROUP_THREAD : GROUP_NONE,
+                          .inverted = choices & 2,
+                          .hides_inlined = choices & 4,
+                          .as_change = choices & 8,
+                          .filter.hides_idle = (choices & 48) == 48};
     if (choices & 64)
-        selector.base = subject;
+        query.base = dataset;
     struct model merged;
     struct error error;
     model_init(&merged, MODEL_VIEWER_BUDGET);
-    if (choices & 128 && merge_models(&merged, (struct subject[]){subject, subject}, 2, &error) &&
-        !subject_choose(&selector.subject, &merged, NULL, NULL, &error))
+    if (choices & 128 && merge_models(&merged, (struct dataset[]){dataset, dataset}, 2, &error) &&
+        !dataset_choose(&query.dataset, &merged, NULL, NULL, &error))
         abort();
-    exercise_selection(&selector);
+    exercise_selection(&query);
     model_free(&merged);
 }

@@ -1,6 +1,6 @@
 /* What a viewer sends. However it is split, it must mean the same, and stay within the limits. */
 #include "core/stream/requests.h"
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 static bool read_in_pieces(const uint8_t *data, size_t size, size_t piece,
                            struct requests *requests) {

@@ -9,7 +9,7 @@ static void exercise_timeline(const struct model *model) {
     thread_rows rows = {0};
     struct buffer out = {0};
     struct readings readings;
-    threads_in_range(model, RANGE_ALL, &(struct scope){0}, &rows);
+    threads_in_range(model, RANGE_ALL, &(struct sample_filter){0}, &rows);
     threads_find_deadlock(model, &rows, now, &out);
     text_write_threads(model, &rows, now, false, &out);
     readings_of_range(model, RANGE_ALL, 0, &readings);

@@ -68,7 +68,7 @@ TEST(tree_has_children_in_order_and_grows_from_either_end) {
     assert_int_equal(tree.nodes.items[heaviest].parent, root.first_child + 1);
     assert_int_equal(tree_child(&tree, TREE_ROOT, function_named(file, "leaf")), TREE_ROOT);
 
-    file->selector.inverted = true;
+    file->query.inverted = true;
     fixture_select(file, NULL, NULL);
     tree_reset(&tree, &file->selection);
     struct tree_node leaf =
@@ -81,8 +81,8 @@ TEST(tree_has_children_in_order_and_grows_from_either_end) {
 TEST(selection_focuses_hides_and_zooms) {
     struct fixture *file = fixture_load_text("main;read;copy 1\nmain;Write;copy 2\nidle 4\n");
     struct pattern focus = {0}, hide = {0};
-    file->selector.focus = &focus;
-    file->selector.hide = &hide;
+    file->query.focus = &focus;
+    file->query.hide = &hide;
     assert_true(pattern_set(&focus, "^cop", &file->error));
     assert_folded(file, "main;Write;copy 2\nmain;read;copy 1\n");
     assert_true(pattern_set(&hide, "write", &file->error));
@@ -90,10 +90,10 @@ TEST(selection_focuses_hides_and_zooms) {
     assert_true(file->selection.total == 1 && file->selection.unfiltered_total == 7);
     pattern_clear(&focus);
     pattern_clear(&hide);
-    file->selector.zoom = (const char *const[]){"copy", "Write"};
-    file->selector.zoom_depth = 2;
+    file->query.zoom = (const char *const[]){"copy", "Write"};
+    file->query.zoom_depth = 2;
     assert_folded(file, "");
-    file->selector.inverted = true;
+    file->query.inverted = true;
     assert_folded(file, "main;Write;copy 2\n");
     fixture_free(file);
 }
@@ -106,11 +106,11 @@ TEST(selection_narrows_to_threads_and_groups_them) {
     fixture_tick(host, 250);
     fixture_select(host, "cpu", NULL);
     assert_folded(host, "main;serve;peek 1\nwork 6\n");
-    host->selector.hides_inlined = true;
-    host->selector.grouping = GROUP_THREAD;
+    host->query.hides_inlined = true;
+    host->query.grouping = GROUP_THREAD;
     assert_folded(host, "[server 100];main;serve 1\n[worker 101];work 2\n[worker 102];work 4\n");
-    host->selector.grouping = GROUP_PROCESS;
-    host->selector.scope.tid = 102;
+    host->query.grouping = GROUP_PROCESS;
+    host->query.filter.tid = 102;
     assert_folded(host, "[server 100];work 4\n");
     fixture_free(host);
 }
@@ -128,12 +128,12 @@ TEST(selection_scales_a_base_by_duration_but_not_a_state) {
     const char *const expected[] = {"cache 100 150\n", "gone 2 0\nsteady 10 10\n"};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         fixture_select(host, types[i], NULL);
-        host->selector.base = host->selector.subject;
-        host->selector.base.range.to = host->selector.subject.range.from = 4000;
+        host->query.base = host->query.dataset;
+        host->query.base.range.to = host->query.dataset.range.from = 4000;
         assert_folded(host, expected[i]);
     }
     assert_int_equal(host->selection.scaling, BASE_BY_DURATION);
-    host->selector.normalizes = true;
+    host->query.normalizes = true;
     assert_folded(host, "gone 2 0\nsteady 8 10\n");
     fixture_free(host);
 }
@@ -151,10 +151,10 @@ static struct fixture *job(int64_t sort_ms, const char *end_reason) {
     return host;
 }
 
-static enum base_scaling scaling_against(struct fixture *subject, const struct fixture *base) {
-    subject->selector.base = base->selector.subject;
-    selection_update(&subject->selection, &subject->selector);
-    return subject->selection.scaling;
+static enum base_scaling scaling_against(struct fixture *dataset, const struct fixture *base) {
+    dataset->query.base = base->query.dataset;
+    selection_update(&dataset->selection, &dataset->query);
+    return dataset->selection.scaling;
 }
 
 TEST(selection_leaves_whole_runs_unscaled_also_in_files) {
@@ -183,9 +183,9 @@ TEST(selection_scales_by_duration_what_is_less_than_a_whole_run) {
         part->model.host.has_probes = kind != ATTACHED;
         part->model.runs = kind == INTERRUPTED ? RUNS_CUT_SHORT : RUNS_UNSAID;
         if (kind == HEAD)
-            part->selector.subject.range.to = 500;
+            part->query.dataset.range.to = 500;
         if (kind == TAIL)
-            part->selector.subject.range.from = 500;
+            part->query.dataset.range.from = 500;
         if (kind == CROPPED)
             history_crop(&part->model.history, (struct range){500, RANGE_END},
                          &part->model.catalog);
@@ -206,8 +206,8 @@ TEST(selection_keeps_the_small_stacks_of_a_base_that_it_scales_down) {
     buffer_add_text(&text, "main;hot 1000\n");
     struct fixture *base = fixture_load_text(text.items);
     struct fixture *file = fixture_load_text("main;tail;f0 100\nmain;hot 100\n");
-    file->selector.base = base->selector.subject;
-    file->selector.normalizes = true;
+    file->query.base = base->query.dataset;
+    file->query.normalizes = true;
     fixture_select(file, NULL, NULL);
     function_totals totals = {0};
     functions_total(&file->selection, &totals);
@@ -220,24 +220,24 @@ TEST(selection_keeps_the_small_stacks_of_a_base_that_it_scales_down) {
     fixture_free(base);
 }
 
-TEST(subject_takes_any_measure_by_its_position) {
+TEST(dataset_takes_any_measure_by_its_position) {
     struct fixture *file = fixture_load_text("a 1\n");
     struct profile *profile = file->model.catalog.profiles.items;
     while (profile->measure_count < 12)
         profile->measures[profile->measure_count++] = profile->measures[0];
     fixture_select(file, NULL, "11");
-    assert_int_equal(file->selector.subject.measure, 11);
-    assert_false(subject_choose(&file->selector.subject, &file->model, NULL, "12", &file->error));
+    assert_int_equal(file->query.dataset.measure, 11);
+    assert_false(dataset_choose(&file->query.dataset, &file->model, NULL, "12", &file->error));
     fixture_free(file);
 }
 
-TEST(subject_of_folded_text_meets_the_base_of_the_type_asked_for) {
+TEST(dataset_of_folded_text_meets_the_base_of_the_type_asked_for) {
     struct fixture *file = fixture_load_text("a 1\n"), *host = fixture_host();
     const char *const cases[][2] = {{NULL, "cpu"}, {"samples", "cpu"}, {"heap", "heap"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct subject base;
+        struct dataset base;
         fixture_select(file, cases[i][0], NULL);
-        assert_true(subject_match(&base, &host->model, &file->selector.subject, &file->error));
+        assert_true(dataset_match(&base, &host->model, &file->query.dataset, &file->error));
         assert_string_equal(model_text(&host->model, base.profile->name), cases[i][1]);
     }
     fixture_free(file);
@@ -246,10 +246,10 @@ TEST(subject_of_folded_text_meets_the_base_of_the_type_asked_for) {
 
 TEST(threads_deadlock_only_in_a_settled_cycle) {
     struct fixture *host = fixture_host();
-    thread_rows *rows = &host->period.threads;
+    thread_rows *rows = &host->batch.threads;
     const int32_t blockers[] = {101, 102, 101};
     for (int32_t i = 0; i < 3; i++)
-        array_push(rows, (struct thread_row){.label = fixture_label(host, 100 + i),
+        array_push(rows, (struct thread_row){.task = fixture_task(host, 100 + i),
                                              .state = STATE_LOCK,
                                              .blocked_by = blockers[i],
                                              .since = 1000});

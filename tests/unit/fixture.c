@@ -18,7 +18,7 @@ struct fixture *fixture_empty(void) {
 void fixture_free(struct fixture *fixture) {
     model_free(&fixture->model);
     selection_free(&fixture->selection);
-    period_free(&fixture->period);
+    batch_free(&fixture->batch);
     array_free(&fixture->written);
     free(fixture);
 }
@@ -91,17 +91,17 @@ stack_id fixture_stack(struct fixture *fixture, const char *frames) {
     return stacks_intern(&fixture->model.stacks, ids, depth);
 }
 
-struct label fixture_label(struct fixture *fixture, int32_t tid) {
+struct task fixture_task(struct fixture *fixture, int32_t tid) {
     name_id process = fixture->model.host.name;
-    return (struct label){100, tid, process,
-                          tid == 100 ? process : names_intern(&fixture->model.names, "worker")};
+    return (struct task){100, tid, process,
+                         tid == 100 ? process : names_intern(&fixture->model.names, "worker")};
 }
 
 void fixture_count(struct fixture *fixture, track_id track, int32_t tid, const char *frames,
                    int64_t value) {
-    struct entry entry = {fixture_label(fixture, tid), fixture_stack(fixture, frames), track,
-                          value < 0 ? -1 : 1, value};
-    array_push(&fixture->period.entries, entry);
+    struct sample sample = {fixture_task(fixture, tid), fixture_stack(fixture, frames), track,
+                            value < 0 ? -1 : 1, value};
+    array_push(&fixture->batch.samples, sample);
 }
 
 void fixture_invent(struct fixture *fixture, uint64_t *seed) {
@@ -124,23 +124,23 @@ void fixture_invent(struct fixture *fixture, uint64_t *seed) {
     }
     for (size_t i = 0; i < COUNT_OF(tids); i++) {
         struct thread_row row = {
-            .label = fixture_label(fixture, tids[i]),
+            .task = fixture_task(fixture, tids[i]),
             .state = i == 2 ? STATE_ENDED : (enum thread_state)(1 + random_below(seed, 5)),
             .stack = fixture_stack(fixture, stacks[random_below(seed, COUNT_OF(stacks))]),
             .since = now,
             .born = i == 2,
             .cpu_ns = 1000000};
-        array_push(&fixture->period.threads, row);
+        array_push(&fixture->batch.threads, row);
     }
-    array_push(&fixture->period.readings, (struct reading){100, SERIES_CPU, 3000000});
-    array_push(&fixture->period.readings, (struct reading){100, SERIES_RSS, 4096 + now});
+    array_push(&fixture->batch.readings, (struct reading){100, SERIES_CPU, 3000000});
+    array_push(&fixture->batch.readings, (struct reading){100, SERIES_RSS, 4096 + now});
 }
 
 struct slice *fixture_tick(struct fixture *fixture, int64_t milliseconds) {
-    fixture->period.from = history_end(&fixture->model.history);
-    fixture->period.to = fixture->period.from + milliseconds;
-    struct slice *slice = model_append(&fixture->model, &fixture->period);
-    period_clear(&fixture->period);
+    fixture->batch.from = history_end(&fixture->model.history);
+    fixture->batch.to = fixture->batch.from + milliseconds;
+    struct slice *slice = model_append(&fixture->model, &fixture->batch);
+    batch_clear(&fixture->batch);
     return slice;
 }
 
@@ -153,26 +153,26 @@ void fixture_run(struct fixture *fixture, uint64_t *seed, size_t ticks, int64_t 
 }
 
 void fixture_select(struct fixture *fixture, const char *type, const char *measure) {
-    assert_true(subject_choose(&fixture->selector.subject, &fixture->model, type, measure,
-                               &fixture->error));
-    selection_update(&fixture->selection, &fixture->selector);
+    assert_true(
+        dataset_choose(&fixture->query.dataset, &fixture->model, type, measure, &fixture->error));
+    selection_update(&fixture->selection, &fixture->query);
 }
 
 const char *fixture_write(struct fixture *fixture, const struct format *format) {
-    selection_update(&fixture->selection, &fixture->selector);
+    selection_update(&fixture->selection, &fixture->query);
     fixture->written.count = 0;
     format->write(&fixture->selection, &fixture->written);
     return buffer_text(&fixture->written);
 }
 
 int64_t fixture_total(struct fixture *fixture, const char *type, struct range range) {
-    struct subject subject;
-    assert_true(subject_choose(&subject, &fixture->model, type, NULL, &fixture->error));
+    struct dataset dataset;
+    assert_true(dataset_choose(&dataset, &fixture->model, type, NULL, &fixture->error));
     struct tally tally = {0};
     tally_update(&tally, &fixture->model,
-                 &(struct query){.measure = *subject_measure(&subject), .range = range});
+                 &(struct tally_key){.measure = *dataset_measure(&dataset), .range = range});
     int64_t total = 0;
-    array_each (sample, &tally.samples)
+    array_each (sample, &tally.rows)
         total += sample->value;
     tally_free(&tally);
     return total;

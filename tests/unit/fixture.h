@@ -3,15 +3,15 @@
 
 #include "tests/unit/unit.h"
 
+#include "core/analysis/dataset.h"
 #include "core/analysis/functions.h"
-#include "core/analysis/subject.h"
 #include "core/formats/save.h"
 
 struct fixture {
     struct model model;
-    struct selector selector;
+    struct query query;
     struct selection selection;
-    struct period period; /* The tick being built. */
+    struct batch batch; /* The tick being built. */
     struct error error;
     struct buffer written;
 };
@@ -30,7 +30,7 @@ void fixture_free(struct fixture *fixture);
 /* Frames are joined by ';', root first. "outer+inner" is a frame with a function inlined. */
 stack_id fixture_stack(struct fixture *fixture, const char *frames);
 /* A thread of process 100, which is named "worker" unless it is the main one. */
-struct label fixture_label(struct fixture *fixture, int32_t tid);
+struct task fixture_task(struct fixture *fixture, int32_t tid);
 /* Counts one event in the tick being built. */
 void fixture_count(struct fixture *fixture, track_id track, int32_t tid, const char *frames,
                    int64_t value);
@@ -40,7 +40,7 @@ struct slice *fixture_tick(struct fixture *fixture, int64_t milliseconds);
 /* Made-up ticks, coarsened as a collector would. */
 void fixture_run(struct fixture *fixture, uint64_t *seed, size_t ticks, int64_t milliseconds);
 
-/* Chooses the subject over all of history, and updates the selection. NULL is the default. */
+/* Chooses the dataset over all of history, and updates the selection. NULL is the default. */
 void fixture_select(struct fixture *fixture, const char *type, const char *measure);
 /* Updates the selection and writes it. Valid until the next call. */
 const char *fixture_write(struct fixture *fixture, const struct format *format);

@@ -46,7 +46,7 @@ TEST(folded_reads_utf16) {
 
 TEST(folded_keeps_fractions_exactly_and_writes_them_rounded) {
     struct fixture *file = fixture_load_text("a 31.23\nb 1.\na 0.4\nc 0.30000000000000004\n");
-    assert_int_equal(subject_measure(&file->selector.subject)->scale, 100);
+    assert_int_equal(dataset_measure(&file->query.dataset)->scale, 100);
     assert_int_equal(file->selection.total, 3293);
     assert_folded(file, "a 32\nb 1\n");
     fixture_free(file);
@@ -61,7 +61,7 @@ TEST(folded_counts_the_lines_it_skips) {
     assert_folded(file, "a 1\n");
     assert_true(fixture_has_notice(file, "skipped 8 lines"));
     assert_true(fixture_has_notice(file, "line 3"));
-    assert_int_equal(file->selector.subject.profile->period_name, NAME_NONE);
+    assert_int_equal(file->query.dataset.profile->period_name, NAME_NONE);
     fixture_free(file);
 }
 
@@ -106,10 +106,10 @@ TEST(folded_writes_no_name_that_reads_as_syntax) {
     struct fixture *host = fixture_host();
     const char *const names[] = {"[T; 4]", "[T: 4]", "# note", "job 2.5", "x 1y"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        array_push(&host->period.entries,
-                   (struct entry){.stack = model_named_stack(&host->model, names[i]),
-                                  .track = TRACK_ALLOCS,
-                                  .value = 1});
+        array_push(&host->batch.samples,
+                   (struct sample){.stack = model_named_stack(&host->model, names[i]),
+                                   .track = TRACK_ALLOCS,
+                                   .value = 1});
     fixture_tick(host, 250);
     fixture_select(host, "allocs", NULL);
     assert_folded(host, "[T: 4] 2\n_ note 1\njob_2.5 1\nx 1y 1\n");
@@ -124,8 +124,8 @@ TEST(folded_writes_a_change_with_losses_as_before_and_after) {
     fixture_count(host, TRACK_HEAP, 100, "new", 5);
     fixture_tick(host, 1000);
     fixture_select(host, "heap", NULL);
-    host->selector.subject.range.from = 1000;
-    host->selector.as_change = true;
+    host->query.dataset.range.from = 1000;
+    host->query.as_change = true;
     assert_folded(host, "new 0 5\nold 30 0\n");
     fixture_free(host);
 }

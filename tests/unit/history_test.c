@@ -115,13 +115,13 @@ TEST(history_crop_keeps_the_state_at_its_start) {
 }
 
 static void assert_tally_is_fresh(struct tally *kept, const struct model *model,
-                                  const struct query *query) {
+                                  const struct tally_key *tally_key) {
     struct tally fresh = {0};
-    tally_update(&fresh, model, query);
-    tally_update(kept, model, query);
-    assert_int_equal(kept->samples.count, fresh.samples.count);
-    for (size_t i = 0; i < fresh.samples.count; i++) {
-        const struct sample *a = &kept->samples.items[i], *b = &fresh.samples.items[i];
+    tally_update(&fresh, model, tally_key);
+    tally_update(kept, model, tally_key);
+    assert_int_equal(kept->rows.count, fresh.rows.count);
+    for (size_t i = 0; i < fresh.rows.count; i++) {
+        const struct tally_row *a = &kept->rows.items[i], *b = &fresh.rows.items[i];
         assert_true(a->stack == b->stack && a->value == b->value && a->waiting == b->waiting);
     }
     tally_free(&fresh);
@@ -132,22 +132,23 @@ TEST(tally_kept_through_moves_and_coarsening_equals_a_fresh_one) {
     struct fixture *host = fixture_host();
     host->model.history.budget = 12000;
     struct tally kept = {0};
-    struct query query = {0};
+    struct tally_key tally_key = {0};
     uint64_t seed = 9;
     fixture_run(host, &seed, 100, 250);
     for (int round = 0; round < 1500; round++) {
         fixture_run(host, &seed, random_below(&seed, 3), 250);
         if (round % 50 == 0) {
             fixture_select(host, types[random_below(&seed, COUNT_OF(types))], NULL);
-            query = (struct query){.measure = *subject_measure(&host->selector.subject),
-                                   .range = {random_time(&seed, host) / 2, RANGE_END},
-                                   .as_change = random_below(&seed, 2)};
+            tally_key = (struct tally_key){.measure = *dataset_measure(&host->query.dataset),
+                                           .range = {random_time(&seed, host) / 2, RANGE_END},
+                                           .as_change = random_below(&seed, 2)};
         }
         if (random_below(&seed, 20) == 0)
-            query.scope.thread = query.scope.thread ? NAME_NONE : host->model.host.name;
-        query.range.from += (int64_t)random_below(&seed, 2001) - 1000;
-        query.range.to = history_end(&host->model.history) - (int64_t)random_below(&seed, 3) * 900;
-        assert_tally_is_fresh(&kept, &host->model, &query);
+            tally_key.filter.thread = tally_key.filter.thread ? NAME_NONE : host->model.host.name;
+        tally_key.range.from += (int64_t)random_below(&seed, 2001) - 1000;
+        tally_key.range.to =
+            history_end(&host->model.history) - (int64_t)random_below(&seed, 3) * 900;
+        assert_tally_is_fresh(&kept, &host->model, &tally_key);
     }
     tally_free(&kept);
     fixture_free(host);

@@ -4,12 +4,12 @@
 
 enum { KEYS = 200, STACKS = 4, STEPS = 20000 };
 
-/* What the period's entries add up to for each stack must be what the keys hold. */
-static void assert_period_holds(const struct period *period, const struct entry *held) {
+/* What the batch's samples add up to for each stack must be what the keys hold. */
+static void assert_batch_holds(const struct batch *batch, const struct sample *held) {
     int64_t counts[STACKS] = {0}, values[STACKS] = {0};
-    array_each (entry, &period->entries) {
-        counts[entry->stack] += entry->count;
-        values[entry->stack] += entry->value;
+    array_each (sample, &batch->samples) {
+        counts[sample->stack] += sample->count;
+        values[sample->stack] += sample->value;
     }
     for (size_t key = 0; key < KEYS; key++) {
         counts[held[key].stack] -= held[key].count;
@@ -23,8 +23,8 @@ static void assert_period_holds(const struct period *period, const struct entry 
 
 TEST(holdings_agree_with_a_plain_table) {
     struct holdings holdings = {0};
-    struct period period = {0};
-    struct entry held[KEYS] = {0};
+    struct batch batch = {0};
+    struct sample held[KEYS] = {0};
     uint64_t seed = 1;
     int64_t total = 0;
     for (int step = 0; step < STEPS; step++) {
@@ -33,33 +33,33 @@ TEST(holdings_agree_with_a_plain_table) {
         uint64_t key = index == 1 ? UINT64_MAX : index << 4;
         total -= held[index].value;
         if (random_below(&seed, 2)) {
-            held[index] = (struct entry){.stack = (stack_id)random_below(&seed, STACKS),
-                                         .track = TRACK_HEAP,
-                                         .count = 1 + (int64_t)random_below(&seed, 2),
-                                         .value = 1 + (int64_t)random_below(&seed, 3)};
-            assert_true(holdings_add(&holdings, key, held[index], &period));
+            held[index] = (struct sample){.stack = (stack_id)random_below(&seed, STACKS),
+                                          .track = TRACK_HEAP,
+                                          .count = 1 + (int64_t)random_below(&seed, 2),
+                                          .value = 1 + (int64_t)random_below(&seed, 3)};
+            assert_true(holdings_add(&holdings, key, held[index], &batch));
         } else {
-            held[index] = (struct entry){0};
-            holdings_remove(&holdings, key, &period);
+            held[index] = (struct sample){0};
+            holdings_remove(&holdings, key, &batch);
         }
         total += held[index].value;
         assert_int_equal(holdings.total, total);
         if (step % 100 == 0)
-            assert_period_holds(&period, held);
+            assert_batch_holds(&batch, held);
     }
-    holdings_release(&holdings, &period);
+    holdings_release(&holdings, &batch);
     assert_int_equal(holdings.total, 0);
-    assert_period_holds(&period, (struct entry[KEYS]){0});
-    period_free(&period);
+    assert_batch_holds(&batch, (struct sample[KEYS]){0});
+    batch_free(&batch);
 }
 
-TEST(a_block_freed_at_once_leaves_no_entry) {
+TEST(a_block_freed_at_once_leaves_no_sample) {
     struct holdings holdings = {0};
-    struct period period = {0};
-    holdings_add(&holdings, 16, (struct entry){.track = TRACK_HEAP, .count = 1, .value = 8},
-                 &period);
-    holdings_remove(&holdings, 16, &period);
-    assert_int_equal(period.entries.count, 0);
-    holdings_release(&holdings, &period);
-    period_free(&period);
+    struct batch batch = {0};
+    holdings_add(&holdings, 16, (struct sample){.track = TRACK_HEAP, .count = 1, .value = 8},
+                 &batch);
+    holdings_remove(&holdings, 16, &batch);
+    assert_int_equal(batch.samples.count, 0);
+    holdings_release(&holdings, &batch);
+    batch_free(&batch);
 }

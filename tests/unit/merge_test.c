@@ -5,8 +5,8 @@
 /* Where the merge is refused, the result has no profile and its error says why. */
 static struct fixture *merge(const struct fixture *a, const struct fixture *b) {
     struct fixture *sum = fixture_empty();
-    const struct subject subjects[] = {a->selector.subject, b->selector.subject};
-    if (merge_models(&sum->model, subjects, COUNT_OF(subjects), &sum->error))
+    const struct dataset datasets[] = {a->query.dataset, b->query.dataset};
+    if (merge_models(&sum->model, datasets, COUNT_OF(datasets), &sum->error))
         fixture_select(sum, NULL, NULL);
     return sum;
 }
@@ -22,9 +22,9 @@ TEST(merge_adds_ranges_and_keeps_labels_lines_and_modules) {
     fixture_tick(b, 2000);
     fixture_select(a, "cpu", NULL);
     fixture_select(b, "cpu", NULL);
-    b->selector.subject.range.from = 1000;
+    b->query.dataset.range.from = 1000;
     struct fixture *sum = merge(a, b);
-    sum->selector.grouping = GROUP_THREAD;
+    sum->query.grouping = GROUP_THREAD;
     assert_folded(sum, "[server 100];main;f;g 3\n[worker 101];main 4\n");
     assert_int_equal(sum->selection.paths.count, 2);
     assert_int_equal(sum->selection.covered.to, 3000);
@@ -41,7 +41,7 @@ TEST(merge_keeps_the_fractions_of_folded_text) {
     struct fixture *a = fixture_load_text("f 2\n"), *b = fixture_load_text("f 0.25\n");
     struct fixture *sum = merge(a, b);
     assert_true(selection_amount(&sum->selection, sum->selection.total) == 2.25);
-    assert_int_equal(sum->selector.subject.profile->period_name, NAME_NONE);
+    assert_int_equal(sum->query.dataset.profile->period_name, NAME_NONE);
     fixture_free(sum);
     fixture_free(a);
     fixture_free(b);
@@ -73,7 +73,7 @@ TEST(merge_takes_folded_text_in_the_chosen_measure) {
         fixture_select(host, cases[i][0], NULL);
         struct fixture *sum = merge(text, host);
         assert_folded(sum, cases[i][1]);
-        assert_int_equal(sum->selector.subject.profile->measure_count, 1);
+        assert_int_equal(sum->query.dataset.profile->measure_count, 1);
         assert_true(fixture_has_notice(sum, cases[i][2]));
         fixture_free(sum);
     }
@@ -89,7 +89,7 @@ TEST(merge_refuses_unlike_profiles) {
     assert_contains(sum->error.message, "block and mutex");
     fixture_free(sum);
     fixture_select(b, "block", NULL);
-    ((struct measure *)subject_measure(&b->selector.subject))->unit =
+    ((struct measure *)dataset_measure(&b->query.dataset))->unit =
         names_intern(&b->model.names, "cycles");
     sum = merge(a, b);
     assert_contains(sum->error.message, "input 2 has nothing to add to delay/nanoseconds");

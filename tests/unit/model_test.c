@@ -75,7 +75,7 @@ static int64_t any_number(uint64_t *seed) {
 }
 
 static void assert_same_rows(const struct thread_row *a, const struct thread_row *b) {
-    assert_int_equal(label_compare(&a->label, &b->label), 0);
+    assert_int_equal(task_compare(&a->task, &b->task), 0);
     assert_true(a->state == b->state && a->last_wait == b->last_wait && a->born == b->born);
     assert_true(a->stack == b->stack && a->created_by == b->created_by && a->since == b->since);
     assert_true(a->blocked_by == b->blocked_by && a->lock == b->lock && a->folded == b->folded);
@@ -85,104 +85,104 @@ static void assert_same_rows(const struct thread_row *a, const struct thread_row
 
 TEST(slice_unpacks_what_was_packed) {
     struct fixture *host = fixture_host();
-    struct period *period = &host->period, unpacked = {0};
+    struct batch *batch = &host->batch, unpacked = {0};
     uint64_t seed = 4;
     for (int round = 0; round < 100; round++) {
-        period_clear(period);
+        batch_clear(batch);
         fixture_invent(host, &seed);
-        period->entries.items[0].value = any_number(&seed);
-        period->entries.items[1].label.pid = (int32_t)any_number(&seed);
-        period->readings.items[0].value = any_number(&seed);
-        period->threads.items[0].cpu_ns = 0;
-        period->threads.items[1] = (struct thread_row){period->threads.items[1].label,
-                                                       STATE_LOCK,
-                                                       STATE_READ,
-                                                       1,
-                                                       2,
-                                                       100,
-                                                       3,
-                                                       .since = -4,
-                                                       .folded = 5,
-                                                       .cpu_ns = any_number(&seed),
-                                                       .runnable_ns = 6,
-                                                       .switches = 7,
-                                                       .faults = 8};
-        period_tidy(period);
-        struct slice *slice = slice_pack(period);
+        batch->samples.items[0].value = any_number(&seed);
+        batch->samples.items[1].task.pid = (int32_t)any_number(&seed);
+        batch->readings.items[0].value = any_number(&seed);
+        batch->threads.items[0].cpu_ns = 0;
+        batch->threads.items[1] = (struct thread_row){batch->threads.items[1].task,
+                                                      STATE_LOCK,
+                                                      STATE_READ,
+                                                      1,
+                                                      2,
+                                                      100,
+                                                      3,
+                                                      .since = -4,
+                                                      .folded = 5,
+                                                      .cpu_ns = any_number(&seed),
+                                                      .runnable_ns = 6,
+                                                      .switches = 7,
+                                                      .faults = 8};
+        batch_tidy(batch);
+        struct slice *slice = slice_pack(batch);
         assert_true(slice_unpack(slice, SLICE_ALL, &unpacked));
-        assert_int_equal(unpacked.entries.count, period->entries.count);
-        for (size_t i = 0; i < unpacked.entries.count; i++) {
-            const struct entry *a = &period->entries.items[i], *b = &unpacked.entries.items[i];
-            assert_true(label_compare(&a->label, &b->label) == 0 && a->stack == b->stack);
+        assert_int_equal(unpacked.samples.count, batch->samples.count);
+        for (size_t i = 0; i < unpacked.samples.count; i++) {
+            const struct sample *a = &batch->samples.items[i], *b = &unpacked.samples.items[i];
+            assert_true(task_compare(&a->task, &b->task) == 0 && a->stack == b->stack);
             assert_true(a->track == b->track && a->count == b->count && a->value == b->value);
         }
         assert_int_equal(unpacked.threads.count, 3);
         for (size_t i = 0; i < unpacked.threads.count; i++)
-            assert_same_rows(&period->threads.items[i], &unpacked.threads.items[i]);
+            assert_same_rows(&batch->threads.items[i], &unpacked.threads.items[i]);
         assert_int_equal(unpacked.readings.count, 2);
-        assert_int_equal(unpacked.readings.items[0].value, period->readings.items[0].value);
+        assert_int_equal(unpacked.readings.items[0].value, batch->readings.items[0].value);
         slice->size--;
         assert_false(slice_unpack(slice, SLICE_ALL, &unpacked));
         slice_release(slice);
     }
-    period_free(&unpacked);
+    batch_free(&unpacked);
     fixture_free(host);
 }
 
-static void add_row(struct fixture *host, struct label label, bool born, enum thread_state state) {
-    array_push(&host->period.threads,
-               (struct thread_row){.label = label, .born = born, .state = state, .cpu_ns = 10});
+static void add_row(struct fixture *host, struct task task, bool born, enum thread_state state) {
+    array_push(&host->batch.threads,
+               (struct thread_row){.task = task, .born = born, .state = state, .cpu_ns = 10});
 }
 
-TEST(period_folds_short_lived_threads_but_not_their_heap) {
+TEST(batch_folds_short_lived_threads_but_not_their_heap) {
     struct fixture *host = fixture_host();
-    struct period *period = &host->period;
+    struct batch *batch = &host->batch;
     for (int32_t tid = 101; tid <= 104; tid++) {
-        add_row(host, fixture_label(host, tid), tid != 101, tid == 102 ? STATE_SLEEP : STATE_ENDED);
+        add_row(host, fixture_task(host, tid), tid != 101, tid == 102 ? STATE_SLEEP : STATE_ENDED);
         fixture_count(host, TRACK_CPU, tid, "work", tid);
     }
     fixture_count(host, TRACK_HEAP, 104, "work", 64);
-    period_fold_short_lived(period);
-    assert_int_equal(period->threads.count, 3);
-    const struct thread_row *folded = period->threads.items;
-    assert_true(folded->label.tid == 0 && folded->folded == 2 && folded->cpu_ns == 20);
-    assert_int_equal(period->entries.count, 4);
-    assert_int_equal(period->entries.items[0].label.tid, 0);
-    assert_int_equal(period->entries.items[0].value, 103 + 104);
-    assert_int_equal(array_last(&period->entries).label.tid, 104);
+    batch_fold_short_lived(batch);
+    assert_int_equal(batch->threads.count, 3);
+    const struct thread_row *folded = batch->threads.items;
+    assert_true(folded->task.tid == 0 && folded->folded == 2 && folded->cpu_ns == 20);
+    assert_int_equal(batch->samples.count, 4);
+    assert_int_equal(batch->samples.items[0].task.tid, 0);
+    assert_int_equal(batch->samples.items[0].value, 103 + 104);
+    assert_int_equal(array_last(&batch->samples).task.tid, 104);
     fixture_free(host);
 }
 
-TEST(period_keeps_folded_threads_apart_by_creator) {
+TEST(batch_keeps_folded_threads_apart_by_creator) {
     struct fixture *host = fixture_host();
     stack_id rare = fixture_stack(host, "main;flush"), common = fixture_stack(host, "main;accept");
-    struct period sum = {0};
+    struct batch sum = {0};
     for (int tick = 0; tick < 2; tick++) {
-        period_clear(&host->period);
+        batch_clear(&host->batch);
         for (int32_t tid = 101; tid <= 104; tid++) {
-            add_row(host, fixture_label(host, tid), true, STATE_ENDED);
-            array_last(&host->period.threads).created_by = tid == 102 ? rare : common;
+            add_row(host, fixture_task(host, tid), true, STATE_ENDED);
+            array_last(&host->batch.threads).created_by = tid == 102 ? rare : common;
         }
-        period_fold_short_lived(&host->period);
-        period_merge(&sum, &host->period, &host->model.catalog);
+        batch_fold_short_lived(&host->batch);
+        batch_merge(&sum, &host->batch, &host->model.catalog);
     }
     assert_int_equal(sum.threads.count, 2);
     const struct thread_row *rows = sum.threads.items;
     assert_true(rows[0].created_by == rare && rows[0].folded == 2 && rows[0].cpu_ns == 20);
     assert_true(rows[1].created_by == common && rows[1].folded == 6 && rows[1].cpu_ns == 60);
-    period_free(&sum);
+    batch_free(&sum);
     fixture_free(host);
 }
 
-TEST(period_folds_a_process_only_when_all_of_it_has_ended) {
+TEST(batch_folds_a_process_only_when_all_of_it_has_ended) {
     struct fixture *host = fixture_host();
-    add_row(host, (struct label){.pid = 7, .tid = 7}, true, STATE_ENDED);
-    add_row(host, (struct label){.pid = 8, .tid = 8}, true, STATE_ENDED);
-    add_row(host, (struct label){.pid = 8, .tid = 9}, true, STATE_RUNNING);
-    period_fold_short_lived(&host->period);
-    const struct thread_row *rows = host->period.threads.items;
-    assert_int_equal(host->period.threads.count, 3);
-    assert_true(rows[0].label.pid == 0 && rows[1].label.pid == 8 && rows[1].label.tid == 0);
-    assert_int_equal(rows[2].label.tid, 9);
+    add_row(host, (struct task){.pid = 7, .tid = 7}, true, STATE_ENDED);
+    add_row(host, (struct task){.pid = 8, .tid = 8}, true, STATE_ENDED);
+    add_row(host, (struct task){.pid = 8, .tid = 9}, true, STATE_RUNNING);
+    batch_fold_short_lived(&host->batch);
+    const struct thread_row *rows = host->batch.threads.items;
+    assert_int_equal(host->batch.threads.count, 3);
+    assert_true(rows[0].task.pid == 0 && rows[1].task.pid == 8 && rows[1].task.tid == 0);
+    assert_int_equal(rows[2].task.tid, 9);
     fixture_free(host);
 }

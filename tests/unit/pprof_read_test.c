@@ -95,7 +95,7 @@ TEST(pprof_reads_stacks_leaf_first_and_names_unnamed_code) {
     assert_string_equal(model_text(&file->model, file->model.host.name), "app");
     assert_int_equal(file->model.host.started, 1700000000123);
     assert_int_equal(file->selection.covered.to, 2500);
-    assert_int_not_equal(file->selector.subject.profile->period_name, NAME_NONE);
+    assert_int_not_equal(file->query.dataset.profile->period_name, NAME_NONE);
     fixture_free(file);
 }
 
@@ -142,9 +142,9 @@ TEST(pprof_profile_is_named_by_what_it_is) {
         MESSAGE(&bytes, LOCATION, 1, 1, INNER, 4, 1, 1);
         MESSAGE(&bytes, SAMPLE, 1, 1, 2, 1);
         struct fixture *file = load_and_free(&bytes);
-        const struct subject *subject = &file->selector.subject;
-        assert_string_equal(model_text(&file->model, subject->profile->name), cases[i].name);
-        assert_int_equal(measure_is_state(subject_measure(subject)), cases[i].is_state);
+        const struct dataset *dataset = &file->query.dataset;
+        assert_string_equal(model_text(&file->model, dataset->profile->name), cases[i].name);
+        assert_int_equal(measure_is_state(dataset_measure(dataset)), cases[i].is_state);
         fixture_free(file);
     }
 }
@@ -156,7 +156,7 @@ TEST(pprof_thread_labels_may_be_text_or_numbers) {
             S_EXTRA + 1, 2, S_EXTRA + 2);
     MESSAGE(&bytes, SAMPLE, 1, 1, 2, 1, 2, 2000, INNER, 3, 1, S_EXTRA + 1, 3, 42);
     struct fixture *file = load_and_free(&bytes);
-    file->selector.grouping = GROUP_THREAD;
+    file->query.grouping = GROUP_THREAD;
     assert_folded(file, "[ 42];main 2\n[unnamed];main;work;peek(int) 30\n[work 41];main 1\n");
     fixture_free(file);
 }

@@ -9,7 +9,7 @@
 static Pprof__Profile *save_and_decode(struct fixture *fixture) {
     char path[] = "/tmp/proftop-test-XXXXXX.pb.gz";
     close(mkstemps(path, strlen(".pb.gz")));
-    selection_update(&fixture->selection, &fixture->selector);
+    selection_update(&fixture->selection, &fixture->query);
     assert_true(save_selection(&fixture->selection, path, &fixture->error));
     struct input input;
     assert_true(input_open(&input, path, &fixture->error) && input.is_gzip);
@@ -41,7 +41,7 @@ TEST(pprof_has_go_types_mappings_lines_and_labels) {
     fixture_count(host, TRACK_HEAP, 101, "main;load+grow", 64);
     fixture_tick(host, 2000);
     fixture_select(host, "allocs", NULL);
-    host->selector.subject.range.from = 1000;
+    host->query.dataset.range.from = 1000;
     Pprof__Profile *profile = save_and_decode(host);
     assert_int_equal(profile->n_sample_type, 4);
     assert_true(string_is(profile, profile->sample_type[3]->type, "inuse_space"));
@@ -72,8 +72,7 @@ TEST(pprof_base_is_negative_labelled_and_only_in_shared_measures) {
     fixture_count(host, TRACK_CPU, 100, "main;new", 9000);
     fixture_tick(host, 1000);
     fixture_select(host, "cpu", NULL);
-    assert_true(
-        subject_match(&host->selector.base, &base->model, &host->selector.subject, &host->error));
+    assert_true(dataset_match(&host->query.base, &base->model, &host->query.dataset, &host->error));
     Pprof__Profile *profile = save_and_decode(host);
     assert_true(profile->n_sample_type == 1 && profile->n_sample == 2);
     assert_true(profile->sample[0]->value[0] == 9000 && profile->sample[1]->value[0] == -9000);
@@ -91,14 +90,14 @@ TEST(pprof_base_is_negative_labelled_and_only_in_shared_measures) {
 TEST(pprof_round_trips_every_profile_with_its_threads) {
     struct fixture *host = fixture_host();
     fixture_run(host, &(uint64_t){14}, 100, 250);
-    host->selector.scope.thread = names_find(&host->model.names, "worker");
+    host->query.filter.thread = names_find(&host->model.names, "worker");
     array_each (profile, &host->model.catalog.profiles) {
         const char *type = model_text(&host->model, profile->name);
-        host->selector.grouping = GROUP_NONE;
+        host->query.grouping = GROUP_NONE;
         fixture_select(host, type, NULL);
         struct fixture *copy = fixture_reload(host, &format_pprof);
         assert_int_equal(copy->selection.total, host->selection.total);
-        host->selector.grouping = copy->selector.grouping = GROUP_THREAD;
+        host->query.grouping = copy->query.grouping = GROUP_THREAD;
         for (size_t i = 0; i < profile->measure_count; i++) {
             const char *measure = model_text(&host->model, profile->measures[i].name);
             fixture_select(host, type, measure);
@@ -118,15 +117,15 @@ TEST(pprof_holds_exactly_what_is_selected) {
     assert_true(pattern_set(&hide, "reply", &host->error));
     size_t empty = 0;
     for (int round = 0; round < 60; round++) {
-        struct selector *selector = &host->selector;
-        *selector = (struct selector){.grouping = (enum grouping)random_below(&seed, 3),
-                                      .hides_inlined = random_below(&seed, 2),
-                                      .hide = random_below(&seed, 2) ? &hide : NULL,
-                                      .zoom = (const char *const[]){"main", "serve"}};
-        selector->zoom_depth = selector->grouping ? 0 : random_below(&seed, 3);
-        selector->scope.tid = random_below(&seed, 2) ? 101 : 0;
+        struct query *query = &host->query;
+        *query = (struct query){.grouping = (enum grouping)random_below(&seed, 3),
+                                .hides_inlined = random_below(&seed, 2),
+                                .hide = random_below(&seed, 2) ? &hide : NULL,
+                                .zoom = (const char *const[]){"main", "serve"}};
+        query->zoom_depth = query->grouping ? 0 : random_below(&seed, 3);
+        query->filter.tid = random_below(&seed, 2) ? 101 : 0;
         fixture_select(host, random_below(&seed, 2) ? "wall" : "heap", NULL);
-        selector->subject.range = (struct range){(int64_t)random_below(&seed, 5000), 12000};
+        query->dataset.range = (struct range){(int64_t)random_below(&seed, 5000), 12000};
         struct fixture *copy = fixture_reload(host, &format_pprof);
         assert_folded(copy, fixture_write(host, &format_folded));
         empty += copy->selection.total == 0;
@@ -148,7 +147,7 @@ TEST(pprof_of_a_custom_profile_is_still_a_state) {
         files[i] = fixture_reload(host, &format_pprof);
         fixture_free(host);
     }
-    files[1]->selector.base = files[0]->selector.subject;
+    files[1]->query.base = files[0]->query.dataset;
     assert_folded(files[1], "main 1 1\n");
     fixture_free(files[0]);
     fixture_free(files[1]);
@@ -172,7 +171,7 @@ TEST(pprof_period_times_samples_is_the_time) {
     assert_int_equal(period_saved(host, "cpu"), 4000000);
     assert_int_equal(period_saved(host, "offcpu"), 40000000);
     assert_int_equal(period_saved(host, "wall"), 16000000);
-    host->selector.scope.tid = 101;
+    host->query.filter.tid = 101;
     assert_int_equal(period_saved(host, "cpu"), 5000000);
     /* With no sample, there is only the rate to go by. */
     assert_int_equal(period_saved(host, "offcpu"), 1000000);

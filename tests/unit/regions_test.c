@@ -10,7 +10,7 @@ struct page {
 };
 
 /* Does one random thing to both the regions and a plain table of pages. */
-static void change(struct regions *regions, struct page *pages, struct period *period,
+static void change(struct regions *regions, struct page *pages, struct batch *batch,
                    uint64_t *seed) {
     enum { MAP, UNMAP, PROTECT } action = random_below(seed, 3);
     size_t first = random_below(seed, PAGES), length = random_below(seed, 24);
@@ -25,24 +25,24 @@ static void change(struct regions *regions, struct page *pages, struct period *p
     }
     struct region region = {first * PAGE, limit * PAGE, .stack = page.stack, page.is_reserved};
     if (action == MAP)
-        assert_true(regions_map(regions, region, period));
+        assert_true(regions_map(regions, region, batch));
     else if (action == UNMAP)
-        regions_unmap(regions, region.start, region.limit, period);
+        regions_unmap(regions, region.start, region.limit, batch);
     else
-        regions_protect(regions, region.start, region.limit, page.is_reserved, period);
+        regions_protect(regions, region.start, region.limit, page.is_reserved, batch);
 }
 
 TEST(regions_agree_with_a_table_of_pages) {
     struct regions regions = {0};
-    struct period period = {0};
+    struct batch batch = {0};
     struct page pages[PAGES] = {0};
     int64_t told[STACKS] = {0};
     uint64_t seed = 1;
     for (int step = 0; step < STEPS; step++) {
-        change(&regions, pages, &period, &seed);
-        array_each (entry, &period.entries)
-            told[entry->stack] += entry->value;
-        period_clear(&period);
+        change(&regions, pages, &batch, &seed);
+        array_each (sample, &batch.samples)
+            told[sample->stack] += sample->value;
+        batch_clear(&batch);
         int64_t mapped[STACKS] = {0}, total = 0;
         for (const struct page *page = pages; page < pages + PAGES; page++)
             if (page->stack && !page->is_reserved) {
@@ -52,25 +52,25 @@ TEST(regions_agree_with_a_table_of_pages) {
         assert_memory_equal(told, mapped, sizeof told);
         assert_int_equal(regions.total, total);
     }
-    regions_unmap(&regions, 0, UINT64_MAX, &period);
+    regions_unmap(&regions, 0, UINT64_MAX, &batch);
     assert_int_equal(regions.count, 0);
     assert_null(regions.tree);
-    period_free(&period);
+    batch_free(&batch);
 }
 
 TEST(regions_that_the_kernel_does_not_list_are_dropped) {
     struct regions regions = {0};
-    struct period period = {0};
-    regions_map(&regions, (struct region){0x1000, 0x9000}, &period);
-    regions_keep_listed(&regions, "", &period);
+    struct batch batch = {0};
+    regions_map(&regions, (struct region){0x1000, 0x9000}, &batch);
+    regions_keep_listed(&regions, "", &batch);
     assert_int_equal(regions.total, 0x8000);
     regions_keep_listed(&regions,
                         "2000-4000 rw-p 00000000 00:00 0\n"
                         "4000-5000 r--p 00000000 00:00 0\n"
                         "8000-f000 rw-p 00000000 00:00 0  [stack]\n",
-                        &period);
+                        &batch);
     assert_int_equal(regions.total, 0x4000);
     assert_null(regions_find(&regions, 0x5000));
-    regions_unmap(&regions, 0, UINT64_MAX, &period);
-    period_free(&period);
+    regions_unmap(&regions, 0, UINT64_MAX, &batch);
+    batch_free(&batch);
 }

@@ -75,7 +75,7 @@ TEST(svg_shows_shares_and_waiting_and_can_be_inverted) {
     assert_true(poll.y < box_of(svg, "main").y && poll.y < box_of(svg, "all").y);
     assert_null(strstr(svg, "speck"));
     assert_contains(svg, "left out");
-    host->selector.inverted = true;
+    host->query.inverted = true;
     svg = fixture_write(host, &format_svg);
     assert_true(box_of(svg, "all").y < box_of(svg, "poll").y);
     assert_true(box_of(svg, "poll").y < box_of(svg, "main").y);
@@ -86,7 +86,7 @@ TEST(svg_shows_shares_and_waiting_and_can_be_inverted) {
 TEST(svg_and_d3_show_what_grew_and_what_shrank) {
     struct fixture *file = fixture_load_text("grew 9\nshrank 1\n");
     struct fixture *base = fixture_load_text("grew 4\nshrank 6\n");
-    file->selector.base = base->selector.subject;
+    file->query.base = base->query.dataset;
     const char *svg = fixture_write(file, &format_svg);
     assert_true(box_of(svg, "grew").red > box_of(svg, "grew").blue);
     assert_true(box_of(svg, "shrank").red < box_of(svg, "shrank").blue);
@@ -119,9 +119,9 @@ TEST(text_follows_the_layouts_of_go) {
 
 TEST(text_gives_each_thread_in_full) {
     struct fixture *host = fixture_host();
-    thread_rows *rows = &host->period.threads;
-    array_push(rows, (struct thread_row){fixture_label(host, 100), STATE_RUNNING, .since = 4750});
-    array_push(rows, (struct thread_row){.label = fixture_label(host, 101),
+    thread_rows *rows = &host->batch.threads;
+    array_push(rows, (struct thread_row){fixture_task(host, 100), STATE_RUNNING, .since = 4750});
+    array_push(rows, (struct thread_row){.task = fixture_task(host, 101),
                                          .state = STATE_LOCK,
                                          .since = 2000,
                                          .blocked_by = 100,

@@ -38,7 +38,7 @@ static bool check_early(struct capture *capture, struct error *error) {
     if (capture->is_snapshot || (capture->source.has_command && !capture->source.is_attached &&
                                  type && !catalog_find(&model->catalog, &model->names, type)))
         return true;
-    return question_choose(&capture->question, model, &(struct subject){0}, error);
+    return cli_query_choose(&capture->cli_query, model, &(struct dataset){0}, error);
 }
 
 static void warn_of_unused_settings(const struct capture *capture) {
@@ -76,11 +76,11 @@ bool capture_begin(struct capture *capture, const struct options *options, bool 
                    struct error *error) {
     *capture = (struct capture){
         .options = options, .interrupts = -1, .close_at = INT64_MAX, .is_snapshot = is_snapshot};
-    if (!question_init(&capture->question, options, error) ||
+    if (!cli_query_init(&capture->cli_query, options, error) ||
         !interrupts_open_source(&capture->source, &options->source, &capture->interrupts, error) ||
         !check_early(capture, error))
         return false;
-    capture->question.pid = capture->source.pid;
+    capture->cli_query.pid = capture->source.pid;
     warn_of_unused_settings(capture);
     plan_stretch(capture);
     while (capture->window.phase == WINDOW_OPENING)
@@ -149,16 +149,16 @@ bool capture_finish(struct capture *capture, struct error *error) {
     else if (source_is_silent(source))
         say("the collector has said nothing for %d s; this is what came before",
             LINK_PATIENCE_SECONDS);
-    return question_crop(&capture->question, source->model, error);
+    return cli_query_crop(&capture->cli_query, source->model, error);
 }
 
 bool capture_select(struct capture *capture, struct error *error) {
-    struct subject subject;
+    struct dataset dataset;
     if (!capture_finish(capture, error) ||
-        !question_choose(&capture->question, capture->source.model, &subject, error))
+        !cli_query_choose(&capture->cli_query, capture->source.model, &dataset, error))
         return false;
-    source_keep_last_state(&capture->source, &subject);
-    return question_answer(&capture->question, &subject, error);
+    source_keep_last_state(&capture->source, &dataset);
+    return cli_query_answer(&capture->cli_query, &dataset, error);
 }
 
 struct error capture_describe_samples(const struct capture *capture, bool *has_gaps) {
@@ -179,6 +179,6 @@ int capture_end(struct capture *capture) {
     source->on_tick = NULL;
     if (source->command_is_running && source->state == SOURCE_LIVE)
         say("waiting for %s to end", capture->options->source.command[0]);
-    question_free(&capture->question);
+    cli_query_free(&capture->cli_query);
     return interrupts_close_source(source, capture->interrupts);
 }

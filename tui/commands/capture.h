@@ -2,12 +2,12 @@
  * model holds that stretch, the state at its start, and nothing else. */
 #pragma once
 
-#include "tui/commands/question.h"
+#include "tui/commands/cli_query.h"
 #include "tui/source/window.h"
 
 struct capture {
     const struct options *options;
-    struct question question;
+    struct cli_query cli_query;
     struct source source;
     struct window window;
     int interrupts;

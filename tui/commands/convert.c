@@ -1,36 +1,36 @@
 /* proftop convert. */
-#include "core/analysis/subject.h"
+#include "core/analysis/dataset.h"
 #include "core/formats/load.h"
 #include "core/formats/merge.h"
+#include "tui/commands/cli_query.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/outputs.h"
-#include "tui/commands/question.h"
 #include "tui/commands/say.h"
 
-static bool read_input(const struct question *question, const char *path, struct model *model,
-                       struct subject *subject, struct error *error) {
+static bool read_input(const struct cli_query *cli_query, const char *path, struct model *model,
+                       struct dataset *dataset, struct error *error) {
     if (!load_file(model, path, error))
         return false;
     say_notices(model, 0, path);
-    return (question_crop(question, model, error) &&
-            question_choose(question, model, subject, error)) ||
+    return (cli_query_crop(cli_query, model, error) &&
+            cli_query_choose(cli_query, model, dataset, error)) ||
            fail(error, "%s: %s", path, error->message);
 }
 
 /* `models` has one more than there are inputs, for their sum. A single input is not merged, so a
  * recording keeps its history. */
-static bool select_inputs(struct question *question, struct model *models, struct subject *subjects,
-                          struct error *error) {
-    const word_list *paths = &question->options->paths;
+static bool select_inputs(struct cli_query *cli_query, struct model *models,
+                          struct dataset *datasets, struct error *error) {
+    const word_list *paths = &cli_query->options->paths;
     for (size_t i = 0; i < paths->count; i++)
-        if (!read_input(question, paths->items[i], &models[i], &subjects[i], error))
+        if (!read_input(cli_query, paths->items[i], &models[i], &datasets[i], error))
             return false;
     struct model *sum = &models[paths->count];
-    if (paths->count > 1 && !(merge_models(sum, subjects, paths->count, error) &&
-                              subject_choose(subjects, sum, NULL, NULL, error)))
+    if (paths->count > 1 && !(merge_models(sum, datasets, paths->count, error) &&
+                              dataset_choose(datasets, sum, NULL, NULL, error)))
         return false;
     say_notices(sum, 0, NULL);
-    return question_answer(question, subjects, error);
+    return cli_query_answer(cli_query, datasets, error);
 }
 
 static int save_all(const struct options *options, struct selection *selection) {
@@ -45,19 +45,19 @@ static int save_all(const struct options *options, struct selection *selection) 
 int convert_run(const struct options *options) {
     size_t count = options->paths.count + 1;
     struct model *models = memory_zeroed(count, sizeof *models);
-    struct subject *subjects = memory_zeroed(count, sizeof *subjects);
+    struct dataset *datasets = memory_zeroed(count, sizeof *datasets);
     for (size_t i = 0; i < count; i++)
         model_init(&models[i], MODEL_VIEWER_BUDGET);
-    struct question question;
+    struct cli_query cli_query;
     struct error error;
-    int status = question_init(&question, options, &error) && outputs_check(options, &error) &&
-                         select_inputs(&question, models, subjects, &error)
-                     ? save_all(options, &question.selection)
+    int status = cli_query_init(&cli_query, options, &error) && outputs_check(options, &error) &&
+                         select_inputs(&cli_query, models, datasets, &error)
+                     ? save_all(options, &cli_query.selection)
                      : say_error(&error, EXIT_FAILURE);
-    question_free(&question);
+    cli_query_free(&cli_query);
     for (size_t i = 0; i < count; i++)
         model_free(&models[i]);
     free(models);
-    free(subjects);
+    free(datasets);
     return status;
 }

@@ -1,7 +1,7 @@
 #include "tui/commands/options.h"
 
 #include "core/base/text.h"
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 #include "tui/commands/commands.h"
 
 #include <sys/stat.h>

@@ -80,7 +80,7 @@ static bool fill(struct report *report, const struct options *options, struct er
 }
 
 static int print(const struct capture *capture) {
-    struct report report = {.selection = &capture->question.selection,
+    struct report report = {.selection = &capture->cli_query.selection,
                             .program = source_program_name(&capture->source)};
     struct buffer text = {0};
     struct error error;

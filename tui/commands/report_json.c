@@ -6,7 +6,7 @@
 /* Exact, where a double would not be. Only a file that had fractions gives any. */
 static void add_amount(const struct selection *selection, const char *key, int64_t value,
                        struct buffer *out) {
-    int64_t scale = subject_measure(&selection->selector.subject)->scale;
+    int64_t scale = dataset_measure(&selection->query.dataset)->scale;
     buffer_format(out, ",\"%s\":", key);
     if (value % scale == 0) {
         buffer_add_integer(out, value / scale);
@@ -45,9 +45,9 @@ static void add_functions(const struct selection *selection, const char *key,
             add_error(margins, "flat_error", margin.flat, out);
             add_error(margins, "cum_error", margin.cum, out);
         }
-        if (selection->selector.base.model && has_flat)
+        if (selection->query.base.model && has_flat)
             add_amount(selection, "base_flat", total->base_flat, out);
-        if (selection->selector.base.model)
+        if (selection->query.base.model)
             add_amount(selection, "base_cum", total->base_cum, out);
         buffer_add_text(out, "}");
     }
@@ -58,7 +58,7 @@ static void add_lines(const struct selection *selection, const line_totals *line
                       struct buffer *out) {
     buffer_add_text(out, ",\"lines\":[");
     array_each (line, lines) {
-        begin_item("file", model_text(selection->selector.subject.model, line->file), out);
+        begin_item("file", model_text(selection->query.dataset.model, line->file), out);
         buffer_format(out, ",\"line\":%u", line->line);
         add_amount(selection, "flat", line->flat, out);
         add_amount(selection, "cum", line->cum, out);
@@ -74,20 +74,20 @@ void report_write_json(const struct report *report, struct buffer *out) {
                                            [BASE_WHOLE_RUNS] = "none",
                                            [BASE_BY_RUNS] = "runs"};
     const struct selection *selection = report->selection;
-    const struct subject *subject = &selection->selector.subject;
+    const struct dataset *dataset = &selection->query.dataset;
     struct margins margins;
     margins_init(&margins, selection);
     buffer_add_text(out, "{\"type\":");
-    buffer_add_json(out, model_text(subject->model, subject->profile->name));
+    buffer_add_json(out, model_text(dataset->model, dataset->profile->name));
     buffer_add_text(out, ",\"unit\":");
     buffer_add_json(out, selection_unit(selection));
     add_amount(selection, "total", selection->total, out);
     add_error(&margins, "total_error", margins.total, out);
     buffer_add_text(out, ",\"sample_type\":");
-    buffer_add_json(out, model_text(subject->model, subject_measure(subject)->name));
+    buffer_add_json(out, model_text(dataset->model, dataset_measure(dataset)->name));
     buffer_format(out, ",\"duration_ms\":%" PRId64,
                   selection->covered.to - selection->covered.from);
-    if (selection->selector.base.model) {
+    if (selection->query.base.model) {
         add_amount(selection, "base_total", selection->base_total, out);
         buffer_format(out, ",\"base_scaling\":\"%s\"", scalings[selection->scaling]);
     }

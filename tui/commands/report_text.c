@@ -29,10 +29,10 @@ static void add_cell(const struct selection *selection, int64_t value, int64_t w
 static void write_heading(const struct report *report, const struct margins *margins,
                           struct buffer *out) {
     const struct selection *selection = report->selection;
-    const struct subject *subject = &selection->selector.subject;
-    const struct model *model = subject->model;
-    const char *type = model_text(model, subject->profile->name),
-               *measure = model_text(model, subject_measure(subject)->name);
+    const struct dataset *dataset = &selection->query.dataset;
+    const struct model *model = dataset->model;
+    const char *type = model_text(model, dataset->profile->name),
+               *measure = model_text(model, dataset_measure(dataset)->name);
     int64_t duration = selection->covered.to - selection->covered.from;
     if (report->program)
         buffer_format(out, "%s: ", model_text(model, report->program));
@@ -42,10 +42,10 @@ static void write_heading(const struct report *report, const struct margins *mar
         buffer_format(out, " +/-%.0f%%", percent(rounded(margins->total), selection->total));
     if (selection->total != selection->unfiltered_total)
         buffer_format(out, " of %s", amount_of(selection, selection->unfiltered_total).text);
-    if (duration > 0 && !measure_is_state(subject_measure(subject)))
+    if (duration > 0 && !measure_is_state(dataset_measure(dataset)))
         buffer_format(out, " in %s", units_format((double)duration, "milliseconds").text);
     buffer_add_text(out, "\n");
-    if (selection->selector.base.model)
+    if (selection->query.base.model)
         buffer_format(out, "Changes from the base (%s), as shares of its total, %s\n",
                       scaling_describe(selection->scaling),
                       amount_of(selection, selection->base_total).text);
@@ -54,7 +54,7 @@ static void write_heading(const struct report *report, const struct margins *mar
 static void write_functions(const struct report *report, const struct margins *margins,
                             struct buffer *out) {
     const struct selection *selection = report->selection;
-    bool is_change = selection->selector.base.model;
+    bool is_change = selection->query.base.model;
     int64_t whole = selection->base_total ?: selection->total;
     buffer_format(out, "%9s %7s%9s %7s  FUNCTION\n", "FLAT", "FLAT%", "CUM", "CUM%");
     bool has_rough = false;
@@ -82,7 +82,7 @@ static void write_neighbours(const struct report *report, const char *title,
     buffer_format(out, "\n%9s %7s  %s\n", "CUM", "SHARE", title);
     array_each (total, totals) {
         add_cell(selection, report_cum(total), function->base_cum ?: function->cum,
-                 selection->selector.base.model, out);
+                 selection->query.base.model, out);
         buffer_format(out, "  %s\n", selection_name(selection, total->function));
     }
     if (totals->count == 0)
@@ -96,7 +96,7 @@ static void write_lines(const struct report *report, struct buffer *out) {
     struct source_text source = {0};
     array_each (line, &report->lines) {
         char text[100];
-        const char *file = model_text(selection->selector.subject.model, line->file);
+        const char *file = model_text(selection->query.dataset.model, line->file);
         source_text_line(&source, file, line->line, text, sizeof text);
         add_cell(selection, line->flat, whole, false, out);
         add_cell(selection, line->cum, whole, false, out);

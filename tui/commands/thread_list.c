@@ -15,11 +15,11 @@ struct listing {
     bool hides_inlined;
 };
 
-static void list_living(struct listing *listing, const struct scope *scope, int64_t time) {
+static void list_living(struct listing *listing, const struct sample_filter *filter, int64_t time) {
     const struct model *model = listing->model;
     struct range range = {-RANGE_END, time};
     thread_rows *rows = &listing->rows;
-    threads_in_range(model, range, scope, rows);
+    threads_in_range(model, range, filter, rows);
     listing->range = history_snap(&model->history, range);
     size_t kept = 0;
     array_each (row, rows)
@@ -53,9 +53,9 @@ static void add_stack(const struct listing *listing, const char *key, stack_id s
 static void add_thread(const struct listing *listing, const struct thread_row *row,
                        struct buffer *out) {
     const struct model *model = listing->model;
-    buffer_format(out, "{\"pid\":%d,\"tid\":%d", row->label.pid, row->label.tid);
-    add_text("name", model_text(model, row->label.thread), out);
-    add_text("process", model_text(model, row->label.process), out);
+    buffer_format(out, "{\"pid\":%d,\"tid\":%d", row->task.pid, row->task.tid);
+    add_text("name", model_text(model, row->task.thread), out);
+    add_text("process", model_text(model, row->task.process), out);
     add_text("state", thread_state_name(row->state), out);
     buffer_format(out, ",\"state_ms\":%" PRId64, MAX(listing->range.to - row->since, 0));
     buffer_format(out, row->blocked_by ? ",\"blocked_by\":%d" : ",\"blocked_by\":null",
@@ -87,9 +87,9 @@ static int print(const struct capture *capture) {
         return EXIT_FAILURE;
     }
     struct listing listing = {model, .hides_inlined = capture->options->hides_inlined};
-    struct scope scope = question_scope(&capture->question);
+    struct sample_filter filter = cli_query_filter(&capture->cli_query);
     struct buffer text = {0}, deadlock = {0};
-    list_living(&listing, &scope, source_last_time_alive(&capture->source));
+    list_living(&listing, &filter, source_last_time_alive(&capture->source));
     threads_find_deadlock(model, &listing.rows, listing.range.to, &deadlock);
     if (capture->options->as_json) {
         if (deadlock.count)

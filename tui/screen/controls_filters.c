@@ -2,7 +2,7 @@
 #include "tui/screen/controls.h"
 
 static void try_pattern(struct viewer *viewer, const char *text) {
-    viewer_set_pattern(viewer, (enum pattern_id)viewer->prompt.subject, text, &(struct error){0});
+    viewer_set_pattern(viewer, (enum pattern_id)viewer->prompt.argument, text, &(struct error){0});
 }
 
 static void drop_pattern(struct viewer *viewer) {
@@ -13,7 +13,7 @@ static bool accept_pattern(struct viewer *viewer, const char *text, struct error
     struct error problem;
     if (strlen(text) > PATTERN_MAX_BYTES)
         return fail(error, "a pattern may have at most %d bytes", PATTERN_MAX_BYTES);
-    if (!viewer_set_pattern(viewer, (enum pattern_id)viewer->prompt.subject, text, &problem))
+    if (!viewer_set_pattern(viewer, (enum pattern_id)viewer->prompt.argument, text, &problem))
         viewer_say(viewer, STYLE_WARNING, "%s; matching it as plain text", problem.message);
     return true;
 }
@@ -25,7 +25,7 @@ static void search(struct viewer *viewer, enum action action) {
     if (!view->search_prompt)
         return;
     prompt_open(viewer, &kind, view->search_prompt, viewer->patterns[view->search].text);
-    viewer->prompt.subject = (int)view->search;
+    viewer->prompt.argument = (int)view->search;
 }
 
 /* A pattern that matches just this name, or just its start where it is too long. */
@@ -63,7 +63,7 @@ static void filter_stacks(struct viewer *viewer, enum action action) {
         quote_name(selection_name(&viewer->selection, function), &suggestion);
     }
     prompt_open(viewer, &kind, action == ACTION_FOCUS ? "Focus on: " : "Hide: ", suggestion.items);
-    viewer->prompt.subject = (int)id;
+    viewer->prompt.argument = (int)id;
     array_free(&suggestion);
 }
 

@@ -76,7 +76,7 @@ static void find_peak(struct viewer *viewer, enum action action) {
     size_t rank = action == ACTION_NEXT_PEAK ? viewer->next_peak : MAX(viewer->next_peak, 2) - 2;
     struct range peak;
     size_t count = series_find_peak(viewer->model, chart, timeline_total(timeline),
-                                    viewer_scope(viewer).pid, rank, &peak);
+                                    viewer_filter(viewer).pid, rank, &peak);
     if (!count) {
         viewer_say(viewer, STYLE_PLAIN, "No peak stands out in %s. C chooses another chart.",
                    title);

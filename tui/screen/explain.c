@@ -10,7 +10,7 @@ const char *viewer_missing_probe(const struct viewer *viewer, const char *probe)
         [OMISSION_UNPROBED] = "This needs probes, and a process runs without them.",
         [OMISSION_OWN_ALLOCATOR] = "A process has its own allocator, which the probes do not see.",
     };
-    return causes[coverage_of_probe(viewer->model, viewer_scope(viewer).pid, probe).cause];
+    return causes[coverage_of_probe(viewer->model, viewer_filter(viewer).pid, probe).cause];
 }
 
 static const struct {
@@ -30,7 +30,7 @@ static const struct {
 
 static const char *why_nothing(const struct viewer *viewer) {
     const struct selection *selection = &viewer->selection;
-    const struct measure *measure = subject_measure(&selection->selector.subject);
+    const struct measure *measure = dataset_measure(&selection->query.dataset);
     if (selection->paths.count || selection->unfiltered_total)
         return "Nothing passes the filters. Esc takes them off in turn.";
     if (selection->covered.from == selection->covered.to && viewer->source->state == SOURCE_LIVE)

@@ -1,6 +1,6 @@
 #include "tui/screen/foresight.h"
 
-#include "core/analysis/subject.h"
+#include "core/analysis/dataset.h"
 #include "core/base/clock.h"
 #include "tui/screen/viewer.h"
 
@@ -23,12 +23,12 @@ bool foresight_work(struct viewer *viewer) {
         if (clock_now() - began > MOMENT_MS * MILLISECOND)
             return true;
         size_t i = foresight->next++;
-        struct selector selector = {.hides_inlined = steps_has(viewer, STEP_NO_INLINED)};
-        if (!subject_choose(&selector.subject, viewer->model, questions[i].type,
-                            questions[i].measure, &(struct error){0}))
+        struct query query = {.hides_inlined = steps_has(viewer, STEP_NO_INLINED)};
+        if (!dataset_choose(&query.dataset, viewer->model, questions[i].type, questions[i].measure,
+                            &(struct error){0}))
             continue;
-        selector.subject.range = timeline_total(&viewer->timeline);
-        selection_update(&viewer->selection, &selector);
+        query.dataset.range = timeline_total(&viewer->timeline);
+        selection_update(&viewer->selection, &query);
     }
     *foresight = (struct foresight){.due = began + ROUND_SECONDS * SECOND};
     return false;

@@ -110,7 +110,7 @@ void header_layout(struct viewer *viewer, struct rect *area) {
     rect_take_top(area, flow_chips(viewer, *area, false));
 }
 
-static void describe_subject(const struct viewer *viewer, struct buffer *text) {
+static void describe_dataset(const struct viewer *viewer, struct buffer *text) {
     const struct profile *profile = viewer->profile;
     const char *own_type = viewer_view(viewer)->own_type;
     bool has_timeline = model_has_timeline(viewer->model);
@@ -172,17 +172,17 @@ static void describe_sampling(const struct viewer *viewer, struct part parts[PAR
 static void describe_parts(const struct viewer *viewer, struct part parts[PART_COUNT]) {
     const struct model *model = viewer->model;
     const char *name = model->host.name ? model_text(model, model->host.name) : "proftop";
-    struct buffer subject = {0};
+    struct buffer dataset = {0};
     struct badge badge = badge_of(viewer);
-    describe_subject(viewer, &subject);
+    describe_dataset(viewer, &dataset);
     SET_PART(parts[NAME], STYLE_STRONG, 0, " %.*s", (int)MIN(pen_fit(name, HOST_WIDTH), 200), name);
     if (model->host.pid)
         SET_PART(parts[PID], STYLE_PLAIN, 2, " %d", model->host.pid);
-    SET_PART(parts[SUBJECT], STYLE_ACCENT, 0, "  %s  ", buffer_text(&subject));
+    SET_PART(parts[SUBJECT], STYLE_ACCENT, 0, "  %s  ", buffer_text(&dataset));
     SET_PART(parts[BADGE], badge.style, 0, "%s", badge.text);
     if (model_has_timeline(model))
         describe_sampling(viewer, parts);
-    array_free(&subject);
+    array_free(&dataset);
 }
 
 static void draw_summary(const struct viewer *viewer, struct pen pen) {

@@ -19,7 +19,7 @@ struct prompt_kind {
 struct prompt {
     const struct prompt_kind *kind; /* NULL where nothing is being asked. */
     const char *label;
-    int subject; /* For the kind's own use. */
+    int argument; /* For the kind's own use. */
     struct editor editor;
     struct error problem;
     char question[1024]; /* While this is set, the prompt waits for a yes or a no. */

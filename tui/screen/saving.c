@@ -37,17 +37,17 @@ static void suggest_path(const struct viewer *viewer, struct buffer *path) {
 
 static bool save_shown(struct viewer *viewer, const char *path, struct error *error) {
     const struct view *view = viewer_view(viewer);
-    struct selector selector = view->selector && viewer_can_show(viewer)
-                                   ? view->selector(viewer, viewer->states[viewer->view])
-                                   : viewer_selector(viewer, NULL);
+    struct query query = view->query && viewer_can_show(viewer)
+                             ? view->query(viewer, viewer->states[viewer->view])
+                             : viewer_query(viewer, NULL);
     ARRAY(const char *) zoom = {0};
     if (view->has_icicle)
         array_each (function, &viewer->icicle.zoom)
             array_push(&zoom, selection_name(&viewer->selection, *function));
-    selector.zoom = zoom.items;
-    selector.zoom_depth = zoom.count;
-    selector.inverted &= view->has_icicle;
-    viewer_select(viewer, &selector);
+    query.zoom = zoom.items;
+    query.zoom_depth = zoom.count;
+    query.inverted &= view->has_icicle;
+    viewer_select(viewer, &query);
     bool is_saved = save_selection(&viewer->selection, path, error);
     array_free(&zoom);
     viewer->is_stale = true;

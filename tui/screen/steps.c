@@ -40,8 +40,8 @@ static void undo_threshold(struct viewer *viewer, const struct step *step) {
 }
 
 static void describe_scaling(const struct viewer *viewer, struct buffer *text) {
-    struct selector selector = viewer_selector(viewer, NULL);
-    buffer_format(text, ", %s", scaling_name(scaling_choose(&selector).kind));
+    struct query query = viewer_query(viewer, NULL);
+    buffer_format(text, ", %s", scaling_name(scaling_choose(&query).kind));
 }
 
 static void describe_baseline(const struct viewer *viewer, struct buffer *text) {
@@ -54,7 +54,7 @@ static void describe_baseline(const struct viewer *viewer, struct buffer *text) 
 static void describe_base_file(const struct viewer *viewer, struct buffer *text) {
     const struct model *base = viewer->start->base;
     buffer_add_text(text, base->host.name ? model_text(base, base->host.name) : "file");
-    if (steps_has(viewer, STEP_BASELINE) || !viewer_selector(viewer, NULL).base.model)
+    if (steps_has(viewer, STEP_BASELINE) || !viewer_query(viewer, NULL).base.model)
         buffer_add_text(text, " (not in use)");
     else
         describe_scaling(viewer, text);

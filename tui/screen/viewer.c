@@ -1,7 +1,7 @@
 #include "tui/screen/viewer.h"
 
+#include "core/analysis/dataset.h"
 #include "core/analysis/scaling.h"
-#include "core/analysis/subject.h"
 #include "core/base/clock.h"
 
 #include <stdarg.h>
@@ -79,12 +79,12 @@ static void forget_model(struct viewer *viewer) {
 
 static bool apply_start(struct viewer *viewer, struct error *error) {
     const struct screen_start *start = viewer->start;
-    struct subject subject, base;
-    if (!subject_choose(&subject, viewer->model, start->type, start->sample_index, error) ||
-        (start->base && !subject_match(&base, start->base, &subject, error)))
+    struct dataset dataset, base;
+    if (!dataset_choose(&dataset, viewer->model, start->type, start->sample_index, error) ||
+        (start->base && !dataset_match(&base, start->base, &dataset, error)))
         return false;
-    viewer_choose_profile(viewer, subject.profile);
-    viewer->measure = subject.measure;
+    viewer_choose_profile(viewer, dataset.profile);
+    viewer->measure = dataset.measure;
     viewer->grouping = start->grouping;
     if (start->last_ms) {
         viewer->timeline.window = start->last_ms;
@@ -93,7 +93,7 @@ static bool apply_start(struct viewer *viewer, struct error *error) {
         viewer->timeline.shows_all = true;
     }
     viewer->process =
-        (struct label){.pid = viewer->source->pid, .process = source_program_name(viewer->source)};
+        (struct task){.pid = viewer->source->pid, .process = source_program_name(viewer->source)};
     steps_set(viewer, STEP_PROCESS, viewer->process.pid);
     steps_set(viewer, STEP_BASE_FILE, start->base);
     steps_set(viewer, STEP_NO_INLINED, start->hides_inlined);
@@ -170,9 +170,9 @@ static void advance_time(struct viewer *viewer) {
 static void survey_threads(struct viewer *viewer) {
     thread_rows rows = {0};
     int64_t end = timeline_range(&viewer->timeline).to;
-    threads_alive_at(viewer->model, end, &(struct scope){0}, &rows);
+    threads_alive_at(viewer->model, end, &(struct sample_filter){0}, &rows);
     array_each (row, &rows)
-        viewer->has_several_processes |= row->label.pid != rows.items->label.pid;
+        viewer->has_several_processes |= row->task.pid != rows.items->task.pid;
     viewer->deadlock.count = 0;
     threads_find_deadlock(viewer->model, &rows, end, &viewer->deadlock);
     array_free(&rows);
@@ -185,7 +185,7 @@ void viewer_refresh(struct viewer *viewer) {
         viewer_choose_profile(viewer, model->catalog.profiles.items);
     viewer->panel.count = 0;
     if (model_has_timeline(model)) {
-        int32_t pid = viewer_scope(viewer).pid;
+        int32_t pid = viewer_filter(viewer).pid;
         readings_of_range(model, timeline_range(&viewer->timeline), pid, &viewer->shown);
         readings_of_range(model, (struct range){-RANGE_END, viewer->timeline.now}, 0,
                           &viewer->lifetime);
@@ -198,27 +198,27 @@ void viewer_refresh(struct viewer *viewer) {
     viewer->is_stale = false;
 }
 
-struct scope viewer_scope(const struct viewer *viewer) {
-    struct scope scope = {.matching = &viewer->patterns[PATTERN_THREAD_NAMES],
-                          .hides_idle = steps_has(viewer, STEP_IDLE)};
+struct sample_filter viewer_filter(const struct viewer *viewer) {
+    struct sample_filter filter = {.matching = &viewer->patterns[PATTERN_THREAD_NAMES],
+                                   .hides_idle = steps_has(viewer, STEP_IDLE)};
     if (steps_has(viewer, STEP_PROCESS))
-        scope.pid = viewer->process.pid;
+        filter.pid = viewer->process.pid;
     if (steps_has(viewer, STEP_THREAD)) {
-        scope.pid = viewer->thread.pid;
-        scope.tid = viewer->thread.tid;
-        scope.thread = viewer->thread.tid ? NAME_NONE : viewer->thread.thread;
+        filter.pid = viewer->thread.pid;
+        filter.tid = viewer->thread.tid;
+        filter.thread = viewer->thread.tid ? NAME_NONE : viewer->thread.thread;
     }
-    return scope;
+    return filter;
 }
 
-struct selector viewer_selector(const struct viewer *viewer, const struct profile *profile) {
+struct query viewer_query(const struct viewer *viewer, const struct profile *profile) {
     static const struct profile nothing = {.measures = {{.scale = 1}}, .measure_count = 1};
     const struct model *model = viewer->model;
-    struct selector selector = {
-        .subject = {model, profile ?: viewer->profile ?: &nothing,
+    struct query query = {
+        .dataset = {model, profile ?: viewer->profile ?: &nothing,
                     profile ? profile->default_measure : viewer->measure,
                     model_has_timeline(model) ? timeline_range(&viewer->timeline) : RANGE_ALL},
-        .scope = viewer_scope(viewer),
+        .filter = viewer_filter(viewer),
         .focus = &viewer->patterns[PATTERN_FOCUS],
         .hide = &viewer->patterns[PATTERN_HIDE],
         .grouping = viewer->grouping,
@@ -227,20 +227,20 @@ struct selector viewer_selector(const struct viewer *viewer, const struct profil
         .inverted = steps_has(viewer, STEP_INVERTED),
     };
     if (steps_has(viewer, STEP_BASELINE)) {
-        selector.base = selector.subject;
-        selector.base.range = viewer->baseline;
+        query.base = query.dataset;
+        query.base.range = viewer->baseline;
     } else if (steps_has(viewer, STEP_BASE_FILE) &&
-               !subject_match(&selector.base, viewer->start->base, &selector.subject,
+               !dataset_match(&query.base, viewer->start->base, &query.dataset,
                               &(struct error){0})) {
-        selector.base.model = NULL;
+        query.base.model = NULL;
     }
-    return selector;
+    return query;
 }
 
-void viewer_select(struct viewer *viewer, const struct selector *selector) {
+void viewer_select(struct viewer *viewer, const struct query *query) {
     const struct pattern *search = &viewer->patterns[PATTERN_FUNCTIONS];
     struct selection *selection = &viewer->selection;
-    selection_update(selection, selector);
+    selection_update(selection, query);
     while (pattern_is_set(search) && viewer->marks.count < selection->functions.texts.count) {
         function_id function = (function_id)viewer->marks.count;
         array_push(&viewer->marks, pattern_matches(search, selection_name(selection, function)));

@@ -40,7 +40,7 @@ struct viewer {
     const struct profile *profile;
     size_t measure;
     char type[128]; /* The profile's name, which outlives the model. */
-    struct label thread, process;
+    struct task thread, process;
     struct pattern patterns[PATTERN_COUNT];
     enum grouping grouping;
     struct range baseline;
@@ -90,11 +90,11 @@ bool viewer_set_pattern(struct viewer *viewer, enum pattern_id id, const char *t
 __attribute__((format(printf, 3, 4))) void viewer_say(struct viewer *viewer, enum style style,
                                                       const char *format, ...);
 
-struct scope viewer_scope(const struct viewer *viewer);
+struct sample_filter viewer_filter(const struct viewer *viewer);
 /* What the choices ask for, of the given profile, or of the chosen one for NULL. */
-struct selector viewer_selector(const struct viewer *viewer, const struct profile *profile);
+struct query viewer_query(const struct viewer *viewer, const struct profile *profile);
 /* Updates the selection, and the marks. */
-void viewer_select(struct viewer *viewer, const struct selector *selector);
+void viewer_select(struct viewer *viewer, const struct query *query);
 /* Says why the selection is empty, and what to do about it. */
 void viewer_explain_nothing(const struct viewer *viewer, struct rect area);
 /* NULL where the probe is on; else a sentence that says how to get it. */

@@ -79,7 +79,8 @@ static void add_meters(const struct model *model, const struct readings *reading
 static void add_thread_states(const struct model *model, int32_t pid, struct buffer *out) {
     thread_rows rows = {0};
     double counts[STATE_COUNT] = {0};
-    threads_alive_at(model, history_end(&model->history), &(struct scope){.pid = pid}, &rows);
+    threads_alive_at(model, history_end(&model->history), &(struct sample_filter){.pid = pid},
+                     &rows);
     array_each (row, &rows)
         counts[row->state]++;
     array_free(&rows);

@@ -1,7 +1,7 @@
 #include "tui/serve/pages.h"
 
 #include "core/analysis/coverage.h"
-#include "core/analysis/subject.h"
+#include "core/analysis/dataset.h"
 #include "core/base/text.h"
 #include "tui/source/processes.h"
 
@@ -27,10 +27,10 @@ static void add_link(const char *name, const char *query, const char *label, str
 
 static void add_profile(const struct source *source, const char *name, const char *type,
                         const char *remark, struct buffer *out) {
-    struct subject subject;
+    struct dataset dataset;
     struct omission omission = {0};
-    if (subject_choose(&subject, source->model, type, NULL, &(struct error){0}))
-        omission = coverage_of_subject(&subject, source->pid);
+    if (dataset_choose(&dataset, source->model, type, NULL, &(struct error){0}))
+        omission = coverage_of_dataset(&dataset, source->pid);
     buffer_add_text(out, "<tr>");
     if (omission_is_total(omission) && source->state != SOURCE_FILE) {
         buffer_add_text(out, "<td colspan=\"3\">");

@@ -1,7 +1,7 @@
 #include "tui/serve/routes.h"
 
 #include "core/analysis/coverage.h"
-#include "core/analysis/subject.h"
+#include "core/analysis/dataset.h"
 #include "core/analysis/threads.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
@@ -99,28 +99,28 @@ static bool read_format(const struct request *request, enum timing timing, struc
     return fail(error, "format must be pprof, folded, text, svg or d3");
 }
 
-static void refuse_unmeasured(const struct subject *subject, struct omission omission,
+static void refuse_unmeasured(const struct dataset *dataset, struct omission omission,
                               struct reply *reply) {
     routes_refuse(reply, MHD_HTTP_NOT_FOUND, "There is no %s profile: %s",
-                  model_text(subject->model, subject->profile->name),
+                  model_text(dataset->model, dataset->profile->name),
                   coverage_explain(omission).message);
 }
 
 /* What a live program has from before would pass for its state now. A file has only a past. */
-static bool admit(const struct source *source, const struct subject *subject, struct reply *reply) {
-    struct omission omission = coverage_of_subject(subject, source->pid);
+static bool admit(const struct source *source, const struct dataset *dataset, struct reply *reply) {
+    struct omission omission = coverage_of_dataset(dataset, source->pid);
     if (source->state == SOURCE_FILE || !omission_is_total(omission))
         return true;
-    refuse_unmeasured(subject, omission, reply);
+    refuse_unmeasured(dataset, omission, reply);
     return false;
 }
 
 static bool take_order(const struct source *source, const struct request *request,
                        const struct route *route, struct reply *reply, struct order *order) {
     struct error error;
-    struct subject subject;
+    struct dataset dataset;
     *order = (struct order){.type = route->type};
-    if (!subject_choose(&subject, source->model, route->type, NULL, &error))
+    if (!dataset_choose(&dataset, source->model, route->type, NULL, &error))
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
     else if (!read_seconds(request->seconds, route->timing, &order->length_ms, &error) ||
              !read_format(request, route->timing, order, &error))
@@ -129,7 +129,7 @@ static bool take_order(const struct source *source, const struct request *reques
         routes_refuse(reply, MHD_HTTP_SERVICE_UNAVAILABLE,
                       "the program is not running (%s); try again once it has restarted",
                       source->ending.message);
-    else if (order->length_ms && !admit(source, &subject, reply))
+    else if (order->length_ms && !admit(source, &dataset, reply))
         return false; /* Rather than after the wait. */
     /* A file has no future, so it gives what it holds. */
     if (source->state == SOURCE_FILE)
@@ -160,11 +160,11 @@ bool routes_dispatch(const struct source *source, struct request *request, struc
     return false;
 }
 
-static void write_threads(const struct model *model, const struct scope *scope,
+static void write_threads(const struct model *model, const struct sample_filter *filter,
                           struct reply *reply) {
     thread_rows rows = {0};
     int64_t now = history_end(&model->history);
-    threads_alive_at(model, now, scope, &rows);
+    threads_alive_at(model, now, filter, &rows);
     *reply = (struct reply){MHD_HTTP_OK, CONTENT_TEXT};
     text_write_threads(model, &rows, now, false, &reply->body);
     array_free(&rows);
@@ -197,13 +197,13 @@ static void write_selection(const struct source *source, const struct order *ord
 }
 
 static void write_profile(const struct source *source, const struct order *order,
-                          const struct selector *selector, struct reply *reply) {
-    struct omission omission = coverage_of_subject(&selector->subject, source->pid);
+                          const struct query *query, struct reply *reply) {
+    struct omission omission = coverage_of_dataset(&query->dataset, source->pid);
     struct selection selection;
     selection_init(&selection);
-    selection_update(&selection, selector);
+    selection_update(&selection, query);
     if (omission.cause && !selection.total) {
-        refuse_unmeasured(&selector->subject, omission, reply);
+        refuse_unmeasured(&query->dataset, omission, reply);
     } else {
         if (omission.cause)
             error_set(&reply->warning, "Incomplete: %s", coverage_explain(omission).message);
@@ -215,15 +215,15 @@ static void write_profile(const struct source *source, const struct order *order
 void routes_fulfil(const struct source *source, const struct order *order, struct range range,
                    struct reply *reply) {
     const struct model *model = source->model;
-    struct selector selector = {.scope.pid = source->pid, .as_change = order->length_ms != 0};
+    struct query query = {.filter.pid = source->pid, .as_change = order->length_ms != 0};
     struct error error;
     if (!order->format) {
-        write_threads(model, &selector.scope, reply);
-    } else if (subject_choose(&selector.subject, model, order->type, NULL, &error)) {
-        selector.subject.range = range;
-        source_keep_last_state(source, &selector.subject);
-        if (admit(source, &selector.subject, reply))
-            write_profile(source, order, &selector, reply);
+        write_threads(model, &query.filter, reply);
+    } else if (dataset_choose(&query.dataset, model, order->type, NULL, &error)) {
+        query.dataset.range = range;
+        source_keep_last_state(source, &query.dataset);
+        if (admit(source, &query.dataset, reply))
+            write_profile(source, order, &query, reply);
     } else {
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
     }

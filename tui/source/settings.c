@@ -1,6 +1,6 @@
 #include "tui/source/settings.h"
 
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 #include <inttypes.h>
 

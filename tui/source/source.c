@@ -116,38 +116,38 @@ static bool attach(struct source *source, pid_t pid, const char *what,
 }
 
 /* Gives one of the threads that the process last had, and when. A `pid` of 0 is any process. */
-static bool find_last_thread(const struct model *model, int32_t pid, struct label *label,
+static bool find_last_thread(const struct model *model, int32_t pid, struct task *task,
                              int64_t *time) {
     thread_rows rows = {0};
     for (size_t i = model->history.slices.count; i-- && rows.count == 0;) {
         *time = model->history.slices.items[i]->to;
-        threads_alive_at(model, *time, &(struct scope){.pid = pid}, &rows);
+        threads_alive_at(model, *time, &(struct sample_filter){.pid = pid}, &rows);
     }
     bool is_found = rows.count;
     if (is_found)
-        *label = rows.items->label;
+        *task = rows.items->task;
     array_free(&rows);
     return is_found;
 }
 
 int64_t source_last_time_alive(const struct source *source) {
     int64_t time = 0;
-    find_last_thread(source->model, source->pid, &(struct label){0}, &time);
+    find_last_thread(source->model, source->pid, &(struct task){0}, &time);
     return time;
 }
 
-void source_keep_last_state(const struct source *source, struct subject *subject) {
-    if (!source->has_pid_ended || !measure_is_state(subject_measure(subject)))
+void source_keep_last_state(const struct source *source, struct dataset *dataset) {
+    if (!source->has_pid_ended || !measure_is_state(dataset_measure(dataset)))
         return;
     int64_t alive = source_last_time_alive(source);
-    subject->range.to = MIN(subject->range.to, alive);
+    dataset->range.to = MIN(dataset->range.to, alive);
 }
 
 name_id source_program_name(const struct source *source) {
-    struct label label = {.process = source->model->host.name};
+    struct task task = {.process = source->model->host.name};
     if (source->pid)
-        find_last_thread(source->model, source->pid, &label, &(int64_t){0});
-    return label.process;
+        find_last_thread(source->model, source->pid, &task, &(int64_t){0});
+    return task.process;
 }
 
 /* A collector that the process shares with its family must not speak for all of them. One in
@@ -157,7 +157,7 @@ static void narrow_to_process(struct source *source, pid_t pid) {
     unsigned last_tick = link->ticks + JOINING_TICKS;
     if (pid == source->model->host.pid)
         return;
-    while (!find_last_thread(source->model, pid, &(struct label){0}, &(int64_t){0})) {
+    while (!find_last_thread(source->model, pid, &(struct task){0}, &(int64_t){0})) {
         if (link->ticks >= last_tick || source->state != SOURCE_LIVE || source_is_silent(source))
             return;
         source_wait(source, NULL, 0, INT64_MAX);

@@ -80,7 +80,7 @@ static inline bool source_is_running(const struct source *source) {
 int64_t source_last_time_alive(const struct source *source);
 /* For a state of a process that has ended, ends the range just before. A collector does that itself
  * only for its last process. */
-void source_keep_last_state(const struct source *source, struct subject *subject);
+void source_keep_last_state(const struct source *source, struct dataset *dataset);
 name_id source_program_name(const struct source *source);
 
 /* Asks the collector to send all that it has sampled so far. Returns a ticket for the answer. */

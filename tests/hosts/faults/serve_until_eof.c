@@ -2,7 +2,7 @@
  * Each line that it reads is an order; see `obey`. */
 #include "../host.h"
 
-#include "probes/ring_layout.h"
+#include "probes/protocol/collector_protocol.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -63,7 +63,7 @@ static void list_neighbours(struct calls *calls, const struct selection *selecti
     function_totals totals = {0};
     functions_neighbours(selection, calls->total.function, pane == PANE_CALLERS ? CALLERS : CALLEES,
                          &totals);
-    grid->is_absent[CHANGE] = !selection->selector.base.model;
+    grid->is_absent[CHANGE] = !selection->query.base.model;
     array_each (total, &totals) {
         union cell *cells = grid_add(grid, total->function, STYLE_PLAIN);
         cells[VALUE].number = selection_amount(selection, total->cum);
@@ -80,7 +80,7 @@ static void list_lines(struct calls *calls, const struct selection *selection) {
     functions_lines(selection, calls->total.function, &totals);
     totals.count = MIN(totals.count, MAX_LINES_LISTED);
     array_each (total, &totals) {
-        const char *path = model_text(selection->selector.subject.model, total->file);
+        const char *path = model_text(selection->query.dataset.model, total->file);
         char text[256];
         source_text_line(&calls->source, path, total->line, text, sizeof text);
         union cell *cells = grid_add(grid, map_pair(total->file, total->line), STYLE_PLAIN);
@@ -96,10 +96,10 @@ static void list_lines(struct calls *calls, const struct selection *selection) {
 static void refresh(struct viewer *viewer, void *state) {
     struct calls *calls = state;
     const struct selection *selection = &viewer->selection;
-    struct selector selector = viewer_selector(viewer, NULL);
+    struct query query = viewer_query(viewer, NULL);
     bool is_new = calls->total.function != viewer->function;
     function_totals totals = {0};
-    viewer_select(viewer, &selector);
+    viewer_select(viewer, &query);
     functions_total(selection, &totals);
     calls->total = (struct function_total){viewer->function};
     array_each (total, &totals)

@@ -11,8 +11,8 @@ struct flame {
 
 static void refresh(struct viewer *viewer, void *state) {
     struct flame *flame = state;
-    struct selector selector = viewer_selector(viewer, NULL);
-    viewer_select(viewer, &selector);
+    struct query query = viewer_query(viewer, NULL);
+    viewer_select(viewer, &query);
     tree_reset(&viewer->icicle.tree, &viewer->selection);
     const bool *marks = viewer_marks(viewer);
     flame->matched = marks ? functions_matched_total(&viewer->selection, marks) : 0;
@@ -54,7 +54,7 @@ static void draw_values(const struct viewer *viewer, const struct flame *flame) 
     int below = array_last(&icicle->boxes).level + 1 - icicle->top - icicle->area.height;
     struct pen pen = pen_at(flame->values, 0);
     summary_draw_share(selection, "cum", node->value, &pen);
-    if (node->is_expanded && !selection->selector.inverted)
+    if (node->is_expanded && !selection->query.inverted)
         summary_draw_share(selection, "flat", node->self, &pen);
     summary_draw_change(selection, node->value, node->base, &pen);
     summary_draw_match(viewer, flame->matched, &pen);

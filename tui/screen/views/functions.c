@@ -47,10 +47,9 @@ static void close_view(void *state) {
     array_free(&functions->overall);
 }
 
-static void add_up_overall(struct viewer *viewer, struct functions *functions,
-                           struct selector selector) {
-    selector.subject.range = timeline_total(&viewer->timeline);
-    viewer_select(viewer, &selector);
+static void add_up_overall(struct viewer *viewer, struct functions *functions, struct query query) {
+    query.dataset.range = timeline_total(&viewer->timeline);
+    viewer_select(viewer, &query);
     functions_total(&viewer->selection, &functions->totals);
     array_cover(&functions->overall, viewer->selection.functions.texts.count);
     array_each (total, &functions->totals)
@@ -88,16 +87,16 @@ static void choose_columns(struct functions *functions, bool has_base, bool has_
 static void refresh(struct viewer *viewer, void *state) {
     struct functions *functions = state;
     const struct selection *selection = &viewer->selection;
-    struct selector selector = viewer_selector(viewer, NULL);
+    struct query query = viewer_query(viewer, NULL);
     bool has_overall = model_has_timeline(viewer->model) && !viewer->timeline.shows_all &&
-                       !viewer->timeline.has_cursor && !selector.base.model &&
-                       !measure_is_state(subject_measure(&selector.subject));
-    choose_columns(functions, selector.base.model, has_overall);
+                       !viewer->timeline.has_cursor && !query.base.model &&
+                       !measure_is_state(dataset_measure(&query.dataset));
+    choose_columns(functions, query.base.model, has_overall);
     functions->overall.count = 0;
     if (has_overall && !viewer_puts_off_detail(viewer))
-        add_up_overall(viewer, functions, selector);
+        add_up_overall(viewer, functions, query);
 
-    viewer_select(viewer, &selector);
+    viewer_select(viewer, &query);
     functions_total(selection, &functions->totals);
     const bool *marks = viewer_marks(viewer);
     functions->matched = marks ? functions_matched_total(selection, marks) : 0;

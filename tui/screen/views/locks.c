@@ -54,10 +54,10 @@ static void add_history(const struct viewer *viewer, struct locks *locks, bool c
     const struct model *model = viewer->model;
     struct tally *tally = &locks->tallies[counts_waits];
     tally_update(tally, model,
-                 &(struct query){{.track = TRACK_LOCKS, .uses_count = counts_waits, .scale = 1},
-                                 timeline_range(&viewer->timeline),
-                                 viewer_scope(viewer)});
-    array_each (sample, &tally->samples) {
+                 &(struct tally_key){{.track = TRACK_LOCKS, .uses_count = counts_waits, .scale = 1},
+                                     timeline_range(&viewer->timeline),
+                                     viewer_filter(viewer)});
+    array_each (sample, &tally->rows) {
         struct lock *lock =
             lock_named(locks, names_find(&model->names, model_leaf_name(model, sample->stack)));
         int64_t *sum = counts_waits ? &lock->waits : &lock->lost;
@@ -66,13 +66,13 @@ static void add_history(const struct viewer *viewer, struct locks *locks, bool c
 }
 
 static bool waits_for_lock(const struct viewer *viewer, const struct thread_row *row) {
-    struct scope scope = viewer_scope(viewer);
-    return row->state == STATE_LOCK && scope_holds(&scope, viewer->model, &row->label);
+    struct sample_filter filter = viewer_filter(viewer);
+    return row->state == STATE_LOCK && sample_filter_admits(&filter, viewer->model, &row->task);
 }
 
 static const struct thread_row *holder_of(const struct locks *locks, const struct lock *lock) {
     return lock->blocked
-               ? threads_find(&locks->threads, lock->blocked->label.pid, lock->blocked->blocked_by)
+               ? threads_find(&locks->threads, lock->blocked->task.pid, lock->blocked->blocked_by)
                : NULL;
 }
 
@@ -88,7 +88,7 @@ static void add_row(const struct viewer *viewer, struct locks *locks, const stru
     if (lock->blocked)
         cells[HOLDER].text =
             grid_text(&locks->grid, "%s %d",
-                      holder ? model_text(viewer->model, holder->label.thread) : "thread",
+                      holder ? model_text(viewer->model, holder->task.thread) : "thread",
                       lock->blocked->blocked_by);
 }
 
@@ -100,7 +100,7 @@ static void refresh(struct viewer *viewer, void *state) {
     map_clear(&locks->positions);
     add_history(viewer, locks, false);
     add_history(viewer, locks, true);
-    threads_alive_at(viewer->model, range.to, &(struct scope){0}, &locks->threads);
+    threads_alive_at(viewer->model, range.to, &(struct sample_filter){0}, &locks->threads);
     array_each (row, &locks->threads) {
         if (!waits_for_lock(viewer, row))
             continue;
@@ -129,8 +129,8 @@ static void describe_waiters(const struct viewer *viewer, struct locks *locks,
         if (!waits_for_lock(viewer, row) || row->lock != lock->name)
             continue;
         char lead[128];
-        snprintf(lead, sizeof lead, " %.32s %d %6s ", model_text(model, row->label.thread),
-                 row->label.tid, units_duration(end - CLAMP(row->since, 0, end)).text);
+        snprintf(lead, sizeof lead, " %.32s %d %6s ", model_text(model, row->task.thread),
+                 row->task.tid, units_duration(end - CLAMP(row->since, 0, end)).text);
         pager_add(&locks->waiters,
                   (struct pager_line){lead, stack_pane_place(model, row->stack, true),
                                       .is_function = true});
@@ -140,15 +140,15 @@ static void describe_waiters(const struct viewer *viewer, struct locks *locks,
 static void describe_holder(const struct viewer *viewer, struct locks *locks,
                             const struct thread_row *holder) {
     struct buffer title = {0};
-    buffer_format(&title, "Held by %s %d: %s", model_text(viewer->model, holder->label.thread),
-                  holder->label.tid, thread_state_name(holder->state));
+    buffer_format(&title, "Held by %s %d: %s", model_text(viewer->model, holder->task.thread),
+                  holder->task.tid, thread_state_name(holder->state));
     pager_add_heading(&locks->holder, title.items);
     stack_pane_add_stack(&locks->holder, viewer, holder->stack);
     array_free(&title);
 }
 
 static bool lacks_past_waits(const struct viewer *viewer) {
-    return omission_is_total(coverage_of_probe(viewer->model, viewer_scope(viewer).pid, "locks"));
+    return omission_is_total(coverage_of_probe(viewer->model, viewer_filter(viewer).pid, "locks"));
 }
 
 static void layout(struct viewer *viewer, void *state, struct rect area) {
@@ -186,8 +186,8 @@ static void draw(const struct viewer *viewer, const void *state) {
                  " Only the waits going on now are counted: past ones need the probe for locks.");
 }
 
-static struct selector shown_selector(const struct viewer *viewer, const void *state) {
-    return viewer_selector(viewer, viewer_profile(viewer, "mutex"));
+static struct query shown_query(const struct viewer *viewer, const void *state) {
+    return viewer_query(viewer, viewer_profile(viewer, "mutex"));
 }
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
@@ -225,5 +225,5 @@ const struct view locks_view = {
     .draw = draw,
     .act = act,
     .point = point,
-    .selector = shown_selector,
+    .query = shown_query,
 };

@@ -57,21 +57,21 @@ static struct range growth_range(const struct viewer *viewer) {
     return range;
 }
 
-static struct selector selector_for(const struct viewer *viewer, const struct profile *profile,
-                                    size_t column) {
-    struct selector selector = viewer_selector(viewer, profile);
-    selector.base.model = NULL;
-    selector.grouping = GROUP_NONE;
-    selector.as_change = column == GROWTH;
-    if (selector.as_change)
-        selector.subject.range = growth_range(viewer);
-    return selector;
+static struct query query_for(const struct viewer *viewer, const struct profile *profile,
+                              size_t column) {
+    struct query query = viewer_query(viewer, profile);
+    query.base.model = NULL;
+    query.grouping = GROUP_NONE;
+    query.as_change = column == GROWTH;
+    if (query.as_change)
+        query.dataset.range = growth_range(viewer);
+    return query;
 }
 
-static bool choose_measure(struct subject *subject, const char *name) {
-    for (subject->measure = 0; subject->measure < subject->profile->measure_count;
-         subject->measure++)
-        if (strcmp(model_text(subject->model, subject_measure(subject)->name), name) == 0)
+static bool choose_measure(struct dataset *dataset, const char *name) {
+    for (dataset->measure = 0; dataset->measure < dataset->profile->measure_count;
+         dataset->measure++)
+        if (strcmp(model_text(dataset->model, dataset_measure(dataset)->name), name) == 0)
             return true;
     return false;
 }
@@ -83,16 +83,16 @@ static void add_answers(struct viewer *viewer, struct memory *memory, uint32_t k
     function_totals totals = {0};
     for (size_t i = 0; i < COUNT_OF(questions) && profile; i++) {
         size_t column = questions[i].column;
-        struct selector selector = selector_for(viewer, profile, column);
+        struct query query = query_for(viewer, profile, column);
         bool can_wait = (column == RATE || column == OBJECTS) && column != memory->grid.sort_column;
         if (can_wait && viewer_puts_off_detail(viewer))
             continue;
-        if (!choose_measure(&selector.subject, questions[i].measure))
+        if (!choose_measure(&query.dataset, questions[i].measure))
             continue;
-        if (column == MARGIN && !margins_select_variances(&selector, &memory->variances))
+        if (column == MARGIN && !margins_select_variances(&query, &memory->variances))
             continue;
         memory->has_margins |= column == MARGIN;
-        viewer_select(viewer, &selector);
+        viewer_select(viewer, &query);
         functions_allocation_sites(selection, &totals);
         double seconds = (double)MAX(selection->covered.to - selection->covered.from, 1) / 1000;
         array_each (total, &totals) {
@@ -197,10 +197,10 @@ static const char *selected_kind(const struct memory *memory) {
     return kinds[grid_selected_key(&memory->grid) >> 32];
 }
 
-static struct selector shown_selector(const struct viewer *viewer, const void *state) {
+static struct query shown_query(const struct viewer *viewer, const void *state) {
     const struct memory *memory = state;
-    return selector_for(viewer, viewer_profile(viewer, selected_kind(memory)),
-                        memory->grid.sort_column);
+    return query_for(viewer, viewer_profile(viewer, selected_kind(memory)),
+                     memory->grid.sort_column);
 }
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
@@ -237,5 +237,5 @@ const struct view memory_view = {
     .draw = draw,
     .act = act,
     .function = view_table_function,
-    .selector = shown_selector,
+    .query = shown_query,
 };

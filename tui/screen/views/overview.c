@@ -13,12 +13,12 @@ static void open_view(void *state) {
 }
 
 static void refresh(struct viewer *viewer, void *state) {
-    struct selector selector = viewer_selector(viewer, NULL);
+    struct query query = viewer_query(viewer, NULL);
     for (int chart = CHART_CPU; chart <= CHART_PAUSES; chart++)
         panel_offer(&viewer->panel, chart);
     panel_offer_custom(&viewer->panel, viewer->model);
     thread_table_refresh(state, viewer);
-    viewer_select(viewer, &selector);
+    viewer_select(viewer, &query);
     tree_reset(&viewer->icicle.tree, &viewer->selection);
 }
 

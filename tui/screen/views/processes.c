@@ -19,7 +19,7 @@ static const struct column columns[COLUMN_COUNT] = {
 };
 
 struct process {
-    struct label label;
+    struct task task;
     double cpu_ns, runnable_ns, threads, rss, heap;
 };
 
@@ -40,8 +40,8 @@ static bool is_offered(const struct viewer *viewer) {
 }
 
 /* Short-lived processes have lost their ids, and are told apart by name. */
-static uint64_t key_of(const struct label *label) {
-    return map_pair((uint32_t)label->pid, label->pid ? 0 : label->process);
+static uint64_t key_of(const struct task *task) {
+    return map_pair((uint32_t)task->pid, task->pid ? 0 : task->process);
 }
 
 static struct process *find(const struct processes *processes, uint64_t key) {
@@ -52,13 +52,13 @@ static struct process *find(const struct processes *processes, uint64_t key) {
 static void add_threads(struct processes *processes, const struct model *model,
                         struct range range) {
     thread_rows rows = {0};
-    threads_in_range(model, range, &(struct scope){0}, &rows);
+    threads_in_range(model, range, &(struct sample_filter){0}, &rows);
     array_each (row, &rows) {
-        if (!find(processes, key_of(&row->label))) {
-            array_push(&processes->all, (struct process){row->label});
-            map_set(&processes->positions, key_of(&row->label), processes->all.count);
+        if (!find(processes, key_of(&row->task))) {
+            array_push(&processes->all, (struct process){row->task});
+            map_set(&processes->positions, key_of(&row->task), processes->all.count);
         }
-        struct process *process = find(processes, key_of(&row->label));
+        struct process *process = find(processes, key_of(&row->task));
         process->cpu_ns += (double)row->cpu_ns;
         process->runnable_ns += (double)row->runnable_ns;
         process->threads += row->state != STATE_ENDED;
@@ -69,30 +69,30 @@ static void add_threads(struct processes *processes, const struct model *model,
 static void add_memory(struct processes *processes, const struct history *history,
                        struct range range) {
     struct span span = history_span(history, range);
-    struct period period = {0};
+    struct batch batch = {0};
     if (span.last)
-        slice_unpack(history->slices.items[span.last - 1], SLICE_READINGS, &period);
-    array_each (reading, &period.readings) {
-        struct process *process = find(processes, key_of(&(struct label){reading->pid}));
+        slice_unpack(history->slices.items[span.last - 1], SLICE_READINGS, &batch);
+    array_each (reading, &batch.readings) {
+        struct process *process = find(processes, key_of(&(struct task){reading->pid}));
         if (process && reading->series == SERIES_RSS)
             process->rss = (double)reading->value;
         if (process && reading->series == SERIES_HEAP)
             process->heap = (double)reading->value;
     }
-    period_free(&period);
+    batch_free(&batch);
 }
 
 static void add_row(const struct viewer *viewer, struct grid *grid, const struct process *process,
                     struct range range) {
-    int32_t pid = process->label.pid;
+    int32_t pid = process->task.pid;
     double length = (double)MAX(range.to - range.from, 1) * MILLISECOND;
     bool is_narrowed_to = steps_has(viewer, STEP_PROCESS) && viewer->process.pid == pid;
-    union cell *cells = grid_add(grid, key_of(&process->label),
+    union cell *cells = grid_add(grid, key_of(&process->task),
                                  is_narrowed_to     ? STYLE_ACCENT
                                  : process->threads ? STYLE_PLAIN
                                                     : STYLE_FAINT);
     cells[PID].number = pid ? (double)pid : NAN;
-    cells[NAME].text = model_text(viewer->model, process->label.process);
+    cells[NAME].text = model_text(viewer->model, process->task.process);
     cells[CPU].number = cells[BAR].number = 100 * process->cpu_ns / length;
     cells[WAIT].number = 100 * process->runnable_ns / length;
     cells[THREADS].number = process->threads;
@@ -114,7 +114,7 @@ static void refresh(struct viewer *viewer, void *state) {
     grid_clear(&processes->grid);
     array_each (process, &processes->all)
         if (!pattern_is_set(filter) ||
-            pattern_matches(filter, model_text(model, process->label.process)))
+            pattern_matches(filter, model_text(model, process->task.process)))
             add_row(viewer, &processes->grid, process, history_snap(&model->history, range));
     grid_sort(&processes->grid);
 }
@@ -132,12 +132,12 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     const struct row *row = grid_selected(&processes->grid);
     if (action != ACTION_ENTER || !row)
         return grid_act(&processes->grid, action);
-    struct label label = find(processes, row->key)->label;
-    if (!label.pid) {
+    struct task task = find(processes, row->key)->task;
+    if (!task.pid) {
         viewer_say(viewer, STYLE_PLAIN, "These have no ids left. In Flame, o groups by process.");
         return true;
     }
-    viewer->process = label;
+    viewer->process = task;
     steps_set(viewer, STEP_THREAD, false);
     viewer_jump(viewer, VIEW_OVERVIEW);
     steps_set(viewer, STEP_PROCESS, true);

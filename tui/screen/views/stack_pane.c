@@ -79,12 +79,12 @@ void stack_pane_add_stack(struct pager *pager, const struct viewer *viewer, stac
 
 static void add_blocker(struct pager *pager, const struct model *model, const thread_rows *rows,
                         const struct thread_row *row) {
-    const struct thread_row *holder = threads_find(rows, row->label.pid, row->blocked_by);
+    const struct thread_row *holder = threads_find(rows, row->task.pid, row->blocked_by);
     struct buffer text = {0};
     buffer_format(&text, "waits for %s", row->lock ? model_text(model, row->lock) : "a lock");
     if (row->blocked_by)
         buffer_format(&text, ", held by %s %d",
-                      holder ? model_text(model, holder->label.thread) : "thread", row->blocked_by);
+                      holder ? model_text(model, holder->task.thread) : "thread", row->blocked_by);
     pager_add(pager, (struct pager_line){" ", text.items, NULL, STYLE_BAD});
     array_free(&text);
 }
@@ -95,9 +95,9 @@ void stack_pane_describe(struct pager *pager, const struct viewer *viewer, const
     pager_clear(pager);
     if (!row)
         return;
-    buffer_add_text(&text, model_text(viewer->model, row->label.thread));
-    if (row->label.tid)
-        buffer_format(&text, " %d", row->label.tid);
+    buffer_add_text(&text, model_text(viewer->model, row->task.thread));
+    if (row->task.tid)
+        buffer_format(&text, " %d", row->task.tid);
     if (count > 1)
         buffer_format(&text, " and %" PRId64 " more", count - 1);
     buffer_format(&text, ": %s", thread_state_name(row->state));

@@ -108,7 +108,7 @@ static void draw(const struct viewer *viewer, const void *state) {
 }
 
 static bool accept_setting(struct viewer *viewer, const char *text, struct error *error) {
-    enum setting setting = (enum setting)viewer->prompt.subject;
+    enum setting setting = (enum setting)viewer->prompt.argument;
     return source_adjust(
         viewer->source,
         &(struct source_settings){.hz = setting == SETTING_HZ ? text : NULL,
@@ -128,7 +128,7 @@ static void edit(struct viewer *viewer, enum setting setting) {
     }
     format_setting(viewer->model, setting, value);
     prompt_open(viewer, &kind, settings[setting].label, value);
-    viewer->prompt.subject = (int)setting;
+    viewer->prompt.argument = (int)setting;
 }
 
 static bool act(struct viewer *viewer, void *state, enum action action) {

@@ -10,9 +10,9 @@ enum { BUSY = 64, BUSY_LEVELS = 8 };
 /* With thousands of threads, reading every slice would slow each key down. */
 enum { ROWS_READ_BUDGET = 200000 };
 
-uint64_t strips_key(const struct label *label) {
-    return map_pair((uint32_t)label->pid,
-                    label->tid ? (uint32_t)label->tid : label->thread | UINT32_C(1) << 31);
+uint64_t strips_key(const struct task *task) {
+    return map_pair((uint32_t)task->pid,
+                    task->tid ? (uint32_t)task->tid : task->thread | UINT32_C(1) << 31);
 }
 
 static uint8_t cell_of(const struct thread_row *row, int64_t milliseconds) {
@@ -39,25 +39,25 @@ static int liveliness(uint8_t cell) {
 void strips_read(const struct timeline *timeline, const struct map *rows, int width,
                  uint8_t *cells) {
     struct span span = history_span(timeline->history, timeline->axis);
-    struct period period = {0};
+    struct batch batch = {0};
     size_t stride = 1;
     for (size_t i = span.first; i < span.last && width && rows->count; i += stride) {
         struct slice *const *slices = timeline->history->slices.items;
-        slice_unpack(slices[i], SLICE_THREADS, &period);
-        stride = 1 + period.threads.count * (span.last - span.first) / ROWS_READ_BUDGET;
-        struct range covered = {period.from, slices[MIN(i + stride, span.last) - 1]->to};
+        slice_unpack(slices[i], SLICE_THREADS, &batch);
+        stride = 1 + batch.threads.count * (span.last - span.first) / ROWS_READ_BUDGET;
+        struct range covered = {batch.from, slices[MIN(i + stride, span.last) - 1]->to};
         struct span columns = chart_columns(timeline->axis, covered, width);
-        array_each (row, &period.threads) {
-            size_t number = map_get(rows, strips_key(&row->label));
+        array_each (row, &batch.threads) {
+            size_t number = map_get(rows, strips_key(&row->task));
             for (size_t column = columns.first; column < columns.last && number; column++) {
                 uint8_t *cell = &cells[(number - 1) * (size_t)width + column];
-                uint8_t next = cell_of(row, period.to - period.from);
+                uint8_t next = cell_of(row, batch.to - batch.from);
                 if (liveliness(next) >= liveliness(*cell))
                     *cell = next;
             }
         }
     }
-    period_free(&period);
+    batch_free(&batch);
 }
 
 static void draw_cell(struct pen *pen, uint8_t cell, bool is_lit) {

@@ -14,7 +14,7 @@ void summary_draw_share(const struct selection *selection, const char *label, in
 void summary_draw_change(const struct selection *selection, int64_t value, int64_t base,
                          struct pen *pen) {
     int64_t change = wrapping_subtract(value, base);
-    if (!selection->selector.base.model)
+    if (!selection->query.base.model)
         return;
     pen_format(pen, change > 0 ? STYLE_BAD : STYLE_COOL, " %s%s", change >= 0 ? "+" : "",
                summary_amount(selection, change).text);
@@ -28,7 +28,7 @@ void summary_draw_baseline(const struct selection *selection, struct pen *pen) {
                                            [BASE_WHOLE_RUNS] = "(whole runs, unscaled)",
                                            [BASE_BY_RUNS] = "(baseline scaled to as many runs)"};
     summary_draw_change(selection, selection->total, selection->base_total, pen);
-    if (selection->selector.base.model)
+    if (selection->query.base.model)
         pen_text(pen, STYLE_FAINT, scalings[selection->scaling]);
 }
 

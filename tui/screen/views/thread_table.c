@@ -69,16 +69,16 @@ static uint64_t hash_functions(const struct model *model, stack_id stack, struct
 
 static uint64_t key_of(const struct thread_table *table, const struct model *model,
                        const struct thread_row *row, struct map *known) {
-    const struct label *label = &row->label;
+    const struct task *task = &row->task;
     switch (table->grouping) {
     case THREADS_BY_STACK:
         return row->state == STATE_ENDED ? 0 : hash_functions(model, row->stack, known);
     case THREADS_BY_CREATOR:
         return hash_functions(model, row->created_by, known);
     case THREADS_BY_NAME:
-        return label->thread;
+        return task->thread;
     default:
-        return strips_key(label);
+        return strips_key(task);
     }
 }
 
@@ -90,7 +90,7 @@ static void join(const struct model *model, struct thread_line *line,
                  const struct thread_row *row) {
     struct thread_row sum = line->row;
     bool was_alive = sum.state != STATE_ENDED, is_alive = row->state != STATE_ENDED;
-    line->has_mixed_names |= sum.label.thread != row->label.thread;
+    line->has_mixed_names |= sum.task.thread != row->task.thread;
     if (!line->has_mixed_creators && sum.created_by != row->created_by)
         line->has_mixed_creators = strcmp(creator_of(model, &sum), creator_of(model, row)) != 0;
     thread_row_merge(&sum, row);
@@ -106,7 +106,7 @@ static bool matches(const struct viewer *viewer, const struct thread_row *row,
                     struct map *verdicts) {
     const struct pattern *pattern = &viewer->patterns[PATTERN_THREADS];
     const struct model *model = viewer->model;
-    if (pattern_matches(pattern, model_text(model, row->label.thread)) ||
+    if (pattern_matches(pattern, model_text(model, row->task.thread)) ||
         pattern_matches(pattern, thread_state_name(row->state)))
         return true;
     if (!map_get(verdicts, row->stack))
@@ -141,10 +141,10 @@ static void make_lines(struct thread_table *table, const struct viewer *viewer) 
 
 static const char *name_of(struct thread_table *table, const struct model *model,
                            const struct thread_line *line) {
-    const char *name = model_text(model, line->row.label.thread);
+    const char *name = model_text(model, line->row.task.thread);
     if (line->has_mixed_names)
         return grid_text(&table->grid, "%s...", name);
-    if (table->grouping == THREADS_APART && !line->row.label.tid)
+    if (table->grouping == THREADS_APART && !line->row.task.tid)
         return grid_text(&table->grid, "%s x%s", name,
                          units_format((double)line->count, "count").text);
     return name;
@@ -162,8 +162,8 @@ static void add_line(struct thread_table *table, const struct viewer *viewer,
                                  is_narrowed_to ? STYLE_ACCENT
                                  : has_ended    ? STYLE_FAINT
                                                 : STYLE_PLAIN);
-    cells[PID].number = row->label.pid ? (double)row->label.pid : NAN;
-    cells[TID].number = row->label.tid ? (double)row->label.tid : NAN;
+    cells[PID].number = row->task.pid ? (double)row->task.pid : NAN;
+    cells[TID].number = row->task.tid ? (double)row->task.tid : NAN;
     cells[COUNT].number = (double)line->count;
     cells[NAME].text = name_of(table, model, line);
     cells[STATE].number = row->state;
@@ -188,16 +188,16 @@ static void add_line(struct thread_table *table, const struct viewer *viewer,
 
 void thread_table_refresh(struct thread_table *table, const struct viewer *viewer) {
     struct range range = timeline_range(&viewer->timeline);
-    struct scope scope = viewer_scope(viewer);
+    struct sample_filter filter = viewer_filter(viewer);
     bool is_grouped = table->grouping != THREADS_APART, *is_absent = table->grid.is_absent;
     /* Narrowing to a thread is for the other views: here its fellows stay in reach. */
-    scope.pid = steps_has(viewer, STEP_PROCESS) ? viewer->process.pid : 0;
-    scope.tid = 0;
-    scope.thread = NAME_NONE;
-    threads_in_range(viewer->model, range, &scope, &table->rows);
+    filter.pid = steps_has(viewer, STEP_PROCESS) ? viewer->process.pid : 0;
+    filter.tid = 0;
+    filter.thread = NAME_NONE;
+    threads_in_range(viewer->model, range, &filter, &table->rows);
     make_lines(table, viewer);
     is_absent[PID] = is_grouped || !table->rows.count ||
-                     table->rows.items[0].label.pid == array_last(&table->rows).label.pid;
+                     table->rows.items[0].task.pid == array_last(&table->rows).task.pid;
     is_absent[TID] = is_grouped;
     is_absent[COUNT] = !is_grouped;
     is_absent[SWITCHES] = is_absent[FAULTS] = table->is_brief;
@@ -224,7 +224,7 @@ static void enter(struct thread_table *table, struct viewer *viewer) {
         return;
     grid_select(&table->grid, table->grid.selected);
     if (table->grouping == THREADS_APART)
-        viewer->thread = line->row.label;
+        viewer->thread = line->row.task;
     steps_set(viewer, table->grouping == THREADS_APART ? STEP_THREAD : STEP_STACK_PANE, true);
 }
 

@@ -71,7 +71,7 @@ struct view {
     /* The function under the cursor, or 0. */
     function_id (*function)(const struct viewer *viewer, const void *state);
     /* What a save holds, where that is not simply what is chosen. */
-    struct selector (*selector)(const struct viewer *viewer, const void *state);
+    struct query (*query)(const struct viewer *viewer, const void *state);
 };
 
 void *view_open(const struct view *view);

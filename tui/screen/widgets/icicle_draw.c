@@ -34,7 +34,7 @@ static struct paint paint_of(const struct icicle *icicle, size_t box, struct ici
         return (struct paint){.right = STYLE_FRAME_MATCH};
     if (box < icicle->zoomed)
         return (struct paint){.right = STYLE_FAINT};
-    if (selection->selector.base.model)
+    if (selection->query.base.model)
         return (struct paint){.right = change_style(node)};
     if (strcmp(selection_unit(selection), "bytes") == 0)
         return (struct paint){.right = style_in_run(STYLE_FRAME_MEMORY, shade)};
@@ -46,7 +46,7 @@ static struct paint paint_of(const struct icicle *icicle, size_t box, struct ici
 
 static void format_share(const struct icicle *icicle, const struct tree_node *node, char text[32]) {
     const struct selection *selection = icicle->tree.selection;
-    bool is_change = selection->selector.base.model;
+    bool is_change = selection->query.base.model;
     double share = is_change ? percent(wrapping_subtract(node->value, node->base),
                                        MAX(selection->total, selection->base_total))
                              : percent(node->value, selection->total);

@@ -1,22 +1,22 @@
-#include "core/model/period.h"
+#include "core/model/batch.h"
 
 #include "core/base/numbers.h"
 
-int label_compare(const struct label *a, const struct label *b) {
+int task_compare(const struct task *a, const struct task *b) {
     return ORDER(a->pid, b->pid) ?: ORDER(a->tid, b->tid) ?: ORDER(a->process, b->process) ?: ORDER(a->thread, b->thread);
 }
 
-static int compare_entries(const void *left, const void *right) {
-    const struct entry *a = left, *b = right;
-    return ORDER(a->track, b->track) ?: label_compare(&a->label, &b->label) ?: ORDER(a->stack, b->stack);
+static int compare_samples(const void *left, const void *right) {
+    const struct sample *a = left, *b = right;
+    return ORDER(a->track, b->track) ?: task_compare(&a->task, &b->task) ?: ORDER(a->stack, b->stack);
 }
 
 /* A thread stays the same thread when it is renamed. Folded ones are kept apart by creator. */
 static int compare_rows(const void *left, const void *right) {
     const struct thread_row *a = left, *b = right;
-    if (a->label.tid && a->label.tid == b->label.tid && a->label.pid == b->label.pid)
+    if (a->task.tid && a->task.tid == b->task.tid && a->task.pid == b->task.pid)
         return 0;
-    return label_compare(&a->label, &b->label) ?: ORDER(a->created_by, b->created_by);
+    return task_compare(&a->task, &b->task) ?: ORDER(a->created_by, b->created_by);
 }
 
 static int compare_readings(const void *left, const void *right) {
@@ -24,14 +24,14 @@ static int compare_readings(const void *left, const void *right) {
     return ORDER(a->pid, b->pid) ?: ORDER(a->series, b->series);
 }
 
-void period_clear(struct period *period) {
-    period->entries.count = period->threads.count = period->readings.count = 0;
+void batch_clear(struct batch *batch) {
+    batch->samples.count = batch->threads.count = batch->readings.count = 0;
 }
 
-void period_free(struct period *period) {
-    array_free(&period->entries);
-    array_free(&period->threads);
-    array_free(&period->readings);
+void batch_free(struct batch *batch) {
+    array_free(&batch->samples);
+    array_free(&batch->threads);
+    array_free(&batch->readings);
 }
 
 void thread_row_merge(struct thread_row *row, const struct thread_row *later) {
@@ -69,19 +69,19 @@ static void interleave(void *items, size_t sorted, size_t count, size_t size,
         interleave((array)->items, sorted_, (array)->count, sizeof *(array)->items, compare); \
     } while (0)
 
-static void combine_entries(struct period *period) {
-    struct entry *entries = period->entries.items;
+static void combine_samples(struct batch *batch) {
+    struct sample *samples = batch->samples.items;
     size_t kept = 0;
-    for (size_t at = 0, count = period->entries.count; at < count;) {
-        struct entry sum = entries[at++];
-        for (; at < count && compare_entries(&sum, &entries[at]) == 0; at++) {
-            sum.count = wrapping_add(sum.count, entries[at].count);
-            sum.value = wrapping_add(sum.value, entries[at].value);
+    for (size_t at = 0, count = batch->samples.count; at < count;) {
+        struct sample sum = samples[at++];
+        for (; at < count && compare_samples(&sum, &samples[at]) == 0; at++) {
+            sum.count = wrapping_add(sum.count, samples[at].count);
+            sum.value = wrapping_add(sum.value, samples[at].value);
         }
         if (sum.count || sum.value)
-            entries[kept++] = sum;
+            samples[kept++] = sum;
     }
-    period->entries.count = kept;
+    batch->samples.count = kept;
 }
 
 static void combine_rows(thread_rows *rows) {
@@ -95,17 +95,17 @@ static void combine_rows(thread_rows *rows) {
     rows->count = kept;
 }
 
-static void combine_readings(struct period *period) {
-    struct reading *readings = period->readings.items;
+static void combine_readings(struct batch *batch) {
+    struct reading *readings = batch->readings.items;
     size_t kept = 0;
-    for (size_t at = 0, count = period->readings.count; at < count;) {
+    for (size_t at = 0, count = batch->readings.count; at < count;) {
         struct reading sum = readings[at++];
         for (; at < count && compare_readings(&sum, &readings[at]) == 0; at++)
             sum.value = wrapping_add(sum.value, readings[at].value);
         if (sum.value)
             readings[kept++] = sum;
     }
-    period->readings.count = kept;
+    batch->readings.count = kept;
 }
 
 static void sort(void *items, size_t count, size_t size,
@@ -117,13 +117,13 @@ static void sort(void *items, size_t count, size_t size,
         }
 }
 
-void period_tidy(struct period *period) {
-    sort(period->entries.items, period->entries.count, sizeof(struct entry), compare_entries);
-    sort(period->threads.items, period->threads.count, sizeof(struct thread_row), compare_rows);
-    sort(period->readings.items, period->readings.count, sizeof(struct reading), compare_readings);
-    combine_entries(period);
-    combine_rows(&period->threads);
-    combine_readings(period);
+void batch_tidy(struct batch *batch) {
+    sort(batch->samples.items, batch->samples.count, sizeof(struct sample), compare_samples);
+    sort(batch->threads.items, batch->threads.count, sizeof(struct thread_row), compare_rows);
+    sort(batch->readings.items, batch->readings.count, sizeof(struct reading), compare_readings);
+    combine_samples(batch);
+    combine_rows(&batch->threads);
+    combine_readings(batch);
 }
 
 void thread_rows_merge(thread_rows *rows, const thread_rows *later) {
@@ -131,21 +131,20 @@ void thread_rows_merge(thread_rows *rows, const thread_rows *later) {
     combine_rows(rows);
 }
 
-static void keep_readings(struct period *period, const struct catalog *catalog, bool flows) {
-    array_each (reading, &period->readings)
+static void keep_readings(struct batch *batch, const struct catalog *catalog, bool flows) {
+    array_each (reading, &batch->readings)
         if (catalog->series[reading->series].is_flow != flows)
             reading->value = 0;
 }
 
-void period_merge(struct period *period, const struct period *later,
-                  const struct catalog *catalog) {
-    period->to = later->to;
-    append_in_order(&period->entries, &later->entries, compare_entries);
-    combine_entries(period);
-    thread_rows_merge(&period->threads, &later->threads);
-    keep_readings(period, catalog, true);
-    append_in_order(&period->readings, &later->readings, compare_readings);
-    combine_readings(period);
+void batch_merge(struct batch *batch, const struct batch *later, const struct catalog *catalog) {
+    batch->to = later->to;
+    append_in_order(&batch->samples, &later->samples, compare_samples);
+    combine_samples(batch);
+    thread_rows_merge(&batch->threads, &later->threads);
+    keep_readings(batch, catalog, true);
+    append_in_order(&batch->readings, &later->readings, compare_readings);
+    combine_readings(batch);
 }
 
 static uint64_t thread_key(int32_t pid, int32_t tid) {
@@ -157,60 +156,60 @@ static bool is_short_lived(const struct thread_row *row) {
 }
 
 /* The set holds each short-lived thread, and each short-lived process as its tid 0. */
-static void find_short_lived(const struct period *period, struct map *set) {
-    array_each (row, &period->threads) {
-        if (is_short_lived(row) && row->label.tid)
-            map_set(set, thread_key(row->label.pid, row->label.tid), 1);
-        if (is_short_lived(row) && row->label.pid && row->label.tid == row->label.pid)
-            map_set(set, thread_key(row->label.pid, 0), 1);
+static void find_short_lived(const struct batch *batch, struct map *set) {
+    array_each (row, &batch->threads) {
+        if (is_short_lived(row) && row->task.tid)
+            map_set(set, thread_key(row->task.pid, row->task.tid), 1);
+        if (is_short_lived(row) && row->task.pid && row->task.tid == row->task.pid)
+            map_set(set, thread_key(row->task.pid, 0), 1);
     }
-    array_each (row, &period->threads)
+    array_each (row, &batch->threads)
         if (set->count && !is_short_lived(row))
-            map_remove(set, thread_key(row->label.pid, 0));
+            map_remove(set, thread_key(row->task.pid, 0));
 }
 
-static void fold_label(struct label *label, const struct map *short_lived) {
-    if (map_get(short_lived, thread_key(label->pid, 0)))
-        label->pid = label->tid = 0;
-    else if (map_get(short_lived, thread_key(label->pid, label->tid)))
-        label->tid = 0;
+static void fold_task(struct task *task, const struct map *short_lived) {
+    if (map_get(short_lived, thread_key(task->pid, 0)))
+        task->pid = task->tid = 0;
+    else if (map_get(short_lived, thread_key(task->pid, task->tid)))
+        task->tid = 0;
 }
 
-void period_fold_short_lived(struct period *period) {
+void batch_fold_short_lived(struct batch *batch) {
     struct map short_lived = {0};
-    period_tidy(period);
-    find_short_lived(period, &short_lived);
+    batch_tidy(batch);
+    find_short_lived(batch, &short_lived);
     if (short_lived.count) {
-        /* A state keeps its label, or the change that later undoes it would not meet it. */
-        array_each (entry, &period->entries)
-            if (!track_is_state(entry->track))
-                fold_label(&entry->label, &short_lived);
-        array_each (row, &period->threads) {
-            fold_label(&row->label, &short_lived);
-            if (!row->label.tid)
+        /* A state keeps its task, or the change that later undoes it would not meet it. */
+        array_each (sample, &batch->samples)
+            if (!track_is_state(sample->track))
+                fold_task(&sample->task, &short_lived);
+        array_each (row, &batch->threads) {
+            fold_task(&row->task, &short_lived);
+            if (!row->task.tid)
                 row->folded = MAX(row->folded, 1);
         }
-        array_each (reading, &period->readings)
+        array_each (reading, &batch->readings)
             if (map_get(&short_lived, thread_key(reading->pid, 0)))
                 reading->pid = 0;
-        period_tidy(period);
+        batch_tidy(batch);
     }
     map_free(&short_lived);
 }
 
-void period_keep_state(struct period *period, const struct catalog *catalog) {
-    array_each (entry, &period->entries)
-        if (!track_is_state(entry->track))
-            entry->count = entry->value = 0;
+void batch_keep_state(struct batch *batch, const struct catalog *catalog) {
+    array_each (sample, &batch->samples)
+        if (!track_is_state(sample->track))
+            sample->count = sample->value = 0;
     size_t kept = 0;
-    array_each (row, &period->threads) {
+    array_each (row, &batch->threads) {
         row->born = false;
         row->cpu_ns = row->runnable_ns = row->switches = row->faults = 0;
         if (row->state != STATE_ENDED)
-            period->threads.items[kept++] = *row;
+            batch->threads.items[kept++] = *row;
     }
-    period->threads.count = kept;
-    keep_readings(period, catalog, false);
-    period->from = period->to;
-    period_tidy(period);
+    batch->threads.count = kept;
+    keep_readings(batch, catalog, false);
+    batch->from = batch->to;
+    batch_tidy(batch);
 }

@@ -5,15 +5,15 @@
 
 /* NULL names mean the defaults. `sample_index` is a measure's name or its position. The range
  * starts as all of history. */
-bool subject_choose(struct subject *subject, const struct model *model, const char *type,
+bool dataset_choose(struct dataset *dataset, const struct model *model, const char *type,
                     const char *sample_index, struct error *error);
 
 /* The position of the measure with that name; `measure_count` where there is none. */
-size_t subject_find_measure(const struct subject *subject, const char *name);
+size_t dataset_find_measure(const struct dataset *dataset, const char *name);
 
 /* The period that was asked for last, which a running program may have changed. */
-int64_t subject_period(const struct subject *subject);
+int64_t dataset_period(const struct dataset *dataset);
 
-/* The part of another model that is most like the subject, to compare it with. */
-bool subject_match(struct subject *base, const struct model *model, const struct subject *subject,
+/* The part of another model that is most like the dataset, to compare it with. */
+bool dataset_match(struct dataset *base, const struct model *model, const struct dataset *dataset,
                    struct error *error);

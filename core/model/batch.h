@@ -1,5 +1,5 @@
 /* Everything that happened during one stretch of time, in the form that is easy to change.
- * Every number adds up over time, so two adjacent periods merge into one without loss of totals. */
+ * Every number adds up over time, so two adjacent batches merge into one without loss of totals. */
 #pragma once
 
 #include "core/model/catalog.h"
@@ -8,21 +8,21 @@
 
 /* Whose a count is. A tid of 0 stands for all the short-lived threads of that name, and a pid of 0
  * for all the short-lived processes. */
-struct label {
+struct task {
     int32_t pid, tid;
     name_id process, thread;
 };
 
-struct entry {
-    struct label label;
+struct sample {
+    struct task task;
     stack_id stack;
     track_id track;
     int64_t count, value;
 };
 
 struct thread_row {
-    struct label label;
-    /* At the end of the period: */
+    struct task task;
+    /* At the end of the batch: */
     enum thread_state state;
     enum thread_state last_wait; /* The latest state that was off the CPU. */
     stack_id stack, created_by;
@@ -43,26 +43,26 @@ struct reading {
 
 typedef ARRAY(struct thread_row) thread_rows;
 
-struct period {
+struct batch {
     int64_t from, to; /* Milliseconds since the model's start, as are all of its times. */
-    ARRAY(struct entry) entries;
+    ARRAY(struct sample) samples;
     thread_rows threads;
     ARRAY(struct reading) readings;
 };
 
-int label_compare(const struct label *a, const struct label *b);
+int task_compare(const struct task *a, const struct task *b);
 
-void period_clear(struct period *period);
-void period_free(struct period *period);
-/* Sorts, adds up twins, and drops what is zero. Packing and merging need a tidy period. */
-void period_tidy(struct period *period);
-/* Extends a period by the one that follows it. */
-void period_merge(struct period *period, const struct period *later, const struct catalog *catalog);
-/* Takes the ids off threads and processes that began and ended within the period, so that a host
- * which churns them costs no more room than one that does not. Leaves the period tidy. */
-void period_fold_short_lived(struct period *period);
+void batch_clear(struct batch *batch);
+void batch_free(struct batch *batch);
+/* Sorts, adds up twins, and drops what is zero. Packing and merging need a tidy batch. */
+void batch_tidy(struct batch *batch);
+/* Extends a batch by the one that follows it. */
+void batch_merge(struct batch *batch, const struct batch *later, const struct catalog *catalog);
+/* Takes the ids off threads and processes that began and ended within the batch, so that a host
+ * which churns them costs no more room than one that does not. Leaves the batch tidy. */
+void batch_fold_short_lived(struct batch *batch);
 /* Keeps only what still holds at the end: states, levels and living threads. */
-void period_keep_state(struct period *period, const struct catalog *catalog);
+void batch_keep_state(struct batch *batch, const struct catalog *catalog);
 
 /* Extends a row by the same thread's next one. */
 void thread_row_merge(struct thread_row *row, const struct thread_row *later);

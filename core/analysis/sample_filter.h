@@ -4,11 +4,12 @@
 #include "core/analysis/pattern.h"
 #include "core/model/model.h"
 
-struct scope {
+struct sample_filter {
     int32_t pid, tid;
     name_id thread;                 /* Threads of exactly this name. */
     const struct pattern *matching; /* Threads whose name matches. */
     bool hides_idle;                /* Applied by those who know the range. */
 };
 
-bool scope_holds(const struct scope *scope, const struct model *model, const struct label *label);
+bool sample_filter_admits(const struct sample_filter *filter, const struct model *model,
+                          const struct task *task);

@@ -1,4 +1,4 @@
-#include "core/analysis/subject.h"
+#include "core/analysis/dataset.h"
 
 #include "core/base/buffer.h"
 #include "core/base/clock.h"
@@ -13,36 +13,36 @@ static bool no_such_type(const struct model *model, const char *type, struct err
     return false;
 }
 
-size_t subject_find_measure(const struct subject *subject, const char *name) {
+size_t dataset_find_measure(const struct dataset *dataset, const char *name) {
     size_t at = 0;
-    while (at < subject->profile->measure_count &&
-           strcmp(model_text(subject->model, subject->profile->measures[at].name), name) != 0)
+    while (at < dataset->profile->measure_count &&
+           strcmp(model_text(dataset->model, dataset->profile->measures[at].name), name) != 0)
         at++;
     return at;
 }
 
-static bool turn_to_measure(struct subject *subject, size_t position) {
-    if (position < subject->profile->measure_count)
-        subject->measure = position;
-    return position < subject->profile->measure_count;
+static bool turn_to_measure(struct dataset *dataset, size_t position) {
+    if (position < dataset->profile->measure_count)
+        dataset->measure = position;
+    return position < dataset->profile->measure_count;
 }
 
 static size_t position_in(const char *text) {
     return *text && !text[strspn(text, "0123456789")] ? strtoul(text, NULL, 10) : SIZE_MAX;
 }
 
-static bool no_such_measure(const struct subject *subject, const char *name, struct error *error) {
+static bool no_such_measure(const struct dataset *dataset, const char *name, struct error *error) {
     struct buffer known = {0};
-    for (size_t i = 0; i < subject->profile->measure_count; i++)
+    for (size_t i = 0; i < dataset->profile->measure_count; i++)
         buffer_format(&known, "%s%s", i ? ", " : "",
-                      model_text(subject->model, subject->profile->measures[i].name));
+                      model_text(dataset->model, dataset->profile->measures[i].name));
     error_set(error, "the %s profile has no sample type '%s'; choose from: %s",
-              model_text(subject->model, subject->profile->name), name, buffer_text(&known));
+              model_text(dataset->model, dataset->profile->name), name, buffer_text(&known));
     array_free(&known);
     return false;
 }
 
-bool subject_choose(struct subject *subject, const struct model *model, const char *type,
+bool dataset_choose(struct dataset *dataset, const struct model *model, const char *type,
                     const char *sample_index, struct error *error) {
     const struct catalog *catalog = &model->catalog;
     if (catalog->profiles.count == 0)
@@ -56,34 +56,34 @@ bool subject_choose(struct subject *subject, const struct model *model, const ch
         profile = catalog->profiles.items;
     if (!profile)
         return no_such_type(model, type, error);
-    *subject = (struct subject){model, profile, profile->default_measure, RANGE_ALL, type};
-    return !sample_index || turn_to_measure(subject, position_in(sample_index)) ||
-           turn_to_measure(subject, subject_find_measure(subject, sample_index)) ||
-           no_such_measure(subject, sample_index, error);
+    *dataset = (struct dataset){model, profile, profile->default_measure, RANGE_ALL, type};
+    return !sample_index || turn_to_measure(dataset, position_in(sample_index)) ||
+           turn_to_measure(dataset, dataset_find_measure(dataset, sample_index)) ||
+           no_such_measure(dataset, sample_index, error);
 }
 
-int64_t subject_period(const struct subject *subject) {
-    const struct sampling *sampling = &subject->model->sampling;
-    track_id track = subject->profile->measures[0].track;
+int64_t dataset_period(const struct dataset *dataset) {
+    const struct sampling *sampling = &dataset->model->sampling;
+    track_id track = dataset->profile->measures[0].track;
     if ((track == TRACK_CPU || track == TRACK_OFFCPU) && sampling->hz > 0)
         return SECOND / sampling->hz;
     if (track == TRACK_ALLOCS && sampling->heap_rate > 0)
         return sampling->heap_rate;
-    return subject->profile->period;
+    return dataset->profile->period;
 }
 
-bool subject_match(struct subject *base, const struct model *model, const struct subject *subject,
+bool dataset_match(struct dataset *base, const struct model *model, const struct dataset *dataset,
                    struct error *error) {
-    const char *type = model_text(subject->model, subject->profile->name);
+    const char *type = model_text(dataset->model, dataset->profile->name);
     /* Folded text is of the type that the user gave, or else of the baseline's own. */
     bool is_untyped =
-        !subject->profile->period_name && !catalog_find(&model->catalog, &model->names, type);
+        !dataset->profile->period_name && !catalog_find(&model->catalog, &model->names, type);
     if (is_untyped)
-        type = subject->asked_as && strcmp(subject->asked_as, type) != 0 ? subject->asked_as : NULL;
-    if (!subject_choose(base, model, type, NULL, error))
+        type = dataset->asked_as && strcmp(dataset->asked_as, type) != 0 ? dataset->asked_as : NULL;
+    if (!dataset_choose(base, model, type, NULL, error))
         return fail(error, "the baseline does not fit: %s", error->message);
-    const char *measure = model_text(subject->model, subject_measure(subject)->name);
+    const char *measure = model_text(dataset->model, dataset_measure(dataset)->name);
     if (!is_untyped)
-        turn_to_measure(base, subject_find_measure(base, measure));
+        turn_to_measure(base, dataset_find_measure(base, measure));
     return true;
 }

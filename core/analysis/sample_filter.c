@@ -1,0 +1,10 @@
+#include "core/analysis/sample_filter.h"
+
+bool sample_filter_admits(const struct sample_filter *filter, const struct model *model,
+                          const struct task *task) {
+    return (!filter->pid || filter->pid == task->pid) &&
+           (!filter->tid || filter->tid == task->tid) &&
+           (!filter->thread || filter->thread == task->thread) &&
+           (!pattern_is_set(filter->matching) ||
+            pattern_matches(filter->matching, model_text(model, task->thread)));
+}

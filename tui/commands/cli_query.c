@@ -1,0 +1,83 @@
+#include "tui/commands/cli_query.h"
+
+#include "core/analysis/coverage.h"
+#include "core/analysis/dataset.h"
+#include "core/formats/load.h"
+#include "tui/commands/say.h"
+
+static bool set_if_given(struct pattern *pattern, const char *text, struct error *error) {
+    return !text || pattern_set(pattern, text, error);
+}
+
+bool cli_query_init(struct cli_query *cli_query, const struct options *options,
+                    struct error *error) {
+    *cli_query = (struct cli_query){.options = options};
+    selection_init(&cli_query->selection);
+    model_init(&cli_query->base, MODEL_VIEWER_BUDGET);
+    if (options->base && !load_file(&cli_query->base, options->base, error))
+        return false;
+    say_notices(&cli_query->base, 0, options->base);
+    return set_if_given(&cli_query->thread, options->thread, error) &&
+           set_if_given(&cli_query->focus, options->focus, error) &&
+           set_if_given(&cli_query->hide, options->hide, error);
+}
+
+void cli_query_free(struct cli_query *cli_query) {
+    pattern_clear(&cli_query->thread);
+    pattern_clear(&cli_query->focus);
+    pattern_clear(&cli_query->hide);
+    selection_free(&cli_query->selection);
+    model_free(&cli_query->base);
+}
+
+struct sample_filter cli_query_filter(const struct cli_query *cli_query) {
+    return (struct sample_filter){
+        .pid = cli_query->pid, .matching = cli_query->options->thread ? &cli_query->thread : NULL};
+}
+
+bool cli_query_choose(const struct cli_query *cli_query, const struct model *model,
+                      struct dataset *dataset, struct error *error) {
+    const struct options *options = cli_query->options;
+    if (!dataset_choose(dataset, model, options->type, options->sample_index, error))
+        return false;
+    if (coverage_of_dataset(dataset, cli_query->pid).cause == OMISSION_ATTACHED)
+        return fail(error,
+                    "the %s profile needs probes inside the program, and this one is watched from "
+                    "outside; choose cpu, wall, offcpu or threads, or preload libproftop.so",
+                    model_text(model, dataset->profile->name));
+    return !options->base || dataset_match(&(struct dataset){0}, &cli_query->base, dataset, error);
+}
+
+bool cli_query_answer(struct cli_query *cli_query, const struct dataset *dataset,
+                      struct error *error) {
+    const struct options *options = cli_query->options;
+    struct query query = {
+        .dataset = *dataset,
+        .filter = cli_query_filter(cli_query),
+        .focus = &cli_query->focus,
+        .hide = &cli_query->hide,
+        .grouping = options->grouping,
+        .hides_inlined = options->hides_inlined,
+        .normalizes = options->normalizes,
+    };
+    if (options->base && !dataset_match(&query.base, &cli_query->base, dataset, error))
+        return false;
+    selection_update(&cli_query->selection, &query);
+    struct omission omission = coverage_of_dataset(dataset, cli_query->pid);
+    if (omission.cause)
+        say("the %s profile is %s: %s", model_text(dataset->model, dataset->profile->name),
+            cli_query->selection.unfiltered_total ? "incomplete" : "empty, as it is not measured",
+            coverage_explain(omission).message);
+    return true;
+}
+
+bool cli_query_crop(const struct cli_query *cli_query, struct model *model, struct error *error) {
+    int64_t last_ms = cli_query->options->last_ms;
+    if (!last_ms)
+        return true;
+    if (!model_has_timeline(model))
+        return fail(error, "this file has no history; leave out --last");
+    history_crop(&model->history, (struct range){history_end(&model->history) - last_ms, RANGE_END},
+                 &model->catalog);
+    return true;
+}
