@@ -40,8 +40,8 @@ static struct process *watch(struct sampler *sampler, struct perf_events *events
     if (is_old && events->buffers.count)
         sample_threads(events, process);
     if (process->threads.count)
-        code_map_reach_through(&process->code, process->threads.items[0]->files.tid,
-                               process->threads.items[0]->files.tid);
+        code_map_use_thread(&process->code, process->threads.items[0]->files.tid,
+                            process->threads.items[0]->files.tid);
     code_updates_check_image(process);
     events->on_new_process(events->context, process);
     return process;

@@ -205,7 +205,7 @@ struct observation observe_thread(struct process *process, struct thread *thread
     struct marked_stack marked = thread_is_short_of_cpu(thread)
                                      ? stack_marks_find(&process->code, &stack.memory, call.sp)
                                      : (struct marked_stack){0};
-    code_map_reach_through(&process->code, thread->files.tid, stack.tid);
+    code_map_use_thread(&process->code, thread->files.tid, stack.tid);
     struct unwind_input input = {
         cpu_registers_in_call(call.arguments, call.number >= 0, call.sp, call.pc), &stack.memory,
         code_updates_epoch(process), .is_in_call = call.number >= 0};

@@ -24,10 +24,10 @@ static void begin_image(struct process *process, const char *name) {
     process->name = sampler_name(process->sampler, name);
     process->code.binaries = &process->sampler->binaries;
     process->code.own_pid = process->own_pid;
-    process->code.learn = code_updates_learn;
+    process->code.find_mappings = code_updates_learn;
     process->code.context = process;
-    clock_gettime(CLOCK_REALTIME, &process->code.began);
-    code_map_reach_through(&process->code, process->proc_pid, process->pid);
+    clock_gettime(CLOCK_REALTIME, &process->code.start_time);
+    code_map_use_thread(&process->code, process->proc_pid, process->pid);
 }
 
 struct process *process_add(struct sampler *sampler, pid_t pid, pid_t own_pid, const char *name) {

@@ -151,9 +151,8 @@ static void refresh_process(struct process *process) {
     struct thread *thread = any_living_thread(process);
     struct task_status status;
     if (thread) {
-        code_map_reach_through(&process->code, thread->files.tid,
-                               process->pid == process->proc_pid ? thread->files.tid
-                                                                 : process->pid);
+        code_map_use_thread(&process->code, thread->files.tid,
+                            process->pid == process->proc_pid ? thread->files.tid : process->pid);
         if (proc_read_status(&thread->files, &status) && status.rss)
             process->status = status;
         code_updates_check_image(process);

@@ -12,7 +12,7 @@
 #include "core/server/output.h"
 #include "core/server/surroundings.h"
 #include "core/server/waiting.h"
-#include "core/symbols/refiner.h"
+#include "core/symbols/debug_client.h"
 
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -32,7 +32,7 @@ struct collector {
     const struct collector_options *options;
     struct model model;
     struct sampler sampler;
-    struct refiner refiner;
+    struct debug_client debug_client;
     struct perf_events perf;
     struct viewers viewers;
     struct orders orders;
@@ -122,7 +122,8 @@ static void handle_wake(struct collector *collector, struct wake wake) {
 
 static void cut_tick(struct collector *collector) {
     struct sampler *sampler = &collector->sampler;
-    int64_t own_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) + refiner_cpu_time(&collector->refiner);
+    int64_t own_cpu =
+        clock_read(CLOCK_PROCESS_CPUTIME_ID) + debug_client_cpu_time(&collector->debug_client);
     callers_read(&collector->callers);
     callers_remember_families(&collector->callers);
     if (collector->options->attach)
@@ -189,7 +190,7 @@ static void say_farewells(struct collector *collector, const char *complaint) {
 
 static void write_output(struct collector *collector, bool is_final) {
     if (collector->output.path || collector->viewers.all.count || collector->orders.all.count)
-        refiner_finish(&collector->refiner, clock_now() + LAST_NAMES_PATIENCE);
+        debug_client_finish(&collector->debug_client, clock_now() + LAST_NAMES_PATIENCE);
     output_write(&collector->output, &collector->model, is_final);
 }
 
@@ -225,8 +226,8 @@ static void take_turn(struct collector *collector) {
     bool is_ticking = collector->has_had_process && !collector->has_cut_last_tick;
     int64_t deadline = MIN(is_ticking ? next_tick_time(collector) : collector->next_tick,
                            MIN(sampler->next_round, collector->next_drain));
-    int count =
-        waiting_sleep(deadline, collector->refiner.asked.count ? collector->refiner.fd : -1, wakes);
+    int count = waiting_sleep(
+        deadline, collector->debug_client.asked.count ? collector->debug_client.fd : -1, wakes);
     sampler->now = clock_now();
     for (int i = 0; i < count; i++)
         handle_wake(collector, wakes[i]);
@@ -240,13 +241,13 @@ static void take_turn(struct collector *collector) {
     else if (sampler->now >= sampler->next_round)
         looks_round(sampler);
 
-    refiner_work(&collector->refiner, collector->viewers.all.count ||
-                                          collector->output.is_recording ||
-                                          orders_want_names(&collector->orders));
+    debug_client_work(&collector->debug_client, collector->viewers.all.count ||
+                                                    collector->output.is_recording ||
+                                                    orders_want_names(&collector->orders));
     /* Before the first process has joined there is nothing to say of the host. */
     if (collector->has_had_process)
-        viewers_write(&collector->viewers, refiner_is_idle(&collector->refiner));
-    orders_work(&collector->orders, refiner_is_idle(&collector->refiner));
+        viewers_write(&collector->viewers, debug_client_is_idle(&collector->debug_client));
+    orders_work(&collector->orders, debug_client_is_idle(&collector->debug_client));
 }
 
 static void wake_on_buffer(int fd) {
@@ -258,7 +259,7 @@ static bool start(struct collector *collector) {
     struct error error;
     model_init(&collector->model, options->history_bytes);
     sampler_init(&collector->sampler, &collector->model);
-    refiner_init(&collector->refiner, &collector->sampler.binaries);
+    debug_client_init(&collector->debug_client, &collector->sampler.binaries);
     collector->model.host.has_probes = options->socket;
     collector->viewers = (struct viewers){.model = &collector->model, .changes = REQUESTS_NONE};
     collector->orders.sampler = &collector->sampler;
@@ -308,7 +309,7 @@ static void finish(struct collector *collector) {
         write_output(collector, true);
     orders_finish(&collector->orders);
     say_farewells(collector, collector->output.failure.message);
-    refiner_stop(&collector->refiner);
+    debug_client_stop(&collector->debug_client);
     viewers_finish(&collector->viewers, clock_now() + LAST_WORDS_PATIENCE);
 }
 

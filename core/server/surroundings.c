@@ -3,7 +3,7 @@
 #include "core/base/memory.h"
 #include "core/collect/call_trial.h"
 #include "core/collect/proc_files.h"
-#include "core/symbols/elf_file.h"
+#include "core/elf/elf_file.h"
 
 #include <sched.h>
 #include <sys/resource.h>

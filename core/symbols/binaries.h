@@ -1,11 +1,11 @@
 /* The files of code that processes run, shared among them, and what is known of each address. */
 #pragma once
 
+#include "core/cfi/rule_finder.h"
+#include "core/elf/debug_file.h"
+#include "core/elf/symbol_table.h"
 #include "core/model/model.h"
-#include "core/symbols/debug_file.h"
 #include "core/symbols/debug_worker.h"
-#include "core/symbols/symbol_table.h"
-#include "core/unwind/rule_finder.h"
 
 #include <sys/stat.h>
 

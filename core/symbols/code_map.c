@@ -9,7 +9,7 @@
 
 enum { MAX_MAPPINGS = 8192, MAX_LIST_BYTES = 32 << 20 };
 
-void code_map_reach_through(struct code_map *map, pid_t tid, pid_t memory_tid) {
+void code_map_use_thread(struct code_map *map, pid_t tid, pid_t memory_tid) {
     if (map->tid != tid)
         snprintf(map->root, sizeof map->root, "/proc/%d/root", tid);
     map->tid = tid;
@@ -145,8 +145,9 @@ static struct mapping *search(struct code_map *map, uint64_t address, uint32_t e
 
 struct mapping *code_map_search(struct code_map *map, uint64_t address, uint32_t epoch) {
     struct mapping *found = search(map, address, epoch);
-    for (int tries = 0;
-         !found && tries < 2 && map->learn && map->learn(map->context, address, epoch); tries++)
+    for (int tries = 0; !found && tries < 2 && map->find_mappings &&
+                        map->find_mappings(map->context, address, epoch);
+         tries++)
         found = search(map, address, epoch);
     return found;
 }

@@ -24,7 +24,8 @@ struct code_map {
     pid_t tid;        /* That thread as /proc numbers it, */
     pid_t memory_tid; /* and as system calls do. */
     pid_t own_pid;
-    struct timespec began; /* A file changed after this is not the one that the process loaded. */
+    struct timespec
+        start_time; /* A file changed after this is not the one that the process loaded. */
     ARRAY(struct mapping) mappings;
     size_t last_hit;
     struct jit_names jit;
@@ -32,11 +33,11 @@ struct code_map {
     ARRAY(frame_id) tail_frames;
     /* Called when an address is unknown, to add mappings. Returns whether it is worth looking
      * again. */
-    bool (*learn)(void *context, uint64_t address, uint32_t epoch);
+    bool (*find_mappings)(void *context, uint64_t address, uint32_t epoch);
     void *context;
 };
 
-void code_map_reach_through(struct code_map *map, pid_t tid, pid_t memory_tid);
+void code_map_use_thread(struct code_map *map, pid_t tid, pid_t memory_tid);
 /* Replaces whatever it overlaps in its epoch. The path is copied. */
 void code_map_add(struct code_map *map, const struct mapping *mapping);
 /* Reads /proc's list as that of `epoch`. Returns false where it cannot be read. `keeps_files` is

@@ -1,11 +1,11 @@
 #include "core/symbols/debug_worker.h"
 
 #include "core/base/file.h"
+#include "core/elf/debug_file.h"
+#include "core/elf/demangle.h"
+#include "core/elf/dwarf_lines.h"
+#include "core/elf/symbol_table.h"
 #include "core/model/frames.h"
-#include "core/symbols/debug_file.h"
-#include "core/symbols/demangle.h"
-#include "core/symbols/dwarf_lines.h"
-#include "core/symbols/symbol_table.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -120,7 +120,7 @@ static bool may_be_the_file(const struct code_map *map, const struct mapping *ma
     if (mapping->build_id[0])
         return true;
     return fstat(fd, &status) == 0 && (mapping->inode ? status.st_ino == mapping->inode
-                                                      : is_older(status.st_ctim, map->began));
+                                                      : is_older(status.st_ctim, map->start_time));
 }
 
 static struct binary *open_by_paths(struct code_map *map, const struct mapping *mapping,

@@ -13,10 +13,10 @@ struct callee call_site_callee(struct binary *binary, uint64_t bias, uint64_t pc
 /* Most words are no address of code, and must not each have the process's maps read again. */
 static const struct mapping *known_mapping(struct code_map *code, uint64_t address,
                                            uint32_t epoch) {
-    __typeof__(code->learn) learn = code->learn;
-    code->learn = NULL;
+    __typeof__(code->find_mappings) find_mappings = code->find_mappings;
+    code->find_mappings = NULL;
     const struct mapping *mapping = code_map_find(code, address, epoch);
-    code->learn = learn;
+    code->find_mappings = find_mappings;
     return mapping;
 }
 

@@ -18,7 +18,7 @@ __attribute__((noinline)) static double time_unwinding(void) {
     struct ring_stack saved = {0};
     model_init(&model, 0);
     binaries_init(&binaries, &model);
-    code_map_reach_through(&code, getpid(), getpid());
+    code_map_use_thread(&code, getpid(), getpid());
     code_map_read(&code, 0, false);
 
     cpu_save_registers(&saved);

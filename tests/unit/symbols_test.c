@@ -1,8 +1,8 @@
 #include "tests/unit/fixture.h"
 
 #include "core/base/file.h"
+#include "core/elf/demangle.h"
 #include "core/symbols/code_map.h"
-#include "core/symbols/demangle.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -72,7 +72,7 @@ TEST(variable_is_looked_for_once_however_many_locks_it_holds) {
     struct binaries binaries;
     binaries_init(&binaries, &host->model);
     struct code_map code = {.binaries = &binaries};
-    code_map_reach_through(&code, getpid(), getpid());
+    code_map_use_thread(&code, getpid(), getpid());
     assert_true(code_map_read(&code, 0, false));
     struct elf_file *file = &code_map_find(&code, (uintptr_t)fixture_empty, 0)->binary->file;
     assert_true(code_map_name_variable(&code, (uintptr_t)stripes, &host->written));

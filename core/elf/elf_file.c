@@ -1,4 +1,4 @@
-#include "core/symbols/elf_file.h"
+#include "core/elf/elf_file.h"
 
 #include "core/base/numbers.h"
 

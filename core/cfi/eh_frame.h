@@ -3,7 +3,7 @@
  * be repeated on real stacks some fifty times faster. */
 #pragma once
 
-#include "core/unwind/rule_finder.h"
+#include "core/cfi/rule_finder.h"
 
 /* Where a table that we built ourselves appears to libunwind. */
 #define EH_OWN_TABLE (UINT64_C(1) << 46)

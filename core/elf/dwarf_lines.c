@@ -1,4 +1,4 @@
-#include "core/symbols/dwarf_lines.h"
+#include "core/elf/dwarf_lines.h"
 
 #include <dwarf.h>
 

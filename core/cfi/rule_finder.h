@@ -2,8 +2,8 @@
  * libdw. Both are slow, so callers keep what they get. Addresses are the file's own. */
 #pragma once
 
-#include "core/symbols/elf_file.h"
-#include "core/unwind/rule.h"
+#include "core/cfi/rule.h"
+#include "core/elf/elf_file.h"
 
 #include <elfutils/libdw.h>
 

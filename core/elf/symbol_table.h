@@ -4,7 +4,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/map.h"
-#include "core/symbols/elf_file.h"
+#include "core/elf/elf_file.h"
 
 struct symbol {
     uint64_t address;

@@ -1,4 +1,4 @@
-#include "core/symbols/debug_file.h"
+#include "core/elf/debug_file.h"
 
 #include "core/base/file.h"
 #include "core/base/text.h"

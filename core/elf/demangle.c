@@ -1,4 +1,4 @@
-#include "core/symbols/demangle.h"
+#include "core/elf/demangle.h"
 
 #include "core/model/names.h"
 

@@ -1,7 +1,7 @@
-#include "core/unwind/rule_finder.h"
+#include "core/cfi/rule_finder.h"
 
-#include "core/unwind/debug_frame.h"
-#include "core/unwind/eh_frame.h"
+#include "core/cfi/debug_frame.h"
+#include "core/cfi/eh_frame.h"
 
 /* Opening DWARF unpacks all of it, which for more than this would hold up sampling. */
 enum { MAX_PACKED_DEBUG_BYTES = 16 << 20, ENTRY_CODE_BYTES = 128 };

@@ -1,7 +1,7 @@
 /* Finds the separate file that holds a binary's debug information. */
 #pragma once
 
-#include "core/symbols/elf_file.h"
+#include "core/elf/elf_file.h"
 
 struct debug_file {
     int fd;         /* -1 for none. */

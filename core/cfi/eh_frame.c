@@ -1,4 +1,4 @@
-#include "core/unwind/eh_frame.h"
+#include "core/cfi/eh_frame.h"
 
 #include <libunwind.h>
 

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-struct refiner {
+struct debug_client {
     struct binaries *binaries;
     pid_t worker;
     int fd; /* To poll; -1 while there is no worker. */
@@ -15,12 +15,12 @@ struct refiner {
     int64_t last_used, cpu_of_ended;
 };
 
-void refiner_init(struct refiner *refiner, struct binaries *binaries);
+void debug_client_init(struct debug_client *client, struct binaries *binaries);
 /* Takes in answers and, if `is_wanted`, asks more. Never blocks. */
-void refiner_work(struct refiner *refiner, bool is_wanted);
-bool refiner_is_idle(const struct refiner *refiner);
+void debug_client_work(struct debug_client *client, bool is_wanted);
+bool debug_client_is_idle(const struct debug_client *client);
 /* Works until all is answered, or until the deadline. */
-void refiner_finish(struct refiner *refiner, int64_t deadline);
-void refiner_stop(struct refiner *refiner);
+void debug_client_finish(struct debug_client *client, int64_t deadline);
+void debug_client_stop(struct debug_client *client);
 /* The CPU time of all its workers so far. */
-int64_t refiner_cpu_time(const struct refiner *refiner);
+int64_t debug_client_cpu_time(const struct debug_client *client);

@@ -1,7 +1,7 @@
 /* Rules from .debug_frame, which code built without unwind tables, and Go's, has instead. */
 #pragma once
 
-#include "core/unwind/rule.h"
+#include "core/cfi/rule.h"
 
 #include <elfutils/libdw.h>
 

@@ -1,4 +1,4 @@
-#include "core/unwind/x86_64.h"
+#include "core/cpu/cpu.h"
 
 #include <elf.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "core/symbols/symbol_table.h"
+#include "core/elf/symbol_table.h"
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/symbols/demangle.h"
-#include "core/unwind/x86_64.h"
+#include "core/cpu/cpu.h"
+#include "core/elf/demangle.h"
 
 struct raw_table {
     const uint8_t *symbols;

@@ -1,7 +1,7 @@
 /* How to get from one frame's registers to its caller's, in a form that is quick to apply. */
 #pragma once
 
-#include "core/unwind/x86_64.h"
+#include "core/cpu/cpu.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "core/unwind/debug_frame.h"
+#include "core/cfi/debug_frame.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
