@@ -57,10 +57,10 @@ static void plan_stretch(struct capture *capture) {
         say("%s already has that socket, so the profile holds it too; --socket picks another",
             host_name(capture));
     if (has_joined || (duration && !source->has_command)) {
-        window_open(&capture->window, source, duration);
+        capture_window_open(&capture->window, source, duration);
         return;
     }
-    window_open_at_start(&capture->window, duration);
+    capture_window_open_at_start(&capture->window, duration);
     if (source->has_command)
         return;
     if (!source->is_attached)
@@ -105,22 +105,22 @@ static void show_progress(const struct capture *capture) {
 
 bool capture_step(struct capture *capture) {
     struct source *source = &capture->source;
-    struct window *window = &capture->window;
+    struct capture_window *window = &capture->window;
     if (source->has_command && !source->command_is_running)
         capture->close_at = MIN(capture->close_at, clock_now() + FAREWELL_MS * MILLISECOND);
     if (clock_now() >= capture->close_at) {
         capture->close_at = INT64_MAX;
-        window_close(window, source);
+        capture_window_close(window, source);
     }
-    window_advance(window, source);
+    capture_window_advance(window, source);
     if (window->phase == WINDOW_CLOSED)
         return false;
     unsigned changes = source->changes;
     source_wait(source, &capture->interrupts, 1, MIN(window->deadline, capture->close_at));
     if (interrupts_handle(capture->interrupts, source))
-        window_close(window, source);
-    if (source->refills != capture->refills) {
-        capture->refills = source->refills;
+        capture_window_close(window, source);
+    if (source->history_reloads != capture->history_reloads) {
+        capture->history_reloads = source->history_reloads;
         crop(capture);
     }
     if (source->changes != changes)
@@ -137,7 +137,7 @@ bool capture_finish(struct capture *capture, struct error *error) {
         child_unblock_signals();
     /* A daemon that the command left behind keeps the collector from saying that it has ended. */
     if (source->state == SOURCE_LIVE && !source_is_silent(source))
-        source_judge_run(source);
+        source_note_whole_run(source);
     crop(capture);
     say_notices(source->model, 0, NULL);
     if (source->state == SOURCE_ENDED && !source->model->end_reason)
@@ -148,7 +148,7 @@ bool capture_finish(struct capture *capture, struct error *error) {
         say("%s has ended", host_name(capture));
     else if (source_is_silent(source))
         say("the collector has said nothing for %d s; this is what came before",
-            LINK_PATIENCE_SECONDS);
+            CONNECTION_TIMEOUT_SECONDS);
     return cli_query_crop(&capture->cli_query, source->model, error);
 }
 

@@ -3,15 +3,15 @@
 #pragma once
 
 #include "tui/commands/cli_query.h"
-#include "tui/source/window.h"
+#include "tui/source/capture_window.h"
 
 struct capture {
     const struct options *options;
     struct cli_query cli_query;
     struct source source;
-    struct window window;
+    struct capture_window window;
     int interrupts;
-    unsigned refills;
+    unsigned history_reloads;
     int64_t close_at; /* When to stop following, by clock_now, if -d has not by then. */
     bool is_snapshot; /* Of threads, which need no profile and no history. */
 };

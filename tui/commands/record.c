@@ -23,7 +23,7 @@ struct recorder {
 static void push_tick(void *context, struct slice *slice) {
     struct recorder *recorder = context;
     array_each (output, &recorder->outputs)
-        if (output->state == GROWING && window_admits(&recorder->capture.window, slice))
+        if (output->state == GROWING && capture_window_admits(&recorder->capture.window, slice))
             recording_push(&output->recording, slice);
 }
 
@@ -60,13 +60,13 @@ static void grow(struct output *output, bool starts_afresh) {
 
 static void follow(struct recorder *recorder) {
     const struct source *source = &recorder->capture.source;
-    unsigned changes = source->changes, refills = source->refills;
+    unsigned changes = source->changes, history_reloads = source->history_reloads;
     while (capture_step(&recorder->capture)) {
         array_each (output, &recorder->outputs)
             if (output->state == GROWING && source->changes != changes)
-                grow(output, source->refills != refills);
+                grow(output, source->history_reloads != history_reloads);
         changes = source->changes;
-        refills = source->refills;
+        history_reloads = source->history_reloads;
     }
 }
 

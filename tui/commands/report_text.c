@@ -1,8 +1,8 @@
 #include "core/analysis/margins.h"
 #include "core/analysis/scaling.h"
+#include "core/analysis/source_text.h"
 #include "core/base/units.h"
 #include "tui/commands/report.h"
-#include "tui/screen/views/source_text.h"
 
 #include <stdio.h>
 

@@ -3,14 +3,15 @@
 #include "tui/commands/commands.h"
 #include "tui/commands/say.h"
 #include "tui/screen/screen.h"
+#include "tui/screen/terminal.h"
 
 /* A path is opened first, since what is wrong with it is the more useful thing to hear. Nothing is
  * launched or attached to until there is a terminal to show it on. */
 static bool open_source(struct source *source, const struct source_request *request,
                         struct error *error) {
     if (request->kind != SOURCE_PATH)
-        return screen_check_terminal(error) && source_open(source, request, error);
-    return source_open(source, request, error) && screen_check_terminal(error);
+        return terminal_check(error) && source_open(source, request, error);
+    return source_open(source, request, error) && terminal_check(error);
 }
 
 static bool show(const struct options *options, struct source_request request,
@@ -41,7 +42,7 @@ static bool pick_and_show(const struct options *options, const struct model *bas
     struct candidate chosen = {0};
     if (request.kind != SOURCE_PATH || request.path)
         return show(options, request, base, error);
-    if (!screen_check_terminal(error) || !screen_pick(&chosen, error))
+    if (!terminal_check(error) || !screen_pick(&chosen, error))
         return false;
     request.kind = chosen.socket[0] ? SOURCE_PATH : SOURCE_PROCESS;
     request.path = chosen.socket;

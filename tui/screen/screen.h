@@ -14,8 +14,6 @@ struct screen_start {
     bool hides_inlined, normalizes;
 };
 
-/* Fails, with what to do instead, where there is no terminal that the screens can use. */
-bool screen_check_terminal(struct error *error);
 /* Returns when the user quits. */
 bool screen_run(struct source *source, const struct screen_start *start, struct error *error);
 /* Lets the user choose. Leaves `chosen->pid` at 0 where they quit instead. */

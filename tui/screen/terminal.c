@@ -2,7 +2,6 @@
 
 #include "core/base/buffer.h"
 #include "core/base/file.h"
-#include "tui/screen/screen.h"
 #include "tui/screen/widgets/palette.h"
 
 #include <curses.h>
@@ -117,7 +116,7 @@ static void close_keyboard(FILE *keyboard) {
         fclose(keyboard);
 }
 
-bool screen_check_terminal(struct error *error) {
+bool terminal_check(struct error *error) {
     static const char instead[] = "use 'proftop report' or 'proftop record' instead";
     FILE *keyboard = open_keyboard();
     bool has_terminal = keyboard && isatty(STDOUT_FILENO);
@@ -136,7 +135,7 @@ bool screen_check_terminal(struct error *error) {
 
 bool terminal_open(struct error *error) {
     static bool has_exit_hook;
-    if (!screen_check_terminal(error))
+    if (!terminal_check(error))
         return false;
     setlocale(LC_CTYPE, "");
     /* Exported by some shells, these would freeze the size. */

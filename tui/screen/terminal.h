@@ -7,6 +7,8 @@
 #include <poll.h>
 #include <stddef.h>
 
+/* Fails, with what to do instead, where there is no terminal that the screens can use. */
+bool terminal_check(struct error *error);
 bool terminal_open(struct error *error);
 /* Where a signal asked the program to end, it ends here, by that signal. */
 void terminal_close(void);

@@ -3,7 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "tui/serve/routes.h"
-#include "tui/source/window.h"
+#include "tui/source/capture_window.h"
 
 #include <microhttpd.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ struct exchange {
     struct MHD_Connection *connection;
     struct request request;
     struct order order;
-    struct window window;
+    struct capture_window window;
     struct reply reply; /* Ready once it has a status. */
 };
 
@@ -53,10 +53,10 @@ static void put_to_sleep(struct server *server, struct exchange *exchange) {
         return;
     }
     if (exchange->order.length_ms) {
-        window_open(&exchange->window, server->source, exchange->order.length_ms);
+        capture_window_open(&exchange->window, server->source, exchange->order.length_ms);
     } else {
-        window_open_at_start(&exchange->window, 0);
-        window_close(&exchange->window, server->source);
+        capture_window_open_at_start(&exchange->window, 0);
+        capture_window_close(&exchange->window, server->source);
     }
     array_push(&server->waiting, exchange);
     MHD_suspend_connection(exchange->connection);
@@ -180,8 +180,8 @@ static int64_t answer_ready(struct server *server) {
     model->history.held_from = RANGE_END;
     for (size_t i = server->waiting.count; i--;) {
         struct exchange *exchange = server->waiting.items[i];
-        struct window *window = &exchange->window;
-        window_advance(window, server->source);
+        struct capture_window *window = &exchange->window;
+        capture_window_advance(window, server->source);
         if (window->phase == WINDOW_CLOSED) {
             routes_fulfil(server->source, &exchange->order, window->range, &exchange->reply);
             wake(server, i);
@@ -206,7 +206,7 @@ int64_t server_work(struct server *server) {
 
 void server_cut_short(struct server *server) {
     array_each (exchange, &server->waiting)
-        window_close(&(*exchange)->window, server->source);
+        capture_window_close(&(*exchange)->window, server->source);
     while (answer_ready(server), server->waiting.count)
         source_wait(server->source, NULL, 0, INT64_MAX);
 }

@@ -1,7 +1,7 @@
 #include "tui/source/attach.h"
 
 #include "tui/source/child.h"
-#include "tui/source/pieces.h"
+#include "tui/source/install_paths.h"
 #include "tui/source/processes.h"
 
 #include <errno.h>
@@ -47,26 +47,26 @@ static int connect_as_seen_by(pid_t pid, const char *path) {
     return fd >= 0 || path[0] != '/' ? fd : sockets_connect(path);
 }
 
-/* The sure way: the collector that maps the same ring. */
+/* Finds the collector that maps the same ring. */
 static int find_by_ring(unsigned long ring, struct buffer *scratch) {
     process_list all = {0};
     processes_list(&all);
     int fd = -1;
-    array_each (facts, &all)
-        if (fd < 0 && processes_is_collector(facts) && maps_ring(facts->pid, ring, scratch))
-            fd = connect_as_seen_by(facts->pid, processes_collector_socket(facts->pid, scratch));
+    array_each (info, &all)
+        if (fd < 0 && processes_is_collector(info) && maps_ring(info->pid, ring, scratch))
+            fd = connect_as_seen_by(info->pid, processes_collector_socket(info->pid, scratch));
     array_free(&all);
     return fd;
 }
 
-static int connect_to_default(const struct process_facts *facts, struct buffer *scratch) {
+static int connect_to_default(const struct process_info *info, struct buffer *scratch) {
     int fd = -1;
     for (size_t choice = 0; choice < SOCKET_FOLDERS && fd < 0; choice++) {
         struct path_text folder;
-        if (!sockets_folder(choice, facts->user, &folder))
+        if (!sockets_folder(choice, info->user, &folder))
             continue;
         scratch->count = 0;
-        buffer_format(scratch, "%s/%d.sock", folder.text, facts->pid);
+        buffer_format(scratch, "%s/%d.sock", folder.text, info->pid);
         fd = sockets_connect(scratch->items);
     }
     return fd;
@@ -75,16 +75,16 @@ static int connect_to_default(const struct process_facts *facts, struct buffer *
 /* For a collector whose maps we may not read, or that has yet to map the ring. */
 static int find_by_name(pid_t pid, struct buffer *scratch) {
     int fd = connect_as_seen_by(pid, processes_variable(pid, "PROFTOP_SOCKET", scratch));
-    struct process_facts facts = {.parent = pid};
-    for (int i = 0; fd < 0 && i < MAX_ANCESTORS && processes_inspect(facts.parent, &facts); i++)
-        fd = connect_to_default(&facts, scratch);
+    struct process_info info = {.parent = pid};
+    for (int i = 0; fd < 0 && i < MAX_ANCESTORS && processes_inspect(info.parent, &info); i++)
+        fd = connect_to_default(&info, scratch);
     return fd;
 }
 
 int attach_find_collector(pid_t pid) {
-    struct process_facts facts;
+    struct process_info info;
     /* A collector maps rings too, but they are those of other processes. */
-    if (processes_inspect(pid, &facts) && processes_is_collector(&facts))
+    if (processes_inspect(pid, &info) && processes_is_collector(&info))
         return -1;
     struct buffer scratch = {0};
     processes_read(pid, "maps", &scratch);
@@ -131,7 +131,7 @@ static _Noreturn void become_collector(const char *program, int fd, pid_t pid,
 int attach_start_collector(pid_t pid, const struct source_settings *settings, struct error *error) {
     struct path_text program;
     int ends[2] = {-1, -1};
-    if (!pieces_find_collector(&program, error))
+    if (!install_find_collector(&program, error))
         return -1;
     pid_t collector = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     if (collector == 0)

@@ -82,9 +82,9 @@ static void add_sockets(candidates *list, const process_list *all) {
         if (sockets_folder(choice, geteuid(), &folder))
             add_folder(list, folder.text);
     struct buffer scratch = {0};
-    array_each (facts, all)
-        if (facts->user == geteuid() && processes_is_collector(facts))
-            add_socket(list, processes_collector_socket(facts->pid, &scratch));
+    array_each (info, all)
+        if (info->user == geteuid() && processes_is_collector(info))
+            add_socket(list, processes_collector_socket(info->pid, &scratch));
     array_free(&scratch);
 }
 
@@ -94,21 +94,20 @@ static int compare_candidates(const void *left, const void *right) {
                ?: ORDER(b->rss_bytes, a->rss_bytes) ?: ORDER(a->pid, b->pid);
 }
 
-/* Leaves out our own kind, and kernel threads and zombies, which have no memory. */
-static bool is_worth_attaching(const struct process_facts *facts) {
-    return facts->user == geteuid() && facts->rss_pages &&
-           !text_starts_with(facts->name, "proftop");
+/* Leaves out proftop itself, and kernel threads and zombies, which have no memory. */
+static bool is_worth_attaching(const struct process_info *info) {
+    return info->user == geteuid() && info->rss_pages && !text_starts_with(info->name, "proftop");
 }
 
 static void measure(struct candidate *candidate, const struct map *ticks_before, int64_t since) {
-    struct process_facts facts;
+    struct process_info info;
     uint64_t before = map_get(ticks_before, (uint64_t)candidate->pid);
-    if (!processes_inspect(candidate->pid, &facts))
+    if (!processes_inspect(candidate->pid, &info))
         return;
-    candidate->rss_bytes = facts.rss_pages * (size_t)sysconf(_SC_PAGESIZE);
-    if (before && facts.cpu_ticks >= before)
+    candidate->rss_bytes = info.rss_pages * (size_t)sysconf(_SC_PAGESIZE);
+    if (before && info.cpu_ticks >= before)
         candidate->cpu_percent =
-            percent((int64_t)(facts.cpu_ticks + 1 - before) * SECOND / sysconf(_SC_CLK_TCK),
+            percent((int64_t)(info.cpu_ticks + 1 - before) * SECOND / sysconf(_SC_CLK_TCK),
                     clock_now() - since);
 }
 
@@ -120,11 +119,11 @@ void candidates_list(candidates *list) {
     list->count = 0;
     add_sockets(list, &all);
     size_t socket_count = list->count;
-    array_each (facts, &all) {
-        map_set(&ticks_before, (uint64_t)facts->pid, facts->cpu_ticks + 1);
-        if (is_worth_attaching(facts) && !is_listed(list, facts->pid)) {
-            array_push(list, (struct candidate){.pid = facts->pid});
-            describe(&array_last(list), facts->name);
+    array_each (info, &all) {
+        map_set(&ticks_before, (uint64_t)info->pid, info->cpu_ticks + 1);
+        if (is_worth_attaching(info) && !is_listed(list, info->pid)) {
+            array_push(list, (struct candidate){.pid = info->pid});
+            describe(&array_last(list), info->name);
         }
     }
     poll(NULL, 0, clock_timeout_ms(since + WATCH_MS * MILLISECOND));

@@ -24,7 +24,7 @@ void child_unblock_signals(void) {
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* A terminal rather than a pipe, so that the command flushes each line. Returns its far end. */
+/* A terminal rather than a pipe, so that the command flushes each line. Returns the slave. */
 static int open_terminal(struct child *child) {
     child->terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
     if (child->terminal < 0 || unlockpt(child->terminal) != 0)
@@ -35,8 +35,9 @@ static int open_terminal(struct child *child) {
     return open(ptsname(child->terminal), O_RDWR | O_NOCTTY | O_CLOEXEC);
 }
 
-/* The terminal must not control the session, or a hang-up would kill a command that closes it, and
- * all that a command leaves running. So it is not the input either, which bash would claim. */
+/* It must not become the controlling terminal, or its hang-up would kill a command that closes it,
+ * and whatever the command leaves running. Bash takes a terminal on stdin as one, so stdin is a
+ * pipe. */
 static void adopt_terminal(int terminal, int input) {
     setsid();
     if (isatty(STDIN_FILENO))

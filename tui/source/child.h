@@ -13,7 +13,7 @@ struct child {
     int exit_fd;  /* Readable once it has ended; -1 on kernels before 5.3. */
     int terminal; /* Our end; -1 for none. */
     int input;    /* Held open, so that a captured command waits for input rather than ends. */
-    int gate;     /* Holds it before its exec, and brings back why that failed. */
+    int gate;     /* A socket: the child waits on it before exec, and sends errno if that fails. */
 };
 
 #define CHILD_NONE ((struct child){.exit_fd = -1, .terminal = -1, .input = -1, .gate = -1})
@@ -25,10 +25,10 @@ bool child_fork(struct child *child, char *const *command, bool captures_output,
 bool child_release(struct child *child, const char *name, struct error *error);
 /* Ends a child that is still held. */
 void child_cancel(struct child *child);
-/* Takes in its output and its end, without blocking. Returns whether there was news. */
+/* Takes in its output and its end, without blocking. Returns whether anything changed. */
 bool child_update(struct child *child, struct buffer *output);
 /* Closes its terminal and input, if they are ours. */
 void child_close(struct child *child);
 
-/* Undoes the holding back of signals. Any forked process needs it, since exec keeps the mask. */
+/* Clears the signal mask. Every forked process needs that, since exec keeps the mask. */
 void child_unblock_signals(void);

@@ -81,7 +81,7 @@ static bool is_go(int fd, const Elf64_Ehdr *header) {
     return false;
 }
 
-static bool is_sealed(int fd) {
+static bool refuses_preload(int fd) {
     Elf64_Ehdr header;
     if (!read_at(fd, &header, sizeof header, 0) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return false;
@@ -106,12 +106,12 @@ enum executable_kind executable_classify(const char *command) {
     for (int depth = 0; depth <= MAX_INTERPRETERS && search(command, path); depth++) {
         int fd = open(path, O_RDONLY | O_CLOEXEC);
         command = fd >= 0 ? read_interpreter(fd, line) : NULL;
-        bool sealed = fd >= 0 && is_sealed(fd);
+        bool is_attach_only = fd >= 0 && refuses_preload(fd);
         if (fd >= 0)
             close(fd);
         if (!command)
             return gains_privileges(path) ? EXECUTABLE_PRIVILEGED
-                   : sealed               ? EXECUTABLE_SEALED
+                   : is_attach_only       ? EXECUTABLE_ATTACH_ONLY
                                           : EXECUTABLE_PRELOADABLE;
     }
     return EXECUTABLE_PRELOADABLE;

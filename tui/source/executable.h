@@ -2,9 +2,9 @@
 #pragma once
 
 enum executable_kind {
-    EXECUTABLE_PRELOADABLE, /* Also whatever cannot be told: running it will show. */
-    EXECUTABLE_SEALED,      /* Static, Go, or not for this loader: watch it from outside. */
-    EXECUTABLE_PRIVILEGED,  /* It gains privileges, which shuts out both ways. */
+    EXECUTABLE_PRELOADABLE, /* Also where it is not known. */
+    EXECUTABLE_ATTACH_ONLY, /* Static, Go, or not for this loader: watch it from outside. */
+    EXECUTABLE_PRIVILEGED,  /* It gains privileges: neither preloading nor attaching works. */
 };
 
 /* Looks along PATH as execvp does, and through a script to its interpreter. */

@@ -3,8 +3,9 @@
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "tui/source/pieces.h"
+#include "tui/source/install_paths.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 /* The loader may be slow to get to the library in a large program on a cold disk. */
@@ -15,7 +16,7 @@ struct plan {
     struct path_text library, folder;
 };
 
-/* Under a watched program, the PROFTOP_SOCKET and PROFTOP_OUTPUT that we inherit are its own. */
+/* Under a watched program, the inherited PROFTOP_SOCKET and PROFTOP_OUTPUT belong to it. */
 static bool has_watched_ancestor(void) {
     return getenv("PROFTOP_JOIN");
 }
@@ -61,8 +62,8 @@ static bool make_plan(struct plan *plan, const struct source_settings *settings,
     plan->settings = *settings;
     if (!settings->socket && inherited && *inherited && !has_watched_ancestor())
         plan->settings.socket = inherited;
-    return pieces_find_library(&plan->library, error) &&
-           pieces_find_collector(&(struct path_text){""}, error) &&
+    return install_find_library(&plan->library, error) &&
+           install_find_collector(&(struct path_text){""}, error) &&
            (plan->settings.socket ? sockets_check_place(plan->settings.socket, error)
                                   : sockets_claim_folder(&plan->folder, error));
 }
@@ -78,34 +79,34 @@ static int await_socket(struct child *child, const char *socket, struct buffer *
     }
 }
 
-static void explain_silence(const struct child *child, const char *name, struct buffer *output,
-                            struct error *error) {
-    const char *words = buffer_text(output);
+static void report_no_connection(const struct child *child, const char *name, struct buffer *output,
+                                 struct error *error) {
+    const char *text = buffer_text(output);
     if (child->is_running)
         error_set(error, "%s did not load the library within %d s; watch it with -p instead", name,
                   START_SECONDS);
-    else if (*words)
+    else if (*text)
         error_set(error, "%s ended with status %d before it could be watched: %.*s", name,
-                  child->status, (int)strcspn(words, "\r\n"), words);
+                  child->status, (int)strcspn(text, "\r\n"), text);
     else
         error_set(error,
                   "%s ended with status %d before it could be watched; check that it runs alone",
                   name, child->status);
 }
 
-int launch_preloaded(struct child *child, const struct source_request *request,
-                     struct buffer *output, struct error *error) {
+int launch_preloaded(struct child *child, char *const *command, bool captures_output,
+                     const struct source_settings *settings, struct buffer *output,
+                     struct error *error) {
     struct plan plan;
-    if (!make_plan(&plan, &request->settings, error) ||
-        !child_fork(child, request->command, request->captures_output, prepare_environment, &plan,
-                    error) ||
-        !child_release(child, request->command[0], error))
+    if (!make_plan(&plan, settings, error) ||
+        !child_fork(child, command, captures_output, prepare_environment, &plan, error) ||
+        !child_release(child, command[0], error))
         return -1;
     struct buffer socket = {0};
     name_socket(&plan, child->pid, &socket);
     int fd = await_socket(child, socket.items, output);
     if (fd < 0)
-        explain_silence(child, request->command[0], output, error);
+        report_no_connection(child, command[0], output, error);
     array_free(&socket);
     return fd;
 }

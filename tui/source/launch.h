@@ -2,8 +2,9 @@
 #pragma once
 
 #include "tui/source/child.h"
-#include "tui/source/source.h"
+#include "tui/source/settings.h"
 
 /* Returns a connection to the command's collector, or -1. */
-int launch_preloaded(struct child *child, const struct source_request *request,
-                     struct buffer *output, struct error *error);
+int launch_preloaded(struct child *child, char *const *command, bool captures_output,
+                     const struct source_settings *settings, struct buffer *output,
+                     struct error *error);

@@ -20,7 +20,7 @@ bool processes_read(pid_t pid, const char *name, struct buffer *contents) {
     return false;
 }
 
-static bool parse_stat(const char *line, struct process_facts *facts) {
+static bool parse_stat(const char *line, struct process_info *info) {
     const char *name = strchr(line, '('), *end = strrchr(line, ')');
     uint64_t user_ticks, system_ticks;
     char state;
@@ -28,22 +28,22 @@ static bool parse_stat(const char *line, struct process_facts *facts) {
         sscanf(end,
                ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64
                " %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
-               &state, &facts->parent, &user_ticks, &system_ticks, &facts->rss_pages) != 5)
+               &state, &info->parent, &user_ticks, &system_ticks, &info->rss_pages) != 5)
         return false;
-    snprintf(facts->name, sizeof facts->name, "%.*s", (int)(end - name - 1), name + 1);
-    facts->cpu_ticks = user_ticks + system_ticks;
+    snprintf(info->name, sizeof info->name, "%.*s", (int)(end - name - 1), name + 1);
+    info->cpu_ticks = user_ticks + system_ticks;
     return state != 'X';
 }
 
-bool processes_inspect(pid_t pid, struct process_facts *facts) {
+bool processes_inspect(pid_t pid, struct process_info *info) {
     char folder[32];
     struct stat status;
     snprintf(folder, sizeof folder, "/proc/%d", pid);
     if (stat(folder, &status) != 0)
         return false;
-    *facts = (struct process_facts){.pid = pid, .user = status.st_uid};
+    *info = (struct process_info){.pid = pid, .user = status.st_uid};
     struct buffer line = {0};
-    bool is_read = processes_read(pid, "stat", &line) && parse_stat(line.items, facts);
+    bool is_read = processes_read(pid, "stat", &line) && parse_stat(line.items, info);
     array_free(&line);
     return is_read;
 }
@@ -54,17 +54,17 @@ void processes_list(process_list *list) {
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct process_facts facts;
+        struct process_info info;
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && processes_inspect(pid, &facts))
-            array_push(list, facts);
+        if (pid > 0 && processes_inspect(pid, &info))
+            array_push(list, info);
     }
     closedir(folder);
 }
 
-bool processes_is_collector(const struct process_facts *facts) {
+bool processes_is_collector(const struct process_info *info) {
     /* The kernel keeps 15 bytes of a name. */
-    return text_starts_with(facts->name, "proftop-collect");
+    return text_starts_with(info->name, "proftop-collect");
 }
 
 static const char *next_word(const struct buffer *words, const char *word) {

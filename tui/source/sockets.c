@@ -31,7 +31,7 @@ int sockets_connect(const char *path) {
     return is_connected ? fd : -1;
 }
 
-bool sockets_explain(const char *path, int cause, struct error *error) {
+bool sockets_report_error(const char *path, int cause, struct error *error) {
     switch (cause) {
     case ENOENT:
     case ENOTDIR:

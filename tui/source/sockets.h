@@ -15,8 +15,8 @@ struct path_text {
 
 /* Returns a non-blocking descriptor, or -1 with errno set. */
 int sockets_connect(const char *path);
-/* Words the errno of a failed sockets_connect. Returns false. */
-bool sockets_explain(const char *path, int cause, struct error *error);
+/* Turns the errno of a failed sockets_connect into a message. Returns false. */
+bool sockets_report_error(const char *path, int cause, struct error *error);
 
 /* One of the places for a user's default sockets, the library's first choice first. Returns false
  * where the environment names none. */

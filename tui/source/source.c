@@ -19,13 +19,13 @@
 enum {
     UPDATE_MS = 250,
     TERMINATE_MS = 2000,
-    JOINING_TICKS = 3, /* A process that has just started is in one of the next few. */
+    JOINING_TICKS = 3, /* A new process shows up within this many ticks. */
 };
 
 struct source_private {
-    struct link *link;
-    struct link *next; /* A new connection, until its past has come. */
-    char *socket;      /* Where to reconnect; NULL for never. */
+    struct connection *connection;
+    struct connection *next; /* A reconnection, until its history has arrived. */
+    char *socket;            /* Where to reconnect; NULL for never. */
     int64_t retry_at;
     struct child child;
     int pid_fd; /* Readable once the source's `pid` has ended. */
@@ -34,61 +34,62 @@ struct source_private {
 static void note_tick(void *context, struct slice *slice) {
     struct source *source = context;
     source->ticked_at = clock_now();
-    link_note_tick(source->private->link, slice);
+    connection_note_tick(source->private->connection, slice);
     if (source->on_tick)
         source->on_tick(source->context, slice);
 }
 
-static void adopt(struct source *source, struct link *link) {
-    link_free(source->private->link);
-    source->private->link = link;
-    source->model = &link->model;
+static void adopt(struct source *source, struct connection *connection) {
+    connection_free(source->private->connection);
+    source->private->connection = connection;
+    source->model = &connection->model;
     source->ticked_at = clock_now();
-    link->reader.on_tick = note_tick;
-    link->reader.context = source;
+    connection->reader.on_tick = note_tick;
+    connection->reader.context = source;
 }
 
-void source_judge_run(struct source *source) {
+void source_note_whole_run(struct source *source) {
     struct model *model = source->model;
     bool was_killed = source->command_status > 128 && source->command_status < 128 + NSIG;
-    /* A command may have joined the collector of another, whose history is not its own. */
+    /* A command that joined another program's collector is not that history's run. */
     if (source->has_command && !source->command_is_running && model->runs == RUNS_UNSAID &&
         model->host.pid == source->command_pid)
         model->runs = was_killed ? RUNS_CUT_SHORT : 1;
 }
 
-/* Brings the public fields up to date. */
-static void publish(struct source *source) {
-    const struct link *link = source->private->link;
+static void update_public_fields(struct source *source) {
+    const struct connection *connection = source->private->connection;
     const struct child *child = &source->private->child;
     source->command_pid = child->pid;
     source->command_is_running = child->is_running;
     source->command_status = child->status;
-    if (link->reader.is_live)
-        source->refills = link->reader.restarts;
+    if (connection->reader.is_live)
+        source->history_reloads = connection->reader.restarts;
     if (source->state == SOURCE_FILE)
         return;
-    source->state = link->fd >= 0 ? SOURCE_LIVE : SOURCE_ENDED;
-    if (!link->reader.is_complete) {
-        source->ending = link->problem;
+    source->state = connection->fd >= 0 ? SOURCE_LIVE : SOURCE_ENDED;
+    if (!connection->reader.is_complete) {
+        source->ending = connection->problem;
         return;
     }
     error_set(&source->ending, "%s",
-              link->model.end_reason ? model_text(&link->model, link->model.end_reason) : "ended");
-    source_judge_run(source);
+              connection->model.end_reason
+                  ? model_text(&connection->model, connection->model.end_reason)
+                  : "ended");
+    source_note_whole_run(source);
 }
 
 static bool connect_by(struct source *source, int fd, const char *what, struct error *error) {
     if (fd < 0)
         return false;
-    adopt(source, link_new(fd));
-    return link_await_past(source->private->link, error) ||
+    adopt(source, connection_new(fd));
+    return connection_await_history(source->private->connection, error) ||
            fail(error, "cannot watch %s: %s", what, error->message);
 }
 
 static bool apply_settings(struct source *source, const struct source_settings *settings,
                            struct error *error) {
-    publish(source);
+    update_public_fields(source);
     return !settings_change_sampling(settings) || source_adjust(source, settings, error);
 }
 
@@ -97,14 +98,14 @@ static bool open_path(struct source *source, const struct source_request *reques
     const char *path = request->path;
     struct stat status = {0};
     if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
-        return sockets_explain(path, errno, error);
+        return sockets_report_error(path, errno, error);
     if (!S_ISSOCK(status.st_mode)) {
         source->state = SOURCE_FILE;
         return load_file(source->model, path, error);
     }
     int fd = sockets_connect(path);
     if (fd < 0)
-        return sockets_explain(path, errno, error);
+        return sockets_report_error(path, errno, error);
     source->private->socket = request->reconnects ? memory_copy_text(path) : NULL;
     return connect_by(source, fd, path, error) && apply_settings(source, &request->settings, error);
 }
@@ -150,15 +151,16 @@ name_id source_program_name(const struct source *source) {
     return task.process;
 }
 
-/* A collector that the process shares with its family must not speak for all of them. One in
- * another PID namespace never shows this id, and is left whole. */
+/* The collector may watch the process's relatives too, so keep only its samples. A collector in
+ * another PID namespace never shows this pid; then nothing is filtered. */
 static void narrow_to_process(struct source *source, pid_t pid) {
-    const struct link *link = source->private->link;
-    unsigned last_tick = link->ticks + JOINING_TICKS;
+    const struct connection *connection = source->private->connection;
+    unsigned last_tick = connection->ticks + JOINING_TICKS;
     if (pid == source->model->host.pid)
         return;
     while (!find_last_thread(source->model, pid, &(struct task){0}, &(int64_t){0})) {
-        if (link->ticks >= last_tick || source->state != SOURCE_LIVE || source_is_silent(source))
+        if (connection->ticks >= last_tick || source->state != SOURCE_LIVE ||
+            source_is_silent(source))
             return;
         source_wait(source, NULL, 0, INT64_MAX);
     }
@@ -189,7 +191,8 @@ static bool open_process(struct source *source, const struct source_request *req
     return true;
 }
 
-/* Yama lets in the named process's descendants too, and the collector is one. */
+/* Runs in the child. Yama lets the named process and its descendants trace it; the collector is
+ * one. */
 static void admit_collector(const void *unused) {
     prctl(PR_SET_PTRACER, getppid());
 }
@@ -217,12 +220,14 @@ static bool open_command(struct source *source, const struct source_request *req
                     "%s is setuid, setgid or has capabilities, so it cannot be preloaded; start it "
                     "yourself and run proftop -p PID as root",
                     name);
-    case EXECUTABLE_SEALED:
+    case EXECUTABLE_ATTACH_ONLY:
         return launch_attached(source, request, error);
     default:
-        return connect_by(
-            source, launch_preloaded(&source->private->child, request, &source->output, error),
-            name, error);
+        return connect_by(source,
+                          launch_preloaded(&source->private->child, request->command,
+                                           request->captures_output, &request->settings,
+                                           &source->output, error),
+                          name, error);
     }
 }
 
@@ -230,11 +235,11 @@ bool source_open(struct source *source, const struct source_request *request, st
     *source = (struct source){.private = memory_zeroed(1, sizeof *source->private)};
     source->private->child = CHILD_NONE;
     source->private->pid_fd = -1;
-    adopt(source, link_new(-1));
+    adopt(source, connection_new(-1));
     bool is_open = request->kind == SOURCE_PATH      ? open_path(source, request, error)
                    : request->kind == SOURCE_PROCESS ? open_process(source, request, error)
                                                      : open_command(source, request, error);
-    publish(source);
+    update_public_fields(source);
     return is_open;
 }
 
@@ -242,8 +247,8 @@ void source_close(struct source *source) {
     struct source_private *private = source->private;
     if (!private)
         return;
-    link_free(private->link);
-    link_free(private->next);
+    connection_free(private->connection);
+    connection_free(private->next);
     child_close(&private->child);
     stop_watching_pid(private);
     free(private->socket);
@@ -254,9 +259,9 @@ void source_close(struct source *source) {
 
 size_t source_poll_fds(const struct source *source, struct pollfd fds[SOURCE_MAX_FDS]) {
     const struct source_private *private = source->private;
-    const int all[SOURCE_MAX_FDS] = {private->link->fd, private->next ? private->next->fd : -1,
-                                     private->child.terminal, private->child.exit_fd,
-                                     private->pid_fd};
+    const int all[SOURCE_MAX_FDS] = {
+        private->connection->fd, private->next ? private->next->fd : -1, private->child.terminal,
+        private->child.exit_fd, private->pid_fd};
     size_t count = 0;
     for (size_t i = 0; i < SOURCE_MAX_FDS; i++)
         if (all[i] >= 0)
@@ -265,7 +270,7 @@ size_t source_poll_fds(const struct source *source, struct pollfd fds[SOURCE_MAX
 }
 
 /* A collector may still answer for a moment after it has said that its host ended. */
-static bool is_echo(const struct link *old, const struct link *next) {
+static bool is_same_host(const struct connection *old, const struct connection *next) {
     return old->reader.is_complete && old->model.host.pid == next->model.host.pid &&
            old->model.host.started == next->model.host.started;
 }
@@ -275,17 +280,17 @@ static void reconnect(struct source *source) {
     if (!private->next && clock_now() >= private->retry_at) {
         private->retry_at = clock_now() + UPDATE_MS * MILLISECOND;
         int fd = sockets_connect(private->socket);
-        private->next = fd >= 0 ? link_new(fd) : NULL;
+        private->next = fd >= 0 ? connection_new(fd) : NULL;
     }
-    struct link *next = private->next;
+    struct connection *next = private->next;
     if (!next)
         return;
-    link_receive(next);
-    if (!next->reader.is_live && next->fd >= 0 && !link_is_stuck(next))
+    connection_receive(next);
+    if (!next->reader.is_live && next->fd >= 0 && !connection_is_silent(next))
         return;
     private->next = NULL;
-    if (!next->reader.is_live || next->fd < 0 || is_echo(private->link, next)) {
-        link_free(next);
+    if (!next->reader.is_live || next->fd < 0 || is_same_host(private->connection, next)) {
+        connection_free(next);
         return;
     }
     adopt(source, next);
@@ -295,17 +300,17 @@ static void reconnect(struct source *source) {
 
 void source_update(struct source *source) {
     struct source_private *private = source->private;
-    /* Whoever calls sees the end of one host before the start of the next. */
+    /* Reconnect only in a later call, so that the caller sees SOURCE_ENDED in between. */
     if (source->state == SOURCE_ENDED && private->socket)
         reconnect(source);
     else
-        source->changes += link_receive(private->link);
+        source->changes += connection_receive(private->connection);
     source->changes += child_update(&private->child, &source->output);
     if (private->pid_fd >= 0 && poll(&(struct pollfd){private->pid_fd, POLLIN}, 1, 0) == 1) {
         source->has_pid_ended = true;
         stop_watching_pid(private);
     }
-    publish(source);
+    update_public_fields(source);
 }
 
 void source_wait(struct source *source, const int *others, size_t count, int64_t deadline) {
@@ -318,16 +323,17 @@ void source_wait(struct source *source, const int *others, size_t count, int64_t
     source_update(source);
 }
 
-struct ticket source_ask_sync(struct source *source) {
-    return link_ask_sync(source->private->link);
+struct sync_ticket source_ask_sync(struct source *source) {
+    return connection_ask_sync(source->private->connection);
 }
 
-bool source_is_synced(const struct source *source, struct ticket ticket) {
-    return source->state != SOURCE_LIVE || link_is_synced(source->private->link, ticket);
+bool source_is_synced(const struct source *source, struct sync_ticket ticket) {
+    return source->state != SOURCE_LIVE ||
+           connection_is_synced(source->private->connection, ticket);
 }
 
 bool source_is_silent(const struct source *source) {
-    return source->state == SOURCE_LIVE && link_is_stuck(source->private->link);
+    return source->state == SOURCE_LIVE && connection_is_silent(source->private->connection);
 }
 
 bool source_adjust(struct source *source, const struct source_settings *settings,
@@ -336,7 +342,7 @@ bool source_adjust(struct source *source, const struct source_settings *settings
         return false;
     struct buffer line = {0};
     settings_write_message(settings, &line);
-    bool is_sent = link_send(source->private->link, line.items);
+    bool is_sent = connection_send(source->private->connection, line.items);
     array_free(&line);
     return is_sent || fail(error, "only a running program's sampling can be changed");
 }

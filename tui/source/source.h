@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/selection.h"
-#include "tui/source/link.h"
+#include "tui/source/connection.h"
 #include "tui/source/settings.h"
 
 #include <poll.h>
@@ -31,18 +31,18 @@ enum source_state {
 };
 
 struct source {
-    /* Whole at all times. After a reconnection it is another model, and `generation` is one more:
-     * drop all that refers to the old one. */
+    /* Always consistent. A reconnection replaces it and increments `generation`: drop every
+     * reference to the old one. */
     struct model *model;
     unsigned generation;
     unsigned changes; /* Goes up whenever the model or the output may have changed. */
     enum source_state state;
-    struct error ending; /* Why it ended, such as "killed by SIGSEGV". */
-    bool is_attached;    /* Watched from outside, by a collector that we started. */
-    int32_t pid;         /* Set where -p names a later process of a collector's several. */
-    bool has_pid_ended;  /* The others, and so the source, may live on. */
-    int64_t ticked_at;   /* When the latest tick came, by clock_now. */
-    unsigned refills;    /* Times that the history came afresh, rather than tick by tick. */
+    struct error ending;      /* Why it ended, such as "killed by SIGSEGV". */
+    bool is_attached;         /* Watched from outside, by a collector that we started. */
+    int32_t pid;              /* Set where -p names a process other than the collector's first. */
+    bool has_pid_ended;       /* Other processes may keep the source live. */
+    int64_t ticked_at;        /* When the latest tick came, by clock_now. */
+    unsigned history_reloads; /* How often the collector resent the whole history. */
     /* Optional: told of each tick once the model has it. */
     void (*on_tick)(void *context, struct slice *slice);
     void *context;
@@ -57,7 +57,7 @@ struct source {
 
 enum { SOURCE_MAX_FDS = 5 };
 
-/* Returns once the model holds the source's past. Close the source even after a failure, which may
+/* Returns once the model holds the history so far. Close the source even after a failure, which may
  * leave a command running. The source must not move. */
 bool source_open(struct source *source, const struct source_request *request, struct error *error);
 /* Leaves a command running, though a captured one loses its terminal. */
@@ -78,23 +78,22 @@ static inline bool source_is_running(const struct source *source) {
 
 /* The last time at which that program had threads. */
 int64_t source_last_time_alive(const struct source *source);
-/* For a state of a process that has ended, ends the range just before. A collector does that itself
- * only for its last process. */
+/* For a state such as the heap, of a process that has ended: ends the range while it was alive.
+ * The collector does that itself only for its last process. */
 void source_keep_last_state(const struct source *source, struct dataset *dataset);
 name_id source_program_name(const struct source *source);
 
 /* Asks the collector to send all that it has sampled so far. Returns a ticket for the answer. */
-struct ticket source_ask_sync(struct source *source);
-bool source_is_synced(const struct source *source, struct ticket ticket);
-/* Whether the connection is open, but nothing has come for LINK_PATIENCE_SECONDS. */
+struct sync_ticket source_ask_sync(struct source *source);
+bool source_is_synced(const struct source *source, struct sync_ticket ticket);
+/* Whether the connection is open, but nothing has come for CONNECTION_TIMEOUT_SECONDS. */
 bool source_is_silent(const struct source *source);
 
 /* Changes how a live host is sampled, by `hz`, `heap_rate` and `probes`; checks them first. */
 bool source_adjust(struct source *source, const struct source_settings *settings,
                    struct error *error);
 /* Once a launched command has ended, notes in the model whether it ran to its own end. */
-void source_judge_run(struct source *source);
+void source_note_whole_run(struct source *source);
 void source_signal_command(struct source *source, int signal);
-/* Sends SIGTERM to a captured command's process group, and SIGKILL if it is still there after 2 s.
- */
+/* Sends SIGTERM to a captured command's process group, and SIGKILL 2 s later if need be. */
 void source_end_command(struct source *source);

@@ -1,8 +1,8 @@
 /* One function: who calls it, what it calls, and which of its lines are hot. */
 #include "core/analysis/functions.h"
+#include "core/analysis/source_text.h"
 #include "core/base/text.h"
 #include "tui/screen/controls.h"
-#include "tui/screen/views/source_text.h"
 #include "tui/screen/views/summary.h"
 
 #include <inttypes.h>

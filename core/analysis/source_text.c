@@ -1,4 +1,4 @@
-#include "tui/screen/views/source_text.h"
+#include "core/analysis/source_text.h"
 
 #include "core/base/file.h"
 #include "core/base/text.h"

@@ -4,5 +4,5 @@
 #include "tui/source/sockets.h"
 
 /* A path that LD_PRELOAD can hold. */
-bool pieces_find_library(struct path_text *path, struct error *error);
-bool pieces_find_collector(struct path_text *path, struct error *error);
+bool install_find_library(struct path_text *path, struct error *error);
+bool install_find_collector(struct path_text *path, struct error *error);

@@ -1,4 +1,4 @@
-#include "tui/source/pieces.h"
+#include "tui/source/install_paths.h"
 
 #include "core/base/buffer.h"
 #include "core/base/map.h"
@@ -51,11 +51,11 @@ static bool link_from_plain_path(struct path_text *path, struct error *error) {
     return is_linked;
 }
 
-bool pieces_find_library(struct path_text *path, struct error *error) {
+bool install_find_library(struct path_text *path, struct error *error) {
     return find("libproftop.so.0", LIBRARY_FROM_BINDIR, "../probes", path, error) &&
            (!strpbrk(path->text, PRELOAD_SPECIALS) || link_from_plain_path(path, error));
 }
 
-bool pieces_find_collector(struct path_text *path, struct error *error) {
+bool install_find_collector(struct path_text *path, struct error *error) {
     return find("proftop-collector", COLLECTOR_FROM_BINDIR, "../core", path, error);
 }
