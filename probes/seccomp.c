@@ -97,7 +97,7 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(execve, FOR_START, VITAL),
 
     /* The collector inherits the filter, and has nowhere to say what killed it. For the calls that
-     * it can do without, see core/collect/call_trial.h. */
+     * it can do without, see core/base/seccomp_trial.h. */
     CALL(epoll_create1, FOR_START, VITAL, {O_CLOEXEC}),
     CALL(epoll_ctl, FOR_START, VITAL, {NO_FD}),
     CALL(epoll_wait, FOR_START, VITAL, {NO_FD}),

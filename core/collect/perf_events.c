@@ -1,6 +1,6 @@
 #include "core/collect/perf_events.h"
 
-#include "core/collect/call_trial.h"
+#include "core/base/seccomp_trial.h"
 #include "core/collect/perf_records.h"
 
 #include <errno.h>
@@ -89,7 +89,7 @@ static int add_buffers(struct perf_events *events, int cpus, size_t bytes) {
 }
 
 bool perf_events_reach_kernel(struct perf_events *events) {
-    if (!events->is_kernel_tried && call_trial_survives(SYS_perf_event_open)) {
+    if (!events->is_kernel_tried && seccomp_trial_survives(SYS_perf_event_open)) {
         int fd = open_event(events, (struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY}, 0, -1);
         events->reaches_kernel = fd >= 0 && !events->sampler->is_perf_user_only;
         if (fd >= 0)
@@ -104,7 +104,7 @@ bool perf_events_open(struct perf_events *events) {
         return events->buffers.count;
     events->is_tried = true;
     events->refusal = EPERM;
-    if (!call_trial_survives(SYS_perf_event_open))
+    if (!seccomp_trial_survives(SYS_perf_event_open))
         return false;
     int cpus = get_nprocs_conf();
     size_t bytes = PLAIN_BUFFER_BYTES;

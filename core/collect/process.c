@@ -1,6 +1,6 @@
 #include "core/collect/process.h"
 
-#include "core/collect/call_trial.h"
+#include "core/base/seccomp_trial.h"
 #include "core/collect/code_updates.h"
 #include "core/collect/events.h"
 #include "core/collect/ring_header.h"
@@ -42,7 +42,7 @@ struct process *process_add(struct sampler *sampler, pid_t pid, pid_t own_pid, c
     process->pid = pid;
     process->own_pid = own_pid;
     process->pidfd =
-        call_trial_survives(SYS_pidfd_open) ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+        seccomp_trial_survives(SYS_pidfd_open) ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     process->proc_pid = proc_pid_of(process->pidfd, pid);
     process->shown_pid = process->proc_pid ?: own_pid;
     process->probes = sampler->tuning.probes;
@@ -205,7 +205,7 @@ static int find_exit_status(const struct process *process) {
     proc_close(&files, false);
     if (is_zombie && stat.exit_status)
         return stat.exit_status;
-    if (call_trial_survives(SYS_ioctl) &&
+    if (seccomp_trial_survives(SYS_ioctl) &&
         ioctl(process->pidfd, _IOWR(0xff, 11, struct pidfd_facts), &facts) == 0 &&
         (facts.mask & INFO_EXIT))
         return facts.exit_status;

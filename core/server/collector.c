@@ -7,11 +7,11 @@
 #include "core/collect/sampler_choice.h"
 #include "core/collect/spawns.h"
 #include "core/collect/tick.h"
-#include "core/server/doors.h"
-#include "core/server/host_facts.h"
+#include "core/server/daemonize.h"
+#include "core/server/event_loop.h"
+#include "core/server/host_info.h"
+#include "core/server/listeners.h"
 #include "core/server/output.h"
-#include "core/server/surroundings.h"
-#include "core/server/waiting.h"
 #include "core/symbols/debug_client.h"
 
 #include <sys/epoll.h>
@@ -22,11 +22,11 @@ enum { BUSY_RING_BYTES = 256 * 1024 };
 
 #define BUSY_RING_PAUSE (10 * MILLISECOND)
 #define EXTRA_TICK_PAUSE (5 * MILLISECOND)
-#define FIRST_JOIN_PATIENCE (1500 * MILLISECOND)
-#define FIRST_VIEWER_PATIENCE (10 * SECOND)
+#define FIRST_JOIN_TIMEOUT (1500 * MILLISECOND)
+#define FIRST_VIEWER_TIMEOUT (10 * SECOND)
 /* With up to a second's wait for children, these keep the end within two seconds. */
-#define LAST_NAMES_PATIENCE (600 * MILLISECOND)
-#define LAST_WORDS_PATIENCE (300 * MILLISECOND)
+#define FINAL_DEBUG_INFO_TIMEOUT (600 * MILLISECOND)
+#define FINAL_WRITE_TIMEOUT (300 * MILLISECOND)
 
 struct collector {
     const struct collector_options *options;
@@ -35,8 +35,8 @@ struct collector {
     struct debug_client debug_client;
     struct perf_events perf;
     struct viewers viewers;
-    struct orders orders;
-    struct callers callers;
+    struct api_requests requests;
+    struct probe_connections connections;
     struct output output;
     struct socket_file socket;
     int64_t next_tick, last_tick, next_drain, own_cpu;
@@ -52,7 +52,7 @@ static void on_process(void *context, struct process *process) {
         ring_header_take_tuning(process);
         catalog_add_builtins(&collector->model.catalog, &collector->model.names,
                              sampler_period_ns(&collector->sampler), tuning->heap_rate);
-        host_facts_describe(process);
+        host_info_describe(process);
         sampler_publish_tuning(&collector->sampler);
     }
     if (process->cpu_sampler == SAMPLER_PERF) {
@@ -67,16 +67,16 @@ static void on_process(void *context, struct process *process) {
     collector->has_had_process = true;
     collector->has_cut_last_tick = false;
     if (process->pidfd >= 0)
-        waiting_watch(process->pidfd, EPOLLIN, (struct wake){WAKE_PROCESS, process->pid});
+        event_loop_watch(process->pidfd, EPOLLIN, (struct wake){WAKE_PROCESS, process->pid});
     else if (!process_is_alive(process))
         process_end(process);
 }
 
 /* Whoever has connected comes first: a process may have joined, made an exec, and ended. */
-static void accept_callers(struct collector *collector) {
+static void accept_probes(struct collector *collector) {
     if (collector->options->socket) {
-        doors_admit(JOINERS_FD, &collector->callers, &collector->viewers);
-        callers_read(&collector->callers);
+        listeners_accept(JOINERS_FD, &collector->connections, &collector->viewers);
+        probe_connections_read(&collector->connections);
     }
 }
 
@@ -105,14 +105,14 @@ static void apply_changes(struct collector *collector) {
 
 static void handle_wake(struct collector *collector, struct wake wake) {
     if (wake.kind == WAKE_VIEWER_SOCKET) {
-        doors_admit(VIEWERS_FD, &collector->callers, &collector->viewers);
+        listeners_accept(VIEWERS_FD, &collector->connections, &collector->viewers);
     } else if (wake.kind == WAKE_VIEWER) {
         viewers_read(&collector->viewers, wake.id);
         apply_changes(collector);
-    } else if (wake.kind == WAKE_JOIN_SOCKET || wake.kind == WAKE_CALLER) {
-        accept_callers(collector);
+    } else if (wake.kind == WAKE_JOIN_SOCKET || wake.kind == WAKE_PROBE) {
+        accept_probes(collector);
     } else if (wake.kind == WAKE_PROCESS) {
-        accept_callers(collector);
+        accept_probes(collector);
         perf_events_drain(&collector->perf, clock_now());
         struct process *process = process_find(&collector->sampler, wake.id);
         if (process && !process_is_alive(process))
@@ -124,11 +124,11 @@ static void cut_tick(struct collector *collector) {
     struct sampler *sampler = &collector->sampler;
     int64_t own_cpu =
         clock_read(CLOCK_PROCESS_CPUTIME_ID) + debug_client_cpu_time(&collector->debug_client);
-    callers_read(&collector->callers);
-    callers_remember_families(&collector->callers);
+    probe_connections_read(&collector->connections);
+    probe_connections_remember_families(&collector->connections);
     if (collector->options->attach)
         attach_find_children(sampler, &collector->perf);
-    host_facts_refresh(&collector->sampler, &collector->end_reason);
+    host_info_refresh(&collector->sampler, &collector->end_reason);
     output_note_ends(&collector->output, sampler);
     struct slice *slice = tick_cut(sampler, MAX(own_cpu - collector->own_cpu, 0));
     output_note_ends(&collector->output, sampler);
@@ -142,19 +142,19 @@ static void cut_tick(struct collector *collector) {
     sampler_choice_review_all(&collector->perf);
     viewers_push(&collector->viewers, slice);
     output_tick(&collector->output, &collector->model, slice);
-    orders_after_tick(&collector->orders);
+    api_requests_after_tick(&collector->requests);
     history_coarsen(&collector->model.history, &collector->model.catalog);
 }
 
 static int64_t next_tick_time(const struct collector *collector) {
     int64_t wanted =
-        viewers_await_tick(&collector->viewers) ? 0 : orders_next_tick(&collector->orders);
+        viewers_await_tick(&collector->viewers) ? 0 : api_requests_next_tick(&collector->requests);
     return MIN(collector->next_tick, MAX(wanted, collector->last_tick + EXTRA_TICK_PAUSE));
 }
 
 static bool expects_children(const struct collector *collector) {
-    bool expects =
-        collector->callers.silent.count && callers_is_owner(&collector->callers.silent.items->peer);
+    bool expects = collector->connections.pending.count &&
+                   peer_is_owner(&collector->connections.pending.items->peer);
     array_each (process, &collector->sampler.processes)
         expects |= ring_header_expects_children(*process);
     return expects;
@@ -189,44 +189,43 @@ static void say_farewells(struct collector *collector, const char *complaint) {
 }
 
 static void write_output(struct collector *collector, bool is_final) {
-    if (collector->output.path || collector->viewers.all.count || collector->orders.all.count)
-        debug_client_finish(&collector->debug_client, clock_now() + LAST_NAMES_PATIENCE);
+    if (collector->output.path || collector->viewers.all.count || collector->requests.all.count)
+        debug_client_finish(&collector->debug_client, clock_now() + FINAL_DEBUG_INFO_TIMEOUT);
     output_write(&collector->output, &collector->model, is_final);
 }
 
 static bool is_over(struct collector *collector) {
     int64_t age = collector->sampler.now - collector->sampler.origin;
-    if (waiting_was_told_to_finish() ||
-        (collector->options->attach && !collector->viewers.all.count))
+    if (event_loop_must_finish() || (collector->options->attach && !collector->viewers.all.count))
         return true;
     if (!collector->has_had_process)
-        return age > FIRST_JOIN_PATIENCE;
+        return age > FIRST_JOIN_TIMEOUT;
     if (!tick_living_processes(&collector->sampler))
-        accept_callers(collector);
+        accept_probes(collector);
     if (tick_living_processes(&collector->sampler)) {
         say_farewells(collector, "");
         return false;
     }
-    bool is_news = !collector->has_cut_last_tick;
-    if (is_news)
+    bool has_just_ended = !collector->has_cut_last_tick;
+    if (has_just_ended)
         cut_tick(collector);
     bool awaits_viewer = collector->options->awaits_viewer && !collector->viewers.has_had_any &&
-                         age < FIRST_VIEWER_PATIENCE;
+                         age < FIRST_VIEWER_TIMEOUT;
     if (!expects_children(collector) && !awaits_viewer)
         return true;
-    if (is_news && collector->output.path)
+    if (has_just_ended && collector->output.path)
         write_output(collector, false);
     say_farewells(collector, collector->output.failure.message);
     return false;
 }
 
-static void take_turn(struct collector *collector) {
+static void run_once(struct collector *collector) {
     struct sampler *sampler = &collector->sampler;
-    struct wake wakes[WAITING_MAX_WAKES];
+    struct wake wakes[EVENT_LOOP_MAX_WAKES];
     bool is_ticking = collector->has_had_process && !collector->has_cut_last_tick;
     int64_t deadline = MIN(is_ticking ? next_tick_time(collector) : collector->next_tick,
                            MIN(sampler->next_round, collector->next_drain));
-    int count = waiting_sleep(
+    int count = event_loop_wait(
         deadline, collector->debug_client.asked.count ? collector->debug_client.fd : -1, wakes);
     sampler->now = clock_now();
     for (int i = 0; i < count; i++)
@@ -241,17 +240,17 @@ static void take_turn(struct collector *collector) {
     else if (sampler->now >= sampler->next_round)
         looks_round(sampler);
 
-    debug_client_work(&collector->debug_client, collector->viewers.all.count ||
-                                                    collector->output.is_recording ||
-                                                    orders_want_names(&collector->orders));
+    debug_client_work(&collector->debug_client,
+                      collector->viewers.all.count || collector->output.is_recording ||
+                          api_requests_want_debug_info(&collector->requests));
     /* Before the first process has joined there is nothing to say of the host. */
     if (collector->has_had_process)
         viewers_write(&collector->viewers, debug_client_is_idle(&collector->debug_client));
-    orders_work(&collector->orders, debug_client_is_idle(&collector->debug_client));
+    api_requests_work(&collector->requests, debug_client_is_idle(&collector->debug_client));
 }
 
 static void wake_on_buffer(int fd) {
-    waiting_watch(fd, EPOLLIN, (struct wake){WAKE_OTHER});
+    event_loop_watch(fd, EPOLLIN, (struct wake){WAKE_OTHER});
 }
 
 static bool start(struct collector *collector) {
@@ -262,20 +261,21 @@ static bool start(struct collector *collector) {
     debug_client_init(&collector->debug_client, &collector->sampler.binaries);
     collector->model.host.has_probes = options->socket;
     collector->viewers = (struct viewers){.model = &collector->model, .changes = REQUESTS_NONE};
-    collector->orders.sampler = &collector->sampler;
-    collector->callers = (struct callers){&collector->sampler, &collector->orders, &collector->perf,
-                                          .on_join = on_process, .context = collector};
+    collector->requests.sampler = &collector->sampler;
+    collector->connections =
+        (struct probe_connections){&collector->sampler, &collector->requests, &collector->perf,
+                                   .on_join = on_process, .context = collector};
     collector->perf = (struct perf_events){&collector->sampler, .on_new_process = on_process,
                                            .on_new_buffer = wake_on_buffer, .context = collector};
     collector->next_tick = collector->sampler.origin + TICK_INTERVAL;
     if (access("/proc/self/schedstat", R_OK) != 0)
         model_notice(&collector->model, "This kernel has no /proc/PID/schedstat, so time spent "
                                         "waiting for a CPU is not told apart from other waits.");
-    surroundings_explain(&collector->model);
+    daemonize_check_seccomp(&collector->model);
     if (options->socket) {
         socket_file_note(&collector->socket, options->socket);
-        waiting_watch(VIEWERS_FD, EPOLLIN, (struct wake){WAKE_VIEWER_SOCKET});
-        waiting_watch(JOINERS_FD, EPOLLIN, (struct wake){WAKE_JOIN_SOCKET});
+        event_loop_watch(VIEWERS_FD, EPOLLIN, (struct wake){WAKE_VIEWER_SOCKET});
+        event_loop_watch(JOINERS_FD, EPOLLIN, (struct wake){WAKE_JOIN_SOCKET});
         return true;
     }
     collector->sampler.tuning =
@@ -293,7 +293,7 @@ static void finish(struct collector *collector) {
      */
     socket_file_remove(&collector->socket);
     if (collector->options->socket) {
-        doors_admit(VIEWERS_FD, &collector->callers, &collector->viewers);
+        listeners_accept(VIEWERS_FD, &collector->connections, &collector->viewers);
         close(VIEWERS_FD);
         close(JOINERS_FD);
     }
@@ -301,30 +301,30 @@ static void finish(struct collector *collector) {
         collector->has_cut_last_tick && spawns_count_missing(&collector->sampler, true);
     if (collector->has_had_process && (!collector->has_cut_last_tick || misses_children))
         cut_tick(collector);
-    host_facts_refresh(&collector->sampler, &collector->end_reason);
+    host_info_refresh(&collector->sampler, &collector->end_reason);
     collector->model.end_reason = names_intern(
         &collector->model.names, collector->has_cut_last_tick ? buffer_text(&collector->end_reason)
                                                               : "the collector was told to stop");
     if (collector->has_had_process)
         write_output(collector, true);
-    orders_finish(&collector->orders);
+    api_requests_finish(&collector->requests);
     say_farewells(collector, collector->output.failure.message);
     debug_client_stop(&collector->debug_client);
-    viewers_finish(&collector->viewers, clock_now() + LAST_WORDS_PATIENCE);
+    viewers_finish(&collector->viewers, clock_now() + FINAL_WRITE_TIMEOUT);
 }
 
 void collector_run(const struct collector_options *options) {
     struct collector *collector = memory_zeroed(1, sizeof *collector);
     collector->options = options;
     output_init(&collector->output, options->output);
-    surroundings_leave_host();
-    waiting_prepare();
+    daemonize();
+    event_loop_init();
     if (start(collector)) {
         while (!is_over(collector))
-            take_turn(collector);
+            run_once(collector);
         finish(collector);
     }
-    callers_free(&collector->callers);
+    probe_connections_free(&collector->connections);
     perf_events_close(&collector->perf);
     sampler_free(&collector->sampler);
     model_free(&collector->model);

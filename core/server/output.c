@@ -3,7 +3,7 @@
 #include "core/analysis/dataset.h"
 #include "core/collect/process.h"
 #include "core/formats/save.h"
-#include "core/server/waiting.h"
+#include "core/server/event_loop.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -20,8 +20,8 @@ enum {
     PAUSES_IN_A_RUN = 10,
     PAUSE_FOR_COST = 100,
     /* The collector of the run before may still be writing. */
-    CLAIM_PATIENCE_MS = 1000,
-    CLAIM_PAUSE_MS = 10,
+    OUTPUT_LOCK_TIMEOUT_MS = 1000,
+    OUTPUT_LOCK_PAUSE_MS = 10,
     /* A shell exits with this plus the signal that ended its command. */
     SHELL_SIGNAL_BASE = 128,
 };
@@ -71,7 +71,7 @@ void output_note_ends(struct output *output, const struct sampler *sampler) {
         struct process *process = *item;
         if (process->is_retired)
             continue;
-        if (waiting_was_told_to_finish() && !process->has_ended && !process_is_alive(process))
+        if (event_loop_must_finish() && !process->has_ended && !process_is_alive(process))
             process_end(process);
         if (process->has_ended) {
             output->has_crash |=
@@ -82,8 +82,8 @@ void output_note_ends(struct output *output, const struct sampler *sampler) {
         }
     }
     /* At once, or a SIGKILL that follows an ordinary stop would make it look like a crash. */
-    if (!output->main_pid && !output->has_crash && !waiting_was_aborted())
-        claim_release(&output->claim, false);
+    if (!output->main_pid && !output->has_crash && !event_loop_was_aborted())
+        output_lock_release(&output->lock, false);
 }
 
 static void report_failure(struct output *output, struct model *model) {
@@ -91,12 +91,12 @@ static void report_failure(struct output *output, struct model *model) {
                  output->failure.message);
 }
 
-static enum claim_result take_claim(struct output *output, struct model *model,
-                                    struct error *error) {
+static enum lock_result acquire_lock(struct output *output, struct model *model,
+                                     struct error *error) {
     if (output->is_stream)
-        return CLAIM_TAKEN;
+        return OUTPUT_LOCK_TAKEN;
     struct buffer kept = {0};
-    enum claim_result result = claim_take(&output->claim, output->path, &kept, error);
+    enum lock_result result = output_lock_acquire(&output->lock, output->path, &kept, error);
     if (kept.count)
         model_notice(
             model, "PROFTOP_OUTPUT: the run before was not seen to end well; its record is now %s.",
@@ -115,7 +115,7 @@ static bool save_profile(struct output *output, const struct model *model, bool 
     selection_init(&selection);
     selection_update(&selection, &query);
     struct buffer partial = {0};
-    claim_name_beside(&partial, output->path, CLAIM_PARTIAL);
+    output_sibling_name(&partial, output->path, OUTPUT_PARTIAL);
     bool is_saved = save_selection(&selection, is_partial ? partial.items : output->path, error);
     if (is_saved && !is_partial && output->has_partial)
         unlink(partial.items);
@@ -131,7 +131,7 @@ static bool save_profile(struct output *output, const struct model *model, bool 
 static void save_meanwhile(struct output *output, struct model *model, int64_t now) {
     struct error ignored;
     int64_t began = clock_now();
-    if (take_claim(output, model, &ignored) == CLAIM_TAKEN)
+    if (acquire_lock(output, model, &ignored) == OUTPUT_LOCK_TAKEN)
         save_profile(output, model, output->main_pid, &ignored);
     int64_t pause = CLAMP(now / PAUSES_IN_A_RUN, LEAST_SAVE_PAUSE_MS, MOST_SAVE_PAUSE_MS),
             cost = (clock_now() - began) / MILLISECOND;
@@ -140,13 +140,14 @@ static void save_meanwhile(struct output *output, struct model *model, int64_t n
 
 static void grow_recording(struct output *output, struct model *model, struct slice *slice) {
     struct error error;
-    enum claim_result claim =
-        output->is_open && !output->main_pid ? CLAIM_TAKEN : take_claim(output, model, &error);
+    enum lock_result lock = output->is_open && !output->main_pid
+                                ? OUTPUT_LOCK_TAKEN
+                                : acquire_lock(output, model, &error);
     if (output->is_open)
         recording_push(&output->recording, slice);
-    else if (claim == CLAIM_BUSY)
+    else if (lock == OUTPUT_LOCK_BUSY)
         return;
-    else if (claim == CLAIM_FAILED)
+    else if (lock == OUTPUT_LOCK_FAILED)
         output->failure = error;
     else
         output->is_open =
@@ -172,13 +173,14 @@ void output_tick(struct output *output, struct model *model, struct slice *slice
         save_meanwhile(output, model, slice->to);
 }
 
-static bool await_claim(struct output *output, struct model *model) {
-    enum claim_result result;
-    for (int waited = 0; (result = take_claim(output, model, &output->failure)) == CLAIM_BUSY &&
-                         waited < CLAIM_PATIENCE_MS;
-         waited += CLAIM_PAUSE_MS)
-        poll(NULL, 0, CLAIM_PAUSE_MS);
-    return result == CLAIM_TAKEN;
+static bool await_lock(struct output *output, struct model *model) {
+    enum lock_result result;
+    for (int waited = 0;
+         (result = acquire_lock(output, model, &output->failure)) == OUTPUT_LOCK_BUSY &&
+         waited < OUTPUT_LOCK_TIMEOUT_MS;
+         waited += OUTPUT_LOCK_PAUSE_MS)
+        poll(NULL, 0, OUTPUT_LOCK_PAUSE_MS);
+    return result == OUTPUT_LOCK_TAKEN;
 }
 
 void output_write(struct output *output, struct model *model, bool is_final) {
@@ -192,14 +194,14 @@ void output_write(struct output *output, struct model *model, bool is_final) {
     } else {
         /* Also for a recording that broke off: there may be room again by now. */
         is_written =
-            await_claim(output, model) && save_profile(output, model, false, &output->failure);
+            await_lock(output, model) && save_profile(output, model, false, &output->failure);
     }
     if (is_written)
         output->failure.message[0] = '\0';
     else
         report_failure(output, model);
     /* While we linger for a child that may never come, the next run must be free to write. */
-    bool is_crash = output->has_written && (output->has_crash || waiting_was_aborted());
+    bool is_crash = output->has_written && (output->has_crash || event_loop_was_aborted());
     if (is_final || !is_crash)
-        claim_release(&output->claim, is_crash);
+        output_lock_release(&output->lock, is_crash);
 }

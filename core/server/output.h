@@ -4,7 +4,7 @@
 
 #include "core/collect/sampler.h"
 #include "core/formats/recording.h"
-#include "core/server/claim.h"
+#include "core/server/output_lock.h"
 
 struct output {
     char *path; /* Absolute; NULL for none. */
@@ -12,7 +12,7 @@ struct output {
     bool has_crash;
     pid_t main_pid; /* 0 while no process is left. */
     struct recording recording;
-    struct claim claim;
+    struct output_lock lock;
     int64_t next_write;
     struct error failure; /* Empty while all is well. */
 };

@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
-#include "core/server/waiting.h"
+#include "core/server/event_loop.h"
 #include "core/stream/messages.h"
 
 #include <errno.h>
@@ -12,22 +12,22 @@
 #include <unistd.h>
 
 enum {
-    BATCH_BYTES = 64 * 1024,
+    CHUNK_BYTES = 64 * 1024,
     /* For one viewer in one turn of the loop, so that sampling goes on while the past is sent. */
-    BATCHES_PER_TURN = 8,
+    CHUNKS_PER_PASS = 8,
     MAX_SYNCS_OWED = 1024,
 };
 
-#define SYNC_PATIENCE (4 * SECOND)
+#define SYNC_TIMEOUT (4 * SECOND)
 /* A viewer that takes nothing for this long stops holding on to old slices. */
-#define STALL_PATIENCE (30 * SECOND)
+#define STALL_TIMEOUT (30 * SECOND)
 
 static void watch(struct viewer *viewer, bool has_more) {
     uint32_t events =
         EPOLLHUP | (viewer->has_stopped_asking ? 0 : EPOLLIN) | (has_more ? EPOLLOUT : 0);
     if (events != viewer->watched_events)
-        waiting_watch(viewer->fd, viewer->watched_events = events,
-                      (struct wake){WAKE_VIEWER, viewer->fd});
+        event_loop_watch(viewer->fd, viewer->watched_events = events,
+                         (struct wake){WAKE_VIEWER, viewer->fd});
 }
 
 void viewers_refuse(const struct model *model, int fd, const char *reason) {
@@ -55,7 +55,7 @@ void viewers_add(struct viewers *viewers, int fd) {
 
 static void drop(struct viewers *viewers, size_t index) {
     struct viewer *viewer = viewers->all.items[index];
-    waiting_unwatch(viewer->fd);
+    event_loop_unwatch(viewer->fd);
     close(viewer->fd);
     feed_close(&viewer->feed);
     array_free(&viewer->out);
@@ -84,7 +84,7 @@ static bool read_requests(struct viewers *viewers, struct viewer *viewer) {
     } else if (viewers->changes.syncs) {
         viewer->syncs = MIN(viewer->syncs + viewers->changes.syncs, MAX_SYNCS_OWED);
         viewer->awaits_tick = true;
-        viewer->sync_deadline = clock_now() + SYNC_PATIENCE;
+        viewer->sync_deadline = clock_now() + SYNC_TIMEOUT;
     }
     return true;
 }
@@ -110,10 +110,10 @@ bool viewers_await_tick(const struct viewers *viewers) {
 }
 
 static bool refill(struct viewer *viewer) {
-    if (viewer->out.capacity > 4 * BATCH_BYTES)
+    if (viewer->out.capacity > 4 * CHUNK_BYTES)
         array_free(&viewer->out);
     viewer->out.count = viewer->sent = 0;
-    while (!viewer->is_being_dropped && viewer->out.count < BATCH_BYTES &&
+    while (!viewer->is_being_dropped && viewer->out.count < CHUNK_BYTES &&
            feed_next(&viewer->feed, &viewer->out))
         continue;
     return viewer->out.count;
@@ -122,7 +122,7 @@ static bool refill(struct viewer *viewer) {
 /* Returns false once the viewer has gone, or has had all that it will get. */
 static bool write_some(struct viewer *viewer, int64_t now) {
     bool has_more = true;
-    for (int batch = 0; batch < BATCHES_PER_TURN; batch++) {
+    for (int chunk = 0; chunk < CHUNKS_PER_PASS; chunk++) {
         if (viewer->sent == viewer->out.count && !(has_more = refill(viewer)))
             break;
         ssize_t sent = send(viewer->fd, viewer->out.items + viewer->sent,
@@ -136,18 +136,18 @@ static bool write_some(struct viewer *viewer, int64_t now) {
     }
     if (!has_more)
         viewer->progressed_at = now;
-    else if (now - viewer->progressed_at > STALL_PATIENCE)
+    else if (now - viewer->progressed_at > STALL_TIMEOUT)
         feed_abandon(&viewer->feed);
     watch(viewer, has_more);
     return has_more || !(viewer->is_being_dropped || viewer->feed.said_end);
 }
 
-void viewers_write(struct viewers *viewers, bool are_names_ready) {
+void viewers_write(struct viewers *viewers, bool has_debug_info) {
     int64_t now = viewers->all.count ? clock_now() : 0;
     for (size_t i = viewers->all.count; i--;) {
         struct viewer *viewer = viewers->all.items[i];
         if (viewer->syncs && !viewer->awaits_tick &&
-            (are_names_ready || now > viewer->sync_deadline)) {
+            (has_debug_info || now > viewer->sync_deadline)) {
             viewer->feed.syncs_owed += viewer->syncs;
             viewer->syncs = 0;
         }

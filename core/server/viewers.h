@@ -33,7 +33,7 @@ void viewers_refuse(const struct model *model, int fd, const char *reason);
 void viewers_read(struct viewers *viewers, int fd);
 void viewers_push(struct viewers *viewers, struct slice *slice);
 /* Sends what each will take. A "sync" is answered once `are_names_ready`, or after a while. */
-void viewers_write(struct viewers *viewers, bool are_names_ready);
+void viewers_write(struct viewers *viewers, bool has_debug_info);
 bool viewers_await_tick(const struct viewers *viewers);
 /* Sends the end, to those who take it before the deadline, and lets go of all. */
 void viewers_finish(struct viewers *viewers, int64_t deadline);

@@ -1,18 +1,18 @@
-#include "core/server/callers.h"
+#include "core/server/probe_connections.h"
 
 #include "core/collect/ring_header.h"
-#include "core/server/waiting.h"
+#include "core/server/event_loop.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { MAX_SILENT = 256, MAX_ANCESTORS = 32, MAX_FAMILIES = 256 };
+enum { MAX_PENDING = 256, MAX_ANCESTORS = 32, MAX_FAMILIES = 256 };
 
-#define GREETING_PATIENCE (5 * SECOND)
+#define GREETING_TIMEOUT (5 * SECOND)
 #define FAMILY_MEMORY (2 * SECOND)
 
-bool callers_is_owner(const struct ucred *peer) {
+bool peer_is_owner(const struct ucred *peer) {
     return peer->uid == 0 || peer->uid == geteuid();
 }
 
@@ -33,13 +33,13 @@ static bool descends_from_watched(const struct sampler *sampler, pid_t pid) {
     return false;
 }
 
-static bool knows_family(const struct callers *callers, const uint64_t secret[2]) {
+static bool knows_family(const struct probe_connections *connections, const uint64_t secret[2]) {
     if (!secret[0])
         return false;
-    array_each (process, &callers->sampler->processes)
+    array_each (process, &connections->sampler->processes)
         if (memcmp((*process)->family, secret, sizeof(*process)->family) == 0)
             return true;
-    array_each (family, &callers->families)
+    array_each (family, &connections->families)
         if (memcmp(family->secret, secret, sizeof family->secret) == 0)
             return true;
     return false;
@@ -47,26 +47,28 @@ static bool knows_family(const struct callers *callers, const uint64_t secret[2]
 
 /* A daemon's parent leaves at once, and may be forgotten before the daemon has had a turn to join.
  */
-void callers_remember_families(struct callers *callers) {
-    int64_t now = callers->sampler->now;
-    while (callers->families.count && now - callers->families.items->seen_at > FAMILY_MEMORY)
-        array_remove(&callers->families, 0, 1);
-    array_each (item, &callers->sampler->processes) {
+void probe_connections_remember_families(struct probe_connections *connections) {
+    int64_t now = connections->sampler->now;
+    while (connections->families.count &&
+           now - connections->families.items->seen_at > FAMILY_MEMORY)
+        array_remove(&connections->families, 0, 1);
+    array_each (item, &connections->sampler->processes) {
         struct process *process = *item;
-        if (process->has_ended && callers->families.count < MAX_FAMILIES &&
+        if (process->has_ended && connections->families.count < MAX_FAMILIES &&
             ring_header_expects_children(process))
-            array_push(&callers->families,
+            array_push(&connections->families,
                        (struct family){{process->family[0], process->family[1]}, now});
     }
 }
 
-static void join(struct callers *callers, pid_t pid, struct greeting *greeting, int ring_fd) {
-    struct sampler *sampler = callers->sampler;
+static void join(struct probe_connections *connections, pid_t pid, struct greeting *greeting,
+                 int ring_fd) {
+    struct sampler *sampler = connections->sampler;
     /* The process may be in a time namespace of its own. */
     int64_t now = clock_now(), time = greeting->join.time;
     time = time <= now && time > now - 10 * SECOND ? time : now;
     /* Samples from before an exec need the code of the program before. */
-    perf_events_drain(callers->perf, time);
+    perf_events_drain(connections->perf, time);
     struct process *process = process_find(sampler, pid),
                    *parent = process_find(sampler, greeting->join.parent);
     greeting->join.name[sizeof greeting->join.name - 1] = '\0';
@@ -96,7 +98,7 @@ static void join(struct callers *callers, pid_t pid, struct greeting *greeting, 
     if (ring_fd >= 0 && !ring_reader_map(&process->ring, ring_fd, greeting->join.data_bytes,
                                          greeting->join.heap_buckets))
         process->troubles |= TROUBLE_NO_RING;
-    callers->on_join(callers->context, process);
+    connections->on_join(connections->context, process);
 }
 
 /* Returns the bytes received, and in `passed` a descriptor that came with them, or -1. */
@@ -118,55 +120,56 @@ static ssize_t receive(int fd, struct greeting *greeting, int *passed) {
 }
 
 /* Returns false where the caller has not spoken yet. Otherwise it is done with. */
-static bool hear(struct callers *callers, const struct caller *caller) {
+static bool read_greeting(struct probe_connections *connections,
+                          const struct probe_connection *connection) {
     struct greeting greeting;
     int passed;
-    ssize_t got = receive(caller->fd, &greeting, &passed);
-    if (got < 0 && errno == EAGAIN && callers->sampler->now < caller->deadline)
+    ssize_t got = receive(connection->fd, &greeting, &passed);
+    if (got < 0 && errno == EAGAIN && connections->sampler->now < connection->deadline)
         return false;
-    bool is_admitted = got == sizeof greeting && greeting.magic == RING_MAGIC &&
-                       caller->peer.pid > 0 &&
-                       (callers_is_owner(&caller->peer) || knows_family(callers, greeting.family) ||
-                        descends_from_watched(callers->sampler, caller->peer.pid));
-    struct process *process = process_find(callers->sampler, caller->peer.pid);
+    bool is_admitted =
+        got == sizeof greeting && greeting.magic == RING_MAGIC && connection->peer.pid > 0 &&
+        (peer_is_owner(&connection->peer) || knows_family(connections, greeting.family) ||
+         descends_from_watched(connections->sampler, connection->peer.pid));
+    struct process *process = process_find(connections->sampler, connection->peer.pid);
     if (is_admitted && greeting.kind != GREETING_JOIN && process) {
-        orders_take(callers->orders, process, &greeting, caller->fd, passed);
+        api_requests_add(connections->requests, process, &greeting, connection->fd, passed);
         return true;
     }
     if (is_admitted && greeting.kind == GREETING_JOIN)
-        join(callers, caller->peer.pid, &greeting, passed);
+        join(connections, connection->peer.pid, &greeting, passed);
     if (passed >= 0)
         close(passed);
-    close(caller->fd);
+    close(connection->fd);
     return true;
 }
 
-void callers_read(struct callers *callers) {
+void probe_connections_read(struct probe_connections *connections) {
     size_t kept = 0;
-    array_each (caller, &callers->silent)
-        if (!hear(callers, caller))
-            callers->silent.items[kept++] = *caller;
-    callers->silent.count = kept;
+    array_each (connection, &connections->pending)
+        if (!read_greeting(connections, connection))
+            connections->pending.items[kept++] = *connection;
+    connections->pending.count = kept;
 }
 
-void callers_add(struct callers *callers, int fd, struct ucred peer) {
-    struct caller caller = {fd, peer, callers->sampler->now + GREETING_PATIENCE};
+void probe_connections_add(struct probe_connections *connections, int fd, struct ucred peer) {
+    struct probe_connection connection = {fd, peer, connections->sampler->now + GREETING_TIMEOUT};
     /* Earlier callers first: a fork's join must come before that of its exec. */
-    callers_read(callers);
-    if (hear(callers, &caller))
+    probe_connections_read(connections);
+    if (read_greeting(connections, &connection))
         return;
     /* Strangers, who can connect but will not be admitted, must not crowd the owner out. */
-    if (callers->silent.count >= (callers_is_owner(&peer) ? 2 : 1) * MAX_SILENT) {
+    if (connections->pending.count >= (peer_is_owner(&peer) ? 2 : 1) * MAX_PENDING) {
         close(fd);
         return;
     }
-    waiting_watch(fd, EPOLLIN, (struct wake){WAKE_CALLER});
-    array_push(&callers->silent, caller);
+    event_loop_watch(fd, EPOLLIN, (struct wake){WAKE_PROBE});
+    array_push(&connections->pending, connection);
 }
 
-void callers_free(struct callers *callers) {
-    array_each (caller, &callers->silent)
-        close(caller->fd);
-    array_free(&callers->silent);
-    array_free(&callers->families);
+void probe_connections_free(struct probe_connections *connections) {
+    array_each (connection, &connections->pending)
+        close(connection->fd);
+    array_free(&connections->pending);
+    array_free(&connections->families);
 }

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 /* Leaves the host's session, folder and real-time priority, and lifts the limits it inherited. */
-void surroundings_leave_host(void);
+void daemonize(void);
 /* Leaves a notice of what an inherited seccomp filter costs. */
-void surroundings_explain(struct model *model);
+void daemonize_check_seccomp(struct model *model);
 
 /* The socket's file, so that we remove only that and never a later one in its place. */
 struct socket_file {

@@ -5,4 +5,4 @@
 
 /* True also where the call would merely fail. Under a filter, a child makes the call once, with the
  * arguments -1, 0, 0..., which must be harmless. The answer is remembered. Keeps errno. */
-bool call_trial_survives(long number);
+bool seccomp_trial_survives(long number);

@@ -1,8 +1,8 @@
 /* The two listening sockets: takes their connections, and sorts viewers from processes. */
 #pragma once
 
-#include "core/server/callers.h"
+#include "core/server/probe_connections.h"
 #include "core/server/viewers.h"
 
 /* `listener` is VIEWERS_FD or JOINERS_FD. */
-void doors_admit(int listener, struct callers *callers, struct viewers *viewers);
+void listeners_accept(int listener, struct probe_connections *connections, struct viewers *viewers);

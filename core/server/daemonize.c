@@ -1,7 +1,7 @@
-#include "core/server/surroundings.h"
+#include "core/server/daemonize.h"
 
 #include "core/base/memory.h"
-#include "core/collect/call_trial.h"
+#include "core/base/seccomp_trial.h"
 #include "core/collect/proc_files.h"
 #include "core/elf/elf_file.h"
 
@@ -13,12 +13,13 @@
 
 /* At the host's own real-time priority, the collector would keep it off their core at each tick. */
 static void leave_real_time(void) {
-    int policy = call_trial_survives(SYS_sched_getscheduler) ? sched_getscheduler(0) : -1;
-    if ((policy == SCHED_FIFO || policy == SCHED_RR) && call_trial_survives(SYS_sched_setscheduler))
+    int policy = seccomp_trial_survives(SYS_sched_getscheduler) ? sched_getscheduler(0) : -1;
+    if ((policy == SCHED_FIFO || policy == SCHED_RR) &&
+        seccomp_trial_survives(SYS_sched_setscheduler))
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
 }
 
-void surroundings_leave_host(void) {
+void daemonize(void) {
     static const __rlimit_resource_t limits[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU,
                                                  RLIMIT_STACK};
     setsid();
@@ -37,7 +38,7 @@ void surroundings_leave_host(void) {
     elf_file_guard_process();
 }
 
-void surroundings_explain(struct model *model) {
+void daemonize_check_seccomp(struct model *model) {
     char from = 0, to;
     if (process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1, 0) < 0)
         model_notice(model, "A seccomp filter, or this kernel, refuses process_vm_readv, so stacks "

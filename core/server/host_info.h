@@ -4,6 +4,6 @@
 #include "core/collect/process.h"
 
 /* Makes this process the one that the model is named for. */
-void host_facts_describe(const struct process *process);
+void host_info_describe(const struct process *process);
 /* Follows the host's settings and execs. Where a process has ended, rewrites `end_reason`. */
-void host_facts_refresh(const struct sampler *sampler, struct buffer *end_reason);
+void host_info_refresh(const struct sampler *sampler, struct buffer *end_reason);

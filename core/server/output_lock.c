@@ -1,4 +1,4 @@
-#include "core/server/claim.h"
+#include "core/server/output_lock.h"
 
 #include "core/base/text.h"
 
@@ -13,7 +13,7 @@
  * that began it. The others take turns. */
 enum { LASTING_RECORDS = 5, MAX_RECORDS = 10 };
 
-void claim_name_beside(struct buffer *name, const char *path, const char *word) {
+void output_sibling_name(struct buffer *name, const char *path, const char *word) {
     const char *extension = strrchr(text_basename(path), '.') ?: path + strlen(path);
     if (text_ends_with(path, ".pb.gz"))
         extension -= strlen(".pb");
@@ -24,7 +24,7 @@ void claim_name_beside(struct buffer *name, const char *path, const char *word) 
 static void name_record(struct buffer *name, const char *path, int number) {
     char word[32];
     snprintf(word, sizeof word, "crash-%d", number);
-    claim_name_beside(name, path, word);
+    output_sibling_name(name, path, word);
 }
 
 static bool is_before(struct timespec a, struct timespec b) {
@@ -49,7 +49,7 @@ static void choose_record(struct buffer *name, const char *path) {
 
 static bool move_aside(const char *path, struct buffer *kept, struct error *error) {
     struct buffer partial = {0};
-    claim_name_beside(&partial, path, CLAIM_PARTIAL);
+    output_sibling_name(&partial, path, OUTPUT_PARTIAL);
     choose_record(kept, path);
     /* A collector that was killed never wrote the file itself. */
     bool is_moved = rename(partial.items, kept->items) == 0 || rename(path, kept->items) == 0;
@@ -69,42 +69,42 @@ static bool is_held_by_another(int fd) {
     return fstat(fd, &status) == 0 && status.st_uid == geteuid() && (is_locked || !status.st_nlink);
 }
 
-enum claim_result claim_take(struct claim *claim, const char *path, struct buffer *kept,
-                             struct error *error) {
-    if (claim->mark)
-        return CLAIM_TAKEN;
-    struct buffer mark = {0};
+enum lock_result output_lock_acquire(struct output_lock *lock, const char *path,
+                                     struct buffer *kept, struct error *error) {
+    if (lock->lock_file)
+        return OUTPUT_LOCK_TAKEN;
+    struct buffer lock_file = {0};
     const char *name = text_basename(path);
-    buffer_format(&mark, "%.*s.%s.keep", (int)(name - path), path, name);
+    buffer_format(&lock_file, "%.*s.%s.keep", (int)(name - path), path, name);
     int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-    int fd = open(mark.items, flags | O_CREAT | O_EXCL, 0600);
+    int fd = open(lock_file.items, flags | O_CREAT | O_EXCL, 0600);
     bool was_there = fd < 0 && errno == EEXIST;
     if (was_there)
-        fd = open(mark.items, flags);
-    enum claim_result result = CLAIM_TAKEN;
+        fd = open(lock_file.items, flags);
+    enum lock_result result = OUTPUT_LOCK_TAKEN;
     if (fd >= 0 ? is_held_by_another(fd) : was_there && errno == ENOENT) {
         error_set(error, "cannot write %s: another run that is still going writes it", path);
-        result = CLAIM_BUSY;
+        result = OUTPUT_LOCK_BUSY;
     } else if (was_there && !move_aside(path, kept, error)) {
-        result = CLAIM_FAILED;
+        result = OUTPUT_LOCK_FAILED;
     }
-    if (result == CLAIM_TAKEN) {
-        *claim = (struct claim){mark.items, fd};
+    if (result == OUTPUT_LOCK_TAKEN) {
+        *lock = (struct output_lock){lock_file.items, fd};
         return result;
     }
     if (fd >= 0)
         close(fd);
-    array_free(&mark);
+    array_free(&lock_file);
     return result;
 }
 
-void claim_release(struct claim *claim, bool is_crash) {
-    if (!claim->mark)
+void output_lock_release(struct output_lock *lock, bool is_crash) {
+    if (!lock->lock_file)
         return;
     if (!is_crash)
-        unlink(claim->mark);
-    if (claim->fd >= 0)
-        close(claim->fd);
-    free(claim->mark);
-    claim->mark = NULL;
+        unlink(lock->lock_file);
+    if (lock->fd >= 0)
+        close(lock->fd);
+    free(lock->lock_file);
+    lock->lock_file = NULL;
 }

@@ -1,4 +1,4 @@
-#include "core/collect/call_trial.h"
+#include "core/base/seccomp_trial.h"
 
 #include "core/base/file.h"
 
@@ -40,7 +40,7 @@ static enum answer ask_child(long number) {
     return status == 0 ? YES : NO;
 }
 
-bool call_trial_survives(long number) {
+bool seccomp_trial_survives(long number) {
     static uint8_t answers[CALL_NUMBERS];
     if (number < 0 || number >= CALL_NUMBERS)
         return false;
@@ -52,7 +52,7 @@ bool call_trial_survives(long number) {
 }
 
 static bool may_call(long number) {
-    if (call_trial_survives(number))
+    if (seccomp_trial_survives(number))
         return true;
     errno = ENOSYS;
     return false;

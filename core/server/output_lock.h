@@ -6,20 +6,20 @@
 #include "core/base/buffer.h"
 #include "core/base/error.h"
 
-struct claim {
-    char *mark; /* NULL while it is not held. */
+struct output_lock {
+    char *lock_file; /* NULL while it is not held. */
     int fd;
 };
 
 /* The word in the name of a profile of a run that is still going. */
-#define CLAIM_PARTIAL "partial"
+#define OUTPUT_PARTIAL "partial"
 
 /* Makes "last.WORD.svg" of "last.svg". */
-void claim_name_beside(struct buffer *name, const char *path, const char *word);
+void output_sibling_name(struct buffer *name, const char *path, const char *word);
 
-enum claim_result { CLAIM_TAKEN, CLAIM_BUSY, CLAIM_FAILED };
+enum lock_result { OUTPUT_LOCK_TAKEN, OUTPUT_LOCK_BUSY, OUTPUT_LOCK_FAILED };
 
 /* First moves a crash's record aside, to the name that it then leaves in `kept`. */
-enum claim_result claim_take(struct claim *claim, const char *path, struct buffer *kept,
-                             struct error *error);
-void claim_release(struct claim *claim, bool is_crash);
+enum lock_result output_lock_acquire(struct output_lock *lock, const char *path,
+                                     struct buffer *kept, struct error *error);
+void output_lock_release(struct output_lock *lock, bool is_crash);

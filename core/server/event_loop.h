@@ -8,7 +8,7 @@ enum wake_kind {
     WAKE_VIEWER_SOCKET,
     WAKE_JOIN_SOCKET,
     WAKE_VIEWER,
-    WAKE_CALLER,
+    WAKE_PROBE,
     WAKE_PROCESS,
     WAKE_OTHER
 };
@@ -18,17 +18,17 @@ struct wake {
     int32_t id;
 };
 
-enum { WAITING_MAX_WAKES = 64 };
+enum { EVENT_LOOP_MAX_WAKES = 64 };
 
 /* Sets up signals too: a probe's SIGURG ends the sleep, and SIGTERM, SIGINT, SIGQUIT and SIGABRT
  * ask the collector to finish. */
-void waiting_prepare(void);
+void event_loop_init(void);
 /* Starts or changes the watch on a descriptor, for the EPOLL `events`. Closing it ends the watch.
  */
-void waiting_watch(int fd, uint32_t events, struct wake wake);
-void waiting_unwatch(int fd);
+void event_loop_watch(int fd, uint32_t events, struct wake wake);
+void event_loop_unwatch(int fd);
 /* Sleeps until the deadline, or until a watched descriptor or `extra_fd` (-1 for none) is ready. */
-int waiting_sleep(int64_t deadline, int extra_fd, struct wake wakes[WAITING_MAX_WAKES]);
-bool waiting_was_told_to_finish(void);
+int event_loop_wait(int64_t deadline, int extra_fd, struct wake wakes[EVENT_LOOP_MAX_WAKES]);
+bool event_loop_must_finish(void);
 /* By SIGABRT, which is how a watchdog ends a service that hangs. */
-bool waiting_was_aborted(void);
+bool event_loop_was_aborted(void);

@@ -1,19 +1,20 @@
-#include "core/server/doors.h"
+#include "core/server/listeners.h"
 
 #include "core/base/text.h"
 
 #include <poll.h>
 #include <sys/un.h>
 
-enum { ACCEPTS_PER_TURN = 64 };
+enum { ACCEPTS_PER_PASS = 64 };
 
 /* Accepting from an empty queue costs far more, since the kernel makes the new socket first. */
-static bool is_anyone_waiting(int listener) {
+static bool has_pending_connection(int listener) {
     return poll(&(struct pollfd){listener, POLLIN}, 1, 0) == 1;
 }
 
-void doors_admit(int listener, struct callers *callers, struct viewers *viewers) {
-    for (int i = 0; i < ACCEPTS_PER_TURN && is_anyone_waiting(listener); i++) {
+void listeners_accept(int listener, struct probe_connections *connections,
+                      struct viewers *viewers) {
+    for (int i = 0; i < ACCEPTS_PER_PASS && has_pending_connection(listener); i++) {
         struct sockaddr_un address = {0};
         struct ucred peer = {.uid = (uid_t)-1};
         int fd = accept4(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address - 1},
@@ -26,8 +27,8 @@ void doors_admit(int listener, struct callers *callers, struct viewers *viewers)
         if (is_marked)
             send(fd, JOINER_MARK, sizeof JOINER_MARK, MSG_NOSIGNAL);
         if (is_marked || listener == JOINERS_FD)
-            callers_add(callers, fd, peer);
-        else if (callers_is_owner(&peer))
+            probe_connections_add(connections, fd, peer);
+        else if (peer_is_owner(&peer))
             viewers_add(viewers, fd);
         else
             viewers_refuse(

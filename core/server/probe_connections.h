@@ -3,21 +3,21 @@
 #pragma once
 
 #include "core/collect/perf_events.h"
-#include "core/server/orders.h"
+#include "core/server/api_requests.h"
 
 #include <sys/socket.h>
 
-struct caller {
+struct probe_connection {
     int fd;
     struct ucred peer;
     int64_t deadline;
 };
 
-struct callers {
+struct probe_connections {
     struct sampler *sampler;
-    struct orders *orders;
+    struct api_requests *requests;
     struct perf_events *perf;
-    ARRAY(struct caller) silent; /* Connected, but yet to send their greeting. */
+    ARRAY(struct probe_connection) pending; /* Connected, but yet to send their greeting. */
     ARRAY(struct family) families;
     /* Called for each image that joins. */
     void (*on_join)(void *context, struct process *process);
@@ -30,11 +30,11 @@ struct family {
     int64_t seen_at;
 };
 
-void callers_add(struct callers *callers, int fd, struct ucred peer);
+void probe_connections_add(struct probe_connections *connections, int fd, struct ucred peer);
 /* Reads the greetings that have come, and drops callers that stay silent. */
-void callers_read(struct callers *callers);
+void probe_connections_read(struct probe_connections *connections);
 /* Once a tick. */
-void callers_remember_families(struct callers *callers);
-void callers_free(struct callers *callers);
+void probe_connections_remember_families(struct probe_connections *connections);
+void probe_connections_free(struct probe_connections *connections);
 
-bool callers_is_owner(const struct ucred *peer);
+bool peer_is_owner(const struct ucred *peer);

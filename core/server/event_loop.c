@@ -1,4 +1,4 @@
-#include "core/server/waiting.h"
+#include "core/server/event_loop.h"
 
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
@@ -15,7 +15,7 @@ static void on_signal(int number) {
     is_aborted |= number == SIGABRT;
 }
 
-void waiting_prepare(void) {
+void event_loop_init(void) {
     static const int wakers[] = {SIGURG, SIGTERM, SIGINT, SIGQUIT, SIGABRT};
     /* A service manager sends what is meant for the host to all of its control group. */
     static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGPWR};
@@ -34,39 +34,39 @@ void waiting_prepare(void) {
     epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 }
 
-void waiting_watch(int fd, uint32_t events, struct wake wake) {
+void event_loop_watch(int fd, uint32_t events, struct wake wake) {
     struct epoll_event event = {events, .data.u64 = (uint64_t)wake.kind << 32 | (uint32_t)wake.id};
     if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event) != 0)
         epoll_ctl(epoll_fd, EPOLL_CTL_MOD, fd, &event);
 }
 
-void waiting_unwatch(int fd) {
+void event_loop_unwatch(int fd) {
     epoll_ctl(epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 }
 
 /* Through ppoll, because epoll's own timeout is in milliseconds before Linux 5.11. */
-int waiting_sleep(int64_t deadline, int extra_fd, struct wake wakes[WAITING_MAX_WAKES]) {
+int event_loop_wait(int64_t deadline, int extra_fd, struct wake wakes[EVENT_LOOP_MAX_WAKES]) {
     struct pollfd fds[] = {{epoll_fd, POLLIN}, {extra_fd, POLLIN}};
-    struct epoll_event events[WAITING_MAX_WAKES];
+    struct epoll_event events[EVENT_LOOP_MAX_WAKES];
     int64_t left = MAX(deadline - clock_now(), 0);
     sigset_t none;
     sigemptyset(&none);
     if (ppoll(fds, 2, &(struct timespec){left / SECOND, left % SECOND}, &none) <= 0 ||
         !fds[0].revents)
         return 0;
-    int count = epoll_wait(epoll_fd, events, WAITING_MAX_WAKES, 0);
+    int count = epoll_wait(epoll_fd, events, EVENT_LOOP_MAX_WAKES, 0);
     for (int i = 0; i < count; i++)
         wakes[i] =
             (struct wake){(enum wake_kind)(events[i].data.u64 >> 32), (int32_t)events[i].data.u64};
     return MAX(count, 0);
 }
 
-bool waiting_was_told_to_finish(void) {
+bool event_loop_must_finish(void) {
     return must_finish;
 }
 
 /* The host's death may have ended the last sleep before the signal could. */
-bool waiting_was_aborted(void) {
+bool event_loop_was_aborted(void) {
     sigset_t pending;
     return is_aborted || (sigpending(&pending) == 0 && sigismember(&pending, SIGABRT));
 }

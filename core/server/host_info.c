@@ -1,11 +1,11 @@
-#include "core/server/host_facts.h"
+#include "core/server/host_info.h"
 
 #include "core/base/file.h"
 #include "core/collect/ring_header.h"
 
 #include <stdio.h>
 
-void host_facts_describe(const struct process *process) {
+void host_info_describe(const struct process *process) {
     struct model *model = process->sampler->model;
     char path[48];
     struct buffer command = {0};
@@ -24,7 +24,7 @@ void host_facts_describe(const struct process *process) {
 }
 
 /* The program that was started tells how it ended; after a daemon's fork, the last one does. */
-void host_facts_refresh(const struct sampler *sampler, struct buffer *end_reason) {
+void host_info_refresh(const struct sampler *sampler, struct buffer *end_reason) {
     struct process *host = NULL, *last = NULL;
     array_each (item, &sampler->processes) {
         struct process *process = *item;
@@ -37,7 +37,7 @@ void host_facts_refresh(const struct sampler *sampler, struct buffer *end_reason
     if (host && !host->has_ended) {
         ring_header_take_tuning(host);
         if (host->name != sampler->model->host.name)
-            host_facts_describe(host);
+            host_info_describe(host);
     }
     if (last) {
         end_reason->count = 0;
