@@ -127,7 +127,7 @@ reader_function *reader_for_content(const char *head, size_t size, struct error 
     if (head[0] == '{' && holds(head, MIN(first_line, 1024), "\"type\"") &&
         holds(head, MIN(first_line, 1024), "\"hello\""))
         return recording_read;
-    if (utf16_detect(head, size))
+    if (utf16_encoding(head, size))
         return folded_read;
     if (pprof_fields_look_right(head, size))
         return pprof_read;

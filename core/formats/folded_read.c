@@ -4,6 +4,8 @@
 #include "core/formats/readers.h"
 #include "core/formats/utf16.h"
 
+#include <errno.h>
+
 enum {
     MAX_TEXT_GIB = 2,
     MAX_LINE = 16 << 20,
@@ -21,6 +23,8 @@ struct folded_reader {
     bool overflows;
     enum columns columns;
     struct buffer undecided; /* Lines held back until `columns` is known. */
+    iconv_t from_utf16;      /* NULL for UTF-8. */
+    struct buffer converted;
     char line_end;
     size_t lines, valid, skipped, first_skipped;
 };
@@ -124,13 +128,11 @@ static void read_lines(struct folded_reader *reader, struct buffer *text) {
     array_remove(text, 0, (size_t)(at - text->items));
 }
 
-static bool read_text(struct folded_reader *reader, struct input *input, struct buffer *converted,
-                      struct error *error) {
-    enum utf16_order order = utf16_detect(input->bytes.items, input->bytes.count);
-    struct buffer *text = order ? converted : &input->bytes;
+static bool read_text(struct folded_reader *reader, struct input *input, struct error *error) {
+    struct buffer *text = reader->from_utf16 ? &reader->converted : &input->bytes;
     do {
-        if (order)
-            utf16_convert(&input->bytes, order, converted);
+        if (reader->from_utf16)
+            utf16_convert(reader->from_utf16, &input->bytes, text);
         read_lines(reader, text);
         if (text->count > MAX_LINE)
             return fail(error, "line %zu is longer than the limit of %d MiB", reader->lines + 1,
@@ -188,11 +190,15 @@ static void finish(struct folded_reader *reader) {
 
 bool folded_read(struct model *model, struct input *input, struct error *error) {
     struct folded_reader reader = {.import.model = model};
-    struct buffer converted = {0};
-    bool is_read = read_text(&reader, input, &converted, error);
+    const char *encoding = utf16_encoding(input->bytes.items, input->bytes.count);
+    if (encoding && (intptr_t)(reader.from_utf16 = iconv_open("UTF-8", encoding)) == -1)
+        return fail(error, "it is %s, which iconv cannot convert: %s", encoding, strerror(errno));
+    bool is_read = read_text(&reader, input, error);
     if (is_read)
         finish(&reader);
-    array_free(&converted);
+    if (encoding)
+        iconv_close(reader.from_utf16);
+    array_free(&reader.converted);
     map_free(&reader.short_names);
     array_free(&reader.undecided);
     array_free(&reader.wholes);

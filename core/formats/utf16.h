@@ -3,9 +3,10 @@
 
 #include "core/base/buffer.h"
 
-enum utf16_order { UTF16_NONE, UTF16_LITTLE, UTF16_BIG };
+#include <iconv.h>
 
-/* By the byte-order mark, or else by ASCII with a zero beside each character. */
-enum utf16_order utf16_detect(const char *bytes, size_t size);
+/* "UTF-16LE" or "UTF-16BE", going by the byte-order mark or else by ASCII with a zero beside each
+ * character. NULL for any other content. */
+const char *utf16_encoding(const char *bytes, size_t size);
 /* Appends the whole characters of `bytes` to `utf8`, and removes them. */
-void utf16_convert(struct buffer *bytes, enum utf16_order order, struct buffer *utf8);
+void utf16_convert(iconv_t converter, struct buffer *bytes, struct buffer *utf8);

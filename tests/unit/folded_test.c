@@ -44,6 +44,16 @@ TEST(folded_reads_utf16) {
     assert_reads_as(BYTES("a\0;\0b\0 \0007\0\n\0"), "a;b 7\n");
 }
 
+TEST(folded_reads_utf16_whose_pairs_straddle_the_reads) {
+    /* A line is 10 bytes and a read 256 KiB, so the reads end at every place in a line. */
+    struct buffer text = {0};
+    buffer_add(&text, BYTES("\xff\xfe"));
+    for (int i = 0; i < 150000; i++)
+        buffer_add(&text, BYTES("\x3d\xd8\x25\xdd \0001\0\n\0"));
+    assert_reads_as(text.items, text.count, "🔥 150000\n");
+    array_free(&text);
+}
+
 TEST(folded_keeps_fractions_exactly_and_writes_them_rounded) {
     struct fixture *file = fixture_load_text("a 31.23\nb 1.\na 0.4\nc 0.30000000000000004\n");
     assert_int_equal(dataset_measure(&file->query.dataset)->scale, 100);
