@@ -1,31 +1,34 @@
 /* The JSON of d3-flame-graph, in which a node's value includes its children's. */
 #include "core/analysis/tree.h"
+#include "core/base/json_stream.h"
 #include "core/base/numbers.h"
 #include "core/formats/save.h"
 
 static void write_amount(const struct selection *selection, const char *key, int64_t value,
                          struct buffer *out) {
-    buffer_add_text(out, key);
     if (dataset_measure(&selection->query.dataset)->scale == 1)
-        buffer_add_integer(out, value);
+        json_stream_integer(out, key, value);
     else
-        buffer_format(out, "%.15g", selection_amount(selection, value));
+        json_stream_fraction(out, key, selection_amount(selection, value));
 }
 
 static void open_node(const struct selection *selection, const struct tree_node *node,
                       struct buffer *out) {
     bool has_base = selection->query.base.model;
-    buffer_add_text(out, "{\"name\":");
-    buffer_add_json(out, node->level ? selection_name(selection, node->function) : "all");
-    if (!node->level) {
-        buffer_add_text(out, ",\"unit\":");
-        buffer_add_json(out, selection_unit(selection));
-    }
+    json_stream_open_object(out, NULL);
+    json_stream_text(out, "name", node->level ? selection_name(selection, node->function) : "all");
+    if (!node->level)
+        json_stream_text(out, "unit", selection_unit(selection));
     /* The value is a width, so a loss counts by its size and shows in the delta. */
-    write_amount(selection, ",\"value\":", has_base ? node->value : node->weight, out);
+    write_amount(selection, "value", has_base ? node->value : node->weight, out);
     if (has_base || node->weight != node->value)
-        write_amount(selection, ",\"delta\":", wrapping_subtract(node->value, node->base), out);
-    buffer_add_text(out, ",\"children\":[");
+        write_amount(selection, "delta", wrapping_subtract(node->value, node->base), out);
+    json_stream_open_list(out, "children");
+}
+
+static void close_node(struct buffer *out) {
+    json_stream_close_list(out);
+    json_stream_close_object(out);
 }
 
 static bool is_last_child(const struct tree *tree, node_id id) {
@@ -45,10 +48,11 @@ static void write_d3(struct selection *selection, struct buffer *out) {
             continue;
         }
         for (; id != TREE_ROOT && is_last_child(&tree, id); id = tree.nodes.items[id].parent)
-            buffer_add_text(out, "]}");
-        buffer_add_text(out, id == TREE_ROOT ? "]}\n" : "]},");
+            close_node(out);
+        close_node(out);
         id += id != TREE_ROOT;
     } while (id != TREE_ROOT);
+    buffer_add_text(out, "\n");
     tree_free(&tree);
 }
 

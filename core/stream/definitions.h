@@ -1,8 +1,8 @@
 /* Reads the messages that define things. Each returns false where its message makes no sense. */
 #pragma once
 
+#include "core/base/json.h"
 #include "core/model/model.h"
-#include "core/stream/json.h"
 
 bool definitions_read_names(struct model *model, const cJSON *message);
 bool definitions_read_module(struct model *model, const cJSON *message);

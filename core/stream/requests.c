@@ -1,6 +1,6 @@
 #include "core/stream/requests.h"
 
-#include "core/stream/json.h"
+#include "core/base/json.h"
 #include "probes/protocol/collector_protocol.h"
 
 static bool read_number(const cJSON *message, const char *key, int64_t low, int64_t high,

@@ -1,70 +1,61 @@
 #include "core/analysis/margins.h"
+#include "core/base/json.h"
 #include "tui/commands/report.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* Exact, where a double would not be. Only a file that had fractions gives any. */
-static void add_amount(const struct selection *selection, const char *key, int64_t value,
-                       struct buffer *out) {
+static void add_amount(cJSON *object, const char *key, const struct selection *selection,
+                       int64_t value) {
     int64_t scale = dataset_measure(&selection->query.dataset)->scale;
-    buffer_format(out, ",\"%s\":", key);
     if (value % scale == 0) {
-        buffer_add_integer(out, value / scale);
+        json_add_integer(object, key, value / scale);
         return;
     }
-    buffer_format(out, "%s%" PRId64 ".%09" PRId64, value < 0 ? "-" : "", magnitude(value / scale),
-                  (int64_t)((__int128)magnitude(value % scale) * 1000000000 / scale));
-    while (array_last(out) == '0' && out->items[out->count - 2] != '.')
-        out->count--;
-}
-
-static void add_error(const struct margins *margins, const char *key, double error,
-                      struct buffer *out) {
-    if (margins->is_known)
-        buffer_format(out, ",\"%s\":%" PRId64, key, rounded(error));
-}
-
-static void begin_item(const char *key, const char *text, struct buffer *out) {
-    buffer_format(out, "%s{\"%s\":", array_last(out) == '[' ? "" : ",", key);
-    buffer_add_json(out, text);
+    char digits[48];
+    int length = snprintf(digits, sizeof digits, "%s%" PRId64 ".%09" PRId64, value < 0 ? "-" : "",
+                          magnitude(value / scale),
+                          (int64_t)((__int128)magnitude(value % scale) * 1000000000 / scale));
+    while (digits[length - 1] == '0' && digits[length - 2] != '.')
+        digits[--length] = '\0';
+    cJSON_AddRawToObject(object, key, digits);
 }
 
 /* Callers and callees come without `margins`, and have only `cum`. */
-static void add_functions(const struct selection *selection, const char *key,
-                          const function_totals *totals, const struct margins *margins,
-                          struct buffer *out) {
+static void add_functions(cJSON *root, const char *key, const struct selection *selection,
+                          const function_totals *totals, const struct margins *margins) {
     bool has_flat = margins;
-    buffer_format(out, ",\"%s\":[", key);
+    cJSON *list = cJSON_AddArrayToObject(root, key);
     array_each (total, totals) {
-        begin_item("name", selection_name(selection, total->function), out);
+        const char *name = selection_name(selection, total->function);
+        cJSON *item = json_append_object(list);
+        cJSON_AddStringToObject(item, "name", name);
         if (has_flat)
-            add_amount(selection, "flat", report_flat(total), out);
-        add_amount(selection, "cum", report_cum(total), out);
-        if (margins) {
-            struct margin margin = margins_of(margins, selection_name(selection, total->function));
-            add_error(margins, "flat_error", margin.flat, out);
-            add_error(margins, "cum_error", margin.cum, out);
+            add_amount(item, "flat", selection, report_flat(total));
+        add_amount(item, "cum", selection, report_cum(total));
+        if (margins && margins->is_known) {
+            struct margin margin = margins_of(margins, name);
+            json_add_integer(item, "flat_error", rounded(margin.flat));
+            json_add_integer(item, "cum_error", rounded(margin.cum));
         }
         if (selection->query.base.model && has_flat)
-            add_amount(selection, "base_flat", total->base_flat, out);
+            add_amount(item, "base_flat", selection, total->base_flat);
         if (selection->query.base.model)
-            add_amount(selection, "base_cum", total->base_cum, out);
-        buffer_add_text(out, "}");
+            add_amount(item, "base_cum", selection, total->base_cum);
     }
-    buffer_add_text(out, "]");
 }
 
-static void add_lines(const struct selection *selection, const line_totals *lines,
-                      struct buffer *out) {
-    buffer_add_text(out, ",\"lines\":[");
+static void add_lines(cJSON *root, const struct selection *selection, const line_totals *lines) {
+    cJSON *list = cJSON_AddArrayToObject(root, "lines");
     array_each (line, lines) {
-        begin_item("file", model_text(selection->query.dataset.model, line->file), out);
-        buffer_format(out, ",\"line\":%u", line->line);
-        add_amount(selection, "flat", line->flat, out);
-        add_amount(selection, "cum", line->cum, out);
-        buffer_add_text(out, "}");
+        cJSON *item = json_append_object(list);
+        cJSON_AddStringToObject(item, "file",
+                                model_text(selection->query.dataset.model, line->file));
+        json_add_integer(item, "line", line->line);
+        add_amount(item, "flat", selection, line->flat);
+        add_amount(item, "cum", selection, line->cum);
     }
-    buffer_add_text(out, "]");
 }
 
 void report_write_json(const struct report *report, struct buffer *out) {
@@ -77,26 +68,26 @@ void report_write_json(const struct report *report, struct buffer *out) {
     const struct dataset *dataset = &selection->query.dataset;
     struct margins margins;
     margins_init(&margins, selection);
-    buffer_add_text(out, "{\"type\":");
-    buffer_add_json(out, model_text(dataset->model, dataset->profile->name));
-    buffer_add_text(out, ",\"unit\":");
-    buffer_add_json(out, selection_unit(selection));
-    add_amount(selection, "total", selection->total, out);
-    add_error(&margins, "total_error", margins.total, out);
-    buffer_add_text(out, ",\"sample_type\":");
-    buffer_add_json(out, model_text(dataset->model, dataset_measure(dataset)->name));
-    buffer_format(out, ",\"duration_ms\":%" PRId64,
-                  selection->covered.to - selection->covered.from);
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddStringToObject(root, "type", model_text(dataset->model, dataset->profile->name));
+    cJSON_AddStringToObject(root, "unit", selection_unit(selection));
+    add_amount(root, "total", selection, selection->total);
+    if (margins.is_known)
+        json_add_integer(root, "total_error", rounded(margins.total));
+    cJSON_AddStringToObject(root, "sample_type",
+                            model_text(dataset->model, dataset_measure(dataset)->name));
+    json_add_integer(root, "duration_ms", selection->covered.to - selection->covered.from);
     if (selection->query.base.model) {
-        add_amount(selection, "base_total", selection->base_total, out);
-        buffer_format(out, ",\"base_scaling\":\"%s\"", scalings[selection->scaling]);
+        add_amount(root, "base_total", selection, selection->base_total);
+        cJSON_AddStringToObject(root, "base_scaling", scalings[selection->scaling]);
     }
-    add_functions(selection, "functions", &report->functions, &margins, out);
+    add_functions(root, "functions", selection, &report->functions, &margins);
     margins_free(&margins);
     if (report->has_details) {
-        add_functions(selection, "callers", &report->callers, NULL, out);
-        add_functions(selection, "callees", &report->callees, NULL, out);
-        add_lines(selection, &report->lines, out);
+        add_functions(root, "callers", selection, &report->callers, NULL);
+        add_functions(root, "callees", selection, &report->callees, NULL);
+        add_lines(root, selection, &report->lines);
     }
-    buffer_add_text(out, "}\n");
+    json_print_and_delete(root, out);
+    buffer_add_text(out, "\n");
 }

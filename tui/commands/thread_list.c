@@ -1,12 +1,10 @@
 /* proftop threads. */
 #include "core/analysis/threads.h"
-#include "core/base/numbers.h"
+#include "core/base/json.h"
 #include "core/formats/text.h"
 #include "tui/commands/capture.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/say.h"
-
-#include <inttypes.h>
 
 struct listing {
     const struct model *model;
@@ -28,54 +26,50 @@ static void list_living(struct listing *listing, const struct sample_filter *fil
     rows->count = kept;
 }
 
-static void add_text(const char *key, const char *text, struct buffer *out) {
-    buffer_format(out, ",\"%s\":", key);
-    if (text)
-        buffer_add_json(out, text);
-    else
-        buffer_add_text(out, "null");
-}
-
-static void add_stack(const struct listing *listing, const char *key, stack_id stack,
-                      struct buffer *out) {
+static cJSON *stack_json(const struct listing *listing, stack_id stack) {
     stack_lines lines = {0};
     resolver_list_lines(listing->model, stack, listing->hides_inlined, &lines);
-    buffer_format(out, ",\"%s\":[", key);
+    cJSON *list = cJSON_CreateArray();
     array_each (line, &lines) {
         name_id function = (*line)->function;
-        buffer_add_text(out, line == lines.items ? "" : ",");
-        buffer_add_json(out, function ? model_text(listing->model, function) : FRAME_NAME_UNKNOWN);
+        const char *name = function ? model_text(listing->model, function) : FRAME_NAME_UNKNOWN;
+        cJSON_AddItemToArray(list, cJSON_CreateString(name));
     }
-    buffer_add_text(out, "]");
     array_free(&lines);
+    return list;
 }
 
-static void add_thread(const struct listing *listing, const struct thread_row *row,
-                       struct buffer *out) {
+static cJSON *thread_json(const struct listing *listing, const struct thread_row *row) {
     const struct model *model = listing->model;
-    buffer_format(out, "{\"pid\":%d,\"tid\":%d", row->task.pid, row->task.tid);
-    add_text("name", model_text(model, row->task.thread), out);
-    add_text("process", model_text(model, row->task.process), out);
-    add_text("state", thread_state_name(row->state), out);
-    buffer_format(out, ",\"state_ms\":%" PRId64, MAX(listing->range.to - row->since, 0));
-    buffer_format(out, row->blocked_by ? ",\"blocked_by\":%d" : ",\"blocked_by\":null",
-                  row->blocked_by);
-    add_text("lock", row->lock ? model_text(model, row->lock) : NULL, out);
-    buffer_format(out,
-                  ",\"range_ms\":%" PRId64 ",\"cpu_ns\":%" PRId64 ",\"runnable_ns\":%" PRId64
-                  ",\"switches\":%" PRId64 ",\"faults\":%" PRId64,
-                  listing->range.to - listing->range.from, row->cpu_ns, row->runnable_ns,
-                  row->switches, row->faults);
-    add_stack(listing, "stack", row->stack, out);
-    add_stack(listing, "created_by", row->created_by, out);
-    buffer_add_text(out, "}");
+    cJSON *thread = cJSON_CreateObject();
+    json_add_integer(thread, "pid", row->task.pid);
+    json_add_integer(thread, "tid", row->task.tid);
+    cJSON_AddStringToObject(thread, "name", model_text(model, row->task.thread));
+    cJSON_AddStringToObject(thread, "process", model_text(model, row->task.process));
+    cJSON_AddStringToObject(thread, "state", thread_state_name(row->state));
+    json_add_integer(thread, "state_ms", MAX(listing->range.to - row->since, 0));
+    cJSON_AddItemToObject(thread, "blocked_by",
+                          row->blocked_by ? cJSON_CreateNumber(row->blocked_by)
+                                          : cJSON_CreateNull());
+    cJSON_AddItemToObject(thread, "lock",
+                          row->lock ? cJSON_CreateString(model_text(model, row->lock))
+                                    : cJSON_CreateNull());
+    json_add_integer(thread, "range_ms", listing->range.to - listing->range.from);
+    json_add_integer(thread, "cpu_ns", row->cpu_ns);
+    json_add_integer(thread, "runnable_ns", row->runnable_ns);
+    json_add_integer(thread, "switches", row->switches);
+    json_add_integer(thread, "faults", row->faults);
+    cJSON_AddItemToObject(thread, "stack", stack_json(listing, row->stack));
+    cJSON_AddItemToObject(thread, "created_by", stack_json(listing, row->created_by));
+    return thread;
 }
 
+/* Each thread has a line of its own, for grep. */
 static void write_json(const struct listing *listing, struct buffer *out) {
     buffer_add_text(out, "[");
     array_each (row, &listing->rows) {
         buffer_add_text(out, row == listing->rows.items ? "" : ",\n ");
-        add_thread(listing, row, out);
+        json_print_and_delete(thread_json(listing, row), out);
     }
     buffer_add_text(out, "]\n");
 }

@@ -1,9 +1,9 @@
 #include "tui/source/candidates.h"
 
 #include "core/base/clock.h"
+#include "core/base/json.h"
 #include "core/base/map.h"
 #include "core/base/text.h"
-#include "core/stream/json.h"
 #include "tui/source/processes.h"
 #include "tui/source/sockets.h"
 

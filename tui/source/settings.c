@@ -1,5 +1,6 @@
 #include "tui/source/settings.h"
 
+#include "core/base/json.h"
 #include "probes/protocol/collector_protocol.h"
 
 #include <inttypes.h>
@@ -65,16 +66,16 @@ void settings_export(const struct source_settings *settings) {
 }
 
 void settings_write_message(const struct source_settings *settings, struct buffer *out) {
-    buffer_add_text(out, "{\"type\":\"set\"");
+    cJSON *message = cJSON_CreateObject();
+    cJSON_AddStringToObject(message, "type", "set");
     if (settings->hz)
-        buffer_format(out, ",\"hz\":%ld", strtol(settings->hz, NULL, 10));
+        json_add_integer(message, "hz", strtol(settings->hz, NULL, 10));
     if (settings->heap_rate)
-        buffer_format(out, ",\"heap_rate\":%ld",
-                      is_automatic(settings->heap_rate) ? -1
-                                                        : strtol(settings->heap_rate, NULL, 10));
-    if (settings->probes) {
-        buffer_add_text(out, ",\"probes\":");
-        buffer_add_json(out, settings->probes);
-    }
-    buffer_add_text(out, "}\n");
+        json_add_integer(message, "heap_rate",
+                         is_automatic(settings->heap_rate) ? -1
+                                                           : strtol(settings->heap_rate, NULL, 10));
+    if (settings->probes)
+        cJSON_AddStringToObject(message, "probes", settings->probes);
+    json_print_and_delete(message, out);
+    buffer_add_text(out, "\n");
 }

@@ -1,11 +1,19 @@
-/* Checked access to parsed JSON. What is missing, or of the wrong kind, reads as zero or "". */
+/* JSON is read and written with cJSON; json_stream.h has the one exception. When reading, what is
+ * missing or of the wrong kind gives zero or "". */
 #pragma once
 
+#include "core/base/buffer.h"
 #include "core/base/numbers.h"
 
 #include <cJSON.h>
 #include <stdbool.h>
 #include <stdlib.h>
+
+/* Keeps every digit. cJSON's own numbers are doubles, which print as 1e+15 and round from 2^53. */
+void json_add_integer(cJSON *object, const char *key, int64_t value);
+cJSON *json_append_object(cJSON *list);
+/* Appends the item to `out`, on one line and without a newline. */
+void json_print_and_delete(cJSON *item, struct buffer *out);
 
 /* `line` ends in a NUL after `size` bytes. Returns NULL unless it is one JSON object. */
 static inline cJSON *json_parse_object(const char *line, size_t size) {
