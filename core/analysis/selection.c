@@ -67,24 +67,19 @@ static bool passes(struct selection *selection, const struct path *path) {
 }
 
 static function_id group_of(struct selection *selection, const struct model *model,
-                            const struct task *task) {
-    enum grouping grouping = selection->query.grouping;
-    if (grouping == GROUP_NONE)
+                            const struct tally_row *sample) {
+    const struct query *query = &selection->query;
+    if (!query->group_key)
         return 0;
-    char text[128];
-    const char *name = model_text(model, grouping == GROUP_THREAD ? task->thread : task->process);
-    int32_t id = grouping == GROUP_THREAD ? task->tid : task->pid;
-    const struct model *base = selection->query.base.model;
     /* Ids mean nothing from one run to the next. */
-    if (id && (!base || base == selection->query.dataset.model))
-        snprintf(text, sizeof text, "[%.100s %d]", name, id);
-    else
-        snprintf(text, sizeof text, "[%.100s]", *name ? name : "unnamed");
-    return names_intern(&selection->functions, text);
+    bool shows_ids = !query->base.model || query->base.model == query->dataset.model;
+    return names_intern(
+        &selection->functions,
+        tag_group_name(model, query->group_key, &sample->task, sample->tags, shows_ids).text);
 }
 
-function_id selection_group(struct selection *selection, const struct task *task) {
-    return group_of(selection, selection->query.dataset.model, task);
+function_id selection_group(struct selection *selection, const struct tally_row *sample) {
+    return group_of(selection, selection->query.dataset.model, sample);
 }
 
 static struct path path_of(struct selection *selection, struct resolver *resolver,
@@ -116,8 +111,7 @@ bool selection_admits(struct selection *selection, const struct tally_row *sampl
         return true;
     struct resolver *resolver = &selection->sides[0].resolver;
     size_t capacity = resolver->functions.capacity;
-    struct path path =
-        path_of(selection, resolver, sample, selection_group(selection, &sample->task));
+    struct path path = path_of(selection, resolver, sample, selection_group(selection, sample));
     if (resolver->functions.capacity != capacity)
         repoint_paths(selection);
     return passes(selection, &path);
@@ -131,11 +125,13 @@ static int64_t gather(struct selection *selection, struct selection_side *side,
         .measure = *dataset_measure(dataset),
         .range = dataset->range,
         .filter = query->filter,
-        .by_thread = query->grouping != GROUP_NONE,
+        .by_task = query->group_key && tag_key_is_of_task(query->group_key),
+        .by_tags = query->group_key && !tag_key_is_of_task(query->group_key),
         .as_change = query->as_change,
     };
     if (dataset->model != query->dataset.model)
-        tally_key.filter = (struct sample_filter){.matching = query->filter.matching};
+        tally_key.filter =
+            (struct sample_filter){.matching = query->filter.matching, .tags = query->filter.tags};
     if (side->resolver.model != dataset->model) {
         tally_free(&side->tally);
         tally_shelf_free(&side->shelf);
@@ -158,9 +154,9 @@ static int64_t add_paths(struct selection *selection, bool is_base, double facto
     function_id group = 0;
     double remainder = 0; /* Carried on, or a long tail of small stacks would round to nothing. */
     array_each (sample, &side->tally.rows) {
-        if (selection->query.grouping != GROUP_NONE &&
-            (!group || task_compare(&sample->task, &sample[-1].task) != 0))
-            group = group_of(selection, side->resolver.model, &sample->task);
+        if (selection->query.group_key && (!group || sample->tags != sample[-1].tags ||
+                                           task_compare(&sample->task, &sample[-1].task) != 0))
+            group = group_of(selection, side->resolver.model, sample);
         struct path path = path_of(selection, &side->resolver, sample, group);
         path.is_base = is_base;
         if (factor != 1) {
@@ -186,6 +182,8 @@ static double base_factor(struct selection *selection, int64_t base_total) {
 
 void selection_update(struct selection *selection, const struct query *query) {
     selection->query = *query;
+    if (query->grouping)
+        selection->query.group_key = query->grouping == GROUP_THREAD ? "thread" : "process";
     selection->paths.count = 0;
     forget_old_verdicts(selection);
     selection->covered = history_snap(&query->dataset.model->history, query->dataset.range);

@@ -21,8 +21,9 @@ struct query {
     struct dataset base; /* What to compare with; no model for none. */
     struct sample_filter filter;
     const struct pattern *focus,
-        *hide;              /* Keep, or drop, the stacks with a function that matches. */
-    enum grouping grouping; /* Adds a frame at the root of each path. */
+        *hide;             /* Keep, or drop, the stacks with a function that matches. */
+    const char *group_key; /* Puts its value at the root of each path; NULL for none. */
+    enum grouping grouping;
     bool hides_inlined;
     bool as_change;  /* See struct tally_key. */
     bool normalizes; /* Scale the base to the same total. */
@@ -69,10 +70,10 @@ void selection_update(struct selection *selection, const struct query *query);
 void selection_free(struct selection *selection);
 
 /* Whether a sample of the dataset passes the filters of the last update. For writers that need
- * more than the paths hold, such as tasks or other measures. */
+ * more than the paths hold, such as tags or other measures. */
 bool selection_admits(struct selection *selection, const struct tally_row *sample);
-/* The frame that grouping puts at the root of the dataset's samples with this task; 0 for none. */
-function_id selection_group(struct selection *selection, const struct task *task);
+/* The frame that grouping puts at the root of the dataset's sample; 0 for none. */
+function_id selection_group(struct selection *selection, const struct tally_row *sample);
 
 static inline const struct measure *dataset_measure(const struct dataset *dataset) {
     return &dataset->profile->measures[dataset->measure];

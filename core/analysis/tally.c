@@ -7,8 +7,8 @@
 
 static void drop_sums(struct tally *tally) {
     array_free(&tally->sums);
-    array_free(&tally->keys);
-    map_free(&tally->key_positions);
+    array_free(&tally->places);
+    map_free(&tally->positions);
     tally->is_reusable = false;
 }
 
@@ -17,58 +17,91 @@ void tally_free(struct tally *tally) {
     drop_sums(tally);
 }
 
-static struct tally_sum *labelled_sum(struct tally *tally, struct task task, stack_id stack) {
-    uint64_t key = map_hash(&task, sizeof task) + map_pair(stack, 0);
-    for (uint64_t position; (position = map_get(&tally->key_positions, key)); key++) {
-        const struct tally_row *known = &tally->keys.items[position - 1];
-        if (known->stack == stack && task_compare(&known->task, &task) == 0)
+static bool is_by_stack_alone(const struct tally_key *key) {
+    return !key->by_task && !key->by_tags;
+}
+
+static struct tally_sum *find_sum(struct tally *tally, struct tally_row place) {
+    if (!tally->key.by_task)
+        place.task = (struct task){0};
+    if (!tally->key.by_tags)
+        place.tags = TAGS_NONE;
+    uint64_t slot = map_hash(&place.task, sizeof place.task) + map_pair(place.stack, place.tags);
+    for (uint64_t position; (position = map_get(&tally->positions, slot)); slot++) {
+        const struct tally_row *known = &tally->places.items[position - 1];
+        if (known->stack == place.stack && known->tags == place.tags &&
+            task_compare(&known->task, &place.task) == 0)
             return &tally->sums.items[position - 1];
     }
-    array_push(&tally->keys, (struct tally_row){.task = task, .stack = stack});
+    array_push(&tally->places, place);
     array_push(&tally->sums, (struct tally_sum){0});
-    map_set(&tally->key_positions, key, tally->keys.count);
+    map_set(&tally->positions, slot, tally->places.count);
     return &array_last(&tally->sums);
 }
 
-static inline void add(struct tally *tally, struct task task, stack_id stack, int64_t value,
+static inline void add(struct tally *tally, struct tally_row place, int64_t value,
                        bool is_waiting) {
     struct tally_sum *sum =
-        tally->tally_key.by_thread ? labelled_sum(tally, task, stack) : &tally->sums.items[stack];
+        is_by_stack_alone(&tally->key) ? &tally->sums.items[place.stack] : find_sum(tally, place);
     sum->value = wrapping_add(sum->value, value);
     if (is_waiting)
         sum->waiting = wrapping_add(sum->waiting, value);
 }
 
+enum verdict { UNJUDGED, ADMITTED, REFUSED };
+
 struct pass {
     struct tally *tally;
     const struct model *model;
-    thread_rows busy; /* Where idle threads are hidden: the others. */
+    thread_rows busy;  /* Where idle threads are hidden: the others. */
+    uint8_t *verdicts; /* For each set of tags, where the filter has conditions. */
 };
 
-static bool is_wanted(const struct pass *pass, struct task task) {
-    const struct sample_filter *filter = &pass->tally->tally_key.filter;
+static bool wants_task(const struct pass *pass, struct task task) {
+    const struct sample_filter *filter = &pass->tally->key.filter;
     return sample_filter_admits(filter, pass->model, &task) &&
            (!filter->hides_idle || threads_find(&pass->busy, task.pid, task.tid));
 }
 
-static void add_track(const struct pass *pass, const struct slice *slice, track_id track,
-                      bool subtracts) {
-    bool uses_count = pass->tally->tally_key.measure.uses_count;
+static bool wants_tags(const struct pass *pass, tags_id tags) {
+    if (pass->verdicts && pass->verdicts[tags] == UNJUDGED)
+        pass->verdicts[tags] =
+            tag_filter_admits_tags(pass->tally->key.filter.tags, pass->model, tags) ? ADMITTED
+                                                                                    : REFUSED;
+    return !pass->verdicts || pass->verdicts[tags] == ADMITTED;
+}
+
+/* Inlined twice, so that a sum which ignores tags has a loop without them. */
+__attribute__((always_inline)) static inline void add_samples(const struct pass *pass,
+                                                              const struct slice *slice,
+                                                              track_id track, bool subtracts,
+                                                              bool reads_tags) {
+    bool uses_count = pass->tally->key.measure.uses_count;
     bool is_waiting = track == TRACK_OFFCPU || track == TRACK_BLOCK;
+    struct tag_runs runs = reads_tags ? slice_track_tags(slice, track) : (struct tag_runs){0};
     for (struct track_reader reader = slice_track(slice, track); slice_next_task(&reader);) {
-        bool wanted = is_wanted(pass, reader.sample.task);
+        bool wanted = wants_task(pass, reader.sample.task);
         while (slice_next_sample(&reader)) {
             int64_t value = uses_count ? reader.sample.count : reader.sample.value;
-            if (wanted)
-                add(pass->tally, reader.sample.task, reader.sample.stack,
+            tags_id tags = reads_tags ? slice_next_tags(&runs) : TAGS_NONE;
+            if (wanted && (!reads_tags || wants_tags(pass, tags)))
+                add(pass->tally, (struct tally_row){reader.sample.task, reader.sample.stack, tags},
                     subtracts ? wrapping_subtract(0, value) : value, is_waiting);
         }
     }
 }
 
+static void add_track(const struct pass *pass, const struct slice *slice, track_id track,
+                      bool subtracts) {
+    if (pass->verdicts || pass->tally->key.by_tags)
+        add_samples(pass, slice, track, subtracts, true);
+    else
+        add_samples(pass, slice, track, subtracts, false);
+}
+
 /* Adds the slices from one position up to another, or subtracts them where that leads backwards. */
 static void add_between(const struct pass *pass, size_t from, size_t to) {
-    const struct measure *measure = &pass->tally->tally_key.measure;
+    const struct measure *measure = &pass->tally->key.measure;
     for (size_t i = MIN(from, to); i < MAX(from, to); i++) {
         const struct slice *slice = pass->model->history.slices.items[i];
         add_track(pass, slice, measure->track, to < from);
@@ -79,25 +112,27 @@ static void add_between(const struct pass *pass, size_t from, size_t to) {
 
 static void add_threads(const struct pass *pass, int64_t time, int64_t each) {
     thread_rows rows = {0};
-    threads_alive_at(pass->model, time, &(struct sample_filter){0}, &rows);
+    threads_alive_at(pass->model, time, &pass->tally->key.filter, &rows);
     array_each (row, &rows)
-        if (is_wanted(pass, row->task))
-            add(pass->tally, row->task, row->stack, each, row->state != STATE_RUNNING);
+        if (wants_task(pass, row->task))
+            add(pass->tally, (struct tally_row){row->task, row->stack, row->tags}, each,
+                row->state != STATE_RUNNING);
     array_free(&rows);
 }
 
-static const char *pattern_text(const struct tally_key *tally_key) {
-    return tally_key->filter.matching ? tally_key->filter.matching->text : "";
+static const char *pattern_text(const struct tally_key *key) {
+    return key->filter.matching ? key->filter.matching->text : "";
 }
 
 static bool asks_the_same(const struct tally *tally, const struct tally_key *b) {
-    const struct tally_key *a = &tally->tally_key;
+    const struct tally_key *a = &tally->key;
     return a->measure.track == b->measure.track &&
            a->measure.extra_track == b->measure.extra_track &&
-           a->measure.uses_count == b->measure.uses_count && a->by_thread == b->by_thread &&
-           a->filter.pid == b->filter.pid && a->filter.tid == b->filter.tid &&
-           a->filter.thread == b->filter.thread && !b->filter.hides_idle &&
-           strcmp(tally->pattern, pattern_text(b)) == 0;
+           a->measure.uses_count == b->measure.uses_count && a->by_task == b->by_task &&
+           a->by_tags == b->by_tags && a->filter.pid == b->filter.pid &&
+           a->filter.tid == b->filter.tid && a->filter.thread == b->filter.thread &&
+           !b->filter.hides_idle && strcmp(tally->pattern, pattern_text(b)) == 0 &&
+           tally->tag_conditions == tag_filter_digest(b->filter.tags);
 }
 
 /* The time that a span covers, such that asking for it gives the span back until slices merge. */
@@ -112,9 +147,9 @@ static size_t distance(size_t a, size_t b) {
     return a > b ? a - b : b - a;
 }
 
-static struct span wanted_span(const struct history *history, const struct tally_key *tally_key) {
-    struct span wanted = history_span(history, tally_key->range);
-    if (measure_is_state(&tally_key->measure) && !tally_key->as_change)
+static struct span wanted_span(const struct history *history, const struct tally_key *key) {
+    struct span wanted = history_span(history, key->range);
+    if (measure_is_state(&key->measure) && !key->as_change)
         wanted.first = 0;
     return wanted;
 }
@@ -129,65 +164,71 @@ static struct span held_span(const struct tally *tally, const struct history *hi
 
 /* Whether the sums are a shorter way to the answer than starting from nothing. */
 static bool is_head_start(const struct tally *tally, const struct history *history,
-                          const struct tally_key *tally_key) {
-    struct span held = held_span(tally, history), wanted = wanted_span(history, tally_key);
-    return asks_the_same(tally, tally_key) &&
+                          const struct tally_key *key) {
+    struct span held = held_span(tally, history), wanted = wanted_span(history, key);
+    return asks_the_same(tally, key) &&
            2 * (distance(held.first, wanted.first) + distance(held.last, wanted.last)) <
                wanted.last - wanted.first;
 }
 
 /* The slices that the sums hold already, after emptying them where that is the shorter way. */
 static struct span reusable_span(struct tally *tally, const struct history *history,
-                                 const struct tally_key *tally_key, struct span wanted) {
-    if (is_head_start(tally, history, tally_key))
+                                 const struct tally_key *key, struct span wanted) {
+    if (is_head_start(tally, history, key))
         return history_span(history, tally->covered);
-    tally->sums.count = tally->keys.count = 0;
-    map_clear(&tally->key_positions);
+    tally->sums.count = tally->places.count = 0;
+    map_clear(&tally->positions);
     return (struct span){wanted.first, wanted.first};
 }
 
-static void list_samples(struct tally *tally) {
+static void list_rows(struct tally *tally) {
     tally->rows.count = 0;
     for (size_t i = 0; i < tally->sums.count; i++) {
         const struct tally_sum *sum = &tally->sums.items[i];
         if (!sum->value)
             continue;
-        struct tally_row row = tally->tally_key.by_thread
-                                   ? tally->keys.items[i]
-                                   : (struct tally_row){.stack = (stack_id)i};
+        struct tally_row row = is_by_stack_alone(&tally->key)
+                                   ? (struct tally_row){.stack = (stack_id)i}
+                                   : tally->places.items[i];
         row.value = sum->value;
         row.waiting = sum->waiting;
         array_push(&tally->rows, row);
     }
 }
 
-void tally_update(struct tally *tally, const struct model *model,
-                  const struct tally_key *tally_key) {
-    struct span wanted = wanted_span(&model->history, tally_key);
-    struct span held = reusable_span(tally, &model->history, tally_key, wanted);
-    tally->tally_key = *tally_key;
-    snprintf(tally->pattern, sizeof tally->pattern, "%s", pattern_text(tally_key));
+void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key) {
+    struct span wanted = wanted_span(&model->history, key);
+    struct span held = reusable_span(tally, &model->history, key, wanted);
+    tally->key = *key;
+    snprintf(tally->pattern, sizeof tally->pattern, "%s", pattern_text(key));
+    tally->tag_conditions = tag_filter_digest(key->filter.tags);
     tally->covered = extent(&model->history, wanted);
-    /* Labels change when slices merge, so sums that depend on them are made afresh. */
-    bool uses_ids = tally_key->by_thread || tally_key->filter.pid || tally_key->filter.tid;
+    /* Short-lived tasks lose their ids when slices merge, so sums that use ids are made afresh. */
+    bool uses_ids = key->by_task || key->filter.pid || key->filter.tid ||
+                    tag_filter_has_key(key->filter.tags, "pid") ||
+                    tag_filter_has_key(key->filter.tags, "tid");
     tally->is_reusable =
-        !uses_ids && !tally_key->filter.hides_idle && tally_key->measure.track != TRACK_THREADS;
-    if (!tally_key->by_thread)
+        !uses_ids && !key->filter.hides_idle && key->measure.track != TRACK_THREADS;
+    if (is_by_stack_alone(key))
         array_cover(&tally->sums, model->stacks.links.count);
 
     struct pass pass = {.tally = tally, .model = model};
-    if (tally_key->filter.hides_idle)
-        threads_in_range(model, tally_key->range, &tally_key->filter, &pass.busy);
-    if (tally_key->measure.track == TRACK_THREADS) {
-        add_threads(&pass, tally_key->range.to, 1);
-        if (tally_key->as_change)
-            add_threads(&pass, tally_key->range.from, -1);
+    if (tally->tag_conditions)
+        pass.verdicts = memory_zeroed(model->tags.ends.count, sizeof *pass.verdicts);
+    if (key->filter.hides_idle)
+        threads_in_range(model, key->range, &(struct sample_filter){.hides_idle = true},
+                         &pass.busy);
+    if (key->measure.track == TRACK_THREADS) {
+        add_threads(&pass, key->range.to, 1);
+        if (key->as_change)
+            add_threads(&pass, key->range.from, -1);
     } else {
         add_between(&pass, wanted.first, held.first);
         add_between(&pass, held.last, wanted.last);
     }
     array_free(&pass.busy);
-    list_samples(tally);
+    free(pass.verdicts);
+    list_rows(tally);
     /* With no timeline the range never moves, so the sums are not worth their room. */
     if (!model_has_timeline(model))
         drop_sums(tally);
@@ -208,11 +249,11 @@ static size_t least_missed(const struct tally_shelf *shelf, const struct history
 }
 
 void tally_shelf_exchange(struct tally_shelf *shelf, struct tally *tally, const struct model *model,
-                          const struct tally_key *tally_key) {
+                          const struct tally_key *key) {
     size_t at = 0, count = COUNT_OF(shelf->tallies);
-    if (is_head_start(tally, &model->history, tally_key))
+    if (is_head_start(tally, &model->history, key))
         return;
-    while (at < count && !is_head_start(&shelf->tallies[at], &model->history, tally_key))
+    while (at < count && !is_head_start(&shelf->tallies[at], &model->history, key))
         at++;
     if (at == count && !tally->is_reusable)
         return;

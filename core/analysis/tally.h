@@ -4,18 +4,19 @@
 
 #include "core/analysis/sample_filter.h"
 
+/* What a tally adds up. */
 struct tally_key {
     struct measure measure;
     struct range range;
     struct sample_filter filter;
-    bool by_thread; /* Keep tasks, rather than add up all threads. */
-    bool as_change; /* For a state: how it changed over the range, rather than its value at the end.
-                     */
+    bool by_task, by_tags; /* Keep these apart, as well as stacks. */
+    bool as_change; /* For a state: its change over the range, rather than its value at the end. */
 };
 
 struct tally_row {
     struct task task;
     stack_id stack;
+    tags_id tags;
     int64_t value;
     int64_t waiting; /* The part of the value that was off the CPU. */
 };
@@ -27,26 +28,26 @@ struct tally_sum {
 struct tally {
     ARRAY(struct tally_row) rows; /* The result. None has the value zero. */
 
-    struct tally_key tally_key;
+    struct tally_key key; /* Its pointers are stale; these two stand for them: */
     char pattern[PATTERN_MAX_BYTES + 1];
+    uint64_t tag_conditions;
     struct range covered;
     bool is_reusable;
-    ARRAY(struct tally_sum) sums; /* By stack, or by position in `keys`. */
-    ARRAY(struct tally_row) keys;
-    struct map key_positions;
+    ARRAY(struct tally_sum) sums; /* By stack, or by position in `places`. */
+    ARRAY(struct tally_row) places;
+    struct map positions;
 };
 
-void tally_update(struct tally *tally, const struct model *model,
-                  const struct tally_key *tally_key);
+void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key);
 /* Also the way to tell a tally that its model was replaced. */
 void tally_free(struct tally *tally);
 
-/* The sums of earlier questions, the latest first, for a caller that goes back and forth. */
+/* The sums of earlier queries, the latest first, for a caller that goes back and forth. */
 struct tally_shelf {
     struct tally tallies[9];
 };
 
 /* Before an update: swaps the tally for one from the shelf that leaves less to add up. */
 void tally_shelf_exchange(struct tally_shelf *shelf, struct tally *tally, const struct model *model,
-                          const struct tally_key *tally_key);
+                          const struct tally_key *key);
 void tally_shelf_free(struct tally_shelf *shelf);

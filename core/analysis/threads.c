@@ -16,7 +16,7 @@ static void keep_admitted(const struct model *model, struct range range,
                           const struct sample_filter *filter, thread_rows *rows) {
     size_t kept = 0;
     array_each (row, rows)
-        if (sample_filter_admits(filter, model, &row->task) &&
+        if (sample_filter_admits_thread(filter, model, row) &&
             !(filter->hides_idle && is_idle(row, range)))
             rows->items[kept++] = *row;
     rows->count = kept;
@@ -43,7 +43,7 @@ void threads_alive_at(const struct model *model, int64_t time, const struct samp
     size_t last = history_span(&model->history, (struct range){time, time}).last, kept = 0;
     merge_span(model, (struct span){last ? last - 1 : 0, last}, rows);
     array_each (row, rows)
-        if (row->state != STATE_ENDED && sample_filter_admits(filter, model, &row->task))
+        if (row->state != STATE_ENDED && sample_filter_admits_thread(filter, model, row))
             rows->items[kept++] = *row;
     rows->count = kept;
 }

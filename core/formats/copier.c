@@ -66,6 +66,20 @@ stack_id copier_stack(struct copier *copier, stack_id stack) {
     return import_stack(&copier->import);
 }
 
+tags_id copier_tags(struct copier *copier, tags_id tags) {
+    const struct model *source = copier->source;
+    struct model *model = copier->import.model;
+    struct tag_list list = tags_list(&source->tags, tags);
+    struct tag copies[TAGS_MAX_KEYS];
+    for (size_t i = 0; i < list.count; i++) {
+        copies[i] = tags_make(&model->tags, &model->names, model_text(source, list.items[i].key),
+                              model_text(source, list.items[i].value));
+        if (copies[i].key && tags_find_key(&source->tags, list.items[i].key)->is_numeric)
+            tags_find_key(&model->tags, copies[i].key)->is_numeric = true;
+    }
+    return tags_intern(&model->tags, copies, list.count);
+}
+
 void copier_free(struct copier *copier) {
     import_free(&copier->import);
     map_free(&copier->copied_frames);

@@ -53,6 +53,7 @@ void import_finish_table(struct import *import, const struct profile *profile,
         array_each (row, &table->rows) {
             struct sample sample = {.task = row->task,
                                     .stack = row->stack,
+                                    .tags = row->tags,
                                     .track = profile->measures[column].track,
                                     .value = table_values(table, row)[column]};
             if (sample.value)

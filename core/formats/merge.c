@@ -150,9 +150,12 @@ static void add_values(struct merge *merge, const struct dataset *dataset, size_
                     unit_factor(dataset, own, model_text(copier->import.model, sum->unit));
     struct tally tally = {0};
     tally_update(&tally, dataset->model,
-                 &(struct tally_key){.measure = *own, .range = dataset->range, .by_thread = true});
+                 &(struct tally_key){
+                     .measure = *own, .range = dataset->range, .by_task = true, .by_tags = true});
     array_each (sample, &tally.rows) {
-        struct table_row row = {.task = sample->task, .stack = copier_stack(copier, sample->stack)};
+        struct table_row row = {.task = sample->task,
+                                .stack = copier_stack(copier, sample->stack),
+                                .tags = copier_tags(copier, sample->tags)};
         row.task.process = copier_name(copier, row.task.process);
         row.task.thread = copier_name(copier, row.task.thread);
         table_add(&merge->table, &row, column,

@@ -85,33 +85,6 @@ bool pprof_read_location(struct pprof_reader *reader, const void *message) {
     return define(reader, &reader->location_ids, location->id, "location");
 }
 
-/* Tools differ in how they join the words of a key. */
-static bool key_is(const char *key, const char *word, const char *second_word) {
-    size_t length = strlen(word);
-    if (strncasecmp(key, word, length) != 0)
-        return false;
-    key += length;
-    return strcasecmp(*key && strchr(" _.", *key) ? key + 1 : key, second_word) == 0;
-}
-
-static void read_label(struct pprof_reader *reader, const Pprof__Label *label, struct task *ours) {
-    const char *key = pprof_text(reader, label->key);
-    name_id text = pprof_string(reader, label->str);
-    int64_t number = text ? strtoll(model_text(reader->model, text), NULL, 10) : label->num;
-    int32_t id = number > 0 && number <= INT32_MAX ? (int32_t)number : 0;
-    if (key_is(key, "tid", "") || key_is(key, "thread", "id") ||
-        (!text && key_is(key, "thread", "")))
-        ours->tid = id;
-    else if (key_is(key, "pid", "") || key_is(key, "process", "id"))
-        ours->pid = id;
-    else if (key_is(key, "thread", "") || key_is(key, "thread", "name"))
-        ours->thread = text;
-    else if (key_is(key, "process", "") || key_is(key, "process", "name") ||
-             key_is(key, "comm", ""))
-        ours->process = text;
-    reader->has_base |= strcmp(key, PPROF_BASE_LABEL) == 0;
-}
-
 static bool read_frames(struct pprof_reader *reader, const Pprof__Sample *sample) {
     /* pprof prunes nothing before the first frame that it keeps, lest the whole stack go. */
     bool has_kept = false, is_pruned = false;
@@ -137,8 +110,7 @@ bool pprof_read_sample(struct pprof_reader *reader, const void *message) {
     if (!read_frames(reader, sample))
         return false;
     struct table_row row = {.stack = import_stack(&reader->import)};
-    for (size_t i = 0; i < sample->n_label; i++)
-        read_label(reader, sample->label[i], &row.task);
+    pprof_read_labels(reader, sample, &row);
     for (size_t i = 0; i < sample->n_value; i++)
         table_add(&reader->table, &row, i, sample->value[i]);
     reader->has_unlock_leaf |= text_ends_with(model_leaf_name(reader->model, row.stack), "nlock");

@@ -50,3 +50,6 @@ bool pprof_read_mapping(struct pprof_reader *reader, const void *message);
 bool pprof_read_function(struct pprof_reader *reader, const void *message);
 bool pprof_read_location(struct pprof_reader *reader, const void *message);
 bool pprof_read_sample(struct pprof_reader *reader, const void *message);
+/* Sets the row's task and tags. */
+void pprof_read_labels(struct pprof_reader *reader, const Pprof__Sample *sample,
+                       struct table_row *row);

@@ -13,7 +13,9 @@
 
 #include <inttypes.h>
 
-enum { PIECE = 65536, MAX_LABELS = 6 };
+#define SIZE_LABEL "bytes"
+
+enum { PIECE = 65536, MAX_LABELS = TAGS_MAX_KEYS + 6 };
 
 /* Messages that follow each other merge, so each part is written as a profile of its own as soon as
  * it is first needed. */
@@ -133,6 +135,45 @@ static int64_t block_size(const struct pprof_writer *writer, const int64_t *valu
     return 0;
 }
 
+struct labels {
+    Pprof__Label all[MAX_LABELS], *pointers[MAX_LABELS];
+    size_t count;
+};
+
+static void add_label(struct pprof_writer *writer, struct labels *labels, const char *key,
+                      const char *text, int64_t number, const char *unit) {
+    if (!*text && !number && !*unit)
+        return;
+    Pprof__Label *label = labels->pointers[labels->count] = &labels->all[labels->count];
+    labels->count++;
+    pprof__label__init(label);
+    label->key = string(writer, key);
+    label->str = string(writer, text);
+    label->num = number;
+    label->num_unit = string(writer, unit);
+}
+
+/* Returns whether one of them is the size of a block. */
+static bool add_tags(struct pprof_writer *writer, struct labels *labels, const struct model *model,
+                     tags_id tags) {
+    struct tag_list list = tags_list(&model->tags, tags);
+    bool has_size = false;
+    array_each (tag, &list) {
+        const char *key = model_text(model, tag->key), *value = model_text(model, tag->value);
+        bool is_size = strcmp(key, SIZE_LABEL) == 0;
+        char *unit;
+        int64_t number = strtoll(value, &unit, 10);
+        bool is_number = (is_size || tags_find_key(&model->tags, tag->key)->is_numeric) &&
+                         unit != value && (!*unit || (*unit == ' ' && !strchr(unit, ',')));
+        if (is_number)
+            add_label(writer, labels, key, "", number, unit + (*unit == ' '));
+        else if (!is_size || tag->value != NAME_OTHER)
+            add_label(writer, labels, key, value, 0, "");
+        has_size |= is_size && tag->value != NAME_OTHER;
+    }
+    return has_size;
+}
+
 static void write_sample(struct pprof_writer *writer, const struct table_row *row) {
     const struct model *model = table_model(writer->selection, row);
     frame_id frames[STACK_MAX_DEPTH];
@@ -142,32 +183,22 @@ static void write_sample(struct pprof_writer *writer, const struct table_row *ro
     if (row->group)
         array_push(&writer->stack, group_location_id(writer, row->group));
 
-    Pprof__Label labels[MAX_LABELS], *pointers[MAX_LABELS];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_location_id = writer->stack.count;
     sample.location_id = writer->stack.items;
     sample.n_value = writer->table.columns;
     sample.value = table_values(&writer->table, row);
-    sample.label = pointers;
-    const struct {
-        const char *key, *text;
-        int64_t number;
-    } wanted[MAX_LABELS] = {
-        {"thread", model_text(model, row->task.thread), 0},
-        {"tid", "", row->task.tid},
-        {"process", model_text(model, row->task.process), 0},
-        {"pid", "", row->task.pid},
-        {"bytes", "", writer->has_lasting_labels ? 0 : block_size(writer, sample.value)},
-        {PPROF_BASE_LABEL, row->is_base ? "true" : "", 0},
-    };
-    for (size_t i = 0; i < MAX_LABELS; i++) {
-        if (!*wanted[i].text && !wanted[i].number)
-            continue;
-        pprof__label__init(pointers[sample.n_label++] = &labels[i]);
-        labels[i].key = string(writer, wanted[i].key);
-        labels[i].str = string(writer, wanted[i].text);
-        labels[i].num = wanted[i].number;
-    }
+    struct labels labels;
+    labels.count = 0;
+    add_label(writer, &labels, "thread", model_text(model, row->task.thread), 0, "");
+    add_label(writer, &labels, "tid", "", row->task.tid, "");
+    add_label(writer, &labels, "process", model_text(model, row->task.process), 0, "");
+    add_label(writer, &labels, "pid", "", row->task.pid, "");
+    if (!add_tags(writer, &labels, model, row->tags) && !writer->has_lasting_labels)
+        add_label(writer, &labels, SIZE_LABEL, "", block_size(writer, sample.value), "");
+    add_label(writer, &labels, PPROF_BASE_LABEL, row->is_base ? "true" : "", 0, "");
+    sample.n_label = labels.count;
+    sample.label = labels.pointers;
     emit(writer, (Pprof__Profile){.n_sample = 1, .sample = &(Pprof__Sample *){&sample}});
 }
 

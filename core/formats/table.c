@@ -38,28 +38,30 @@ static bool turn_to_measure(struct query *query, size_t measure) {
     return base->profile->period_name && base->measure < base->profile->measure_count;
 }
 
-static struct task kept_of(struct task task, enum table_tasks tasks) {
-    if (tasks == TABLE_NAMES)
+static struct task kept_of(struct task task, enum table_detail detail) {
+    if (detail == TABLE_NAMES)
         task.pid = task.tid = 0;
-    return tasks == TABLE_NO_TASKS ? (struct task){0} : task;
+    return detail == TABLE_STACKS ? (struct task){0} : task;
 }
 
 static void add_dataset(struct table *table, size_t column, struct selection *selection,
-                        enum table_tasks tasks) {
+                        enum table_detail detail) {
     const struct query *query = &selection->query;
     struct tally tally = {0};
     tally_update(&tally, query->dataset.model,
                  &(struct tally_key){.measure = *table->measures[column],
                                      .range = query->dataset.range,
                                      .filter = query->filter,
-                                     .by_thread = true,
+                                     .by_task = true,
+                                     .by_tags = true,
                                      .as_change = query->as_change});
     array_each (sample, &tally.rows) {
         if (!selection_admits(selection, sample))
             continue;
-        struct table_row row = {.task = kept_of(sample->task, tasks),
+        struct table_row row = {.task = kept_of(sample->task, detail),
                                 .stack = sample->stack,
-                                .group = selection_group(selection, &sample->task)};
+                                .group = selection_group(selection, sample),
+                                .tags = detail == TABLE_STACKS ? TAGS_NONE : sample->tags};
         table_add(table, &row, column, sample->value);
     }
     tally_free(&tally);
@@ -83,7 +85,8 @@ static void add_base(struct table *table, size_t column, struct selection *selec
     selection_free(&own);
 }
 
-void table_of_selection(struct table *table, struct selection *selection, enum table_tasks tasks) {
+void table_of_selection(struct table *table, struct selection *selection,
+                        enum table_detail detail) {
     const struct dataset *dataset = &selection->query.dataset;
     struct query queries[PROFILE_MAX_MEASURES];
     size_t columns = 0;
@@ -97,7 +100,7 @@ void table_of_selection(struct table *table, struct selection *selection, enum t
     }
     table->columns = columns;
     for (size_t column = 0; column < columns; column++) {
-        add_dataset(table, column, selection, tasks);
+        add_dataset(table, column, selection, detail);
         if (selection->query.base.model)
             add_base(table, column, selection, &queries[column]);
         int64_t scale = dataset_measure(&queries[column].dataset)->scale;

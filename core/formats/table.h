@@ -7,10 +7,12 @@ struct table_row {
     struct task task;
     stack_id stack;
     function_id group; /* In the selection's functions; 0 for none. */
-    uint32_t is_base;  /* Not a bool: rows are hashed, so they must have no padding. */
+    tags_id tags;
+    uint16_t is_base; /* Not a bool: rows are hashed, so they must have no padding. */
 };
 
-enum table_tasks { TABLE_NO_TASKS, TABLE_NAMES, TABLE_NAMES_AND_IDS };
+/* What keeps rows apart. All but the first include the tags. */
+enum table_detail { TABLE_STACKS, TABLE_NAMES, TABLE_NAMES_AND_IDS };
 
 struct table {
     size_t columns;
@@ -25,8 +27,8 @@ struct table {
 /* Adds to one value of a row, which is made where it is new. */
 void table_add(struct table *table, const struct table_row *row, size_t column, int64_t value);
 /* All measures of what the selection shows, in whole units. With a base, only the measures that
- * both sides have, and the base's rows are negative and have no tasks. */
-void table_of_selection(struct table *table, struct selection *selection, enum table_tasks tasks);
+ * both sides have, and the base's rows are negative and have no task or tags. */
+void table_of_selection(struct table *table, struct selection *selection, enum table_detail detail);
 void table_free(struct table *table);
 
 static inline int64_t *table_values(const struct table *table, const struct table_row *row) {

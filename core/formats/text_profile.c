@@ -102,7 +102,7 @@ static int compare_rows(const void *left, const void *right) {
 
 static void write_text(struct selection *selection, struct buffer *out) {
     struct table table;
-    table_of_selection(&table, selection, TABLE_NO_TASKS);
+    table_of_selection(&table, selection, TABLE_STACKS);
     enum layout layout = layout_of(&table, selection->query.dataset.model);
     ARRAY(struct ranked_row) order = {0};
     array_each (row, &table.rows) {

@@ -8,7 +8,8 @@ int task_compare(const struct task *a, const struct task *b) {
 
 static int compare_samples(const void *left, const void *right) {
     const struct sample *a = left, *b = right;
-    return ORDER(a->track, b->track) ?: task_compare(&a->task, &b->task) ?: ORDER(a->stack, b->stack);
+    /* A reader that ignores tags must still find the stacks of each task in order. */
+    return ORDER(a->track, b->track) ?: task_compare(&a->task, &b->task) ?: ORDER(map_pair(a->stack, a->tags), map_pair(b->stack, b->tags));
 }
 
 /* A thread stays the same thread when it is renamed. Folded ones are kept apart by creator. */

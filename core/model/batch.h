@@ -4,6 +4,7 @@
 
 #include "core/model/catalog.h"
 #include "core/model/stacks.h"
+#include "core/model/tags.h"
 #include "core/model/thread_state.h"
 
 /* Whose a count is. A tid of 0 stands for all the short-lived threads of that name, and a pid of 0
@@ -18,6 +19,7 @@ struct sample {
     stack_id stack;
     track_id track;
     int64_t count, value;
+    tags_id tags;
 };
 
 struct thread_row {
@@ -29,6 +31,7 @@ struct thread_row {
     int32_t blocked_by;
     name_id lock;
     int64_t since; /* When the state began. */
+    tags_id tags;
     /* During it: */
     bool born;
     int64_t folded; /* How many short-lived threads, of one name and creator, it stands for. */

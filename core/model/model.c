@@ -8,6 +8,7 @@ void model_init(struct model *model, size_t history_budget) {
     names_init(&model->names);
     frames_init(&model->frames);
     stacks_init(&model->stacks);
+    tags_init(&model->tags);
     catalog_init(&model->catalog);
     history_init(&model->history, history_budget);
 }
@@ -16,6 +17,7 @@ void model_free(struct model *model) {
     names_free(&model->names);
     frames_free(&model->frames);
     stacks_free(&model->stacks);
+    tags_free(&model->tags);
     catalog_free(&model->catalog);
     history_clear(&model->history);
     array_free(&model->notices);
@@ -46,6 +48,11 @@ struct slice *model_append(struct model *model, struct batch *batch) {
 stack_id model_named_stack(struct model *model, const char *name) {
     frame_id frame = frames_named(&model->frames, names_intern(&model->names, name));
     return stacks_intern(&model->stacks, &frame, 1);
+}
+
+tags_id model_tag(struct model *model, const char *key, const char *value) {
+    struct tag tag = tags_make(&model->tags, &model->names, key, value);
+    return tags_intern(&model->tags, &tag, 1);
 }
 
 const char *model_leaf_name(const struct model *model, stack_id stack) {

@@ -29,6 +29,7 @@ struct model {
     struct names names;
     struct frames frames;
     struct stacks stacks;
+    struct tags tags;
     struct catalog catalog;
     struct history history;
     struct host host;
@@ -48,6 +49,8 @@ __attribute__((format(printf, 2, 3))) void model_notice(struct model *model, con
 struct slice *model_append(struct model *model, struct batch *batch);
 /* The stack of one frame that is a bare name. */
 stack_id model_named_stack(struct model *model, const char *name);
+/* The set of that one tag. Combine sets with tags_union. */
+tags_id model_tag(struct model *model, const char *key, const char *value);
 /* The innermost function of a stack; "" for the empty one. */
 const char *model_leaf_name(const struct model *model, stack_id stack);
 

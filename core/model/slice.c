@@ -3,8 +3,13 @@
 #include "core/base/buffer.h"
 #include "core/base/numbers.h"
 
-/* A slice is a run of sections: a tag, a size, and that many bytes. */
-enum section_tag { SECTION_READINGS, SECTION_THREADS, SECTION_FIRST_TRACK = 16 };
+/* A slice is a run of sections: a kind, a size, and that many bytes. */
+enum section_kind {
+    SECTION_READINGS,
+    SECTION_THREADS,
+    SECTION_FIRST_TRACK = 16,
+    SECTION_TAGS = 4096, /* Plus the kind of the section whose items they belong to. */
+};
 
 static void put_number(struct buffer *out, uint64_t value) {
     array_reserve(out, 10);
@@ -34,13 +39,30 @@ void slice_read_task(struct slice_cursor *cursor, struct task *task) {
     task->thread = (name_id)slice_read_number(cursor);
 }
 
-static void put_section(struct buffer *out, uint64_t tag, struct buffer *section) {
+static void put_section(struct buffer *out, uint64_t kind, struct buffer *section) {
     if (section->count == 0)
         return;
-    put_number(out, tag);
+    put_number(out, kind);
     put_number(out, section->count);
     buffer_add(out, section->items, section->count);
     section->count = 0;
+}
+
+/* `first` points into the first of `count` items, which lie `stride` bytes apart. */
+static void put_tags(struct buffer *out, uint64_t kind, const tags_id *first, size_t count,
+                     size_t stride) {
+    struct buffer section = {0};
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        tags_id tags = first[start * stride / sizeof *first];
+        while (end < count && first[end * stride / sizeof *first] == tags)
+            end++;
+        if (tags || end < count) {
+            put_number(&section, tags);
+            put_number(&section, end - start - 1);
+        }
+    }
+    put_section(out, SECTION_TAGS + kind, &section);
+    array_free(&section);
 }
 
 static void put_row(struct buffer *out, const struct thread_row *row, struct task *previous) {
@@ -65,11 +87,12 @@ static enum thread_state known_state(uint64_t number) {
     return number < STATE_COUNT ? (enum thread_state)number : STATE_UNKNOWN;
 }
 
-static void read_rows(struct slice_cursor *in, thread_rows *rows) {
+static void read_rows(struct slice_cursor *in, struct tag_runs *tags, thread_rows *rows) {
     for (struct task task = {0}; in->at < in->end;) {
         slice_read_task(in, &task);
         uint64_t flags = slice_read_number(in);
         struct thread_row row = {.task = task, .state = known_state(flags >> 2), .born = flags & 2};
+        row.tags = slice_next_tags(tags);
         row.last_wait = known_state(slice_read_number(in));
         row.stack = (stack_id)slice_read_number(in);
         row.created_by = (stack_id)slice_read_number(in);
@@ -104,7 +127,7 @@ static size_t put_group(struct buffer *out, const struct sample *samples, size_t
 }
 
 struct slice *slice_pack(const struct batch *batch) {
-    struct buffer out = {0}, section = {0};
+    struct buffer out = {0}, section = {0}, tags = {0};
     int32_t pid = 0;
     array_each (reading, &batch->readings) {
         put_signed(&section, (int64_t)reading->pid - pid);
@@ -118,15 +141,24 @@ struct slice *slice_pack(const struct batch *batch) {
     array_each (row, &batch->threads)
         put_row(&section, row, &previous);
     put_section(&out, SECTION_THREADS, &section);
+    if (batch->threads.count)
+        put_tags(&tags, SECTION_THREADS, &batch->threads.items->tags, batch->threads.count,
+                 sizeof(struct thread_row));
 
     const struct sample *samples = batch->samples.items;
     for (size_t at = 0, count = batch->samples.count; at < count;) {
         track_id track = samples[at].track;
+        size_t first = at;
         previous = (struct task){0};
         while (at < count && samples[at].track == track)
             at += put_group(&section, samples + at, count - at, &previous);
         put_section(&out, SECTION_FIRST_TRACK + (uint64_t)track, &section);
+        put_tags(&tags, SECTION_FIRST_TRACK + (uint64_t)track, &samples[first].tags, at - first,
+                 sizeof *samples);
     }
+    /* Last, so that the search for a track never has to skip them. */
+    array_append(&out, tags.items, tags.count);
+    array_free(&tags);
     array_free(&section);
     struct slice *slice = slice_from_bytes(batch->from, batch->to, out.items, out.count);
     array_free(&out);
@@ -151,10 +183,10 @@ void slice_release(struct slice *slice) {
         free(slice);
 }
 
-static bool next_section(struct slice_cursor *in, uint64_t *tag, struct slice_cursor *section) {
+static bool next_section(struct slice_cursor *in, uint64_t *kind, struct slice_cursor *section) {
     if (in->at == in->end)
         return false;
-    *tag = slice_read_number(in);
+    *kind = slice_read_number(in);
     uint64_t size = slice_read_number(in);
     in->broken |= size > (uint64_t)(in->end - in->at);
     if (in->broken)
@@ -164,12 +196,21 @@ static bool next_section(struct slice_cursor *in, uint64_t *tag, struct slice_cu
     return true;
 }
 
-struct track_reader slice_track(const struct slice *slice, track_id track) {
+static struct slice_cursor find_section(const struct slice *slice, uint64_t wanted) {
     struct slice_cursor in = {slice->bytes, slice->bytes + slice->size, false}, section;
-    for (uint64_t tag; next_section(&in, &tag, &section);)
-        if (tag == SECTION_FIRST_TRACK + (uint64_t)track)
-            return (struct track_reader){.cursor = section, .sample.track = track};
-    return (struct track_reader){0};
+    for (uint64_t kind; next_section(&in, &kind, &section);)
+        if (kind == wanted)
+            return section;
+    return (struct slice_cursor){0};
+}
+
+struct track_reader slice_track(const struct slice *slice, track_id track) {
+    return (struct track_reader){.cursor = find_section(slice, SECTION_FIRST_TRACK + track),
+                                 .sample.track = track};
+}
+
+struct tag_runs slice_track_tags(const struct slice *slice, track_id track) {
+    return (struct tag_runs){find_section(slice, SECTION_TAGS + SECTION_FIRST_TRACK + track)};
 }
 
 static void read_readings(struct slice_cursor *in, struct batch *batch) {
@@ -182,11 +223,14 @@ static void read_readings(struct slice_cursor *in, struct batch *batch) {
     }
 }
 
-static void read_samples(struct slice_cursor *in, track_id track, struct batch *batch) {
+static void read_samples(struct slice_cursor *in, track_id track, struct tag_runs *tags,
+                         struct batch *batch) {
     struct track_reader reader = {.cursor = *in, .sample.track = track};
     while (slice_next_task(&reader))
-        while (slice_next_sample(&reader))
+        while (slice_next_sample(&reader)) {
+            reader.sample.tags = slice_next_tags(tags);
             array_push(&batch->samples, reader.sample);
+        }
     *in = reader.cursor;
 }
 
@@ -195,15 +239,25 @@ bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct batc
     batch->from = slice->from;
     batch->to = slice->to;
     struct slice_cursor in = {slice->bytes, slice->bytes + slice->size, false}, section;
-    for (uint64_t tag; next_section(&in, &tag, &section);) {
-        if (tag == SECTION_READINGS && (parts & SLICE_READINGS))
+    uint64_t least = 0;
+    for (uint64_t kind; next_section(&in, &kind, &section);) {
+        bool is_track = kind >= SECTION_FIRST_TRACK && kind < SECTION_FIRST_TRACK + TRACK_LIMIT;
+        /* Each comes once and in order, which also bounds the searches for their tags. */
+        if ((is_track || kind == SECTION_THREADS) && kind < least)
+            return false;
+        struct tag_runs tags = {0};
+        if (kind == SECTION_READINGS && (parts & SLICE_READINGS)) {
             read_readings(&section, batch);
-        else if (tag == SECTION_THREADS && (parts & SLICE_THREADS))
-            read_rows(&section, &batch->threads);
-        else if (tag >= SECTION_FIRST_TRACK && tag < SECTION_FIRST_TRACK + TRACK_LIMIT &&
-                 (parts & SLICE_SAMPLES))
-            read_samples(&section, (track_id)(tag - SECTION_FIRST_TRACK), batch);
-        if (section.broken)
+        } else if (kind == SECTION_THREADS && (parts & SLICE_THREADS)) {
+            tags.cursor = find_section(slice, SECTION_TAGS + kind);
+            read_rows(&section, &tags, &batch->threads);
+            least = kind + 1;
+        } else if (is_track && (parts & SLICE_SAMPLES)) {
+            tags.cursor = find_section(slice, SECTION_TAGS + kind);
+            read_samples(&section, (track_id)(kind - SECTION_FIRST_TRACK), &tags, batch);
+            least = kind + 1;
+        }
+        if (section.broken || tags.cursor.broken)
             return false;
     }
     return !in.broken;

@@ -45,6 +45,26 @@ static inline int64_t slice_read_signed(struct slice_cursor *cursor) {
     return (int64_t)(value >> 1 ^ -(value & 1));
 }
 
+/* The tags of a section's items, in their order. They are kept apart from the items, as runs of one
+ * id, so that a reader who has no use for them pays nothing. */
+struct tag_runs {
+    struct slice_cursor cursor;
+    uint64_t left;
+    tags_id tags;
+};
+
+struct tag_runs slice_track_tags(const struct slice *slice, track_id track);
+
+/* Call it once for each item. Items past the last run have no tags. */
+static inline tags_id slice_next_tags(struct tag_runs *runs) {
+    if (runs->left-- == 0) {
+        bool is_over = runs->cursor.at == runs->cursor.end;
+        runs->tags = is_over ? TAGS_NONE : (tags_id)slice_read_number(&runs->cursor);
+        runs->left = is_over ? UINT64_MAX : slice_read_number(&runs->cursor);
+    }
+    return runs->tags;
+}
+
 /* Reads one track in place, for sums over a long history:
  *     for (reader = slice_track(...); slice_next_task(&reader);)
  *         while (slice_next_sample(&reader))

@@ -76,6 +76,26 @@ bool definitions_read_stacks(struct model *model, const cJSON *message) {
     return true;
 }
 
+bool definitions_read_tags(struct model *model, const cJSON *message) {
+    if (json_integer(message, "first") != (int64_t)model->tags.ends.count)
+        return false;
+    const cJSON *set, *tag;
+    cJSON_ArrayForEach (set, json_get(message, "sets")) {
+        struct tag list[TAGS_MAX_KEYS];
+        size_t count = 0, names = model->names.texts.count;
+        cJSON_ArrayForEach (tag, set) {
+            int64_t values[2];
+            if (count == TAGS_MAX_KEYS || json_integers(tag, values, 2) < 2 ||
+                !is_below(values[0], names) || !is_below(values[1], names))
+                return false;
+            list[count++] = (struct tag){(name_id)values[0], (name_id)values[1]};
+        }
+        if (!tags_define(&model->tags, list, count))
+            return false;
+    }
+    return true;
+}
+
 bool definitions_read_profile(struct model *model, const cJSON *message) {
     struct profile profile = {
         .name = definitions_name(model, message, "name"),

@@ -8,6 +8,7 @@ bool definitions_read_names(struct model *model, const cJSON *message);
 bool definitions_read_module(struct model *model, const cJSON *message);
 bool definitions_read_frames(struct model *model, const cJSON *message);
 bool definitions_read_stacks(struct model *model, const cJSON *message);
+bool definitions_read_tags(struct model *model, const cJSON *message);
 bool definitions_read_profile(struct model *model, const cJSON *message);
 bool definitions_read_series(struct model *model, const cJSON *message);
 bool definitions_read_host(struct model *model, const cJSON *message);

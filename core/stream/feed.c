@@ -30,6 +30,7 @@ void feed_open(struct feed *feed, const struct model *model, struct range range)
                  .modules = 1,
                  .frames = FRAME_OTHER + 1,
                  .stacks = STACK_OTHER + 1,
+                 .tags = TAGS_NONE + 1,
                  .refined = model->frames.refined.count,
                  .sampling.hz = -1},
     };
@@ -62,26 +63,28 @@ void feed_push(struct feed *feed, struct slice *slice) {
     feed->live_bytes += slice->size;
 }
 
-/* Takes the next batch of a table that has `total` items: sets `first`, and returns how many. */
-static size_t take_batch(size_t *sent, size_t total, size_t *first) {
+/* Takes the next chunk of a table that has `total` items: sets `first`, and returns how many. */
+static size_t take_chunk(size_t *sent, size_t total, size_t *first) {
     *first = *sent;
     *sent += MIN(total - *sent, DEFINITIONS_PER_LINE);
     return *sent - *first;
 }
 
-static bool next_table_batch(struct feed *feed, struct buffer *out) {
+static bool next_table_chunk(struct feed *feed, struct buffer *out) {
     const struct model *model = feed->model;
     size_t first, count;
-    if ((count = take_batch(&feed->sent.names, model->names.texts.count, &first)))
+    if ((count = take_chunk(&feed->sent.names, model->names.texts.count, &first)))
         message_names(out, model, first, count);
     else if (feed->sent.modules < model->frames.modules.count)
         message_module(out, model, (module_id)feed->sent.modules++);
-    else if ((count = take_batch(&feed->sent.frames, model->frames.all.count, &first)))
+    else if ((count = take_chunk(&feed->sent.frames, model->frames.all.count, &first)))
         message_frames(out, model, NULL, first, count);
-    else if ((count = take_batch(&feed->sent.refined, model->frames.refined.count, &first)))
+    else if ((count = take_chunk(&feed->sent.refined, model->frames.refined.count, &first)))
         message_frames(out, model, model->frames.refined.items, first, count);
-    else if ((count = take_batch(&feed->sent.stacks, model->stacks.links.count, &first)))
+    else if ((count = take_chunk(&feed->sent.stacks, model->stacks.links.count, &first)))
         message_stacks(out, model, first, count);
+    else if ((count = take_chunk(&feed->sent.tags, model->tags.ends.count, &first)))
+        message_tags(out, model, first, count);
     else
         return false;
     return true;
@@ -139,7 +142,7 @@ bool feed_next(struct feed *feed, struct buffer *out) {
     if (!feed->greeted) {
         feed->greeted = true;
         message_hello(out, feed->model);
-    } else if (next_table_batch(feed, out) || next_description(feed, out)) {
+    } else if (next_table_chunk(feed, out) || next_description(feed, out)) {
         return true;
     } else if (feed->must_restart) {
         feed->must_restart = false;

@@ -10,7 +10,7 @@ struct feed {
     bool is_closing; /* Set it when no more slices will come: the feed then ends with "end". */
     unsigned syncs_owed;
     struct {
-        size_t names, modules, frames, refined, stacks, profiles, notices;
+        size_t names, modules, frames, refined, stacks, tags, profiles, notices;
         bool host, series[SERIES_MAX];
         name_id host_name;
         struct sampling sampling;

@@ -169,6 +169,20 @@ void message_stacks(struct buffer *out, const struct model *model, size_t first,
     buffer_add_text(out, "]}\n");
 }
 
+void message_tags(struct buffer *out, const struct model *model, size_t first, size_t count) {
+    begin(out, "tags");
+    integer(out, "first", (int64_t)first);
+    open_list(out, "sets");
+    for (size_t i = first; i < first + count; i++) {
+        struct tag_list list = tags_list(&model->tags, (tags_id)i);
+        open_item(out, "[");
+        array_each (tag, &list)
+            integers(out, (const int64_t[]){tag->key, tag->value}, 2);
+        buffer_add_text(out, "]");
+    }
+    buffer_add_text(out, "]}\n");
+}
+
 void message_profile(struct buffer *out, const struct model *model, const struct profile *profile) {
     begin(out, "profile");
     text(out, "name", model_text(model, profile->name));
@@ -228,6 +242,7 @@ static void thread(struct buffer *out, const struct model *model, const struct t
         text(out, "last_wait", thread_state_name(row->last_wait));
     integer(out, "since", row->since);
     integer(out, "stack", row->stack);
+    integer_unless_zero(out, "tags", row->tags);
     integer_unless_zero(out, "created_by", row->created_by);
     integer_unless_zero(out, "blocked_by", row->blocked_by);
     if (row->lock)
@@ -264,6 +279,21 @@ static void readings(struct buffer *out, const struct model *model, const struct
     buffer_add_text(out, "]");
 }
 
+/* A list of its own, since scripts take each of the counts for eight numbers. */
+static void tags_of_counts(struct buffer *out, const struct batch *batch) {
+    size_t count = batch->samples.count;
+    while (count && !batch->samples.items[count - 1].tags)
+        count--;
+    if (count == 0)
+        return;
+    open_list(out, "tags");
+    for (size_t i = 0; i < count; i++) {
+        separate(out);
+        buffer_add_integer(out, batch->samples.items[i].tags);
+    }
+    buffer_add_text(out, "]");
+}
+
 void message_tick(struct buffer *out, const struct model *model, const struct slice *slice) {
     /* Some 4,000 threads: spelt out, more than that is more than a viewer can keep up with. */
     enum { MAX_SPELT_OUT_BYTES = 128 * 1024 };
@@ -287,6 +317,8 @@ void message_tick(struct buffer *out, const struct model *model, const struct sl
                                    task->pid, task->tid, task->process, task->thread},
                  8);
     }
-    buffer_add_text(out, "]}\n");
+    buffer_add_text(out, "]");
+    tags_of_counts(out, &batch);
+    end(out);
     batch_free(&batch);
 }

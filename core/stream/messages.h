@@ -15,6 +15,7 @@ void message_module(struct buffer *out, const struct model *model, module_id id)
 void message_frames(struct buffer *out, const struct model *model, const frame_id *ids,
                     size_t first, size_t count);
 void message_stacks(struct buffer *out, const struct model *model, size_t first, size_t count);
+void message_tags(struct buffer *out, const struct model *model, size_t first, size_t count);
 void message_profile(struct buffer *out, const struct model *model, const struct profile *profile);
 void message_series(struct buffer *out, const struct model *model, series_id id);
 void message_packed(struct buffer *out, const char *type, const struct slice *slice);

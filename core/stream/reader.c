@@ -19,18 +19,35 @@ static bool task_is_defined(const struct model *model, const struct task *task) 
 }
 
 static bool batch_makes_sense(const struct model *model, const struct batch *batch) {
-    size_t stacks = model->stacks.links.count;
+    size_t stacks = model->stacks.links.count, tags = model->tags.ends.count;
     array_each (sample, &batch->samples)
-        if (sample->stack >= stacks || sample->track >= TRACK_LIMIT ||
+        if (sample->stack >= stacks || sample->tags >= tags || sample->track >= TRACK_LIMIT ||
             !task_is_defined(model, &sample->task))
             return false;
     array_each (row, &batch->threads)
-        if (row->stack >= stacks || row->created_by >= stacks ||
+        if (row->stack >= stacks || row->tags >= tags || row->created_by >= stacks ||
             row->lock >= model->names.texts.count || !task_is_defined(model, &row->task) ||
             magnitude(row->since) > RANGE_END)
             return false;
     return batch->from >= history_end(&model->history) && batch->to >= batch->from &&
            batch->to < RANGE_END;
+}
+
+/* A viewer from before tags copies packed slices into its recordings as they are, but not the
+ * definitions of their tags. Returns whether any were dropped. */
+static bool drop_undefined_tags(const struct model *model, struct batch *batch) {
+    bool has_dropped = false;
+    if (model->tags.keys.count)
+        return false;
+    array_each (sample, &batch->samples) {
+        has_dropped |= sample->tags != TAGS_NONE;
+        sample->tags = TAGS_NONE;
+    }
+    array_each (row, &batch->threads) {
+        has_dropped |= row->tags != TAGS_NONE;
+        row->tags = TAGS_NONE;
+    }
+    return has_dropped;
 }
 
 /* Returns the slice, which the history owns, or NULL. */
@@ -40,10 +57,12 @@ static struct slice *append_packed(struct stream_reader *reader, const cJSON *me
     struct slice *slice = slice_from_bytes(json_integer(message, "from"),
                                            json_integer(message, "to"), bytes.items, bytes.count);
     array_free(&bytes);
-    if (!is_good || !slice_unpack(slice, SLICE_ALL, &reader->batch) ||
-        !batch_makes_sense(reader->model, &reader->batch)) {
+    is_good = is_good && slice_unpack(slice, SLICE_ALL, &reader->batch);
+    bool needs_repacking = is_good && drop_undefined_tags(reader->model, &reader->batch);
+    is_good = is_good && batch_makes_sense(reader->model, &reader->batch);
+    if (!is_good || needs_repacking) {
         slice_release(slice);
-        return NULL;
+        return is_good ? model_append(reader->model, &reader->batch) : NULL;
     }
     history_append(&reader->model->history, slice);
     return slice;
@@ -70,6 +89,7 @@ static struct thread_row read_thread(const struct model *model, const cJSON *thr
         .blocked_by = (int32_t)json_integer(thread, "blocked_by"),
         .lock = definitions_name(model, thread, "lock"),
         .since = json_integer(thread, "since"),
+        .tags = (tags_id)json_integer(thread, "tags"),
         .born = json_flag(thread, "born"),
         .folded = json_integer(thread, "folded"),
         .cpu_ns = json_integer(thread, "cpu_ns"),
@@ -121,6 +141,12 @@ static struct slice *append_spelt_out(struct stream_reader *reader, const cJSON 
                                                     .value = v[3],
                                                     .task = {(int32_t)v[4], (int32_t)v[5],
                                                              (name_id)v[6], (name_id)v[7]}});
+    }
+    size_t tagged = 0;
+    cJSON_ArrayForEach (item, json_get(message, "tags")) {
+        if (tagged == batch->samples.count)
+            return NULL;
+        batch->samples.items[tagged++].tags = (tags_id)json_as_integer(item);
     }
     return batch_makes_sense(model, batch) ? model_append(model, batch) : NULL;
 }
@@ -175,6 +201,7 @@ static const struct {
     {"module", .read_definition = definitions_read_module},
     {"frames", .read_definition = definitions_read_frames},
     {"stacks", .read_definition = definitions_read_stacks},
+    {"tags", .read_definition = definitions_read_tags},
     {"profile", .read_definition = definitions_read_profile},
     {"series", .read_definition = definitions_read_series},
     {"host", .read_definition = definitions_read_host},

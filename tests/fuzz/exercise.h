@@ -49,7 +49,7 @@ static inline void exercise_model(const struct model *model, uint64_t choices) {
         &model->catalog.profiles.items[(choices >> 8) % model->catalog.profiles.count];
     struct dataset dataset = {model, profile, profile->default_measure, RANGE_ALL};
     struct query query = {.dataset = dataset,
-                          .grouping = choices & 1 ? GROUP_THREAD : GROUP_NONE,
+                          .group_key = (const char *[]){NULL, "thread", NULL, "state"}[choices & 3],
                           .inverted = choices & 2,
                           .hides_inlined = choices & 4,
                           .as_change = choices & 8,

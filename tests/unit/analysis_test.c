@@ -107,9 +107,9 @@ TEST(selection_narrows_to_threads_and_groups_them) {
     fixture_select(host, "cpu", NULL);
     assert_folded(host, "main;serve;peek 1\nwork 6\n");
     host->query.hides_inlined = true;
-    host->query.grouping = GROUP_THREAD;
+    host->query.group_key = "thread";
     assert_folded(host, "[server 100];main;serve 1\n[worker 101];work 2\n[worker 102];work 4\n");
-    host->query.grouping = GROUP_PROCESS;
+    host->query.group_key = "process";
     host->query.filter.tid = 102;
     assert_folded(host, "[server 100];work 4\n");
     fixture_free(host);

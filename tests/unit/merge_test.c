@@ -24,7 +24,7 @@ TEST(merge_adds_ranges_and_keeps_labels_lines_and_modules) {
     fixture_select(b, "cpu", NULL);
     b->query.dataset.range.from = 1000;
     struct fixture *sum = merge(a, b);
-    sum->query.grouping = GROUP_THREAD;
+    sum->query.group_key = "thread";
     assert_folded(sum, "[server 100];main;f;g 3\n[worker 101];main 4\n");
     assert_int_equal(sum->selection.paths.count, 2);
     assert_int_equal(sum->selection.covered.to, 3000);

@@ -156,7 +156,7 @@ TEST(pprof_thread_labels_may_be_text_or_numbers) {
             S_EXTRA + 1, 2, S_EXTRA + 2);
     MESSAGE(&bytes, SAMPLE, 1, 1, 2, 1, 2, 2000, INNER, 3, 1, S_EXTRA + 1, 3, 42);
     struct fixture *file = load_and_free(&bytes);
-    file->query.grouping = GROUP_THREAD;
+    file->query.group_key = "thread";
     assert_folded(file, "[ 42];main 2\n[unnamed];main;work;peek(int) 30\n[work 41];main 1\n");
     fixture_free(file);
 }

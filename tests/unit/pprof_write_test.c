@@ -93,11 +93,11 @@ TEST(pprof_round_trips_every_profile_with_its_threads) {
     host->query.filter.thread = names_find(&host->model.names, "worker");
     array_each (profile, &host->model.catalog.profiles) {
         const char *type = model_text(&host->model, profile->name);
-        host->query.grouping = GROUP_NONE;
+        host->query.group_key = NULL;
         fixture_select(host, type, NULL);
         struct fixture *copy = fixture_reload(host, &format_pprof);
         assert_int_equal(copy->selection.total, host->selection.total);
-        host->query.grouping = copy->query.grouping = GROUP_THREAD;
+        host->query.group_key = copy->query.group_key = "thread";
         for (size_t i = 0; i < profile->measure_count; i++) {
             const char *measure = model_text(&host->model, profile->measures[i].name);
             fixture_select(host, type, measure);
@@ -118,11 +118,12 @@ TEST(pprof_holds_exactly_what_is_selected) {
     size_t empty = 0;
     for (int round = 0; round < 60; round++) {
         struct query *query = &host->query;
-        *query = (struct query){.grouping = (enum grouping)random_below(&seed, 3),
-                                .hides_inlined = random_below(&seed, 2),
-                                .hide = random_below(&seed, 2) ? &hide : NULL,
-                                .zoom = (const char *const[]){"main", "serve"}};
-        query->zoom_depth = query->grouping ? 0 : random_below(&seed, 3);
+        *query = (struct query){
+            .group_key = (const char *[]){NULL, "thread", "process"}[random_below(&seed, 3)],
+            .hides_inlined = random_below(&seed, 2),
+            .hide = random_below(&seed, 2) ? &hide : NULL,
+            .zoom = (const char *const[]){"main", "serve"}};
+        query->zoom_depth = query->group_key ? 0 : random_below(&seed, 3);
         query->filter.tid = random_below(&seed, 2) ? 101 : 0;
         fixture_select(host, random_below(&seed, 2) ? "wall" : "heap", NULL);
         query->dataset.range = (struct range){(int64_t)random_below(&seed, 5000), 12000};

@@ -31,8 +31,10 @@ void cli_query_free(struct cli_query *cli_query) {
 }
 
 struct sample_filter cli_query_filter(const struct cli_query *cli_query) {
-    return (struct sample_filter){
-        .pid = cli_query->pid, .matching = cli_query->options->thread ? &cli_query->thread : NULL};
+    return (struct sample_filter){.pid = cli_query->pid,
+                                  .matching =
+                                      cli_query->options->thread ? &cli_query->thread : NULL,
+                                  .tags = &cli_query->options->tags};
 }
 
 bool cli_query_choose(const struct cli_query *cli_query, const struct model *model,
@@ -48,6 +50,15 @@ bool cli_query_choose(const struct cli_query *cli_query, const struct model *mod
     return !options->base || dataset_match(&(struct dataset){0}, &cli_query->base, dataset, error);
 }
 
+void cli_query_check_tags(const struct options *options, const struct model *model) {
+    struct error warning;
+    bool is_sound = !options->group_key || tag_key_check(model, options->group_key, &warning);
+    for (size_t i = 0; is_sound && i < options->tags.count; i++)
+        is_sound = tag_key_check(model, options->tags.conditions[i].key, &warning);
+    if (!is_sound)
+        say("%s", warning.message);
+}
+
 bool cli_query_answer(struct cli_query *cli_query, const struct dataset *dataset,
                       struct error *error) {
     const struct options *options = cli_query->options;
@@ -56,13 +67,14 @@ bool cli_query_answer(struct cli_query *cli_query, const struct dataset *dataset
         .filter = cli_query_filter(cli_query),
         .focus = &cli_query->focus,
         .hide = &cli_query->hide,
-        .grouping = options->grouping,
+        .group_key = options->group_key,
         .hides_inlined = options->hides_inlined,
         .normalizes = options->normalizes,
     };
     if (options->base && !dataset_match(&query.base, &cli_query->base, dataset, error))
         return false;
     selection_update(&cli_query->selection, &query);
+    cli_query_check_tags(options, dataset->model);
     struct omission omission = coverage_of_dataset(dataset, cli_query->pid);
     if (omission.cause)
         say("the %s profile is %s: %s", model_text(dataset->model, dataset->profile->name),

@@ -19,6 +19,8 @@ struct sample_filter cli_query_filter(const struct cli_query *cli_query);
 /* Picks the profile, and refuses one that this source cannot give. */
 bool cli_query_choose(const struct cli_query *cli_query, const struct model *model,
                       struct dataset *dataset, struct error *error);
+/* Warns of a key in --tag or --group that the model lacks, or holds only in part. */
+void cli_query_check_tags(const struct options *options, const struct model *model);
 /* Fills in the selection. */
 bool cli_query_answer(struct cli_query *cli_query, const struct dataset *dataset,
                       struct error *error);

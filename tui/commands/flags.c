@@ -50,20 +50,14 @@ static bool parse_pid(void *field, const char *text, struct error *error) {
     return true;
 }
 
-static bool check_choice(const char *text, const char *one, const char *other,
-                         struct error *error) {
-    return strcmp(text, one) == 0 || strcmp(text, other) == 0 ||
-           fail(error, "give %s or %s, not '%s'", one, other, text);
-}
-
 static bool parse_sort(void *field, const char *text, struct error *error) {
     *(bool *)field = strcmp(text, "cum") == 0;
-    return check_choice(text, "flat", "cum", error);
+    return *(bool *)field || strcmp(text, "flat") == 0 ||
+           fail(error, "give flat or cum, not '%s'", text);
 }
 
-static bool parse_grouping(void *field, const char *text, struct error *error) {
-    *(enum grouping *)field = strcmp(text, "thread") == 0 ? GROUP_THREAD : GROUP_PROCESS;
-    return check_choice(text, "thread", "process", error);
+static bool parse_tag(void *field, const char *text, struct error *error) {
+    return tag_filter_add(field, text, error);
 }
 
 #define FIELD(member) offsetof(struct options, member)
@@ -93,8 +87,10 @@ const struct flag flags[] = {
      "keep the stacks with such a function"},
     {"hide", 0, "REGEX", FLAGS_PROFILE, FIELD(hide), parse_pattern,
      "drop the stacks with such a function"},
-    {"group", 0, "thread|process", FLAGS_PROFILE, FIELD(grouping), parse_grouping,
-     "start each stack with its thread or process"},
+    {"tag", 0, "KEY=REGEX", FLAGS_TAGS, FIELD(tags), parse_tag,
+     "keep the samples with such a tag; may repeat"},
+    {"group", 0, "KEY", FLAGS_TAGS, FIELD(group_key), parse_text,
+     "start each stack with its thread, process or tag"},
     {"base", 0, "FILE", FLAGS_PROFILE, FIELD(base), parse_text,
      "show the change from this profile"},
     {"normalize", 0, NULL, FLAGS_PROFILE, FIELD(normalizes), parse_switch,

@@ -15,6 +15,7 @@ enum flag_group {
     FLAGS_STACKS = 1 << 7,
     FLAGS_SOURCE = 1 << 8,
     FLAGS_ALWAYS = 1 << 9,
+    FLAGS_TAGS = 1 << 10,
 };
 
 struct flag {

@@ -135,6 +135,7 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
 }
 
 void options_free(struct options *options) {
+    tag_filter_clear(&options->tags);
     array_free(&options->paths);
     array_free(&options->outputs);
 }

@@ -13,7 +13,8 @@ struct options {
     word_list paths, outputs;
     int64_t duration_ms, last_ms; /* 0 where not given. */
     const char *type, *sample_index, *thread, *focus, *hide, *base, *function, *listen;
-    enum grouping grouping;
+    const char *group_key;
+    struct tag_filter tags;
     bool hides_inlined, normalizes, sorts_by_cum, as_json;
     int64_t rows;
 };

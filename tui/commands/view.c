@@ -24,7 +24,9 @@ static bool show(const struct options *options, struct source_request request,
         .hide = options->hide,
         .base = base,
         .last_ms = options->last_ms,
-        .grouping = options->grouping,
+        .grouping = !options->group_key                         ? GROUP_NONE
+                    : strcmp(options->group_key, "thread") == 0 ? GROUP_THREAD
+                                                                : GROUP_PROCESS,
         .hides_inlined = options->hides_inlined,
         .normalizes = options->normalizes,
     };
