@@ -26,22 +26,6 @@ void buffer_add_integer(struct buffer *buffer, int64_t value) {
     buffer_add(buffer, at, (size_t)(end - at));
 }
 
-void buffer_add_json(struct buffer *buffer, const char *text) {
-    buffer_add(buffer, "\"", 1);
-    while (*text) {
-        size_t plain = 0;
-        while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
-            plain++;
-        buffer_add(buffer, text, plain);
-        text += plain;
-        if (*text == '"' || *text == '\\')
-            buffer_format(buffer, "\\%c", *text++);
-        else if (*text)
-            buffer_format(buffer, "\\u%04x", *text++);
-    }
-    buffer_add(buffer, "\"", 1);
-}
-
 void buffer_format(struct buffer *buffer, const char *format, ...) {
     for (size_t room = 128;;) {
         array_reserve(buffer, room);

@@ -1,133 +1,103 @@
 #include "core/stream/messages.h"
 
+#include "core/base/json_stream.h"
 #include "core/stream/base64.h"
 #include "core/stream/reader.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static void begin(struct buffer *out, const char *type) {
-    buffer_format(out, "{\"type\":\"%s\"", type);
+    json_stream_open_object(out, NULL);
+    json_stream_text(out, "type", type);
 }
 
 static void end(struct buffer *out) {
-    buffer_add_text(out, "}\n");
+    json_stream_close_object(out);
+    buffer_add_text(out, "\n");
 }
 
-/* Adds a comma unless this is the first thing in its list or object. */
-static void separate(struct buffer *out) {
-    if (array_last(out) != '[' && array_last(out) != '{')
-        buffer_add(out, ",", 1);
-}
-
-static void open_item(struct buffer *out, const char *bracket) {
-    separate(out);
-    buffer_add_text(out, bracket);
-}
-
-static void key(struct buffer *out, const char *name) {
-    open_item(out, "\"");
-    buffer_add_text(out, name);
-    buffer_add_text(out, "\":");
-}
-
-static void open_list(struct buffer *out, const char *name) {
-    key(out, name);
-    buffer_add_text(out, "[");
-}
-
-static void integer(struct buffer *out, const char *name, int64_t value) {
-    key(out, name);
-    buffer_add_integer(out, value);
-}
-
-static void integer_unless_zero(struct buffer *out, const char *name, int64_t value) {
+static void integer_unless_zero(struct buffer *out, const char *key, int64_t value) {
     if (value)
-        integer(out, name, value);
+        json_stream_integer(out, key, value);
 }
 
-static void text(struct buffer *out, const char *name, const char *value) {
-    key(out, name);
-    buffer_add_json(out, value);
+static void name(struct buffer *out, const char *key, const struct model *model, name_id id) {
+    json_stream_text(out, key, model_text(model, id));
 }
 
-static void flag(struct buffer *out, const char *name, bool value) {
-    key(out, name);
-    buffer_add_text(out, value ? "true" : "false");
-}
-
-static void address(struct buffer *out, const char *name, uint64_t value) {
-    key(out, name);
-    buffer_format(out, "\"0x%" PRIx64 "\"", value);
+/* A string, since a reader's double would round it. */
+static void address(struct buffer *out, const char *key, uint64_t value) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "0x%" PRIx64, value);
+    json_stream_text(out, key, digits);
 }
 
 static void integers(struct buffer *out, const int64_t *values, size_t count) {
-    open_item(out, "[");
-    for (size_t i = 0; i < count; i++) {
-        separate(out);
-        buffer_add_integer(out, values[i]);
-    }
-    buffer_add_text(out, "]");
+    json_stream_open_list(out, NULL);
+    for (size_t i = 0; i < count; i++)
+        json_stream_integer(out, NULL, values[i]);
+    json_stream_close_list(out);
 }
 
-void message_simple(struct buffer *out, const char *type, const char *name, const char *value) {
+void message_simple(struct buffer *out, const char *type, const char *key, const char *text) {
     begin(out, type);
-    if (name)
-        text(out, name, value);
+    if (key)
+        json_stream_text(out, key, text);
     end(out);
 }
 
 void message_end(struct buffer *out, const struct model *model) {
     begin(out, "end");
-    text(out, "reason", model_text(model, model->end_reason));
+    name(out, "reason", model, model->end_reason);
     if (model->runs != RUNS_UNSAID)
-        flag(out, "whole", model->runs > 0);
+        json_stream_flag(out, "whole", model->runs > 0);
     end(out);
 }
 
 void message_hello(struct buffer *out, const struct model *model) {
     begin(out, "hello");
-    integer(out, "version", STREAM_VERSION);
-    text(out, "writer", "proftop " PACKAGE_VERSION);
-    integer(out, "pid", model->host.pid);
-    text(out, "name", model_text(model, model->host.name));
+    json_stream_integer(out, "version", STREAM_VERSION);
+    json_stream_text(out, "writer", "proftop " PACKAGE_VERSION);
+    json_stream_integer(out, "pid", model->host.pid);
+    name(out, "name", model, model->host.name);
     end(out);
 }
 
 void message_host(struct buffer *out, const struct model *model) {
     begin(out, "host");
-    integer(out, "pid", model->host.pid);
-    text(out, "name", model_text(model, model->host.name));
-    text(out, "command", model_text(model, model->host.command));
-    integer(out, "started", model->host.started);
-    flag(out, "probes", model->host.has_probes);
+    json_stream_integer(out, "pid", model->host.pid);
+    name(out, "name", model, model->host.name);
+    name(out, "command", model, model->host.command);
+    json_stream_integer(out, "started", model->host.started);
+    json_stream_flag(out, "probes", model->host.has_probes);
     end(out);
 }
 
 void message_sampling(struct buffer *out, const struct model *model) {
     begin(out, "sampling");
-    integer(out, "hz", model->sampling.hz);
-    integer(out, "heap_rate", model->sampling.heap_rate);
-    text(out, "probes", model_text(model, model->sampling.probes));
+    json_stream_integer(out, "hz", model->sampling.hz);
+    json_stream_integer(out, "heap_rate", model->sampling.heap_rate);
+    name(out, "probes", model, model->sampling.probes);
     end(out);
 }
 
 void message_names(struct buffer *out, const struct model *model, size_t first, size_t count) {
     begin(out, "names");
-    integer(out, "first", (int64_t)first);
-    open_list(out, "names");
-    for (size_t i = first; i < first + count; i++) {
-        separate(out);
-        buffer_add_json(out, model_text(model, (name_id)i));
-    }
-    buffer_add_text(out, "]}\n");
+    json_stream_integer(out, "first", (int64_t)first);
+    json_stream_open_list(out, "names");
+    for (size_t i = first; i < first + count; i++)
+        name(out, NULL, model, (name_id)i);
+    json_stream_close_list(out);
+    end(out);
 }
 
 void message_module(struct buffer *out, const struct model *model, module_id id) {
     const struct module *module = &model->frames.modules.items[id];
     begin(out, "module");
-    integer(out, "id", id);
-    text(out, "path", model_text(model, module->path));
-    text(out, "build_id", model_text(model, module->build_id));
+    json_stream_integer(out, "id", id);
+    name(out, "path", model, module->path);
+    name(out, "build_id", model, module->build_id);
     address(out, "start", module->start);
     address(out, "limit", module->limit);
     address(out, "offset", module->offset);
@@ -137,28 +107,30 @@ void message_module(struct buffer *out, const struct model *model, module_id id)
 void message_frames(struct buffer *out, const struct model *model, const frame_id *ids,
                     size_t first, size_t count) {
     begin(out, "frames");
-    open_list(out, "frames");
+    json_stream_open_list(out, "frames");
     for (size_t i = first; i < first + count; i++) {
         frame_id id = ids ? ids[i] : (frame_id)i;
         const struct frame *frame = &model->frames.all.items[id];
         const struct source_line *lines = frames_lines(&model->frames, id);
-        open_item(out, "{");
-        integer(out, "id", id);
+        json_stream_open_object(out, NULL);
+        json_stream_integer(out, "id", id);
         integer_unless_zero(out, "module", frame->module);
         if (frame->address)
             address(out, "address", frame->address);
-        open_list(out, "lines");
+        json_stream_open_list(out, "lines");
         for (size_t k = 0; k < frame->line_count; k++)
             integers(out, (const int64_t[]){lines[k].function, lines[k].file, lines[k].line}, 3);
-        buffer_add_text(out, "]}");
+        json_stream_close_list(out);
+        json_stream_close_object(out);
     }
-    buffer_add_text(out, "]}\n");
+    json_stream_close_list(out);
+    end(out);
 }
 
 void message_stacks(struct buffer *out, const struct model *model, size_t first, size_t count) {
     begin(out, "stacks");
-    integer(out, "first", (int64_t)first);
-    open_list(out, "stacks");
+    json_stream_integer(out, "first", (int64_t)first);
+    json_stream_open_list(out, "stacks");
     for (size_t i = first; i < first + count; i++) {
         const struct stack_link *link = &model->stacks.links.items[i];
         int64_t values[1 + STACK_LINK_FRAMES] = {link->parent};
@@ -166,117 +138,121 @@ void message_stacks(struct buffer *out, const struct model *model, size_t first,
             values[1 + k] = link->frames[k];
         integers(out, values, 1 + (size_t)link->count);
     }
-    buffer_add_text(out, "]}\n");
+    json_stream_close_list(out);
+    end(out);
 }
 
 void message_tags(struct buffer *out, const struct model *model, size_t first, size_t count) {
     begin(out, "tags");
-    integer(out, "first", (int64_t)first);
-    open_list(out, "sets");
+    json_stream_integer(out, "first", (int64_t)first);
+    json_stream_open_list(out, "sets");
     for (size_t i = first; i < first + count; i++) {
         struct tag_list list = tags_list(&model->tags, (tags_id)i);
-        open_item(out, "[");
+        json_stream_open_list(out, NULL);
         array_each (tag, &list)
             integers(out, (const int64_t[]){tag->key, tag->value}, 2);
-        buffer_add_text(out, "]");
+        json_stream_close_list(out);
     }
-    buffer_add_text(out, "]}\n");
+    json_stream_close_list(out);
+    end(out);
 }
 
 void message_profile(struct buffer *out, const struct model *model, const struct profile *profile) {
     begin(out, "profile");
-    text(out, "name", model_text(model, profile->name));
-    text(out, "period_name", model_text(model, profile->period_name));
-    text(out, "period_unit", model_text(model, profile->period_unit));
-    integer(out, "period", profile->period);
-    integer(out, "default", (int64_t)profile->default_measure);
-    open_list(out, "measures");
+    name(out, "name", model, profile->name);
+    name(out, "period_name", model, profile->period_name);
+    name(out, "period_unit", model, profile->period_unit);
+    json_stream_integer(out, "period", profile->period);
+    json_stream_integer(out, "default", (int64_t)profile->default_measure);
+    json_stream_open_list(out, "measures");
     for (size_t i = 0; i < profile->measure_count; i++) {
         const struct measure *measure = &profile->measures[i];
-        open_item(out, "{");
-        text(out, "name", model_text(model, measure->name));
-        text(out, "unit", model_text(model, measure->unit));
-        integer(out, "track", measure->track);
+        json_stream_open_object(out, NULL);
+        name(out, "name", model, measure->name);
+        name(out, "unit", model, measure->unit);
+        json_stream_integer(out, "track", measure->track);
         integer_unless_zero(out, "extra_track", measure->extra_track);
         integer_unless_zero(out, "variance_track", measure->variance_track);
-        text(out, "column", measure->uses_count ? "count" : "value");
-        integer(out, "scale", measure->scale);
-        buffer_add_text(out, "}");
+        json_stream_text(out, "column", measure->uses_count ? "count" : "value");
+        json_stream_integer(out, "scale", measure->scale);
+        json_stream_close_object(out);
     }
-    buffer_add_text(out, "]}\n");
+    json_stream_close_list(out);
+    end(out);
 }
 
 void message_series(struct buffer *out, const struct model *model, series_id id) {
     const struct series *series = &model->catalog.series[id];
     begin(out, "series");
-    integer(out, "id", id);
-    text(out, "name", model_text(model, series->name));
-    text(out, "unit", model_text(model, series->unit));
-    flag(out, "flow", series->is_flow);
-    flag(out, "custom", id >= SERIES_FIRST_CUSTOM);
-    integer(out, "scale", series->scale);
+    json_stream_integer(out, "id", id);
+    name(out, "name", model, series->name);
+    name(out, "unit", model, series->unit);
+    json_stream_flag(out, "flow", series->is_flow);
+    json_stream_flag(out, "custom", id >= SERIES_FIRST_CUSTOM);
+    json_stream_integer(out, "scale", series->scale);
     end(out);
 }
 
 static void begin_slice(struct buffer *out, const char *type, const struct slice *slice) {
     begin(out, type);
-    integer(out, "from", slice->from);
-    integer(out, "to", slice->to);
+    json_stream_integer(out, "from", slice->from);
+    json_stream_integer(out, "to", slice->to);
 }
 
 void message_packed(struct buffer *out, const char *type, const struct slice *slice) {
     begin_slice(out, type, slice);
-    buffer_add_text(out, ",\"packed\":\"");
-    base64_encode(slice->bytes, slice->size, out);
-    buffer_add_text(out, "\"}\n");
+    struct buffer packed = {0};
+    base64_encode(slice->bytes, slice->size, &packed);
+    json_stream_text(out, "packed", packed.items);
+    array_free(&packed);
+    end(out);
 }
 
 static void thread(struct buffer *out, const struct model *model, const struct thread_row *row) {
-    open_item(out, "{");
-    integer(out, "pid", row->task.pid);
-    integer(out, "tid", row->task.tid);
-    text(out, "name", model_text(model, row->task.thread));
-    integer(out, "process", row->task.process);
-    text(out, "state", thread_state_name(row->state));
+    json_stream_open_object(out, NULL);
+    json_stream_integer(out, "pid", row->task.pid);
+    json_stream_integer(out, "tid", row->task.tid);
+    name(out, "name", model, row->task.thread);
+    json_stream_integer(out, "process", row->task.process);
+    json_stream_text(out, "state", thread_state_name(row->state));
     if (row->last_wait != row->state)
-        text(out, "last_wait", thread_state_name(row->last_wait));
-    integer(out, "since", row->since);
-    integer(out, "stack", row->stack);
+        json_stream_text(out, "last_wait", thread_state_name(row->last_wait));
+    json_stream_integer(out, "since", row->since);
+    json_stream_integer(out, "stack", row->stack);
     integer_unless_zero(out, "tags", row->tags);
     integer_unless_zero(out, "created_by", row->created_by);
     integer_unless_zero(out, "blocked_by", row->blocked_by);
     if (row->lock)
-        text(out, "lock", model_text(model, row->lock));
+        name(out, "lock", model, row->lock);
     if (row->born)
-        flag(out, "born", true);
+        json_stream_flag(out, "born", true);
     integer_unless_zero(out, "folded", row->folded);
     integer_unless_zero(out, "cpu_ns", row->cpu_ns);
     integer_unless_zero(out, "runnable_ns", row->runnable_ns);
     integer_unless_zero(out, "switches", row->switches);
     integer_unless_zero(out, "faults", row->faults);
-    buffer_add_text(out, "}");
+    json_stream_close_object(out);
 }
 
 static void readings(struct buffer *out, const struct model *model, const struct batch *batch) {
-    open_list(out, "processes");
+    json_stream_open_list(out, "processes");
     for (size_t i = 0, count = batch->readings.count; i < count;) {
         int32_t pid = batch->readings.items[i].pid;
-        open_item(out, "{");
-        integer(out, "pid", pid);
+        json_stream_open_object(out, NULL);
+        json_stream_integer(out, "pid", pid);
         for (; i < count && batch->readings.items[i].pid == pid; i++) {
             const struct reading *reading = &batch->readings.items[i];
-            separate(out);
+            char id[8];
+            const char *key = id;
             if (reading->series < SERIES_FIRST_CUSTOM)
-                buffer_add_json(out,
-                                model_text(model, model->catalog.series[reading->series].name));
+                key = model_text(model, model->catalog.series[reading->series].name);
             else
-                buffer_format(out, "\"%u\"", reading->series);
-            buffer_add_text(out, ":");
-            buffer_add_integer(out, reading->value);
+                snprintf(id, sizeof id, "%u", reading->series);
+            json_stream_integer(out, key, reading->value);
         }
-        buffer_add_text(out, "}");
+        json_stream_close_object(out);
     }
-    buffer_add_text(out, "]");
+    json_stream_close_list(out);
 }
 
 /* A list of its own, since scripts take each of the counts for eight numbers. */
@@ -286,12 +262,10 @@ static void tags_of_counts(struct buffer *out, const struct batch *batch) {
         count--;
     if (count == 0)
         return;
-    open_list(out, "tags");
-    for (size_t i = 0; i < count; i++) {
-        separate(out);
-        buffer_add_integer(out, batch->samples.items[i].tags);
-    }
-    buffer_add_text(out, "]");
+    json_stream_open_list(out, "tags");
+    for (size_t i = 0; i < count; i++)
+        json_stream_integer(out, NULL, batch->samples.items[i].tags);
+    json_stream_close_list(out);
 }
 
 void message_tick(struct buffer *out, const struct model *model, const struct slice *slice) {
@@ -305,11 +279,11 @@ void message_tick(struct buffer *out, const struct model *model, const struct sl
     slice_unpack(slice, SLICE_ALL, &batch);
     begin_slice(out, "tick", slice);
     readings(out, model, &batch);
-    open_list(out, "threads");
+    json_stream_open_list(out, "threads");
     array_each (row, &batch.threads)
         thread(out, model, row);
-    buffer_add_text(out, "]");
-    open_list(out, "counts");
+    json_stream_close_list(out);
+    json_stream_open_list(out, "counts");
     array_each (sample, &batch.samples) {
         const struct task *task = &sample->task;
         integers(out,
@@ -317,7 +291,7 @@ void message_tick(struct buffer *out, const struct model *model, const struct sl
                                    task->pid, task->tid, task->process, task->thread},
                  8);
     }
-    buffer_add_text(out, "]");
+    json_stream_close_list(out);
     tags_of_counts(out, &batch);
     end(out);
     batch_free(&batch);

@@ -1,5 +1,4 @@
-/* Writes the stream's messages, each as one line. docs/formats.md describes them. They are written
- * directly because cJSON prints numbers ten times more slowly, and large ones wrongly. */
+/* Writes the stream's messages, each as one line. docs/formats.md describes them. */
 #pragma once
 
 #include "core/base/buffer.h"

@@ -1,6 +1,8 @@
 #include "tests/unit/unit.h"
 
 #include "core/base/buffer.h"
+#include "core/base/json.h"
+#include "core/base/json_stream.h"
 #include "core/base/map.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -87,10 +89,20 @@ TEST(units_give_durations_in_two_parts) {
     assert_string_equal(units_duration(76 * INT64_C(3600000)).text, "3d04h");
 }
 
-TEST(buffer_writes_extreme_integers_and_escaped_json) {
+TEST(json_keeps_every_digit_of_an_integer) {
     struct buffer buffer = {0};
-    buffer_add_integer(&buffer, INT64_MIN);
-    buffer_add_json(&buffer, "a\"b\\c\n");
-    assert_string_equal(buffer.items, "-9223372036854775808\"a\\\"b\\\\c\\u000a\"");
+    cJSON *object = cJSON_CreateObject();
+    json_add_integer(object, "a", INT64_MAX);
+    json_add_integer(object, "b", 1000000000000000);
+    json_print_and_delete(object, &buffer);
+    assert_string_equal(buffer.items, "{\"a\":9223372036854775807,\"b\":1000000000000000}");
+    array_free(&buffer);
+}
+
+TEST(json_stream_writes_extreme_integers_and_escaped_json) {
+    struct buffer buffer = {0};
+    json_stream_integer(&buffer, NULL, INT64_MIN);
+    json_stream_text(&buffer, NULL, "a\"b\\c\n");
+    assert_string_equal(buffer.items, "-9223372036854775808,\"a\\\"b\\\\c\\u000a\"");
     array_free(&buffer);
 }
