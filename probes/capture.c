@@ -58,7 +58,7 @@ __attribute__((noinline)) size_t capture_write(const struct event *event,
     uintptr_t start = context ? pointer - RED_ZONE_BYTES : pointer;
     size_t size = is_own_stack ? slot->stack_high - start : SPARING_BYTES;
     if (size > SPARING_BYTES)
-        size = ring_is_crowded() ? SPARING_BYTES : size > MAX_BYTES ? MAX_BYTES : size;
+        size = ring_pressure() ? SPARING_BYTES : size > MAX_BYTES ? MAX_BYTES : size;
 
     struct ring_draft draft = ring_begin(event, sizeof(struct ring_stack) + size);
     if (!draft.event) {

@@ -12,6 +12,9 @@ enum {
     BUDGET_DIVISOR = 100,
     /* Unused budget is saved up, so that a burst of some 2,500 events is not thinned. */
     SAVINGS_MS = 1000,
+    /* While the ring is over half full: the burst, in events, and the most doublings at once. */
+    PRESSED_BURST = 12,
+    MAX_STEPS = 4,
     /* Thinning doubles when the savings are gone, and halves again once they have grown back. */
     ADVANCE_MS = 20,
     RECOVERY_MS = 200,
@@ -103,6 +106,26 @@ static void keep_balance(struct governor *governor, bool is_spared) {
     STORE(governor->balance, balance >= MAX_LEAD || balance <= -MAX_LEAD ? balance / 2 : balance);
 }
 
+/* The event that overruns the budget says which sites to thin. More thinning would not slow a
+ * spared site, and would go on doubling until the heavy sites had no samples left. */
+static void tighten(struct governor *governor, struct site_loads *loads, bool is_spared,
+                    uint32_t steps) {
+    _Atomic uint32_t *level = is_spared ? &governor->strictness : &governor->thinning;
+    uint32_t raised = LOAD(*level) + steps, most = is_spared ? MAX_STRICTNESS : MAX_THINNING;
+    /* An earlier storm says nothing of this one. */
+    if (!LOAD(governor->thinning))
+        scale_loads(governor, loads, 0);
+    STORE(*level, raised < most ? raised : most);
+}
+
+/* Half the doublings that would have made a burst last its time, and at least one. */
+static uint32_t steps_for(int64_t allowed, int64_t taken) {
+    uint32_t steps = 1;
+    while (steps < MAX_STEPS && taken < allowed >> 2 * steps)
+        steps++;
+    return steps;
+}
+
 void governor_charge(struct governor *governor, struct site_loads *loads,
                      const struct ruling *ruling, int64_t now, double weight, size_t bytes) {
     if (ruling->is_in_storm) {
@@ -110,17 +133,19 @@ void governor_charge(struct governor *governor, struct site_loads *loads,
         keep_balance(governor, ruling->is_spared);
     }
     struct ring_header *ring = state_ring();
-    uint32_t crowd = ring ? LOAD(ring->crowd) : 1;
-    int64_t paid_until = LOAD(governor->paid_until), oldest = now - SAVINGS_MS * MS;
+    uint32_t crowd = ring ? LOAD(ring->crowd) : 1, pressure = ring_pressure();
     int64_t cost = (EVENT_COST_NS + (int64_t)bytes / 2) * BUDGET_DIVISOR *
                    (crowd >= 1 && crowd <= MAX_CROWD ? crowd : 1);
-    paid_until = (paid_until > oldest ? paid_until : oldest) + cost;
-    if (paid_until > now || (ring_is_crowded() && now - LOAD(governor->changed_at) > MS)) {
-        uint32_t thinning = LOAD(governor->thinning);
-        /* An earlier storm says nothing of this one. */
-        if (!thinning)
-            scale_loads(governor, loads, 0);
-        STORE(governor->thinning, thinning < MAX_THINNING ? thinning + 1 : thinning);
+    /* While the collector lags the savings are void, and each step of pressure halves the budget,
+     * so the room that is left gives samples for the whole of a stall of unknown length. */
+    cost <<= pressure ? pressure - 1 : 0;
+    int64_t savings = pressure ? PRESSED_BURST * cost : SAVINGS_MS * MS;
+    int64_t paid_until = LOAD(governor->paid_until), taken = now - LOAD(governor->changed_at);
+    paid_until = (paid_until > now - savings ? paid_until : now - savings) + cost;
+    bool is_nearly_full = pressure == RING_MAX_PRESSURE;
+    if (paid_until > now || (is_nearly_full && taken > MS)) {
+        tighten(governor, loads, ruling->is_spared && !is_nearly_full,
+                pressure && !is_nearly_full ? steps_for(savings, taken) : 1);
         STORE(governor->changed_at, now);
         paid_until = now - ADVANCE_MS * MS - 4 * cost;
     }

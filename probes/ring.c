@@ -176,10 +176,14 @@ bool ring_write_timed(const struct event *event, int32_t tid, int64_t time) {
     return draft.event;
 }
 
-bool ring_is_crowded(void) {
+uint32_t ring_pressure(void) {
     struct ring_header *ring = state_ring();
     uint64_t head = ring ? ring->head : 0;
-    return ring && (int64_t)(head - tail_behind(ring, head)) > image.data_bytes / 2;
+    int64_t excess = ring ? (int64_t)(head - tail_behind(ring, head)) - image.data_bytes / 2 : 0;
+    if (excess <= 0)
+        return 0;
+    int64_t pressure = 1 + excess / (image.data_bytes / 32);
+    return pressure < RING_MAX_PRESSURE ? (uint32_t)pressure : RING_MAX_PRESSURE;
 }
 
 /* Only a collector that clears `bell_rung` is signalled again, so a reused pid gets at most one

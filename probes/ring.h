@@ -34,8 +34,9 @@ bool ring_write_timed(const struct event *event, int32_t tid, int64_t time);
 bool ring_write(const struct event *event);
 void ring_count_loss(void);
 
-/* True once the ring is half full. */
-bool ring_is_crowded(void);
+enum { RING_MAX_PRESSURE = 8 };
+/* 0 until the ring is half full. Then 1, and one more for each further 32nd of it. */
+uint32_t ring_pressure(void);
 /* Asks the collector to read the ring now. */
 void ring_wake_collector(void);
 /* False once the collector has gone for good. */

@@ -69,7 +69,7 @@ TEST(ring_has_room_while_the_collector_stands_in_mid_rewind) {
     reader.header->tail = 100 * RING_ALIGNMENT;
     reader.header->head = (reader.tail = reader.data_bytes) | RING_REWOUND;
     uint64_t written = 0;
-    assert_false(ring_is_crowded());
+    assert_int_equal(ring_pressure(), 0);
     while (write_numbered(0, written, 100000))
         written++;
     assert_int_equal(written, reader.data_bytes / 4 * 3 / 100096);

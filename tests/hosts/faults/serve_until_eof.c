@@ -2,7 +2,7 @@
  * Each line that it reads is an order; see `obey`. */
 #include "../host.h"
 
-#include "probes/protocol/collector_protocol.h"
+#include "own_ring.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -20,19 +20,6 @@ static void *labour(void *unused) {
         usleep(2000);
     }
     return unused;
-}
-
-static struct ring_header *find_ring(size_t *size) {
-    char line[512], *end = line;
-    FILE *maps = fopen("/proc/self/maps", "r");
-    CHECK(maps, "fopen: %m");
-    while (fgets(line, sizeof line, maps) && !strstr(line, "proftop-ring")) {
-    }
-    fclose(maps);
-    CHECK(strstr(line, "proftop-ring"), "there is no ring");
-    uintptr_t start = strtoul(line, &end, 16);
-    *size = strtoul(end + 1, NULL, 16) - start;
-    return (struct ring_header *)start;
 }
 
 /* A wild pointer's work: the whole ring, or words here and there that leave records looking whole.

@@ -1,6 +1,7 @@
 /* A quiet site works at a steady pace beside sites that do the same as fast as they can. All call
  * through one wrapper, with one size, at one depth.
  * Usage: heap|mmap|waits SITES THREADS [edge|fiber] */
+#include "own_ring.h"
 #include "steps.h"
 
 #include <alloca.h>
@@ -18,6 +19,7 @@ static atomic_long storm_calls;
 static long quiet_calls;
 static void *volatile leaked;
 static sem_t never_posted;
+static struct ring_header *ring;
 
 KEEP_NAME static void *wrapper(void) {
     if (kind == 'h')
@@ -55,6 +57,14 @@ KEEP_NAME static void *storm(int site) {
     return block;
 }
 
+/* The probes rightly take fewer samples while the collector lags, which on a busy machine it may do
+ * for the whole of so short a run. This keeps the number of samples from depending on that. */
+static void await_collector(void) {
+    enum { MOST_UNREAD_BYTES = 1 << 20 };
+    while ((int64_t)(ring->head - ring->tail) > MOST_UNREAD_BYTES)
+        usleep(1000);
+}
+
 /* Paced by calls and not by time, so that a busy machine leaves the proportions alone. */
 static void *run(void *is_first) {
     /* At the edge, the wrapper's callers are on another page of the stack than the hook. */
@@ -65,8 +75,11 @@ static void *run(void *is_first) {
     for (int round = 0; round < rounds; round++) {
         if (is_first)
             leaked = quiet(0), quiet_calls++;
-        for (int call = 0; call < calls; call++)
+        for (int call = 0; call < calls; call++) {
+            if (call % 64 == 0)
+                await_collector();
             release(storm(call % site_count));
+        }
         storm_calls += calls;
     }
     return NULL;
@@ -96,6 +109,7 @@ int main(int argc, char **argv) {
     kind = argv[1][0];
     site_count = atoi(argv[2]);
     is_at_edge = has_argument(argv, "edge");
+    ring = find_ring(&(size_t){0});
     sem_init(&never_posted, 0, 0);
     for (int i = 1; i < threads; i++)
         others[i] = start(run, NULL);
