@@ -2,12 +2,13 @@
 #pragma once
 
 #include "probes/protocol/collector_protocol.h"
+#include "probes/protocol/page.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
-enum { PAGE_BYTES = 4096, RED_ZONE_BYTES = 128, REGISTER_SP = 7 };
+enum { RED_ZONE_BYTES = 128, REGISTER_SP = 7 };
 
 #define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
 #define RELOCATION_CALL R_X86_64_JUMP_SLOT
