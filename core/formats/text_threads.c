@@ -33,23 +33,28 @@ static void write_blocker(const struct model *model, const thread_rows *rows,
         buffer_format(out, "%s on %s", row->blocked_by ? "" : ",", model_text(model, row->lock));
 }
 
+void text_write_thread(const struct model *model, const thread_rows *rows,
+                       const struct thread_row *row, int64_t now, bool hides_inlined,
+                       struct buffer *out) {
+    buffer_format(out, "thread %d \"%s\"", row->task.tid, model_text(model, row->task.thread));
+    if (rows->items[0].task.pid != array_last(rows).task.pid)
+        buffer_format(out, " of process %d", row->task.pid);
+    buffer_format(out, " [%s, %s", thread_state_name(row->state),
+                  units_duration(MAX(now - row->since, 0)).text);
+    write_blocker(model, rows, row, out);
+    buffer_add_text(out, "]:\n");
+    write_stack(model, row->stack, hides_inlined, out);
+    if (row->created_by) {
+        buffer_add_text(out, "created by ");
+        write_stack(model, row->created_by, hides_inlined, out);
+    }
+}
+
 void text_write_threads(const struct model *model, const thread_rows *rows, int64_t now,
                         bool hides_inlined, struct buffer *out) {
     buffer_text(out);
     array_each (row, rows) {
-        if (row != rows->items)
-            buffer_add_text(out, "\n");
-        buffer_format(out, "thread %d \"%s\"", row->task.tid, model_text(model, row->task.thread));
-        if (rows->items[0].task.pid != array_last(rows).task.pid)
-            buffer_format(out, " of process %d", row->task.pid);
-        buffer_format(out, " [%s, %s", thread_state_name(row->state),
-                      units_duration(MAX(now - row->since, 0)).text);
-        write_blocker(model, rows, row, out);
-        buffer_add_text(out, "]:\n");
-        write_stack(model, row->stack, hides_inlined, out);
-        if (row->created_by) {
-            buffer_add_text(out, "created by ");
-            write_stack(model, row->created_by, hides_inlined, out);
-        }
+        buffer_add_text(out, row == rows->items ? "" : "\n");
+        text_write_thread(model, rows, row, now, hides_inlined, out);
     }
 }

@@ -99,8 +99,12 @@ struct task fixture_task(struct fixture *fixture, int32_t tid) {
 
 void fixture_count(struct fixture *fixture, track_id track, int32_t tid, const char *frames,
                    int64_t value) {
-    struct sample sample = {fixture_task(fixture, tid), fixture_stack(fixture, frames), track,
-                            value < 0 ? -1 : 1, value};
+    struct sample sample = {.task = fixture_task(fixture, tid),
+                            .stack = fixture_stack(fixture, frames),
+                            .track = track,
+                            .tags = fixture->tags,
+                            .count = value < 0 ? -1 : 1,
+                            .value = value};
     array_push(&fixture->batch.samples, sample);
 }
 
@@ -112,6 +116,7 @@ void fixture_invent(struct fixture *fixture, uint64_t *seed) {
                                          "start;work;sort",
                                          "start;work;sort;sort;sort",
                                          "start;a;b;c;d;e;f;g;h;i;j"};
+    static const char *const routes[] = {"", "/cart", "/pay"};
     static const track_id tracks[] = {TRACK_CPU, TRACK_CPU, TRACK_OFFCPU, TRACK_ALLOCS, TRACK_HEAP};
     int64_t now = history_end(&fixture->model.history);
     /* Two threads live on, and a third only for this tick. */
@@ -120,14 +125,18 @@ void fixture_invent(struct fixture *fixture, uint64_t *seed) {
         track_id track = tracks[random_below(seed, COUNT_OF(tracks))];
         int32_t tid = tids[random_below(seed, track == TRACK_HEAP ? 2 : 3)];
         const char *stack = stacks[random_below(seed, COUNT_OF(stacks))];
-        fixture_count(fixture, track, tid, stack, 1000 * (1 + (int64_t)random_below(seed, 9000)));
+        size_t size = random_below(seed, 9000);
+        fixture->tags = model_tag(&fixture->model, "route", routes[size % COUNT_OF(routes)]);
+        fixture_count(fixture, track, tid, stack, 1000 * (1 + (int64_t)size));
     }
+    fixture->tags = TAGS_NONE;
     for (size_t i = 0; i < COUNT_OF(tids); i++) {
         struct thread_row row = {
             .task = fixture_task(fixture, tids[i]),
             .state = i == 2 ? STATE_ENDED : (enum thread_state)(1 + random_below(seed, 5)),
             .stack = fixture_stack(fixture, stacks[random_below(seed, COUNT_OF(stacks))]),
             .since = now,
+            .tags = model_tag(&fixture->model, "route", routes[i]),
             .born = i == 2,
             .cpu_ns = 1000000};
         array_push(&fixture->batch.threads, row);
@@ -212,5 +221,8 @@ void assert_same_profiles(struct fixture *a, struct fixture *b) {
             fixture_select(a, type, measure);
             fixture_select(b, type, measure);
             assert_folded(b, fixture_write(a, &format_folded));
+            a->query.group_key = b->query.group_key = "route";
+            assert_folded(b, fixture_write(a, &format_folded));
+            a->query.group_key = b->query.group_key = NULL;
         }
 }

@@ -12,6 +12,7 @@ struct fixture {
     struct query query;
     struct selection selection;
     struct batch batch; /* The tick being built. */
+    tags_id tags;       /* For what is counted next. */
     struct error error;
     struct buffer written;
 };
@@ -53,7 +54,7 @@ void fixture_gzip(const void *bytes, size_t size, struct buffer *out);
 void assert_contains(const char *text, const char *part);
 /* Loading must fail with a message that holds `cause`. */
 void assert_refused(const void *bytes, size_t size, const char *cause);
-/* Both hold the same numbers for each stack, in each measure of each profile. */
+/* Both hold the same numbers for each stack and route, in each measure of each profile. */
 void assert_same_profiles(struct fixture *a, struct fixture *b);
 
 #define assert_folded(fixture, expected) \

@@ -6,11 +6,19 @@
 #include "tui/commands/commands.h"
 #include "tui/commands/say.h"
 
+/* A place in the listing. Without --group, all have the group "". */
+struct listed_thread {
+    const struct thread_row *row;
+    name_id group;
+};
+
 struct listing {
     const struct model *model;
     thread_rows rows;
     struct range range; /* The rows have their states at its end, and their counters over it. */
     bool hides_inlined;
+    struct names groups;
+    ARRAY(struct listed_thread) order;
 };
 
 static void list_living(struct listing *listing, const struct sample_filter *filter, int64_t time) {
@@ -26,10 +34,32 @@ static void list_living(struct listing *listing, const struct sample_filter *fil
     rows->count = kept;
 }
 
-static cJSON *stack_json(const struct listing *listing, stack_id stack) {
+static int compare_groups(const void *left, const void *right, void *groups) {
+    const struct listed_thread *a = left, *b = right;
+    return strcmp(names_text(groups, a->group), names_text(groups, b->group))
+               ?: ORDER(a->row, b->row);
+}
+
+static void put_in_order(struct listing *listing, const char *key) {
+    array_each (row, &listing->rows) {
+        name_id group = NAME_NONE;
+        if (key)
+            group =
+                names_intern(&listing->groups,
+                             tag_group_name(listing->model, key, &row->task, row->tags, true).text);
+        array_push(&listing->order, (struct listed_thread){row, group});
+    }
+    if (listing->order.count)
+        qsort_r(listing->order.items, listing->order.count, sizeof *listing->order.items,
+                compare_groups, &listing->groups);
+}
+
+static cJSON *stack_json(const struct listing *listing, name_id group, stack_id stack) {
     stack_lines lines = {0};
     resolver_list_lines(listing->model, stack, listing->hides_inlined, &lines);
     cJSON *list = cJSON_CreateArray();
+    if (group)
+        cJSON_AddItemToArray(list, cJSON_CreateString(names_text(&listing->groups, group)));
     array_each (line, &lines) {
         name_id function = (*line)->function;
         const char *name = function ? model_text(listing->model, function) : FRAME_NAME_UNKNOWN;
@@ -39,7 +69,8 @@ static cJSON *stack_json(const struct listing *listing, stack_id stack) {
     return list;
 }
 
-static cJSON *thread_json(const struct listing *listing, const struct thread_row *row) {
+static cJSON *thread_json(const struct listing *listing, const struct listed_thread *listed) {
+    const struct thread_row *row = listed->row;
     const struct model *model = listing->model;
     cJSON *thread = cJSON_CreateObject();
     json_add_integer(thread, "pid", row->task.pid);
@@ -59,19 +90,35 @@ static cJSON *thread_json(const struct listing *listing, const struct thread_row
     json_add_integer(thread, "runnable_ns", row->runnable_ns);
     json_add_integer(thread, "switches", row->switches);
     json_add_integer(thread, "faults", row->faults);
-    cJSON_AddItemToObject(thread, "stack", stack_json(listing, row->stack));
-    cJSON_AddItemToObject(thread, "created_by", stack_json(listing, row->created_by));
+    cJSON_AddItemToObject(thread, "stack", stack_json(listing, listed->group, row->stack));
+    cJSON_AddItemToObject(thread, "created_by", stack_json(listing, NAME_NONE, row->created_by));
+    cJSON *tags = cJSON_AddObjectToObject(thread, "tags");
+    struct tag_list list = tags_list(&model->tags, row->tags);
+    array_each (tag, &list)
+        cJSON_AddStringToObject(tags, model_text(model, tag->key), model_text(model, tag->value));
     return thread;
 }
 
 /* Each thread has a line of its own, for grep. */
 static void write_json(const struct listing *listing, struct buffer *out) {
     buffer_add_text(out, "[");
-    array_each (row, &listing->rows) {
-        buffer_add_text(out, row == listing->rows.items ? "" : ",\n ");
-        json_print_and_delete(thread_json(listing, row), out);
+    array_each (listed, &listing->order) {
+        buffer_add_text(out, listed == listing->order.items ? "" : ",\n ");
+        json_print_and_delete(thread_json(listing, listed), out);
     }
     buffer_add_text(out, "]\n");
+}
+
+static void write_text(const struct listing *listing, struct buffer *out) {
+    name_id group = NAME_NONE;
+    buffer_text(out);
+    array_each (listed, &listing->order) {
+        buffer_add_text(out, listed == listing->order.items ? "" : "\n");
+        if (listed->group != group)
+            buffer_format(out, "%s\n\n", names_text(&listing->groups, group = listed->group));
+        text_write_thread(listing->model, &listing->rows, listed->row, listing->range.to,
+                          listing->hides_inlined, out);
+    }
 }
 
 static int print(const struct capture *capture) {
@@ -84,6 +131,9 @@ static int print(const struct capture *capture) {
     struct sample_filter filter = cli_query_filter(&capture->cli_query);
     struct buffer text = {0}, deadlock = {0};
     list_living(&listing, &filter, source_last_time_alive(&capture->source));
+    cli_query_check_tags(capture->options, model);
+    names_init(&listing.groups);
+    put_in_order(&listing, capture->options->group_key);
     threads_find_deadlock(model, &listing.rows, listing.range.to, &deadlock);
     if (capture->options->as_json) {
         if (deadlock.count)
@@ -92,10 +142,12 @@ static int print(const struct capture *capture) {
     } else {
         if (deadlock.count)
             buffer_format(&text, "deadlock: %s\n\n", deadlock.items);
-        text_write_threads(model, &listing.rows, listing.range.to, listing.hides_inlined, &text);
+        write_text(&listing, &text);
     }
     array_free(&deadlock);
     array_free(&listing.rows);
+    array_free(&listing.order);
+    names_free(&listing.groups);
     return say_result(&text);
 }
 

@@ -212,10 +212,12 @@ static void write_profile(const struct source *source, const struct order *order
     selection_free(&selection);
 }
 
-void routes_fulfil(const struct source *source, const struct order *order, struct range range,
-                   struct reply *reply) {
+void routes_fulfil(const struct source *source, const struct query *shape,
+                   const struct order *order, struct range range, struct reply *reply) {
     const struct model *model = source->model;
-    struct query query = {.filter.pid = source->pid, .as_change = order->length_ms != 0};
+    struct query query = *shape;
+    query.filter.pid = source->pid;
+    query.as_change = order->length_ms != 0;
     struct error error;
     if (!order->format) {
         write_threads(model, &query.filter, reply);

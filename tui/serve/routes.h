@@ -31,7 +31,8 @@ struct order {
 /* Either fills in the reply, or returns true and fills in an order. */
 bool routes_dispatch(const struct source *source, struct request *request, struct reply *reply,
                      struct order *order);
-void routes_fulfil(const struct source *source, const struct order *order, struct range range,
-                   struct reply *reply);
+/* `shape` has the tag filter and the grouping that every profile gets. */
+void routes_fulfil(const struct source *source, const struct query *shape,
+                   const struct order *order, struct range range, struct reply *reply);
 __attribute__((format(printf, 3, 4))) void routes_refuse(struct reply *reply, unsigned status,
                                                          const char *format, ...);

@@ -1,4 +1,5 @@
 /* proftop serve. */
+#include "tui/commands/cli_query.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/say.h"
@@ -42,13 +43,17 @@ static void await_first_tick(struct source *source) {
         source_wait(source, NULL, 0, INT64_MAX);
 }
 
-static bool serve(const struct listener *listener, struct source *source, enum source_kind kind,
-                  int interrupts, struct error *error) {
+static bool serve(const struct listener *listener, struct source *source,
+                  const struct options *options, int interrupts, struct error *error) {
+    const struct query shape = {.filter.tags = &options->tags, .group_key = options->group_key};
+    enum source_kind kind = options->source.kind;
     struct server server;
     struct told told = {0};
     await_first_tick(source);
-    if (!server_start(&server, listener, source, error))
+    if (!server_start(&server, listener, source, &shape, error))
         return false;
+    if (source->state == SOURCE_FILE)
+        cli_query_check_tags(options, source->model);
     if (!listener->is_loopback)
         say("warning: %s is open to the network with no password, and shows the program's "
             "arguments and code; keep it behind a firewall",
@@ -80,7 +85,7 @@ int serve_run(const struct options *options) {
     request.reconnects = true;
     int interrupts;
     int status = interrupts_open_source(&source, &request, &interrupts, &error) &&
-                         serve(&listener, &source, request.kind, interrupts, &error)
+                         serve(&listener, &source, options, interrupts, &error)
                      ? EXIT_SUCCESS
                      : say_error(&error, EXIT_FAILURE);
     return interrupts_close_source(&source, interrupts) ?: status;

@@ -160,8 +160,8 @@ static void finish(void *context, struct MHD_Connection *connection, void **stat
 }
 
 bool server_start(struct server *server, const struct listener *listener, struct source *source,
-                  struct error *error) {
-    *server = (struct server){.listener = listener, .source = source};
+                  const struct query *shape, struct error *error) {
+    *server = (struct server){.listener = listener, .source = source, .shape = shape};
     server->daemon =
         MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, handle, server,
                          MHD_OPTION_LISTEN_SOCKET, listener->fd, MHD_OPTION_NOTIFY_COMPLETED,
@@ -183,7 +183,8 @@ static int64_t answer_ready(struct server *server) {
         struct capture_window *window = &exchange->window;
         capture_window_advance(window, server->source);
         if (window->phase == WINDOW_CLOSED) {
-            routes_fulfil(server->source, &exchange->order, window->range, &exchange->reply);
+            routes_fulfil(server->source, server->shape, &exchange->order, window->range,
+                          &exchange->reply);
             wake(server, i);
             due = 0;
             continue;

@@ -2,6 +2,7 @@
  * closed, so any number of them share one stream. */
 #pragma once
 
+#include "core/analysis/selection.h"
 #include "tui/serve/listener.h"
 #include "tui/source/source.h"
 
@@ -9,6 +10,7 @@ struct server {
     struct MHD_Daemon *daemon;
     const struct listener *listener;
     struct source *source;
+    const struct query *shape; /* See routes_fulfil. */
     ARRAY(struct exchange *) waiting;
     size_t unfinished; /* Requests whose replies have not all been sent. */
     int fd;            /* Readable when server_work has something to do. */
@@ -16,7 +18,7 @@ struct server {
 
 /* Takes over the listener's descriptor. */
 bool server_start(struct server *server, const struct listener *listener, struct source *source,
-                  struct error *error);
+                  const struct query *shape, struct error *error);
 /* Call it after each update of the source. Returns when it is next due, by clock_now. */
 int64_t server_work(struct server *server);
 /* Gives those who wait what has been sampled so far. */
