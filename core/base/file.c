@@ -46,10 +46,10 @@ bool file_read_all(const char *path, struct buffer *contents, size_t limit) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    char piece[16384];
+    char chunk[16384];
     ssize_t got = 0;
-    while (contents->count < limit && (got = read(fd, piece, sizeof piece)) > 0)
-        buffer_add(contents, piece, (size_t)got);
+    while (contents->count < limit && (got = read(fd, chunk, sizeof chunk)) > 0)
+        buffer_add(contents, chunk, (size_t)got);
     int cause = errno;
     close(fd);
     buffer_text(contents);
@@ -57,16 +57,15 @@ bool file_read_all(const char *path, struct buffer *contents, size_t limit) {
     return got >= 0;
 }
 
-static bool cannot_write(const struct draft *draft, struct error *error) {
+static bool cannot_write(const struct atomic_file *file, struct error *error) {
     return fail(error, "cannot write %s: %s",
-                strcmp(draft->path, "-") ? draft->path : "to standard output", strerror(errno));
+                strcmp(file->path, "-") ? file->path : "to standard output", strerror(errno));
 }
 
-static int open_temporary(struct draft *draft, const struct stat *old) {
+static int open_temporary(struct atomic_file *file, const struct stat *old) {
     struct buffer name = {0};
     buffer_format(&name, "%.*s.proftop-%d-%" PRIx64 ".tmp",
-                  (int)(text_basename(draft->path) - draft->path), draft->path, getpid(),
-                  clock_now());
+                  (int)(text_basename(file->path) - file->path), file->path, getpid(), clock_now());
     int fd = open(name.items, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) {
         array_free(&name);
@@ -74,59 +73,59 @@ static int open_temporary(struct draft *draft, const struct stat *old) {
     }
     if (old)
         fchmod(fd, old->st_mode & 0777);
-    draft->temporary = name.items;
+    file->temporary = name.items;
     return fd;
 }
 
-bool draft_open(struct draft *draft, const char *path, struct error *error) {
-    *draft = (struct draft){.path = memory_copy_text(path)};
+bool atomic_file_open(struct atomic_file *file, const char *path, struct error *error) {
+    *file = (struct atomic_file){.path = memory_copy_text(path)};
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        draft->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     else if (exists && !S_ISREG(old.st_mode))
-        draft->fd = open(path, O_WRONLY | O_CLOEXEC);
+        file->fd = open(path, O_WRONLY | O_CLOEXEC);
     else
-        draft->fd = open_temporary(draft, exists ? &old : NULL);
-    if (draft->fd >= 0)
+        file->fd = open_temporary(file, exists ? &old : NULL);
+    if (file->fd >= 0)
         return true;
-    cannot_write(draft, error);
-    draft_close(draft);
+    cannot_write(file, error);
+    atomic_file_close(file);
     return false;
 }
 
-bool draft_write(struct draft *draft, const void *bytes, size_t size, struct error *error) {
-    return write_all(draft->fd, bytes, size, true) || cannot_write(draft, error);
+bool atomic_file_write(struct atomic_file *file, const void *bytes, size_t size,
+                       struct error *error) {
+    return write_all(file->fd, bytes, size, true) || cannot_write(file, error);
 }
 
-bool draft_publish(struct draft *draft, struct error *error) {
-    if (!draft->temporary)
+bool atomic_file_commit(struct atomic_file *file, struct error *error) {
+    if (!file->temporary)
         return true;
     /* Some file systems report a full disk only when the data is flushed. */
-    if ((fdatasync(draft->fd) != 0 && errno != EINVAL) ||
-        rename(draft->temporary, draft->path) != 0)
-        return cannot_write(draft, error);
-    free(draft->temporary);
-    draft->temporary = NULL;
+    if ((fdatasync(file->fd) != 0 && errno != EINVAL) || rename(file->temporary, file->path) != 0)
+        return cannot_write(file, error);
+    free(file->temporary);
+    file->temporary = NULL;
     return true;
 }
 
-void draft_close(struct draft *draft) {
-    if (draft->temporary)
-        unlink(draft->temporary);
-    if (draft->fd >= 0)
-        close(draft->fd);
-    free(draft->temporary);
-    free(draft->path);
-    *draft = (struct draft){.fd = -1};
+void atomic_file_close(struct atomic_file *file) {
+    if (file->temporary)
+        unlink(file->temporary);
+    if (file->fd >= 0)
+        close(file->fd);
+    free(file->temporary);
+    free(file->path);
+    *file = (struct atomic_file){.fd = -1};
 }
 
 bool file_save(const char *path, const struct buffer *contents, struct error *error) {
-    struct draft draft;
-    if (!draft_open(&draft, path, error))
+    struct atomic_file file;
+    if (!atomic_file_open(&file, path, error))
         return false;
-    bool saved = draft_write(&draft, contents->items, contents->count, error) &&
-                 draft_publish(&draft, error);
-    draft_close(&draft);
+    bool saved = atomic_file_write(&file, contents->items, contents->count, error) &&
+                 atomic_file_commit(&file, error);
+    atomic_file_close(&file);
     return saved;
 }

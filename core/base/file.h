@@ -18,17 +18,18 @@ bool file_read_all(const char *path, struct buffer *contents, size_t limit);
 
 /* A file being written beside its final name, so that a failure leaves the old one intact. "-" is
  * standard output; a device or a pipe is written in place. */
-struct draft {
+struct atomic_file {
     int fd;
     char *path, *temporary;
 };
 
-bool draft_open(struct draft *draft, const char *path, struct error *error);
-bool draft_write(struct draft *draft, const void *bytes, size_t size, struct error *error);
-/* Gives the file its name. It stays open, and may grow further. */
-bool draft_publish(struct draft *draft, struct error *error);
-/* Closes the file, and removes it unless it was published. */
-void draft_close(struct draft *draft);
+bool atomic_file_open(struct atomic_file *file, const char *path, struct error *error);
+bool atomic_file_write(struct atomic_file *file, const void *bytes, size_t size,
+                       struct error *error);
+/* Renames the file into place. It stays open, and may grow further. */
+bool atomic_file_commit(struct atomic_file *file, struct error *error);
+/* Closes the file, and removes it unless it was committed. */
+void atomic_file_close(struct atomic_file *file);
 
 /* The four steps above. */
 bool file_save(const char *path, const struct buffer *contents, struct error *error);

@@ -27,7 +27,8 @@ void map_remove(struct map *map, uint64_t key) {
     if (!map_get(map, key))
         return;
     size_t mask = map->capacity - 1, hole = (size_t)(map_slot_for(map, key) - map->slots);
-    /* Pull back each later entry of the run that the hole would cut off from its home. */
+    /* Linear probing without tombstones: move an entry back into the hole if its probe sequence
+     * passes through it. */
     for (size_t at = (hole + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
         if (((at - map_home(map, map->slots[at].key)) & mask) >= ((at - hole) & mask)) {
             map->slots[hole] = map->slots[at];

@@ -19,7 +19,8 @@ static void open_node(const struct selection *selection, const struct tree_node 
     json_stream_text(out, "name", node->level ? selection_name(selection, node->function) : "all");
     if (!node->level)
         json_stream_text(out, "unit", selection_unit(selection));
-    /* The value is a width, so a loss counts by its size and shows in the delta. */
+    /* d3 draws the value as a width, so a negative one is written as its magnitude, and the delta
+     * keeps the sign. */
     write_amount(selection, "value", has_base ? node->value : node->weight, out);
     if (has_base || node->weight != node->value)
         write_amount(selection, "delta", wrapping_subtract(node->value, node->base), out);

@@ -46,7 +46,7 @@ static bool take_count(const char *text, size_t *size, struct folded_count *coun
 }
 
 enum folded_verdict folded_line_parse(const char *text, size_t size, struct folded_line *line) {
-    /* On any line, since files get concatenated. */
+    /* A byte-order mark may start any line, since files get concatenated. */
     if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
         text += 3;
         size -= 3;

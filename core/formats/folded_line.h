@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { FOLDED_MAX_DECIMALS = 9, FOLDED_BILLION = 1000000000 };
+enum { FOLDED_BILLION = 1000000000 };
 
 /* Exact, where a double would not be. */
 struct folded_count {
@@ -22,5 +22,5 @@ struct folded_line {
 
 enum folded_verdict { FOLDED_STACK, FOLDED_BLANK, FOLDED_INVALID };
 
-/* A comment is blank. */
+/* A comment line counts as FOLDED_BLANK. */
 enum folded_verdict folded_line_parse(const char *text, size_t size, struct folded_line *line);

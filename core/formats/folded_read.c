@@ -29,8 +29,8 @@ struct folded_reader {
     size_t lines, valid, skipped, first_skipped;
 };
 
-/* Short names make the most frames for a file's size. One that fits in a key is found with one
- * look at memory, where the model's tables take four. */
+/* Files with short names have the most frames for their size, so a name of under 8 bytes is cached
+ * as a map key: one memory access instead of four. */
 static frame_id read_frame(struct folded_reader *reader, const char *name, size_t length) {
     struct model *model = reader->import.model;
     uint64_t key = length < sizeof key ? length : 0;

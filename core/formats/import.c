@@ -31,7 +31,7 @@ void import_measure(struct profile *profile, struct measure measure, bool is_sta
 
 void import_finish(struct import *import, const struct profile *profile, struct batch *batch) {
     struct model *model = import->model;
-    /* No more stacks will come, and the index of a large file's takes as much room as they do. */
+    /* No more stacks will be interned, so free the index, which is as large as the stacks. */
     map_free(&model->stacks.ids);
     catalog_add_profile(&model->catalog, profile);
     model_append(model, batch);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-    PIECE = 256 << 10,
+    CHUNK_BYTES = 256 << 10,
     /* Deflate passes this ratio only on text that repeats every hundred bytes or so. Even the ticks
      * of an idle host, which differ in little but their times, stay well below it. */
     BOMB_RATIO = 250,
@@ -20,12 +20,13 @@ static void stop(struct input *input, enum input_state state, const char *proble
     error_set(&input->problem, "%s", problem);
 }
 
-/* Appends a whole piece, unless the file ends first. Returns its size. */
-static size_t read_piece(struct input *input, struct buffer *into) {
+/* Appends a whole chunk, unless the file ends first. Returns its size. */
+static size_t read_chunk(struct input *input, struct buffer *into) {
     size_t size = 0;
-    array_reserve(into, PIECE);
-    while (size < PIECE) {
-        ssize_t got = file_read_some(input->fd, into->items + into->count + size, PIECE - size);
+    array_reserve(into, CHUNK_BYTES);
+    while (size < CHUNK_BYTES) {
+        ssize_t got =
+            file_read_some(input->fd, into->items + into->count + size, CHUNK_BYTES - size);
         if (got < 0)
             stop(input, INPUT_REFUSED, errno == EISDIR ? "it is a directory" : strerror(errno));
         if (got <= 0)
@@ -36,18 +37,18 @@ static size_t read_piece(struct input *input, struct buffer *into) {
     return size;
 }
 
-static void offer_packed(struct input *input) {
-    input->packed_total += input->packed.count;
-    input->stream.next_in = (Bytef *)input->packed.items;
-    input->stream.avail_in = (uInt)input->packed.count;
+static void set_inflate_input(struct input *input) {
+    input->compressed_total += input->compressed.count;
+    input->stream.next_in = (Bytef *)input->compressed.items;
+    input->stream.avail_in = (uInt)input->compressed.count;
 }
 
 static void inflate_some(struct input *input) {
     z_stream *stream = &input->stream;
     if (stream->avail_in == 0) {
-        input->packed.count = 0;
-        read_piece(input, &input->packed);
-        offer_packed(input);
+        input->compressed.count = 0;
+        read_chunk(input, &input->compressed);
+        set_inflate_input(input);
     }
     if (input->state != INPUT_OPEN)
         return;
@@ -66,16 +67,16 @@ static void inflate_some(struct input *input) {
         stop(input, INPUT_DAMAGED, "its gzip data is damaged");
 }
 
-static size_t inflate_piece(struct input *input) {
-    array_reserve(&input->bytes, PIECE);
+static size_t inflate_chunk(struct input *input) {
+    array_reserve(&input->bytes, CHUNK_BYTES);
     input->stream.next_out = (Bytef *)input->bytes.items + input->bytes.count;
-    input->stream.avail_out = PIECE;
+    input->stream.avail_out = CHUNK_BYTES;
     while (input->stream.avail_out && input->state == INPUT_OPEN)
         inflate_some(input);
-    size_t size = PIECE - input->stream.avail_out;
+    size_t size = CHUNK_BYTES - input->stream.avail_out;
     input->bytes.count += size;
     if (input->total > BOMB_SIZE &&
-        input->total / BOMB_RATIO > input->packed_total - input->stream.avail_in) {
+        input->total / BOMB_RATIO > input->compressed_total - input->stream.avail_in) {
         input->state = INPUT_REFUSED;
         error_set(&input->problem,
                   "it looks like a gzip bomb: it unpacks to over %d MiB, and over %d times its "
@@ -88,8 +89,8 @@ static size_t inflate_piece(struct input *input) {
 bool input_more(struct input *input) {
     if (input->state != INPUT_OPEN)
         return false;
-    size_t size = input->is_gzip ? inflate_piece(input) : read_piece(input, &input->bytes);
-    if (size < PIECE && input->state == INPUT_OPEN)
+    size_t size = input->is_gzip ? inflate_chunk(input) : read_chunk(input, &input->bytes);
+    if (size < CHUNK_BYTES && input->state == INPUT_OPEN)
         input->state = INPUT_ENDED;
     input->total += size;
     return size > 0;
@@ -108,11 +109,11 @@ bool input_open(struct input *input, const char *path, struct error *error) {
     if (inflateInit2(&input->stream, GZIP_WINDOW_BITS) != Z_OK)
         return fail(error, "there is no memory to unpack it");
     input->is_gzip = true;
-    input->packed = input->bytes;
+    input->compressed = input->bytes;
     input->bytes = (struct buffer){0};
     input->total = 0;
     input->state = INPUT_OPEN;
-    offer_packed(input);
+    set_inflate_input(input);
     return input_more(input) || input_check(input, error);
 }
 
@@ -127,5 +128,5 @@ void input_close(struct input *input) {
     if (input->fd >= 0)
         close(input->fd);
     array_free(&input->bytes);
-    array_free(&input->packed);
+    array_free(&input->compressed);
 }

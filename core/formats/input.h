@@ -1,4 +1,4 @@
-/* The bytes of a file, a pipe or standard input, in pieces, unpacked where they are gzip. */
+/* The bytes of a file, a pipe or standard input, in chunks, unpacked where they are gzip. */
 #pragma once
 
 #include "core/base/buffer.h"
@@ -22,13 +22,13 @@ struct input {
     int fd;
     bool is_gzip, is_between_members;
     z_stream stream;
-    struct buffer packed;
-    uint64_t packed_total;
+    struct buffer compressed;
+    uint64_t compressed_total;
 };
 
-/* Brings in the first piece. Close the input even after a failure. */
+/* Brings in the first chunk. Close the input even after a failure. */
 bool input_open(struct input *input, const char *path, struct error *error);
-/* Appends a piece to `bytes`. Returns false when no more will come. */
+/* Appends a chunk to `bytes`. Returns false when no more will come. */
 bool input_more(struct input *input);
 /* Fails where the input is damaged or refused. */
 bool input_check(const struct input *input, struct error *error);

@@ -6,7 +6,7 @@ static bool read_input(struct model *model, struct input *input, struct error *e
     reader_function *reader = reader_for_content(input->bytes.items, input->bytes.count, error);
     if (reader)
         return reader(model, input, error);
-    /* Damage is the better explanation of content that makes no sense. */
+    /* If the gzip data is damaged, report that rather than the parse error that it caused. */
     input_check(input, error);
     return false;
 }

@@ -10,9 +10,9 @@
 struct merge {
     const struct dataset *datasets;
     size_t count;
-    const struct dataset *leader; /* The first typed one, which the result is modelled on. */
+    const struct dataset *reference; /* The first dataset that has units. */
     struct profile profile;
-    const struct measure *led_by[PROFILE_MAX_MEASURES]; /* The leader's measure for each column. */
+    const struct measure *reference_measures[PROFILE_MAX_MEASURES]; /* By column. */
     struct copier copier;
     struct table table;
     bool overflows;
@@ -26,21 +26,23 @@ static const char *type_of(const struct dataset *dataset) {
     return model_text(dataset->model, dataset->profile->name);
 }
 
-/* Heap and allocs are one profile with two defaults. */
+/* Heap and allocs have the same measures, and differ only in which is the default. */
 static const char *family_of(const struct dataset *dataset) {
     return strcmp(type_of(dataset), "allocs") == 0 ? "heap" : type_of(dataset);
 }
 
-/* The dataset's own measure for one of the leader's; NULL where it has none that can be added. */
+/* The dataset's own measure for one of the reference's; NULL where it has none that can be added.
+ */
 static const struct measure *counterpart(const struct merge *merge, const struct dataset *dataset,
                                          const struct measure *wanted) {
-    const struct model *model = merge->leader->model;
+    const struct model *model = merge->reference->model;
     const char *unit = model_text(model, wanted->unit);
     if (!is_typed(dataset)) {
         bool fits = units_nanoseconds(unit) || !strcmp(unit, "bytes") || !strcmp(unit, "count");
-        return fits && wanted == dataset_measure(merge->leader) ? dataset_measure(dataset) : NULL;
+        return fits && wanted == dataset_measure(merge->reference) ? dataset_measure(dataset)
+                                                                   : NULL;
     }
-    if (dataset == merge->leader)
+    if (dataset == merge->reference)
         return wanted;
     size_t position = dataset_find_measure(dataset, model_text(model, wanted->name));
     if (position == dataset->profile->measure_count)
@@ -53,17 +55,17 @@ static const struct measure *counterpart(const struct merge *merge, const struct
 }
 
 static bool check_alike(const struct merge *merge, struct error *error) {
-    const struct dataset *leader = merge->leader;
-    const struct measure *measure = dataset_measure(leader);
+    const struct dataset *reference = merge->reference;
+    const struct measure *measure = dataset_measure(reference);
     for (size_t i = 0; i < merge->count; i++) {
         const struct dataset *dataset = &merge->datasets[i];
-        if (is_typed(dataset) && strcmp(family_of(dataset), family_of(leader)) != 0)
+        if (is_typed(dataset) && strcmp(family_of(dataset), family_of(reference)) != 0)
             return fail(error, "cannot merge profiles of different types: %s and %s",
-                        type_of(leader), type_of(dataset));
+                        type_of(reference), type_of(dataset));
         if (!counterpart(merge, dataset, measure))
             return fail(error, "cannot merge: input %zu has nothing to add to %s/%s", i + 1,
-                        model_text(leader->model, measure->name),
-                        model_text(leader->model, measure->unit));
+                        model_text(reference->model, measure->name),
+                        model_text(reference->model, measure->unit));
     }
     return true;
 }
@@ -103,7 +105,7 @@ static double column_total(const struct merge *merge, const struct measure *want
  * as many decimals as the total leaves room for. */
 static void add_column(struct merge *merge, const struct measure *wanted) {
     struct model *merged = merge->copier.import.model;
-    const char *unit = model_text(merge->leader->model, wanted->unit);
+    const char *unit = model_text(merge->reference->model, wanted->unit);
     struct measure measure = {.name = copier_name(&merge->copier, wanted->name)};
     for (size_t i = 0; i < merge->count; i++) {
         const struct measure *own = counterpart(merge, &merge->datasets[i], wanted);
@@ -122,21 +124,21 @@ static void add_column(struct merge *merge, const struct measure *wanted) {
         measure.scale /= 10;
     merge->overflows |= total >= 0x1p63;
     measure.unit = names_intern(&merged->names, unit);
-    if (wanted == dataset_measure(merge->leader))
+    if (wanted == dataset_measure(merge->reference))
         merge->profile.default_measure = merge->profile.measure_count;
-    merge->led_by[merge->profile.measure_count] = wanted;
+    merge->reference_measures[merge->profile.measure_count] = wanted;
     import_measure(&merge->profile, measure, measure_is_state(wanted));
 }
 
 static void describe(struct merge *merge) {
     struct copier *copier = &merge->copier;
-    const struct profile *profile = merge->leader->profile;
-    copier_turn_to(copier, merge->leader->model);
-    copier->import.model->host.name = copier_name(copier, merge->leader->model->host.name);
+    const struct profile *profile = merge->reference->profile;
+    copier_turn_to(copier, merge->reference->model);
+    copier->import.model->host.name = copier_name(copier, merge->reference->model->host.name);
     merge->profile = (struct profile){.name = copier_name(copier, profile->name),
                                       .period_name = copier_name(copier, profile->period_name),
                                       .period_unit = copier_name(copier, profile->period_unit),
-                                      .period = dataset_period(merge->leader)};
+                                      .period = dataset_period(merge->reference)};
     for (size_t i = 0; i < profile->measure_count; i++)
         add_column(merge, &profile->measures[i]);
     merge->table.columns = merge->profile.measure_count;
@@ -144,7 +146,7 @@ static void describe(struct merge *merge) {
 
 static void add_values(struct merge *merge, const struct dataset *dataset, size_t column) {
     struct copier *copier = &merge->copier;
-    const struct measure *own = counterpart(merge, dataset, merge->led_by[column]),
+    const struct measure *own = counterpart(merge, dataset, merge->reference_measures[column]),
                          *sum = &merge->profile.measures[column];
     double factor = (double)sum->scale / (double)own->scale *
                     unit_factor(dataset, own, model_text(copier->import.model, sum->unit));
@@ -170,7 +172,7 @@ static int64_t add_dataset(struct merge *merge, const struct dataset *dataset) {
     copier_turn_to(&merge->copier, dataset->model);
     for (size_t column = 0; column < merge->table.columns; column++)
         add_values(merge, dataset, column);
-    if (is_typed(merge->leader) && !is_typed(dataset)) {
+    if (is_typed(merge->reference) && !is_typed(dataset)) {
         const char *unit = model_text(merged, merge->profile.measures[0].unit);
         model_notice(merged, "folded text has no unit; its counts were taken as %s",
                      units_nanoseconds(unit) ? "microseconds"
@@ -199,9 +201,9 @@ bool merge_models(struct model *merged, const struct dataset *datasets, size_t c
     if (count == 0)
         return fail(error, "there is nothing to merge");
     struct merge merge = {
-        .datasets = datasets, .count = count, .leader = datasets, .copier.import.model = merged};
-    for (size_t i = 1; i < count && !is_typed(merge.leader); i++)
-        merge.leader = &datasets[i];
+        .datasets = datasets, .count = count, .reference = datasets, .copier.import.model = merged};
+    for (size_t i = 1; i < count && !is_typed(merge.reference); i++)
+        merge.reference = &datasets[i];
     if (!check_alike(&merge, error))
         return false;
     describe(&merge);

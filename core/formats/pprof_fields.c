@@ -32,7 +32,8 @@ enum pprof_step pprof_next_field(struct slice_cursor *cursor, struct pprof_field
 }
 
 bool pprof_fields_look_right(const char *head, size_t size) {
-    /* Text can pass for a few fields. It lacks the tag of a first number, and an empty string. */
+    /* Text can parse as a few fields by chance. A real profile has a 0x08 (field 1 as a number) or
+     * a zero byte (the length of the empty string), and text has neither. */
     if (!memchr(head, '\x08', size) && !memchr(head, '\0', size))
         return false;
     struct slice_cursor cursor = pprof_fields(head, size);

@@ -108,7 +108,7 @@ static const char *own_comment(struct pprof_reader *reader, const Pprof__Profile
     return NULL;
 }
 
-/* Whether a sample type is what was held at the end, so that no duration may scale it. */
+/* Whether a sample type is a level, such as memory in use, which must not be scaled by duration. */
 static bool is_state(const struct model *model, const struct measure *measure, const char *own) {
     const char *name = model_text(model, measure->name);
     /* A custom profile counts under its own name, as do thread creations and folded text. */
@@ -122,7 +122,7 @@ static const char *choose_name(const struct pprof_reader *reader, const struct p
     const char *type = model_text(reader->model, profile->measures[profile->default_measure].name);
     const char *name =
         kind_of_type(type) ?: kind_of_type(model_text(reader->model, profile->period_name));
-    /* Go's two differ only in that a mutex profile charges the stack that unlocks. */
+    /* Go's block and mutex profiles differ only in that mutex charges the stack that unlocks. */
     if (name && strcmp(name, "block") == 0 && reader->has_unlock_leaf)
         return "mutex";
     return name ?: type;

@@ -17,8 +17,8 @@
 
 enum { PIECE = 65536, MAX_LABELS = TAGS_MAX_KEYS + 6 };
 
-/* Messages that follow each other merge, so each part is written as a profile of its own as soon as
- * it is first needed. */
+/* Concatenated protobuf messages parse as one merged message, so each part is written as a Profile
+ * of its own when it is first needed. */
 struct pprof_writer {
     struct selection *selection;
     struct pprof_options options;
@@ -72,7 +72,7 @@ static uint64_t mapping_id(struct pprof_writer *writer, const struct model *mode
     mapping.file_offset = module->offset;
     mapping.filename = string(writer, model_text(model, id ? module->path : model->host.name));
     mapping.build_id = string(writer, model_text(model, module->build_id));
-    /* Or pprof would look for the binary, to name the frames anew. */
+    /* Without this flag pprof would look for the binary, to symbolize the frames again. */
     mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = true;
     mapping.has_inline_frames = true;
     emit(writer, (Pprof__Profile){.n_mapping = 1, .mapping = &(Pprof__Mapping *){&mapping}});
@@ -222,8 +222,8 @@ static double dataset_total(const struct table *table, size_t column) {
     return total;
 }
 
-/* Readers take samples times period for the time. A sample weighs the time since the last, whatever
- * rate was asked for, so the period is their mean weight. */
+/* Readers compute time as samples times period. Our samples each weigh the time since the previous
+ * one, whatever rate was asked for, so the period written is their mean weight. */
 static int64_t period_of(const struct pprof_writer *writer) {
     const struct dataset *dataset = &writer->selection->query.dataset;
     const struct table *table = &writer->table;
@@ -297,7 +297,8 @@ static void write_header(struct pprof_writer *writer) {
     write_comments(writer, length);
 }
 
-/* pprof takes the first mapping for the program. The kernel keeps only the start of its name. */
+/* pprof takes the first mapping to be the program. Match by prefix, since the kernel cuts a
+ * process's name to 15 bytes. */
 static module_id main_module(const struct model *model) {
     for (module_id id = 1; id < model->frames.modules.count; id++)
         if (text_starts_with(text_basename(model_text(model, model->frames.modules.items[id].path)),
@@ -316,8 +317,9 @@ static bool has_running_totals(const struct profile *profile) {
 void pprof_write(struct selection *selection, struct pprof_options options, struct buffer *out) {
     const struct model *model = selection->query.dataset.model;
     struct pprof_writer writer = {.selection = selection, .options = options, .out = out};
-    /* A scraper subtracts the last scrape's sample with the same stack and labels. But a mean size
-     * drifts, and history drops the ids of what has ended: either would count a sample anew. */
+    /* A scraper subtracts the previous scrape's sample that has the same stack and labels, so
+     * labels must not change between scrapes. The mean block size drifts, and history drops the ids
+     * of ended threads, so both are left out. */
     writer.has_lasting_labels =
         options.form == PPROF_SO_FAR && has_running_totals(selection->query.dataset.profile);
     names_init(&writer.strings);

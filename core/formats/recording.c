@@ -14,18 +14,18 @@ static void compress_feed(struct feed *feed, struct gzip *gzip, enum gzip_flush 
 static bool write_out(struct recording *recording, enum gzip_flush flush, struct error *error) {
     struct buffer out = {0};
     compress_feed(&recording->feed, &recording->gzip, flush, &out);
-    bool written = draft_write(&recording->draft, out.items, out.count, error);
+    bool written = atomic_file_write(&recording->file, out.items, out.count, error);
     array_free(&out);
     return written;
 }
 
 bool recording_open(struct recording *recording, const struct model *model, struct range range,
                     const char *path, struct error *error) {
-    if (!draft_open(&recording->draft, path, error))
+    if (!atomic_file_open(&recording->file, path, error))
         return false;
     feed_open(&recording->feed, model, range);
     gzip_begin(&recording->gzip);
-    if (recording_flush(recording, error) && draft_publish(&recording->draft, error))
+    if (recording_flush(recording, error) && atomic_file_commit(&recording->file, error))
         return true;
     recording_close(recording, &(struct error){0});
     return false;
@@ -43,7 +43,7 @@ bool recording_close(struct recording *recording, struct error *error) {
     recording->feed.is_closing = true;
     bool written = write_out(recording, GZIP_END, error);
     feed_close(&recording->feed);
-    draft_close(&recording->draft);
+    atomic_file_close(&recording->file);
     return written;
 }
 

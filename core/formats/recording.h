@@ -9,7 +9,7 @@
 struct recording {
     struct feed feed;
     struct gzip gzip;
-    struct draft draft;
+    struct atomic_file file;
 };
 
 /* Starts with the history in `range`. */

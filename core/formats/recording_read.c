@@ -3,7 +3,7 @@
 #include "core/stream/reader.h"
 
 static void warn_of_early_end(struct model *model, const char *damage) {
-    /* This notice matters more than any that the recording holds. */
+    /* Make room for this notice, which matters more than any in the recording. */
     if (model->notices.count == MODEL_MAX_NOTICES)
         model->notices.count--;
     struct amount length = units_duration(history_end(&model->history));

@@ -72,7 +72,7 @@ static void add_text(struct buffer *out, const char *text) {
     add_escaped(out, text, strlen(text));
 }
 
-/* As `fit` in the script, for viewers that run none. */
+/* Shortens a label as `fit` in svg_script.c does, for viewers that run no scripts. */
 static void add_fitted(struct buffer *out, const char *name, double pixels) {
     size_t room = (size_t)CLAMP((pixels - 6) / LETTER_WIDTH, 0, WIDTH);
     size_t size = strlen(name), at = 0, cut = 0;

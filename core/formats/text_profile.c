@@ -49,7 +49,8 @@ static void write_header(const struct selection *selection, const struct table *
         buffer_format(out, "--- %s:\ncycles/second=1000000000\n%s",
                       is_mutex ? "mutex" : "contention", is_mutex ? "sampling period=1\n" : "");
     } else if (layout == LAYOUT_HEAP) {
-        /* The numbers are scaled already. A period of 1, doubled as in Go, tells pprof so. */
+        /* pprof scales heap values by the period unless that is 1. Ours are scaled already, so
+         * write 1, doubled as Go does. */
         buffer_add_text(out, "heap profile: ");
         write_values(table, layout, totals, out);
         buffer_add_text(out, " @ heap/2\n");

@@ -16,7 +16,8 @@ bool definitions_read_sampling(struct model *model, const cJSON *message);
 bool definitions_read_sampler(struct model *model, const cJSON *message);
 bool definitions_read_notice(struct model *model, const cJSON *message);
 
-/* Text in a message has always been defined by an earlier "names", whose ids must stay in step. */
+/* Looks the text up without interning it: ids must match the writer's, and only "names" messages
+ * assign them. */
 static inline name_id definitions_name(const struct model *model, const cJSON *object,
                                        const char *key) {
     return names_find(&model->names, json_text(object, key));

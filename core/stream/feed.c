@@ -52,8 +52,8 @@ void feed_abandon(struct feed *feed) {
 void feed_push(struct feed *feed, struct slice *slice) {
     if (feed->must_restart)
         return;
-    /* A slow link may need long for the past; only ticks that wait after it count as falling
-     * behind. */
+    /* Sending the history may take long on a slow link, so queued ticks count as lag only once it
+     * has been sent. */
     size_t behind = feed->next >= feed->past ? feed->queue.count - feed->next : 0;
     if (behind > MAX_QUEUED_TICKS || feed->live_bytes > MAX_QUEUED_BYTES) {
         feed_abandon(feed);

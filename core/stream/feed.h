@@ -26,7 +26,7 @@ void feed_open(struct feed *feed, const struct model *model, struct range range)
 void feed_close(struct feed *feed);
 /* Queues a tick. A reader too far behind gets a fresh start instead. */
 void feed_push(struct feed *feed, struct slice *slice);
-/* Lets go of the queue. When the reader goes on, it gets the history afresh. */
+/* Drops the queue. The reader next gets "restart" and the whole history again. */
 void feed_abandon(struct feed *feed);
 /* Appends one line, or returns false when the reader has everything. */
 bool feed_next(struct feed *feed, struct buffer *out);

@@ -255,7 +255,7 @@ static void readings(struct buffer *out, const struct model *model, const struct
     json_stream_close_list(out);
 }
 
-/* A list of its own, since scripts take each of the counts for eight numbers. */
+/* A separate list, since version 1 scripts expect exactly eight numbers in each of the counts. */
 static void tags_of_counts(struct buffer *out, const struct batch *batch) {
     size_t count = batch->samples.count;
     while (count && !batch->samples.items[count - 1].tags)
@@ -269,7 +269,7 @@ static void tags_of_counts(struct buffer *out, const struct batch *batch) {
 }
 
 void message_tick(struct buffer *out, const struct model *model, const struct slice *slice) {
-    /* Some 4,000 threads: spelt out, more than that is more than a viewer can keep up with. */
+    /* About 4,000 threads. A viewer cannot parse larger ticks as JSON lists in real time. */
     enum { MAX_SPELT_OUT_BYTES = 128 * 1024 };
     if (slice->size > MAX_SPELT_OUT_BYTES) {
         message_packed(out, "tick", slice);

@@ -12,10 +12,11 @@
 #include <unistd.h>
 
 enum {
-    /* How long a collector may take to see that the last process has gone. It never says so where
-     * the command left a daemon behind. */
-    FAREWELL_MS = 1500,
-    /* A collector that has just attached needs a few looks to tell the states of threads. */
+    /* How long to wait for the "end" message after the command exits. None comes if the command
+     * left a daemon running. */
+    END_GRACE_MS = 1500,
+    /* A collector that has just attached must poll /proc a few times to know the threads'
+     * states. */
     SETTLE_MS = 100,
 };
 
@@ -49,7 +50,7 @@ static void warn_of_unused_settings(const struct capture *capture) {
             "outside");
 }
 
-static void plan_stretch(struct capture *capture) {
+static void open_window(struct capture *capture) {
     struct source *source = &capture->source;
     int64_t duration = capture->options->duration_ms;
     bool has_joined = source->has_command && source->model->host.pid != source->command_pid;
@@ -82,7 +83,7 @@ bool capture_begin(struct capture *capture, const struct options *options, bool 
         return false;
     capture->cli_query.pid = capture->source.pid;
     warn_of_unused_settings(capture);
-    plan_stretch(capture);
+    open_window(capture);
     while (capture->window.phase == WINDOW_OPENING)
         capture_step(capture);
     crop(capture);
@@ -107,7 +108,7 @@ bool capture_step(struct capture *capture) {
     struct source *source = &capture->source;
     struct capture_window *window = &capture->window;
     if (source->has_command && !source->command_is_running)
-        capture->close_at = MIN(capture->close_at, clock_now() + FAREWELL_MS * MILLISECOND);
+        capture->close_at = MIN(capture->close_at, clock_now() + END_GRACE_MS * MILLISECOND);
     if (clock_now() >= capture->close_at) {
         capture->close_at = INT64_MAX;
         capture_window_close(window, source);
@@ -158,7 +159,7 @@ bool capture_select(struct capture *capture, struct error *error) {
         !cli_query_choose(&capture->cli_query, capture->source.model, &dataset, error))
         return false;
     source_keep_last_state(&capture->source, &dataset);
-    return cli_query_answer(&capture->cli_query, &dataset, error);
+    return cli_query_select(&capture->cli_query, &dataset, error);
 }
 
 struct error capture_describe_samples(const struct capture *capture, bool *has_gaps) {

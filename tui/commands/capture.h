@@ -1,5 +1,5 @@
 /* Follows a source for as long as the options say, for record, report and threads. Afterwards the
- * model holds that stretch, the state at its start, and nothing else. */
+ * model holds that window, the state at its start, and nothing else. */
 #pragma once
 
 #include "tui/commands/cli_query.h"
@@ -16,14 +16,14 @@ struct capture {
     bool is_snapshot; /* Of threads, which need no profile and no history. */
 };
 
-/* Returns at the start of the stretch. Call capture_end even after a failure. */
+/* Returns at the start of the window. Call capture_end even after a failure. */
 bool capture_begin(struct capture *capture, const struct options *options, bool is_snapshot,
                    struct error *error);
-/* Waits for news. Returns false once the stretch is over. */
+/* Waits for news. Returns false once the window is over. */
 bool capture_step(struct capture *capture);
-/* Goes on to the end of the stretch, and says what the model lacks. */
+/* Goes on to the end of the window, and says what the model lacks. */
 bool capture_finish(struct capture *capture, struct error *error);
-/* The same, and then answers the question. */
+/* The same, and then fills in cli_query.selection. */
 bool capture_select(struct capture *capture, struct error *error);
 /* "792 samples, 0 lost". */
 struct error capture_describe_samples(const struct capture *capture, bool *has_gaps);

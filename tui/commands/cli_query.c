@@ -59,7 +59,7 @@ void cli_query_check_tags(const struct options *options, const struct model *mod
         say("%s", warning.message);
 }
 
-bool cli_query_answer(struct cli_query *cli_query, const struct dataset *dataset,
+bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset,
                       struct error *error) {
     const struct options *options = cli_query->options;
     struct query query = {

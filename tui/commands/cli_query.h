@@ -11,7 +11,7 @@ struct cli_query {
     struct selection selection;
 };
 
-/* Loads the baseline. Free the question even after a failure. */
+/* Loads the baseline. Free the query even after a failure. */
 bool cli_query_init(struct cli_query *cli_query, const struct options *options,
                     struct error *error);
 void cli_query_free(struct cli_query *cli_query);
@@ -22,7 +22,7 @@ bool cli_query_choose(const struct cli_query *cli_query, const struct model *mod
 /* Warns of a key in --tag or --group that the model lacks, or holds only in part. */
 void cli_query_check_tags(const struct options *options, const struct model *model);
 /* Fills in the selection. */
-bool cli_query_answer(struct cli_query *cli_query, const struct dataset *dataset,
+bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset,
                       struct error *error);
 /* Cuts the history down to what --last asks for. */
 bool cli_query_crop(const struct cli_query *cli_query, struct model *model, struct error *error);

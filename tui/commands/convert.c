@@ -30,7 +30,7 @@ static bool select_inputs(struct cli_query *cli_query, struct model *models,
                               dataset_choose(datasets, sum, NULL, NULL, error)))
         return false;
     say_notices(sum, 0, NULL);
-    return cli_query_answer(cli_query, datasets, error);
+    return cli_query_select(cli_query, datasets, error);
 }
 
 static int save_all(const struct options *options, struct selection *selection) {

@@ -9,7 +9,7 @@ static bool is_ignored(int number) {
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-static int hold_back(bool has_command) {
+static int block_signals(bool has_command) {
     static const int for_command[] = {SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
     sigset_t caught;
     sigemptyset(&caught);
@@ -26,18 +26,20 @@ static int hold_back(bool has_command) {
     return fd;
 }
 
-/* A command must miss no signal, while a slow file or socket must stay open to Ctrl-C. */
+/* Signals are blocked before a command is launched, so that none is lost, but only after a file or
+ * socket is open, so that Ctrl-C can end a slow open. */
 bool interrupts_open_source(struct source *source, const struct source_request *request, int *fd,
                             struct error *error) {
-    *fd = request->kind == SOURCE_COMMAND ? hold_back(true) : -1;
+    *fd = request->kind == SOURCE_COMMAND ? block_signals(true) : -1;
     if (!source_open(source, request, error))
         return false;
     if (request->kind != SOURCE_COMMAND)
-        *fd = hold_back(false);
+        *fd = block_signals(false);
     return true;
 }
 
-/* The terminal signals its whole group, but for a hang-up, which goes to the session's leader. */
+/* Whether the command got the signal too, or sent it. The terminal signals its whole foreground
+ * group, except for SIGHUP, which goes to the session leader. */
 static bool has_reached_command(const struct signalfd_siginfo *signal, pid_t command) {
     if (signal->ssi_code != SI_KERNEL)
         return (pid_t)signal->ssi_pid == command;
@@ -51,7 +53,7 @@ static bool asks_to_end(uint32_t number) {
 bool interrupts_handle(int fd, struct source *source) {
     bool must_finish = false;
     for (struct signalfd_siginfo signal; read(fd, &signal, sizeof signal) == sizeof signal;) {
-        /* A server exits in good order when told to, but has not finished a job. */
+        /* A command that is told to stop may still exit with 0, but its run is not a whole one. */
         if (source->command_is_running && asks_to_end(signal.ssi_signo))
             source->model->runs = RUNS_CUT_SHORT;
         if (!source->has_command)

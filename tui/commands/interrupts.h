@@ -1,13 +1,13 @@
-/* Signals sent to a command that has no screen. With a launched program they are that program's;
- * otherwise they ask us to finish. */
+/* Signals in the commands that have no screen. They are forwarded to a launched program; without
+ * one they end the capture. */
 #pragma once
 
 #include "tui/source/source.h"
 
-/* Opens the source and holds signals back; `*fd` is readable while any wait. */
+/* Opens the source and blocks the signals. `*fd` is their signalfd. */
 bool interrupts_open_source(struct source *source, const struct source_request *request, int *fd,
                             struct error *error);
-/* Deals with those that wait. Returns whether we were asked to finish. */
+/* Handles pending signals. Returns whether we were asked to finish. */
 bool interrupts_handle(int fd, struct source *source);
 /* From now on, a write to a pipe that nobody reads just fails. */
 void interrupts_outlive_pipes(void);

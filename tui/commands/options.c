@@ -32,11 +32,11 @@ static bool refuse_flag(const struct command *command, const char *word, const s
     const char *space = *command->name ? " " : "";
     if (!flag)
         return fail(error, "unknown option %s; see proftop%s%s --help", word, space, command->name);
-    const struct command *taker = commands;
-    while (!command_takes(taker, flag))
-        taker++;
+    const struct command *owner = commands;
+    while (!command_takes(owner, flag))
+        owner++;
     return fail(error, "%s is an option of proftop %s, not of %s; see proftop%s%s --help", word,
-                *taker->name ? taker->name : "SOURCE", *space ? command->name : "the screens",
+                *owner->name ? owner->name : "SOURCE", *space ? command->name : "the screens",
                 space, command->name);
 }
 

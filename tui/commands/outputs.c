@@ -10,15 +10,15 @@
 bool outputs_check(const struct options *options, struct error *error) {
     array_each (path, &options->outputs) {
         struct stat status;
-        struct draft draft;
+        struct atomic_file file;
         if (strcmp(*path, "-") != 0)
             interrupts_outlive_pipes();
-        /* Opening and closing a pipe would end its reader. */
+        /* Opening and closing a FIFO would give its reader end of file. */
         if (stat(*path, &status) == 0 && S_ISFIFO(status.st_mode))
             continue;
-        if (!draft_open(&draft, *path, error))
+        if (!atomic_file_open(&file, *path, error))
             return false;
-        draft_close(&draft);
+        atomic_file_close(&file);
     }
     return true;
 }

@@ -70,7 +70,7 @@ static void follow(struct recorder *recorder) {
     }
 }
 
-/* `selection` is NULL where the question had no answer. */
+/* `selection` is NULL if the query failed. */
 static bool finish(struct output *output, struct selection *selection, struct buffer *written) {
     struct error error;
     if (output->state == SAVED_AT_END)

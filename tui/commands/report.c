@@ -5,25 +5,25 @@
 #include "tui/commands/commands.h"
 #include "tui/commands/say.h"
 
-struct order {
+struct sorting {
     const struct selection *selection;
     bool by_cum;
 };
 
 static int compare_functions(const void *left, const void *right, void *context) {
     const struct function_total *a = left, *b = right;
-    const struct order *order = context;
+    const struct sorting *sorting = context;
     int by_flat = ORDER(magnitude(report_flat(b)), magnitude(report_flat(a)));
     int by_cum = ORDER(magnitude(report_cum(b)), magnitude(report_cum(a)));
-    return (order->by_cum ? by_cum ?: by_flat : by_flat ?: by_cum)
-               ?: strcmp(selection_name(order->selection, a->function),
-                         selection_name(order->selection, b->function));
+    return (sorting->by_cum ? by_cum ?: by_flat : by_flat ?: by_cum)
+               ?: strcmp(selection_name(sorting->selection, a->function),
+                         selection_name(sorting->selection, b->function));
 }
 
 static void sort(const struct selection *selection, function_totals *totals, bool by_cum) {
     if (totals->count)
         qsort_r(totals->items, totals->count, sizeof *totals->items, compare_functions,
-                &(struct order){selection, by_cum});
+                &(struct sorting){selection, by_cum});
 }
 
 static size_t rows_shown(const struct options *options, size_t count) {
