@@ -67,7 +67,7 @@ bool interrupts_handle(int fd, struct source *source) {
 static void do_nothing(int number) {}
 
 /* A launched command would inherit SIG_IGN, but not a handler. */
-void interrupts_outlive_pipes(void) {
+void interrupts_survive_sigpipe(void) {
     if (!is_ignored(SIGPIPE))
         signal(SIGPIPE, do_nothing);
 }

@@ -10,6 +10,6 @@ bool interrupts_open_source(struct source *source, const struct source_request *
 /* Handles pending signals. Returns whether we were asked to finish. */
 bool interrupts_handle(int fd, struct source *source);
 /* From now on, a write to a pipe that nobody reads just fails. */
-void interrupts_outlive_pipes(void);
+void interrupts_survive_sigpipe(void);
 /* Waits for a launched program to end, and returns its status; 0 where there was none. */
 int interrupts_close_source(struct source *source, int fd);

@@ -12,7 +12,7 @@ bool outputs_check(const struct options *options, struct error *error) {
         struct stat status;
         struct atomic_file file;
         if (strcmp(*path, "-") != 0)
-            interrupts_outlive_pipes();
+            interrupts_survive_sigpipe();
         /* Opening and closing a FIFO would give its reader end of file. */
         if (stat(*path, &status) == 0 && S_ISFIFO(status.st_mode))
             continue;

@@ -87,7 +87,7 @@ bool listener_open(struct listener *listener, struct error *error) {
 
 bool listener_admits(const struct listener *listener, const char *host_header) {
     char host[NI_MAXHOST];
-    /* Every browser sends the header. */
+    /* Only browsers can be rebound, and they always send the header. */
     if (!listener->is_loopback || !host_header)
         return true;
     const char *port = split_host(host_header, host);

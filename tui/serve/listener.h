@@ -15,6 +15,5 @@ struct listener {
 /* Takes "HOST:PORT", "[IPV6]:PORT", ":PORT" for all of IPv4, or "PORT" for loopback. */
 bool listener_parse(struct listener *listener, const char *address, struct error *error);
 bool listener_open(struct listener *listener, struct error *error);
-/* On loopback, a Host header that names another machine comes from a web page whose name was
- * pointed at us. */
+/* Guards against DNS rebinding: on loopback, the Host header must name this machine. */
 bool listener_admits(const struct listener *listener, const char *host_header);

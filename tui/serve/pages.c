@@ -66,7 +66,7 @@ void pages_write_index(const struct source *source, const char *input, struct bu
                          "<a href=\"/metrics\">metrics</a></p>\n</html>\n");
 }
 
-static bool joins_to(const struct buffer *words, const char *line) {
+static bool matches_joined(const struct buffer *words, const char *line) {
     if (words->count != strlen(line) + 1)
         return false;
     for (size_t i = 0; line[i]; i++)
@@ -84,13 +84,13 @@ static void add_clean_words(const struct buffer *words, struct buffer *out) {
     }
 }
 
-/* The model has only the first process's arguments, joined by spaces. Only a host on this machine
- * can tell us which of those were inside an argument. */
+/* The model has only the first process's arguments, joined by spaces. The real boundaries come from
+ * /proc where the host is on this machine; otherwise every space is taken for one. */
 void pages_write_cmdline(const struct source *source, const char *input, struct buffer *out) {
     const char *line = model_text(source->model, source->model->host.command);
     struct buffer words = {0};
     processes_read(source->pid ?: source->model->host.pid, "cmdline", &words);
-    if (source->pid || joins_to(&words, line))
+    if (source->pid || matches_joined(&words, line))
         add_clean_words(&words, out);
     else
         for (; *line; line++)
@@ -98,7 +98,8 @@ void pages_write_cmdline(const struct source *source, const char *input, struct 
     array_free(&words);
 }
 
-/* Each file has addresses of its own, so one that means two functions gets NAME_OTHER. */
+/* Addresses are relative to their module, so one may belong to two functions; it then maps to
+ * NAME_OTHER. */
 static void index_addresses(const struct frames *frames, struct map *names) {
     for (frame_id id = 0; id < frames->all.count; id++) {
         const struct frame *frame = &frames->all.items[id];

@@ -18,7 +18,7 @@
 
 enum { DEFAULT_SECONDS = 30, MAX_SECONDS = 600 };
 
-/* What `seconds` means, which Go's handlers and fgprof's each have their own way. */
+/* What the `seconds` parameter means, which differs among Go's handlers and fgprof's. */
 enum timing {
     TIMED_IF_ASKED,
     TIMED_ALWAYS,
@@ -44,10 +44,10 @@ static const struct route {
     {PPROF "goroutine", .type = "threads"},
 };
 
-static const struct offer {
+static const struct served_format {
     const struct format *format;
     const char *content_type, *download;
-} offers[] = {
+} served_formats[] = {
     {&format_pprof, "application/octet-stream", "profile.pb.gz"},
     {&format_folded, CONTENT_TEXT},
     {&format_text, CONTENT_TEXT},
@@ -81,19 +81,19 @@ static bool read_seconds(const char *text, enum timing timing, int64_t *length_m
            fail(error, "seconds must be a number above 0");
 }
 
-static bool read_format(const struct request *request, enum timing timing, struct order *order,
+static bool read_format(const struct request *request, enum timing timing, struct profile_job *job,
                         struct error *error) {
     long debug = request->debug ? strtol(request->debug, NULL, 10) : 0;
     if (debug && request->seconds && timing == TIMED_IF_ASKED)
         return fail(error, "seconds and debug do not go together; use format=text");
-    order->format = !debug                                             ? &format_pprof
-                    : debug > 1 && strcmp(order->type, "threads") == 0 ? NULL
-                                                                       : &format_text;
+    job->format = !debug                                           ? &format_pprof
+                  : debug > 1 && strcmp(job->type, "threads") == 0 ? NULL
+                                                                   : &format_text;
     if (!request->format)
         return true;
-    for (size_t i = 0; i < COUNT_OF(offers); i++)
-        if (strcmp(request->format, offers[i].format->name) == 0) {
-            order->format = offers[i].format;
+    for (size_t i = 0; i < COUNT_OF(served_formats); i++)
+        if (strcmp(request->format, served_formats[i].format->name) == 0) {
+            job->format = served_formats[i].format;
             return true;
         }
     return fail(error, "format must be pprof, folded, text, svg or d3");
@@ -106,8 +106,10 @@ static void refuse_unmeasured(const struct dataset *dataset, struct omission omi
                   coverage_explain(omission).message);
 }
 
-/* What a live program has from before would pass for its state now. A file has only a past. */
-static bool admit(const struct source *source, const struct dataset *dataset, struct reply *reply) {
+/* Refuses a profile that a live program no longer measures, since old samples would look current. A
+ * file is served as it is. */
+static bool check_measured(const struct source *source, const struct dataset *dataset,
+                           struct reply *reply) {
     struct omission omission = coverage_of_dataset(dataset, source->pid);
     if (source->state == SOURCE_FILE || !omission_is_total(omission))
         return true;
@@ -115,27 +117,27 @@ static bool admit(const struct source *source, const struct dataset *dataset, st
     return false;
 }
 
-static bool take_order(const struct source *source, const struct request *request,
-                       const struct route *route, struct reply *reply, struct order *order) {
+static bool plan_job(const struct source *source, const struct request *request,
+                     const struct route *route, struct reply *reply, struct profile_job *job) {
     struct error error;
     struct dataset dataset;
-    *order = (struct order){.type = route->type};
+    *job = (struct profile_job){.type = route->type};
     if (!dataset_choose(&dataset, source->model, route->type, NULL, &error))
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
-    else if (!read_seconds(request->seconds, route->timing, &order->length_ms, &error) ||
-             !read_format(request, route->timing, order, &error))
+    else if (!read_seconds(request->seconds, route->timing, &job->length_ms, &error) ||
+             !read_format(request, route->timing, job, &error))
         routes_refuse(reply, MHD_HTTP_BAD_REQUEST, "%s", error.message);
     else if (source->state == SOURCE_ENDED)
         routes_refuse(reply, MHD_HTTP_SERVICE_UNAVAILABLE,
                       "the program is not running (%s); try again once it has restarted",
                       source->ending.message);
-    else if (order->length_ms && !admit(source, &dataset, reply))
-        return false; /* Rather than after the wait. */
-    /* A file has no future, so it gives what it holds. */
+    else if (job->length_ms && !check_measured(source, &dataset, reply))
+        return false; /* Refuse now rather than after the wait. */
+    /* A file gets no new samples, so `seconds` is ignored. */
     if (source->state == SOURCE_FILE)
-        order->length_ms = 0;
+        job->length_ms = 0;
     else if (route->timing == TIMED_IF_ASKED)
-        order->form = order->length_ms ? PPROF_CHANGE : PPROF_SO_FAR;
+        job->form = job->length_ms ? PPROF_CHANGE : PPROF_SO_FAR;
     return !reply->status;
 }
 
@@ -147,10 +149,10 @@ static struct route find_route(const char *path) {
 }
 
 bool routes_dispatch(const struct source *source, struct request *request, struct reply *reply,
-                     struct order *order) {
+                     struct profile_job *job) {
     struct route route = find_route(request->path);
     if (route.type)
-        return take_order(source, request, &route, reply, order);
+        return plan_job(source, request, &route, reply, job);
     if (route.write_page) {
         *reply = (struct reply){MHD_HTTP_OK, route.content_type};
         route.write_page(source, buffer_text(&request->input), &reply->body);
@@ -170,8 +172,8 @@ static void write_threads(const struct model *model, const struct sample_filter 
     array_free(&rows);
 }
 
-/* The model's clock stands still in a suspend and ignores a step of the system's, and a scraper
- * rejects a profile that seems old. */
+/* The model's clock is monotonic, so a suspend or a step of the system clock puts it off wall time.
+ * Scrapers reject a profile that looks old, so stamps are shifted by the difference. */
 static int64_t clock_shift(const struct source *source) {
     enum { TICK_DELAY_MS = 5000 };
     const struct model *model = source->model;
@@ -180,23 +182,23 @@ static int64_t clock_shift(const struct source *source) {
     return source->state == SOURCE_LIVE && magnitude(shift) > TICK_DELAY_MS ? shift : 0;
 }
 
-static void write_selection(const struct source *source, const struct order *order,
+static void write_selection(const struct source *source, const struct profile_job *job,
                             struct selection *selection, struct reply *reply) {
-    const struct offer *offer = offers;
-    while (offer->format != order->format)
-        offer++;
+    const struct served_format *served = served_formats;
+    while (served->format != job->format)
+        served++;
     reply->status = MHD_HTTP_OK;
-    reply->content_type = offer->content_type;
-    reply->download = offer->download;
-    struct pprof_options options = {order->form, clock_shift(source),
+    reply->content_type = served->content_type;
+    reply->download = served->download;
+    struct pprof_options options = {job->form, clock_shift(source),
                                     *reply->warning.message ? reply->warning.message : NULL};
-    if (order->format == &format_pprof)
+    if (job->format == &format_pprof)
         pprof_write(selection, options, &reply->body);
     else
-        order->format->write(selection, &reply->body);
+        job->format->write(selection, &reply->body);
 }
 
-static void write_profile(const struct source *source, const struct order *order,
+static void write_profile(const struct source *source, const struct profile_job *job,
                           const struct query *query, struct reply *reply) {
     struct omission omission = coverage_of_dataset(&query->dataset, source->pid);
     struct selection selection;
@@ -207,25 +209,25 @@ static void write_profile(const struct source *source, const struct order *order
     } else {
         if (omission.cause)
             error_set(&reply->warning, "Incomplete: %s", coverage_explain(omission).message);
-        write_selection(source, order, &selection, reply);
+        write_selection(source, job, &selection, reply);
     }
     selection_free(&selection);
 }
 
-void routes_fulfil(const struct source *source, const struct query *shape,
-                   const struct order *order, struct range range, struct reply *reply) {
+void routes_run_job(const struct source *source, const struct query *shape,
+                    const struct profile_job *job, struct range range, struct reply *reply) {
     const struct model *model = source->model;
     struct query query = *shape;
     query.filter.pid = source->pid;
-    query.as_change = order->length_ms != 0;
+    query.as_change = job->length_ms != 0;
     struct error error;
-    if (!order->format) {
+    if (!job->format) {
         write_threads(model, &query.filter, reply);
-    } else if (dataset_choose(&query.dataset, model, order->type, NULL, &error)) {
+    } else if (dataset_choose(&query.dataset, model, job->type, NULL, &error)) {
         query.dataset.range = range;
         source_keep_last_state(source, &query.dataset);
-        if (admit(source, &query.dataset, reply))
-            write_profile(source, order, &query, reply);
+        if (check_measured(source, &query.dataset, reply))
+            write_profile(source, job, &query, reply);
     } else {
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);
     }

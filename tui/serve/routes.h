@@ -18,8 +18,8 @@ struct reply {
     struct buffer body;
 };
 
-/* A profile to make once its time has passed. */
-struct order {
+/* A requested profile, which is written once its sampling time has passed. */
+struct profile_job {
     const char *type;            /* Lives as long as the request. */
     const struct format *format; /* NULL for an entry for each thread. */
     enum pprof_form form;
@@ -28,11 +28,11 @@ struct order {
 
 #define CONTENT_TEXT "text/plain; charset=utf-8"
 
-/* Either fills in the reply, or returns true and fills in an order. */
+/* Either fills in the reply, or returns true and fills in a job for routes_run_job. */
 bool routes_dispatch(const struct source *source, struct request *request, struct reply *reply,
-                     struct order *order);
+                     struct profile_job *job);
 /* `shape` has the tag filter and the grouping that every profile gets. */
-void routes_fulfil(const struct source *source, const struct query *shape,
-                   const struct order *order, struct range range, struct reply *reply);
+void routes_run_job(const struct source *source, const struct query *shape,
+                    const struct profile_job *job, struct range range, struct reply *reply);
 __attribute__((format(printf, 3, 4))) void routes_refuse(struct reply *reply, unsigned status,
                                                          const char *format, ...);

@@ -8,27 +8,27 @@
 #define DEFAULT_ADDRESS "127.0.0.1:6060"
 
 /* What the log has said of the source so far. */
-struct told {
+struct logged {
     unsigned generation;
     size_t notices;
     bool has_ended;
 };
 
-static void tell_news(const struct source *source, bool awaits_restart, struct told *told) {
+static void log_changes(const struct source *source, bool awaits_restart, struct logged *logged) {
     const struct model *model = source->model;
     const char *name = model_text(model, source_program_name(source));
-    if (source->generation != told->generation) {
-        *told = (struct told){source->generation};
+    if (source->generation != logged->generation) {
+        *logged = (struct logged){source->generation};
         say("now watching %s, process %d", name, model->host.pid);
     }
-    say_notices(model, told->notices, NULL);
-    told->notices = model->notices.count;
-    if (source->state == SOURCE_ENDED && !told->has_ended)
+    say_notices(model, logged->notices, NULL);
+    logged->notices = model->notices.count;
+    if (source->state == SOURCE_ENDED && !logged->has_ended)
         say("%s has ended: %s%s", name, source->ending.message,
             awaits_restart ? "; waiting for it to start again" : "");
-    else if (source->has_pid_ended && !told->has_ended)
+    else if (source->has_pid_ended && !logged->has_ended)
         say("%s has ended", name);
-    told->has_ended = source->state == SOURCE_ENDED || source->has_pid_ended;
+    logged->has_ended = source->state == SOURCE_ENDED || source->has_pid_ended;
 }
 
 static bool is_over(const struct source *source, enum source_kind kind) {
@@ -36,7 +36,7 @@ static bool is_over(const struct source *source, enum source_kind kind) {
                                   : kind == SOURCE_PROCESS && !source_is_running(source);
 }
 
-/* Until then nothing has been measured, not even the resident memory. */
+/* Before the first tick nothing has been measured, not even the resident memory. */
 static void await_first_tick(struct source *source) {
     while (source_is_running(source) && !source->model->history.slices.count &&
            !source_is_silent(source))
@@ -48,7 +48,7 @@ static bool serve(const struct listener *listener, struct source *source,
     const struct query shape = {.filter.tags = &options->tags, .group_key = options->group_key};
     enum source_kind kind = options->source.kind;
     struct server server;
-    struct told told = {0};
+    struct logged logged = {0};
     await_first_tick(source);
     if (!server_start(&server, listener, source, &shape, error))
         return false;
@@ -61,13 +61,13 @@ static bool serve(const struct listener *listener, struct source *source,
     say("serving %s/debug/pprof/ and /metrics", listener->url);
     for (;;) {
         int64_t due = server_work(&server);
-        tell_news(source, kind == SOURCE_PATH, &told);
+        log_changes(source, kind == SOURCE_PATH, &logged);
         if (interrupts_handle(interrupts, source) || is_over(source, kind))
             break;
         source_wait(source, (const int[]){server.fd, interrupts}, 2, due);
     }
     if (is_over(source, kind))
-        server_cut_short(&server);
+        server_finish_jobs(&server);
     server_stop(&server);
     return true;
 }
@@ -79,7 +79,7 @@ int serve_run(const struct options *options) {
         return say_error(&error, EXIT_USAGE);
     if (!listener_open(&listener, &error))
         return say_error(&error, EXIT_FAILURE);
-    interrupts_outlive_pipes();
+    interrupts_survive_sigpipe();
     struct source source;
     struct source_request request = options->source;
     request.reconnects = true;

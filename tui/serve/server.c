@@ -10,55 +10,55 @@
 
 enum {
     MAX_CONNECTIONS = 128,
-    MAX_WAITING = 32, /* Fewer, so that /metrics always gets through. */
+    MAX_SUSPENDED = 32, /* Fewer, so that /metrics always gets through. */
     MAX_INPUT_BYTES = 1 << 20,
     IDLE_SECONDS = 30,
-    FAREWELL_MS = 1000,
+    SHUTDOWN_GRACE_MS = 1000,
 };
 
 struct exchange {
     struct MHD_Connection *connection;
     struct request request;
-    struct order order;
+    struct profile_job job;
     struct capture_window window;
     struct reply reply; /* Ready once it has a status. */
 };
 
-static void wake(struct server *server, size_t index) {
-    MHD_resume_connection(server->waiting.items[index]->connection);
-    array_remove(&server->waiting, index, 1);
+static void resume(struct server *server, size_t index) {
+    MHD_resume_connection(server->suspended.items[index]->connection);
+    array_remove(&server->suspended, index, 1);
 }
 
-static void turn_away(struct server *server, size_t index, const char *why) {
-    routes_refuse(&server->waiting.items[index]->reply, MHD_HTTP_SERVICE_UNAVAILABLE, "%s", why);
-    wake(server, index);
+static void resume_unavailable(struct server *server, size_t index, const char *why) {
+    routes_refuse(&server->suspended.items[index]->reply, MHD_HTTP_SERVICE_UNAVAILABLE, "%s", why);
+    resume(server, index);
 }
 
-/* A client may close its own half and still want its reply, so look only when short of room. */
+/* A client may half-close its socket and still want its reply, so this runs only at the limit. */
 static void drop_abandoned(struct server *server) {
-    for (size_t i = server->waiting.count; i--;) {
+    for (size_t i = server->suspended.count; i--;) {
         const union MHD_ConnectionInfo *info = MHD_get_connection_info(
-            server->waiting.items[i]->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+            server->suspended.items[i]->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
         if (poll(&(struct pollfd){info->connect_fd, POLLRDHUP}, 1, 0) == 1)
-            turn_away(server, i, "the client seems to have gone");
+            resume_unavailable(server, i, "the client seems to have gone");
     }
 }
 
-static void put_to_sleep(struct server *server, struct exchange *exchange) {
-    if (server->waiting.count >= MAX_WAITING)
+static void suspend(struct server *server, struct exchange *exchange) {
+    if (server->suspended.count >= MAX_SUSPENDED)
         drop_abandoned(server);
-    if (server->waiting.count >= MAX_WAITING) {
+    if (server->suspended.count >= MAX_SUSPENDED) {
         routes_refuse(&exchange->reply, MHD_HTTP_SERVICE_UNAVAILABLE,
-                      "%d profiles are under way; try again later", MAX_WAITING);
+                      "%d profiles are under way; try again later", MAX_SUSPENDED);
         return;
     }
-    if (exchange->order.length_ms) {
-        capture_window_open(&exchange->window, server->source, exchange->order.length_ms);
+    if (exchange->job.length_ms) {
+        capture_window_open(&exchange->window, server->source, exchange->job.length_ms);
     } else {
         capture_window_open_at_start(&exchange->window, 0);
         capture_window_close(&exchange->window, server->source);
     }
-    array_push(&server->waiting, exchange);
+    array_push(&server->suspended, exchange);
     MHD_suspend_connection(exchange->connection);
 }
 
@@ -91,8 +91,8 @@ static void dispatch(struct server *server, struct exchange *exchange, const cha
         routes_refuse(reply, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
     else if (request->input.count > MAX_INPUT_BYTES)
         routes_refuse(reply, MHD_HTTP_CONTENT_TOO_LARGE, "send at most %d bytes", MAX_INPUT_BYTES);
-    else if (routes_dispatch(server->source, request, reply, &exchange->order))
-        put_to_sleep(server, exchange);
+    else if (routes_dispatch(server->source, request, reply, &exchange->job))
+        suspend(server, exchange);
 }
 
 static enum MHD_Result send_reply(struct exchange *exchange) {
@@ -122,7 +122,7 @@ static enum MHD_Result send_reply(struct exchange *exchange) {
     return result;
 }
 
-/* Called for the headers, for each piece of the body, at its end, and again after a sleep. */
+/* Called for the headers, for each chunk of the body, at its end, and again after a resume. */
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *piece,
                               size_t *piece_size, void **state) {
@@ -173,19 +173,19 @@ bool server_start(struct server *server, const struct listener *listener, struct
     return true;
 }
 
-/* Returns when the first of those that still wait is due. */
+/* Answers the jobs whose windows have closed, and returns the earliest deadline of the rest. */
 static int64_t answer_ready(struct server *server) {
     struct model *model = server->source->model;
     int64_t due = INT64_MAX;
     model->history.held_from = RANGE_END;
-    for (size_t i = server->waiting.count; i--;) {
-        struct exchange *exchange = server->waiting.items[i];
+    for (size_t i = server->suspended.count; i--;) {
+        struct exchange *exchange = server->suspended.items[i];
         struct capture_window *window = &exchange->window;
         capture_window_advance(window, server->source);
         if (window->phase == WINDOW_CLOSED) {
-            routes_fulfil(server->source, server->shape, &exchange->order, window->range,
-                          &exchange->reply);
-            wake(server, i);
+            routes_run_job(server->source, server->shape, &exchange->job, window->range,
+                           &exchange->reply);
+            resume(server, i);
             due = 0;
             continue;
         }
@@ -205,22 +205,22 @@ int64_t server_work(struct server *server) {
     return due;
 }
 
-void server_cut_short(struct server *server) {
-    array_each (exchange, &server->waiting)
+void server_finish_jobs(struct server *server) {
+    array_each (exchange, &server->suspended)
         capture_window_close(&(*exchange)->window, server->source);
-    while (answer_ready(server), server->waiting.count)
+    while (answer_ready(server), server->suspended.count)
         source_wait(server->source, NULL, 0, INT64_MAX);
 }
 
 void server_stop(struct server *server) {
-    int64_t deadline = clock_now() + FAREWELL_MS * MILLISECOND;
+    int64_t deadline = clock_now() + SHUTDOWN_GRACE_MS * MILLISECOND;
     for (bool lingers = true; lingers;) {
         MHD_run(server->daemon);
-        while (server->waiting.count)
-            turn_away(server, 0, "the server is stopping");
+        while (server->suspended.count)
+            resume_unavailable(server, 0, "the server is stopping");
         lingers = server->unfinished && clock_now() < deadline;
         poll(&(struct pollfd){server->fd, POLLIN}, 1, lingers ? 10 : 0);
     }
     MHD_stop_daemon(server->daemon);
-    array_free(&server->waiting);
+    array_free(&server->suspended);
 }

@@ -1,5 +1,5 @@
-/* HTTP, on the caller's thread. A request for a profile sleeps until its window of the source has
- * closed, so any number of them share one stream. */
+/* HTTP, on the caller's thread. A request for a profile is suspended until its capture window
+ * closes, so all requests share one stream. */
 #pragma once
 
 #include "core/analysis/selection.h"
@@ -10,8 +10,8 @@ struct server {
     struct MHD_Daemon *daemon;
     const struct listener *listener;
     struct source *source;
-    const struct query *shape; /* See routes_fulfil. */
-    ARRAY(struct exchange *) waiting;
+    const struct query *shape; /* See routes_run_job. */
+    ARRAY(struct exchange *) suspended;
     size_t unfinished; /* Requests whose replies have not all been sent. */
     int fd;            /* Readable when server_work has something to do. */
 };
@@ -21,7 +21,7 @@ bool server_start(struct server *server, const struct listener *listener, struct
                   const struct query *shape, struct error *error);
 /* Call it after each update of the source. Returns when it is next due, by clock_now. */
 int64_t server_work(struct server *server);
-/* Gives those who wait what has been sampled so far. */
-void server_cut_short(struct server *server);
-/* Turns away those who still wait, and gives the replies a moment to leave. */
+/* Answers suspended requests with what has been sampled so far. */
+void server_finish_jobs(struct server *server);
+/* Answers suspended requests with 503, and allows a moment for replies to be sent. */
 void server_stop(struct server *server);
