@@ -40,6 +40,17 @@ void map_remove(struct map *map, uint64_t key);
 void map_clear(struct map *map);
 void map_free(struct map *map);
 
+/* For an array indexed by `positions`: the key's item, which is pushed as `...` if it is new. */
+#define map_item(positions, array, key, ...)                         \
+    ({                                                               \
+        uint64_t key_ = (key), position_ = map_get(positions, key_); \
+        if (!position_) {                                            \
+            array_push(array, __VA_ARGS__);                          \
+            map_set(positions, key_, position_ = (array)->count);    \
+        }                                                            \
+        &(array)->items[position_ - 1];                              \
+    })
+
 uint64_t map_hash(const void *bytes, size_t size);
 
 static inline uint64_t map_pair(uint32_t high, uint32_t low) {

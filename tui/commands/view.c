@@ -3,7 +3,7 @@
 #include "tui/commands/commands.h"
 #include "tui/commands/say.h"
 #include "tui/screen/screen.h"
-#include "tui/screen/terminal.h"
+#include "tui/screen/terminal/terminal.h"
 
 /* A path is opened first, since what is wrong with it is the more useful thing to hear. Nothing is
  * launched or attached to until there is a terminal to show it on. */

@@ -2,7 +2,7 @@
 #include "tui/screen/screen.h"
 
 #include "core/base/clock.h"
-#include "tui/screen/terminal.h"
+#include "tui/screen/terminal/terminal.h"
 #include "tui/screen/widgets/editor.h"
 #include "tui/screen/widgets/grid.h"
 
@@ -62,7 +62,7 @@ static void draw(const struct picker *picker, struct rect screen) {
     pen_text(&pen, STYLE_PLAIN, "  Pick a process: those with a socket have every profile");
     grid_draw(&picker->grid);
     if (!picker->listed.count)
-        pen_explain(picker->grid.area, "No process to show. Try 'proftop -- COMMAND'.");
+        pen_placeholder(picker->grid.area, "No process to show. Try 'proftop -- COMMAND'.");
     pen = pen_at(screen, screen.height - 1);
     if (picker->is_searching) {
         pen_text(&pen, STYLE_ACCENT, " Search: ");
@@ -79,7 +79,7 @@ static void draw(const struct picker *picker, struct rect screen) {
 
 static void take(struct picker *picker, const struct input *input) {
     enum action action = action_for_key(input->key);
-    if (input->mouse.gesture && grid_point(&picker->grid, &input->mouse))
+    if (input->mouse.gesture && grid_mouse(&picker->grid, &input->mouse))
         action = ACTION_ENTER;
     if (input->key == KEY_ESCAPE || (action == ACTION_SEARCH && !picker->is_searching)) {
         picker->is_searching = action == ACTION_SEARCH;
@@ -105,7 +105,7 @@ bool screen_pick(struct candidate *chosen, struct error *error) {
     if (!terminal_open(error))
         return false;
     input_init();
-    grid_init(&picker.grid, &(struct grid_plan){columns, COLUMN_COUNT, GRID_AS_ADDED, "bytes"});
+    grid_init(&picker.grid, &(struct grid_spec){columns, COLUMN_COUNT, GRID_AS_ADDED, "bytes"});
     for (int64_t due = 0; !picker.is_done && !terminal_must_end();) {
         if (clock_now() >= due) {
             picker.all.count = 0;

@@ -2,10 +2,11 @@
 #include "tui/screen/screen.h"
 
 #include "core/base/clock.h"
-#include "tui/screen/controls.h"
-#include "tui/screen/footer.h"
-#include "tui/screen/header.h"
-#include "tui/screen/terminal.h"
+#include "tui/screen/controls/controls.h"
+#include "tui/screen/drawing/footer.h"
+#include "tui/screen/drawing/header.h"
+#include "tui/screen/state/refresh.h"
+#include "tui/screen/terminal/terminal.h"
 
 #include <curses.h>
 
@@ -16,9 +17,15 @@ enum {
     SHORTEST_REST_MS = 150,
     LONGEST_REST_MS = 5000,
     POLL_MS = 250,
-    RIBBON_LEAST_HEIGHT = 30,
+    SPARKLINE_LEAST_HEIGHT = 30,
     MAX_KEYS_PER_FRAME = 256,
 };
+
+#define DECLARE_VIEW(id, definition) extern const struct view definition;
+#define LIST_VIEW(id, definition) [id] = &(definition),
+
+EACH_VIEW(DECLARE_VIEW)
+static const struct view *const views[VIEW_COUNT] = {EACH_VIEW(LIST_VIEW)};
 
 struct loop {
     struct viewer viewer;
@@ -34,12 +41,15 @@ static void lay_out(struct viewer *viewer) {
     footer_layout(viewer, &area);
     header_layout(viewer, &area);
     viewer->panel.shown = 0;
-    if (view->has_ribbon && model_has_timeline(viewer->model) &&
-        (viewer->timeline.has_cursor || area.height >= RIBBON_LEAST_HEIGHT))
-        panel_layout(viewer, rect_take_top(&area, 1), 1, 1);
+    if (view->has_sparkline && model_has_timeline(viewer->model) &&
+        (viewer->timeline.has_cursor || area.height >= SPARKLINE_LEAST_HEIGHT))
+        chart_panel_layout(&viewer->panel, rect_take_top(&area, 1), 1, 1);
     viewer->body = area;
+    viewer->status = rect_take_bottom(&area, view->status_rows);
     if (view->layout && viewer_can_show(viewer))
         view->layout(viewer, viewer->states[viewer->view], area);
+    else if (view->table)
+        grid_layout(viewer->states[viewer->view], area);
 }
 
 static void prepare(struct viewer *viewer) {
@@ -49,14 +59,18 @@ static void prepare(struct viewer *viewer) {
 }
 
 static void draw(const struct viewer *viewer) {
+    const struct view *view = viewer_view(viewer);
     erase();
     header_draw(viewer, terminal_area());
-    panel_draw(viewer);
-    if (viewer_can_show(viewer))
-        viewer_view(viewer)->draw(viewer, viewer->states[viewer->view]);
-    else
-        pen_explain(viewer->body, "This view needs a timeline, and this file has only a profile: "
-                                  "see Functions (3) and Flame (4).");
+    chart_panel_draw(&viewer->panel);
+    if (viewer_can_show(viewer) && view->table)
+        grid_draw(viewer->states[viewer->view]);
+    if (!viewer_can_show(viewer))
+        pen_placeholder(viewer->body,
+                        "This view needs a timeline, and this file has only a profile: "
+                        "see Functions (3) and Flame (4).");
+    else if (view->draw)
+        view->draw(viewer, viewer->states[viewer->view]);
     footer_draw(viewer, terminal_area());
     refresh();
 }
@@ -70,14 +84,14 @@ static bool take_input(struct viewer *viewer) {
         if (count && !viewer->prompt.kind && !is_dragging)
             prepare(viewer);
         if (input.mouse.gesture)
-            controls_point(viewer, &input.mouse);
+            controls_mouse(viewer, &input.mouse);
         else
             controls_key(viewer, input.key);
     }
     return count;
 }
 
-static bool has_news(const struct loop *loop) {
+static bool has_new_data(const struct loop *loop) {
     const struct viewer *viewer = &loop->viewer;
     return viewer->source->changes != loop->changes_shown &&
            (!viewer_is_held(viewer) || viewer->model->notices.count != loop->notices_shown ||
@@ -91,10 +105,10 @@ static bool expire_message(struct message *message) {
     return expires;
 }
 
-static void show(struct loop *loop, bool takes_news) {
+static void show(struct loop *loop, bool takes_new_data) {
     struct viewer *viewer = &loop->viewer;
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    bool refreshes = takes_news || viewer->is_stale;
+    bool refreshes = takes_new_data || viewer->is_stale;
     if (refreshes) {
         loop->changes_shown = viewer->source->changes;
         loop->state_shown = viewer->source->state;
@@ -105,7 +119,7 @@ static void show(struct loop *loop, bool takes_news) {
     draw(viewer);
     if (!refreshes)
         return;
-    /* One dear refresh, such as a view's first, says little about the next. */
+    /* One slow refresh, such as a view's first, says little about the next. */
     int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     int64_t rest = REST_PER_WORK * MIN(cost, 2 * loop->last_cost);
     loop->last_cost = cost;
@@ -119,16 +133,18 @@ static void run(struct loop *loop) {
     show(loop, true);
     for (bool had_input = true; !viewer->wants_to_quit && !terminal_must_end();) {
         struct pollfd fds[SOURCE_MAX_FDS];
-        int timeout = has_news(loop) ? MIN(clock_timeout_ms(loop->rests_until), POLL_MS) : POLL_MS;
+        int timeout =
+            has_new_data(loop) ? MIN(clock_timeout_ms(loop->rests_until), POLL_MS) : POLL_MS;
         terminal_wait(fds, source_poll_fds(source, fds),
-                      had_input || viewer->owes_detail ? 0 : timeout);
-        /* Keys come first: they are about the screen as it is. */
+                      had_input || viewer->has_deferred_work ? 0 : timeout);
+        /* Keys come before new data, since they refer to what is on the screen. */
         had_input = take_input(viewer);
         source_update(source);
         if (source->generation != viewer->generation)
             viewer_reconnect(viewer);
-        bool is_due = source->state != loop->state_shown || (!had_input && viewer->owes_detail) ||
-                      (!had_input && has_news(loop) && clock_now() >= loop->rests_until);
+        bool is_due = source->state != loop->state_shown ||
+                      (!had_input && viewer->has_deferred_work) ||
+                      (!had_input && has_new_data(loop) && clock_now() >= loop->rests_until);
         if (!viewer->wants_to_quit &&
             (expire_message(&viewer->message) || had_input || is_due || viewer->is_stale))
             show(loop, is_due);
@@ -137,7 +153,7 @@ static void run(struct loop *loop) {
 
 bool screen_run(struct source *source, const struct screen_start *start, struct error *error) {
     struct loop *loop = memory_zeroed(1, sizeof *loop);
-    bool is_open = viewer_open(&loop->viewer, source, start, error) && terminal_open(error);
+    bool is_open = viewer_open(&loop->viewer, views, source, start, error) && terminal_open(error);
     if (is_open) {
         input_init();
         run(loop);

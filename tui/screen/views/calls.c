@@ -2,8 +2,7 @@
 #include "core/analysis/functions.h"
 #include "core/analysis/source_text.h"
 #include "core/base/text.h"
-#include "tui/screen/controls.h"
-#include "tui/screen/views/summary.h"
+#include "tui/screen/drawing/status_line.h"
 
 #include <inttypes.h>
 
@@ -12,11 +11,12 @@ enum pane { PANE_CALLERS, PANE_CALLEES, PANE_LINES, PANE_COUNT, PANE_TITLE = PAN
 
 enum { VALUE, SHARE, CHANGE, BAR, NAME, NEIGHBOUR_COLUMNS };
 
-#define NEIGHBOUR_COLUMNS_TITLED(title)                                                          \
-    {                                                                                            \
-        [VALUE] = {"CUM", CELL_AMOUNT, 7, .most = 10}, [SHARE] = {"%", CELL_PERCENT, 5},         \
-        [CHANGE] = {"+/-", CELL_CHANGE, 7, .most = 10}, [BAR] = {"", CELL_BAR, 10, .luxury = 1}, \
-        [NAME] = {title, CELL_FUNCTION, 24, .stretch = 1},                                       \
+#define NEIGHBOUR_COLUMNS_TITLED(title)                                                  \
+    {                                                                                    \
+        [VALUE] = {"CUM", CELL_AMOUNT, 7, .most = 10}, [SHARE] = {"%", CELL_PERCENT, 5}, \
+        [CHANGE] = {"+/-", CELL_CHANGE, 7, .most = 10},                                  \
+        [BAR] = {"", CELL_BAR, 10, .drop_rank = 1},                                      \
+        [NAME] = {title, CELL_FUNCTION, 24, .stretch = 1},                               \
     }
 
 static const struct column caller_columns[NEIGHBOUR_COLUMNS] = NEIGHBOUR_COLUMNS_TITLED("CALLERS");
@@ -41,7 +41,7 @@ struct calls {
 };
 
 static void open_view(void *state) {
-    static const struct grid_plan plans[PANE_COUNT] = {
+    static const struct grid_spec plans[PANE_COUNT] = {
         [PANE_CALLERS] = {caller_columns, NEIGHBOUR_COLUMNS, VALUE},
         [PANE_CALLEES] = {callee_columns, NEIGHBOUR_COLUMNS, VALUE},
         [PANE_LINES] = {line_columns, LINE_COLUMNS, LINE_CUM},
@@ -149,9 +149,9 @@ static void draw(const struct viewer *viewer, const void *state) {
     pen_text(&pen, style, calls->pane == PANE_TITLE ? ">" : " ");
     pen_wrap(name, style, selection_name(selection, viewer->function));
     pen = pen_at(calls->values, 0);
-    summary_draw_share(selection, "cum", calls->total.cum, &pen);
-    summary_draw_share(selection, "flat", calls->total.flat, &pen);
-    summary_draw_change(selection, calls->total.cum, calls->total.base_cum, &pen);
+    status_line_draw_share(selection, "cum", calls->total.cum, &pen);
+    status_line_draw_share(selection, "flat", calls->total.flat, &pen);
+    status_line_draw_change(selection, calls->total.cum, calls->total.base_cum, &pen);
     if (calls->pane == PANE_TITLE)
         pen_right(&pen, STYLE_FAINT, "Enter: flame graph ");
     for (enum pane pane = 0; pane < PANE_COUNT; pane++) {
@@ -185,8 +185,8 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     bool is_at_end = !grid || (grid->selected + 1 >= grid->rows.count && calls->pane != PANE_LINES);
     function_id function = selected_function(viewer, state);
     if (action == ACTION_ENTER)
-        controls_follow(viewer, function,
-                        function == viewer->function ? ACTION_LOCATE : ACTION_CALLS);
+        viewer_follow(viewer, function,
+                      function == viewer->function ? ACTION_LOCATE : ACTION_CALLS);
     else if (action == ACTION_RIGHT || (action == ACTION_DOWN && is_at_end))
         next_pane(calls, 1);
     else if (action == ACTION_LEFT || (action == ACTION_UP && is_at_top))
@@ -196,7 +196,7 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     return true;
 }
 
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+static bool on_mouse(struct viewer *viewer, void *state, const struct mouse *mouse) {
     struct calls *calls = state;
     for (enum pane pane = 0; pane <= PANE_TITLE; pane++) {
         bool was_focused = calls->pane == pane;
@@ -206,7 +206,7 @@ static bool point(struct viewer *viewer, void *state, const struct mouse *mouse)
         if (mouse->gesture == MOUSE_CLICK)
             calls->pane = pane;
         return (pane == PANE_TITLE ? mouse->gesture == MOUSE_CLICK
-                                   : grid_point(&calls->grids[pane], mouse)) &&
+                                   : grid_mouse(&calls->grids[pane], mouse)) &&
                was_focused;
     }
     return false;
@@ -217,7 +217,7 @@ const struct view calls_view = {
     .enter_hint = "follow",
     .hints = {ACTION_ENTER, ACTION_BACK, ACTION_LOCATE, ACTION_NEXT_TYPE, ACTION_FOCUS, ACTION_HIDE,
               ACTION_SORT_LEFT, ACTION_ALL_TIME},
-    .has_ribbon = true,
+    .has_sparkline = true,
     .state_size = sizeof(struct calls),
     .open = open_view,
     .close = close_view,
@@ -225,6 +225,6 @@ const struct view calls_view = {
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
+    .mouse = on_mouse,
     .function = selected_function,
 };

@@ -1,52 +1,49 @@
 /* Every chart, large: the program's own gauges and counters first. */
-#include "tui/screen/viewer.h"
+#include "tui/screen/state/viewer.h"
 
 enum { LEAST_WIDTH = 60, LEAST_HEIGHT = 7 };
 
-static bool is_offered(const struct viewer *viewer) {
+static bool has_tab(const struct viewer *viewer) {
     return model_has_timeline(viewer->model);
 }
 
 static void refresh(struct viewer *viewer, void *state) {
-    panel_offer_custom(&viewer->panel, viewer->model);
+    chart_panel_add_custom(&viewer->panel, viewer->model);
     for (int chart = 0; chart < CHART_BUILTIN_COUNT; chart++)
         if (chart != CHART_MEMORY && (viewer->model->host.has_probes ||
                                       (chart != CHART_MEMORY_USE && chart != CHART_ALLOCATION)))
-            panel_offer(&viewer->panel, chart);
+            chart_panel_add(&viewer->panel, chart);
 }
 
 static void layout(struct viewer *viewer, void *state, struct rect area) {
     int columns = CLAMP(area.width / LEAST_WIDTH, 1, 2);
     int rows = ((int)viewer->panel.count + columns - 1) / columns;
-    panel_layout(viewer, area, columns, CLAMP(area.height / LEAST_HEIGHT, 1, rows));
+    chart_panel_layout(&viewer->panel, area, columns, CLAMP(area.height / LEAST_HEIGHT, 1, rows));
 }
 
 static void draw(const struct viewer *viewer, const void *state) {
-    const struct panel *panel = &viewer->panel;
+    const struct chart_panel *panel = &viewer->panel;
     struct pen pen = pen_at(viewer->body, viewer->body.height - 1);
     if (panel->first + panel->shown < panel->count)
         pen_text(&pen, STYLE_CHIP, "more");
 }
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
-    struct panel *panel = &viewer->panel;
-    int page = (int)panel->shown, count = (int)panel->count;
-    const int steps[ACTION_COUNT] = {
-        [ACTION_UP] = -1,          [ACTION_DOWN] = 1,       [ACTION_PAGE_UP] = -page,
-        [ACTION_PAGE_DOWN] = page, [ACTION_FIRST] = -count, [ACTION_LAST] = count,
-    };
-    panel->chosen = (size_t)CLAMP((int)panel->chosen + steps[action], 0, count - 1);
-    if (steps[action])
-        viewer->next_peak = 0;
-    return steps[action];
+    struct chart_panel *panel = &viewer->panel;
+    int count = (int)panel->count, step = action_rows(action, (int)panel->shown, count);
+    panel->chosen = (size_t)CLAMP((int)panel->chosen + step, 0, count - 1);
+    if (step)
+        panel->next_peak = 0;
+    return step;
 }
 
 const struct view charts_view = {
     .title = "Charts",
+    .key = '9',
     .hints = {ACTION_NEXT_CHART, ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_EXTEND_EARLIER,
               ACTION_ZOOM_IN, ACTION_ALL_TIME, ACTION_BASELINE},
     .needs_timeline = true,
-    .is_offered = is_offered,
+    .has_tab = has_tab,
     .refresh = refresh,
     .layout = layout,
     .draw = draw,

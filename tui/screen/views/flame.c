@@ -1,6 +1,7 @@
 /* The flame graph, with the selected frame's name and values below it. */
 #include "core/analysis/functions.h"
-#include "tui/screen/views/summary.h"
+#include "tui/screen/drawing/empty_state.h"
+#include "tui/screen/drawing/status_line.h"
 
 enum { MAX_NAME_ROWS = 4 };
 
@@ -14,10 +15,10 @@ static void refresh(struct viewer *viewer, void *state) {
     struct query query = viewer_query(viewer, NULL);
     viewer_select(viewer, &query);
     tree_reset(&viewer->icicle.tree, &viewer->selection);
-    const bool *marks = viewer_marks(viewer);
-    flame->matched = marks ? functions_matched_total(&viewer->selection, marks) : 0;
+    const bool *matches = viewer_matches(viewer);
+    flame->matched = matches ? functions_matched_total(&viewer->selection, matches) : 0;
     if (viewer->must_reveal && icicle_reveal(&viewer->icicle, viewer->function, viewer->body.width))
-        steps_set(viewer, STEP_ZOOM, viewer->icicle.zoom.count);
+        viewer_set(viewer, CHOICE_ZOOM, viewer->icicle.zoom.count);
     viewer->must_reveal = false;
 }
 
@@ -53,11 +54,11 @@ static void draw_values(const struct viewer *viewer, const struct flame *flame) 
     int64_t zoomed = icicle_node(icicle, icicle->zoomed)->weight;
     int below = array_last(&icicle->boxes).level + 1 - icicle->top - icicle->area.height;
     struct pen pen = pen_at(flame->values, 0);
-    summary_draw_share(selection, "cum", node->value, &pen);
+    status_line_draw_share(selection, "cum", node->value, &pen);
     if (node->is_expanded && !selection->query.inverted)
-        summary_draw_share(selection, "flat", node->self, &pen);
-    summary_draw_change(selection, node->value, node->base, &pen);
-    summary_draw_match(viewer, flame->matched, &pen);
+        status_line_draw_share(selection, "flat", node->self, &pen);
+    status_line_draw_change(selection, node->value, node->base, &pen);
+    status_line_draw_match(viewer, flame->matched, &pen);
     if (icicle->hidden)
         pen_format(&pen, STYLE_FAINT, " %.1f%% hidden as tiny ", percent(icicle->hidden, zoomed));
     if (node->waiting)
@@ -69,28 +70,28 @@ static void draw_values(const struct viewer *viewer, const struct flame *flame) 
 static void draw(const struct viewer *viewer, const void *state) {
     const struct flame *flame = state;
     if (!viewer->icicle.boxes.count) {
-        viewer_explain_nothing(viewer, viewer->icicle.area);
+        empty_state_draw(viewer, viewer->icicle.area);
         return;
     }
-    icicle_draw(&viewer->icicle, (struct icicle_look){viewer_marks(viewer), true});
+    icicle_draw(&viewer->icicle, (struct icicle_options){viewer_matches(viewer), true});
     pen_wrap(flame->name, STYLE_STRONG, selected_name(viewer));
     draw_values(viewer, flame);
 }
 
 /* Where no match is wide enough to be on the screen, zooms to the heaviest one. */
 static void next_match(struct viewer *viewer, int direction) {
-    const bool *marks = viewer_marks(viewer);
-    if (!marks || icicle_select_marked(&viewer->icicle, marks, direction))
+    const bool *matches = viewer_matches(viewer);
+    if (!matches || icicle_select_match(&viewer->icicle, matches, direction))
         return;
     function_totals totals = {0};
     struct function_total best = {0};
     functions_total(&viewer->selection, &totals);
     array_each (total, &totals)
-        if (marks[total->function] && (!best.function || total->cum > best.cum))
+        if (matches[total->function] && (!best.function || total->cum > best.cum))
             best = *total;
     array_free(&totals);
     if (best.function && icicle_reveal(&viewer->icicle, best.function, viewer->body.width))
-        steps_set(viewer, STEP_ZOOM, viewer->icicle.zoom.count);
+        viewer_set(viewer, CHOICE_ZOOM, viewer->icicle.zoom.count);
     else
         viewer_say(viewer, STYLE_PLAIN, "No function matches.");
 }
@@ -98,7 +99,7 @@ static void next_match(struct viewer *viewer, int direction) {
 static bool act(struct viewer *viewer, void *state, enum action action) {
     if (action == ACTION_ENTER) {
         icicle_zoom_in(&viewer->icicle);
-        steps_set(viewer, STEP_ZOOM, viewer->icicle.zoom.count);
+        viewer_set(viewer, CHOICE_ZOOM, viewer->icicle.zoom.count);
     } else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) {
         next_match(viewer, action == ACTION_NEXT_MATCH ? 1 : -1);
     } else {
@@ -107,7 +108,7 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     return true;
 }
 
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+static bool on_mouse(struct viewer *viewer, void *state, const struct mouse *mouse) {
     struct icicle *icicle = &viewer->icicle;
     size_t before = icicle->selected;
     if (mouse_scroll(mouse))
@@ -118,19 +119,20 @@ static bool point(struct viewer *viewer, void *state, const struct mouse *mouse)
 
 const struct view flame_view = {
     .title = "Flame",
+    .key = '4',
     .enter_hint = "zoom",
     .hints = {ACTION_ENTER, ACTION_NEXT_MATCH, ACTION_SEARCH, ACTION_NEXT_TYPE, ACTION_INVERT,
               ACTION_CALLS, ACTION_FOCUS, ACTION_HIDE, ACTION_GROUP, ACTION_ALL_TIME,
               ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_BASELINE, ACTION_RESET},
     .search_prompt = "Search: ",
-    .search = PATTERN_FUNCTIONS,
+    .searches_functions = true,
     .has_icicle = true,
-    .has_ribbon = true,
+    .has_sparkline = true,
     .state_size = sizeof(struct flame),
     .refresh = refresh,
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
+    .mouse = on_mouse,
     .function = selected_function,
 };

@@ -1,9 +1,8 @@
 /* The hottest functions, over the range and since the start, or beside a baseline. */
 #include "core/analysis/functions.h"
-#include "tui/screen/controls.h"
-#include "tui/screen/views/summary.h"
-
-#include <math.h>
+#include "tui/screen/drawing/empty_state.h"
+#include "tui/screen/drawing/status_line.h"
+#include "tui/screen/terminal/shorten.h"
 
 enum {
     FLAT,
@@ -21,14 +20,14 @@ enum {
 
 static const struct column columns[COLUMN_COUNT] = {
     [FLAT] = {"FLAT", CELL_AMOUNT, 7, .most = 10},
-    [FLAT_SHARE] = {"FLAT%", CELL_PERCENT, 6, .is_twin = true},
-    [BAR] = {"", CELL_BAR, 12, .luxury = 3},
+    [FLAT_SHARE] = {"FLAT%", CELL_PERCENT, 6, .sorts_alike = true},
+    [BAR] = {"", CELL_BAR, 12, .drop_rank = 3},
     [CUM] = {"CUM", CELL_AMOUNT, 7, .most = 10},
-    [CUM_SHARE] = {"CUM%", CELL_PERCENT, 6, .is_twin = true},
+    [CUM_SHARE] = {"CUM%", CELL_PERCENT, 6, .sorts_alike = true},
     [FLAT_CHANGE] = {"FLAT+/-", CELL_CHANGE, 8, .most = 10},
     [CUM_CHANGE] = {"CUM+/-", CELL_CHANGE, 8, .most = 10},
-    [TOTAL_FLAT] = {"TOT FLAT", CELL_AMOUNT, 8, .most = 10, .luxury = 1},
-    [TOTAL_CUM] = {"TOT CUM", CELL_AMOUNT, 8, .most = 10, .luxury = 2},
+    [TOTAL_FLAT] = {"TOT FLAT", CELL_AMOUNT, 8, .most = 10, .drop_rank = 1},
+    [TOTAL_CUM] = {"TOT CUM", CELL_AMOUNT, 8, .most = 10, .drop_rank = 2},
     [NAME] = {"FUNCTION", CELL_FUNCTION, 28, .stretch = 1},
 };
 
@@ -38,7 +37,6 @@ struct functions {
     ARRAY(struct function_total) overall; /* By function. */
     int64_t matched;
     bool had_base;
-    struct rect status;
 };
 
 static void close_view(void *state) {
@@ -76,12 +74,12 @@ static void add_row(struct functions *functions, const struct selection *selecti
 static void choose_columns(struct functions *functions, bool has_base, bool has_overall) {
     struct grid *grid = &functions->grid;
     if (has_base && !functions->had_base)
-        grid_init_order(grid, FLAT_CHANGE);
+        grid_reset_order(grid, FLAT_CHANGE);
     functions->had_base = has_base;
     grid->is_absent[FLAT_CHANGE] = grid->is_absent[CUM_CHANGE] = !has_base;
     grid->is_absent[TOTAL_FLAT] = grid->is_absent[TOTAL_CUM] = !has_overall;
     if (grid->is_absent[grid->sort_column])
-        grid_init_order(grid, FLAT);
+        grid_reset_order(grid, FLAT);
 }
 
 static void refresh(struct viewer *viewer, void *state) {
@@ -93,70 +91,64 @@ static void refresh(struct viewer *viewer, void *state) {
                        !measure_is_state(dataset_measure(&query.dataset));
     choose_columns(functions, query.base.model, has_overall);
     functions->overall.count = 0;
-    if (has_overall && !viewer_puts_off_detail(viewer))
+    if (has_overall && !viewer_defers_slow_work(viewer))
         add_up_overall(viewer, functions, query);
 
     viewer_select(viewer, &query);
     functions_total(selection, &functions->totals);
-    const bool *marks = viewer_marks(viewer);
-    functions->matched = marks ? functions_matched_total(selection, marks) : 0;
+    const bool *matches = viewer_matches(viewer);
+    functions->matched = matches ? functions_matched_total(selection, matches) : 0;
     functions->grid.unit = selection_unit(selection);
-    grid_clear(&functions->grid);
-    array_each (total, &functions->totals)
-        if (!marks || marks[total->function])
-            add_row(functions, selection, total);
-    grid_sort(&functions->grid);
-}
 
-static void layout(struct viewer *viewer, void *state, struct rect area) {
-    struct functions *functions = state;
-    functions->status = rect_take_bottom(&area, 2);
-    grid_layout(&functions->grid, area);
+    array_each (total, &functions->totals)
+        if (!matches || matches[total->function])
+            add_row(functions, selection, total);
 }
 
 static void draw(const struct viewer *viewer, const void *state) {
     const struct functions *functions = state;
     const struct selection *selection = &viewer->selection;
     size_t count = functions->grid.rows.count;
-    struct pen name = pen_at(functions->status, 0), pen = pen_at(functions->status, 1);
-    grid_draw(&functions->grid);
+    struct pen name = pen_at(viewer->status, 0), pen = pen_at(viewer->status, 1);
+
     if (!count) {
-        viewer_explain_nothing(viewer, functions->grid.area);
+        empty_state_draw(viewer, functions->grid.area);
         return;
     }
     name.x++;
-    pen_name(&name, STYLE_STRONG, selection_name(selection, view_table_function(viewer, state)));
+    shorten_draw(&name, STYLE_STRONG,
+                 selection_name(selection, view_table_function(viewer, state)));
     pen_format(&pen, STYLE_PLAIN, " %s in %zu function%s",
-               summary_amount(selection, selection->total).text, functions->totals.count,
+               status_line_amount(selection, selection->total).text, functions->totals.count,
                functions->totals.count == 1 ? "" : "s");
-    summary_draw_match(viewer, functions->matched, &pen);
-    summary_draw_baseline(selection, &pen);
+    status_line_draw_match(viewer, functions->matched, &pen);
+    status_line_draw_baseline(selection, &pen);
 }
 
-static bool act(struct viewer *viewer, void *state, enum action action) {
-    struct grid *grid = &((struct functions *)state)->grid;
-    if (action != ACTION_ENTER || !grid->rows.count)
-        return grid_act(grid, action);
+static void enter(struct viewer *viewer, void *state) {
+    struct grid *grid = state;
     grid_select(grid, grid->selected);
-    controls_follow(viewer, view_table_function(viewer, state), ACTION_CALLS);
-    return true;
+    if (grid->rows.count)
+        viewer_follow(viewer, view_table_function(viewer, state), ACTION_CALLS);
 }
 
 const struct view functions_view = {
     .title = "Functions",
+    .key = '3',
     .enter_hint = "callers",
     .hints = {ACTION_SORT_LEFT, ACTION_NEXT_TYPE, ACTION_SEARCH, ACTION_ENTER, ACTION_LOCATE,
               ACTION_FOCUS, ACTION_HIDE, ACTION_ALL_TIME, ACTION_MEASURE, ACTION_NEXT_PEAK,
               ACTION_EARLIER, ACTION_BASELINE, ACTION_RESET},
     .search_prompt = "Search: ",
-    .search = PATTERN_FUNCTIONS,
-    .has_ribbon = true,
+    .searches_functions = true,
+    .has_sparkline = true,
     .state_size = sizeof(struct functions),
-    .table = &(const struct grid_plan){columns, COLUMN_COUNT, FLAT},
+    .status_rows = 2,
+    .table = &(const struct grid_spec){columns, COLUMN_COUNT, FLAT},
     .close = close_view,
     .refresh = refresh,
-    .layout = layout,
+
     .draw = draw,
-    .act = act,
+    .enter = enter,
     .function = view_table_function,
 };

@@ -1,5 +1,5 @@
 /* The keys, from the table of actions, in as many columns as fit. */
-#include "tui/screen/viewer.h"
+#include "tui/screen/state/viewer.h"
 #include "tui/screen/widgets/pager.h"
 
 #include <stdio.h>
@@ -66,9 +66,9 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     return is_handled;
 }
 
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+static bool on_mouse(struct viewer *viewer, void *state, const struct mouse *mouse) {
     for (size_t i = 0; i < MAX_COLUMNS; i++)
-        pager_point(&((struct help *)state)->columns[i], mouse);
+        pager_mouse(&((struct help *)state)->columns[i], mouse);
     return false;
 }
 
@@ -80,5 +80,5 @@ const struct view help_view = {
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
+    .mouse = on_mouse,
 };

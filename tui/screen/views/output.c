@@ -1,13 +1,13 @@
 /* What a launched command has written, as plain text. */
 #include "core/base/text.h"
-#include "tui/screen/viewer.h"
+#include "tui/screen/state/viewer.h"
 #include "tui/screen/widgets/pager.h"
 
 enum { TAB_WIDTH = 8, ESCAPE = 0x1b, MAX_LINE_BYTES = 16384 };
 
 struct output {
     struct pager pager;
-    int width; /* That the lines were wrapped to; 0 once they are out of date. */
+    int width; /* What the lines were wrapped to; 0 once they are out of date. */
     uint64_t digest;
 };
 
@@ -19,7 +19,7 @@ static void close_view(void *state) {
     pager_free(&((struct output *)state)->pager);
 }
 
-static bool is_offered(const struct viewer *viewer) {
+static bool has_tab(const struct viewer *viewer) {
     return viewer->source->has_command;
 }
 
@@ -61,7 +61,7 @@ static void flatten(const char *at, const char *end, struct buffer *line) {
 
 static void wrap(const struct viewer *viewer, struct output *output) {
     const struct buffer *raw = &viewer->source->output;
-    const struct pattern *filter = &viewer->patterns[PATTERN_OUTPUT];
+
     struct buffer line = {0};
     char clean[MAX_LINE_BYTES];
     pager_clear(&output->pager);
@@ -69,7 +69,7 @@ static void wrap(const struct viewer *viewer, struct output *output) {
         const char *end = memchr(raw->items + at, '\n', raw->count - at) ?: raw->items + raw->count;
         flatten(raw->items + at, end, &line);
         text_clean(clean, sizeof clean, line.items, line.count);
-        if (!pattern_is_set(filter) || pattern_matches(filter, clean))
+        if (viewer_shows_row(viewer, clean))
             pager_add_wrapped(&output->pager, STYLE_PLAIN, clean, output->width);
         at = (size_t)(end - raw->items) + 1;
     }
@@ -101,12 +101,12 @@ static void draw(const struct viewer *viewer, const void *state) {
     const struct output *output = state;
     pager_draw(&output->pager);
     if (!viewer->source->has_command)
-        pen_explain(viewer->body,
-                    "Only a command started with 'proftop -- COMMAND' has its output here.");
+        pen_placeholder(viewer->body,
+                        "Only a command started with 'proftop -- COMMAND' has its output here.");
     else if (!output->pager.lines.count)
-        pen_explain(viewer->body, viewer->source->output.count
-                                      ? "No line matches."
-                                      : "The command has written nothing.");
+        pen_placeholder(viewer->body, viewer->source->output.count
+                                          ? "No line matches."
+                                          : "The command has written nothing.");
 }
 
 static void follow_if_at_end(struct viewer *viewer, struct pager *pager) {
@@ -122,25 +122,25 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     return is_handled;
 }
 
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+static bool on_mouse(struct viewer *viewer, void *state, const struct mouse *mouse) {
     struct pager *pager = &((struct output *)state)->pager;
-    pager_point(pager, mouse);
+    pager_mouse(pager, mouse);
     follow_if_at_end(viewer, pager);
     return false;
 }
 
 const struct view output_view = {
     .title = "Output",
+    .key = '7',
     .hints = {ACTION_VIEW, ACTION_SEARCH},
     .search_prompt = "Filter: ",
-    .search = PATTERN_OUTPUT,
     .state_size = sizeof(struct output),
     .open = open_view,
     .close = close_view,
-    .is_offered = is_offered,
+    .has_tab = has_tab,
     .refresh = refresh,
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
+    .mouse = on_mouse,
 };

@@ -1,5 +1,6 @@
 /* Charts, the busiest threads and the top of the flame graph, at a glance. */
-#include "tui/screen/views/thread_table.h"
+#include "tui/screen/drawing/empty_state.h"
+#include "tui/screen/drawing/thread_table.h"
 
 enum {
     CHART_LEAST_WIDTH = 20,
@@ -15,8 +16,8 @@ static void open_view(void *state) {
 static void refresh(struct viewer *viewer, void *state) {
     struct query query = viewer_query(viewer, NULL);
     for (int chart = CHART_CPU; chart <= CHART_PAUSES; chart++)
-        panel_offer(&viewer->panel, chart);
-    panel_offer_custom(&viewer->panel, viewer->model);
+        chart_panel_add(&viewer->panel, chart);
+    chart_panel_add_custom(&viewer->panel, viewer->model);
     thread_table_refresh(state, viewer);
     viewer_select(viewer, &query);
     tree_reset(&viewer->icicle.tree, &viewer->selection);
@@ -29,14 +30,15 @@ static void layout_charts(struct viewer *viewer, struct rect *area) {
     int rows = count > columns && area->height >= TWO_CHART_ROWS_HEIGHT ? 2 : 1;
     int height = CLAMP(area->height / (2 + rows * 2), 7, 15);
     if (area->height >= 14)
-        panel_layout(viewer, rect_take_top(area, rows * (height - !(height % 2))), columns, rows);
+        chart_panel_layout(&viewer->panel, rect_take_top(area, rows * (height - !(height % 2))),
+                           columns, rows);
 }
 
 static void layout(struct viewer *viewer, void *state, struct rect area) {
-    struct thread_table *threads = state;
+    struct thread_table *table = state;
     layout_charts(viewer, &area);
-    int rows = (int)MIN(threads->lines.count, (size_t)MAX(area.height * 2 / 5 - 1, 2));
-    thread_table_layout(threads, viewer, rect_take_top(&area, 1 + rows));
+    int rows = (int)MIN(table->threads.groups.count, (size_t)MAX(area.height * 2 / 5 - 1, 2));
+    thread_table_layout(table, viewer, rect_take_top(&area, 1 + rows));
     rect_take_top(&area, area.height > 20);
 
     struct rect stack = {0};
@@ -44,49 +46,51 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
         stack = rect_take_left(&area, MIN(area.width / 2, STACK_MOST_WIDTH));
         rect_take_left(&area, 1);
     }
-    thread_table_layout_stack(threads, viewer, stack);
+    thread_table_layout_stack(table, viewer, stack);
     icicle_layout(&viewer->icicle, area, true);
 }
 
 static void draw(const struct viewer *viewer, const void *state) {
     thread_table_draw(state, viewer);
-    icicle_draw(&viewer->icicle, (struct icicle_look){viewer_marks(viewer)});
+    icicle_draw(&viewer->icicle, (struct icicle_options){viewer_matches(viewer)});
     if (!viewer->icicle.boxes.count)
-        viewer_explain_nothing(viewer, viewer->icicle.area);
+        empty_state_draw(viewer, viewer->icicle.area);
 }
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
-    if ((action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) && viewer_marks(viewer)) {
-        icicle_select_marked(&viewer->icicle, viewer_marks(viewer), 0);
+    if ((action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) &&
+        viewer_matches(viewer)) {
+        icicle_select_match(&viewer->icicle, viewer_matches(viewer), 0);
         viewer_jump(viewer, VIEW_FLAME);
         return true;
     }
     return action != ACTION_INVERT && thread_table_act(state, viewer, action);
 }
 
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+static bool on_mouse(struct viewer *viewer, void *state, const struct mouse *mouse) {
     if (mouse->gesture == MOUSE_CLICK && icicle_select_at(&viewer->icicle, mouse->x, mouse->y))
         viewer_jump(viewer, VIEW_FLAME);
-    return thread_table_point(viewer, state, mouse);
+    return thread_table_mouse(viewer, state, mouse);
 }
 
 const struct view overview_view = {
     .title = "Overview",
+    .key = '1',
     .enter_hint = "stack",
     .hints = {ACTION_NEXT_TYPE, ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_ENTER, ACTION_SORT_LEFT,
               ACTION_SEARCH, ACTION_EXTEND_EARLIER, ACTION_ZOOM_IN, ACTION_ALL_TIME,
               ACTION_BASELINE, ACTION_NEXT_CHART, ACTION_IDLE, ACTION_RESET, ACTION_STATUS},
     .search_prompt = "Search: ",
-    .search = PATTERN_FUNCTIONS,
+    .searches_functions = true,
     .needs_timeline = true,
     .has_icicle = true,
     .state_size = sizeof(struct thread_table),
-    .table = &thread_table_plan,
+    .table = &thread_table_spec,
     .open = open_view,
     .close = thread_table_close,
     .refresh = refresh,
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
+    .mouse = on_mouse,
 };

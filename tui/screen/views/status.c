@@ -1,6 +1,6 @@
 /* How the host is sampled, which can be changed here; what that costs; and what is missing. */
 #include "core/base/clock.h"
-#include "tui/screen/viewer.h"
+#include "tui/screen/state/viewer.h"
 #include "tui/screen/widgets/pager.h"
 
 #include <inttypes.h>
@@ -127,7 +127,7 @@ static void edit(struct viewer *viewer, enum setting setting) {
         return;
     }
     format_setting(viewer->model, setting, value);
-    prompt_open(viewer, &kind, settings[setting].label, value);
+    prompt_open(&viewer->prompt, &kind, settings[setting].label, value);
     viewer->prompt.argument = (int)setting;
 }
 
@@ -145,9 +145,9 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     return true;
 }
 
-static bool point(struct viewer *viewer, void *state, const struct mouse *mouse) {
+static bool on_mouse(struct viewer *viewer, void *state, const struct mouse *mouse) {
     struct status *status = state;
-    pager_point(&status->pager, mouse);
+    pager_mouse(&status->pager, mouse);
     if (mouse->gesture != MOUSE_CLICK || mouse->y == status->settings.y ||
         !rect_holds(status->settings, mouse->x, mouse->y))
         return false;
@@ -164,5 +164,5 @@ const struct view status_view = {
     .layout = layout,
     .draw = draw,
     .act = act,
-    .point = point,
+    .mouse = on_mouse,
 };

@@ -5,17 +5,12 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { SCALE_WIDTH = 6, RIBBON_TITLE_WIDTH = 18, RIBBON_END_WIDTH = 7, TIME_LABEL_SPACING = 16 };
-
-struct span chart_columns(struct range axis, struct range range, int count) {
-    double scale = count / (double)(axis.to - axis.from);
-    double from = (double)(range.from - axis.from) * scale;
-    double to = (double)(range.to - axis.from) * scale;
-    if (to <= 0 || from >= count || count <= 0)
-        return (struct span){0, 0};
-    double first = CLAMP(round(from), 0, count - 1);
-    return (struct span){(size_t)first, (size_t)CLAMP(round(to), first + 1, count)};
-}
+enum {
+    SCALE_WIDTH = 6,
+    SPARKLINE_TITLE_WIDTH = 18,
+    SPARKLINE_END_WIDTH = 7,
+    TIME_LABEL_SPACING = 16
+};
 
 struct range chart_time_at(const struct chart *chart, struct range axis, int x) {
     int width = MAX(chart->plot.area.width, 1),
@@ -45,8 +40,8 @@ static void sample_line(const struct chart_data *data, const struct chart_line *
                         double *points, int count) {
     for (int i = 0; i < count; i++)
         points[i] = NAN;
-    array_each (slice, data->slices) {
-        double value = series_value(data->model, line, slice);
+    array_each (slice, &data->slices) {
+        double value = chart_line_value(data->model, line, slice);
         struct span span = chart_columns(data->timeline->axis, slice->range, count);
         for (size_t i = span.first; i < span.last; i++)
             points[i] = fmax(points[i], value);
@@ -55,8 +50,8 @@ static void sample_line(const struct chart_data *data, const struct chart_line *
 
 static struct rect plot_area(struct rect area) {
     if (area.height == 1) {
-        rect_take_left(&area, RIBBON_TITLE_WIDTH + RIBBON_END_WIDTH);
-        return rect_take_left(&area, area.width - RIBBON_END_WIDTH);
+        rect_take_left(&area, SPARKLINE_TITLE_WIDTH + SPARKLINE_END_WIDTH);
+        return rect_take_left(&area, area.width - SPARKLINE_END_WIDTH);
     }
     rect_take_top(&area, 1);
     rect_take_bottom(&area, 1);
@@ -67,7 +62,7 @@ static struct rect plot_area(struct rect area) {
 void chart_layout(struct chart *chart, int id, const struct chart_data *data, struct rect area) {
     chart->id = id;
     chart->area = area;
-    chart->kind = series_chart(data->model, id);
+    chart->kind = chart_kind_of(data->model, id);
     plot_start(&chart->plot, plot_area(area));
     const struct chart_kind *kind = &chart->kind;
     int count = chart->plot.area.width * PLOT_POINTS_PER_CELL, all = count * kind->line_count;
@@ -75,7 +70,7 @@ void chart_layout(struct chart *chart, int id, const struct chart_data *data, st
            high = kind->least_top;
     for (int line = 0; line < kind->line_count; line++) {
         sample_line(data, &kind->lines[line], points + line * count, count);
-        chart->figures[line] = series_value(data->model, &kind->lines[line], data->shown);
+        chart->figures[line] = chart_line_value(data->model, &kind->lines[line], data->shown);
     }
     for (int i = 0; i < all; i++) {
         low = fmin(low, points[i]);
@@ -227,9 +222,10 @@ static void draw_axis(const struct chart *chart, const struct chart_data *data) 
     }
 }
 
-static void draw_ribbon_ends(const struct chart *chart, const struct timeline *timeline) {
+static void draw_sparkline_ends(const struct chart *chart, const struct timeline *timeline) {
     struct pen pen = pen_at(chart->area, 0);
-    draw_title(chart, (struct pen){pen.x, pen.y, MIN(pen.x + RIBBON_TITLE_WIDTH, pen.end)}, false);
+    draw_title(chart, (struct pen){pen.x, pen.y, MIN(pen.x + SPARKLINE_TITLE_WIDTH, pen.end)},
+               false);
     pen.x = chart->plot.area.x - 1;
     draw_time(timeline, timeline->axis.from, pen, 2);
     pen.x = chart->plot.area.x + chart->plot.area.width + 1;
@@ -238,17 +234,18 @@ static void draw_ribbon_ends(const struct chart *chart, const struct timeline *t
 
 void chart_draw(const struct chart *chart, const struct chart_data *data, bool is_chosen) {
     const struct timeline *timeline = data->timeline;
-    struct span lit = {0};
+    struct span range_columns = {0};
     if (timeline->has_cursor)
-        lit = chart_columns(timeline->axis, timeline_range(timeline), chart->plot.area.width);
-    plot_draw(&chart->plot, (int)lit.first, (int)lit.last);
+        range_columns =
+            chart_columns(timeline->axis, timeline_range(timeline), chart->plot.area.width);
+    plot_draw(&chart->plot, (int)range_columns.first, (int)range_columns.last);
     if (chart->area.height == 1) {
-        draw_ribbon_ends(chart, timeline);
+        draw_sparkline_ends(chart, timeline);
         return;
     }
     draw_scale(chart);
     if (!chart->kind.line_count)
-        pen_explain(chart->plot.area, "needs probes");
+        pen_placeholder(chart->plot.area, "needs probes");
     struct pen last_row = pen_at(chart->area, chart->area.height - 1);
     if (draw_title(chart, pen_at(chart->area, 0), is_chosen))
         draw_axis(chart, data);

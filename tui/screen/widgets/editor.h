@@ -1,7 +1,7 @@
 /* One line of text being typed, with the usual readline keys. */
 #pragma once
 
-#include "tui/screen/widgets/pen.h"
+#include "tui/screen/terminal/pen.h"
 
 struct editor {
     char text[4096];

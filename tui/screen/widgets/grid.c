@@ -6,14 +6,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void grid_init(struct grid *grid, const struct grid_plan *plan) {
+void grid_init(struct grid *grid, const struct grid_spec *plan) {
     *grid = (struct grid){.columns = plan->columns,
                           .column_count = plan->column_count,
                           .sort_column = plan->sort_column,
                           .unit = plan->unit ?: "count"};
 }
 
-void grid_init_order(struct grid *grid, size_t sort_column) {
+void grid_reset_order(struct grid *grid, size_t sort_column) {
     grid->sort_column = sort_column;
     grid->is_reversed = grid->is_pinned = false;
 }
@@ -73,7 +73,7 @@ static size_t next_sortable(const struct grid *grid, size_t step) {
     size_t column = grid->sort_column;
     do
         column = (column + step) % grid->column_count;
-    while ((!is_sortable(grid, column) || grid->columns[column].is_twin) &&
+    while ((!is_sortable(grid, column) || grid->columns[column].sorts_alike) &&
            column != grid->sort_column);
     return column;
 }
@@ -138,21 +138,9 @@ static void sort_by(struct grid *grid, size_t column) {
 }
 
 bool grid_act(struct grid *grid, enum action action) {
-    int page = MAX(grid->area.height - 2, 1);
+    int rows = action_rows(action, MAX(grid->area.height - 2, 1), INT32_MAX);
     size_t count = MAX(grid->rows.count, 1);
     switch (action) {
-    case ACTION_UP:
-    case ACTION_DOWN:
-        move_by(grid, action == ACTION_UP ? -1 : 1);
-        return true;
-    case ACTION_PAGE_UP:
-    case ACTION_PAGE_DOWN:
-        move_by(grid, action == ACTION_PAGE_UP ? -page : page);
-        return true;
-    case ACTION_FIRST:
-    case ACTION_LAST:
-        grid_select(grid, action == ACTION_FIRST ? 0 : SIZE_MAX);
-        return true;
     case ACTION_NEXT_MATCH:
     case ACTION_PREVIOUS_MATCH:
         grid_select(grid, (grid->selected + (action == ACTION_NEXT_MATCH ? 1 : count - 1)) % count);
@@ -167,11 +155,13 @@ bool grid_act(struct grid *grid, enum action action) {
         sort_by(grid, grid->sort_column);
         return true;
     default:
-        return false;
+        if (rows)
+            move_by(grid, rows);
+        return rows;
     }
 }
 
-bool grid_point(struct grid *grid, const struct mouse *mouse) {
+bool grid_mouse(struct grid *grid, const struct mouse *mouse) {
     if (!rect_holds(grid->area, mouse->x, mouse->y))
         return false;
     if (mouse_scroll(mouse))

@@ -4,9 +4,9 @@
 
 #include "core/base/array.h"
 #include "core/model/thread_state.h"
-#include "tui/screen/actions.h"
-#include "tui/screen/input.h"
-#include "tui/screen/widgets/pen.h"
+#include "tui/screen/terminal/actions.h"
+#include "tui/screen/terminal/input.h"
+#include "tui/screen/terminal/pen.h"
 
 enum {
     GRID_MAX_COLUMNS = 16,
@@ -32,15 +32,15 @@ enum cell_format {
 struct column {
     const char *title;
     enum cell_format format;
-    int width;    /* The least. */
-    int most;     /* Where not 0: grows to fit its text, up to this. */
-    int stretch;  /* Its share of the room that is left over. */
-    int luxury;   /* The higher, the sooner it is dropped. */
-    bool is_twin; /* It sorts as the column before it does, so the sort keys skip it. */
+    int width;        /* The least. */
+    int most;         /* Where not 0: grows to fit its text, up to this. */
+    int stretch;      /* Its share of the room that is left over. */
+    int drop_rank;    /* In a narrow table the highest goes first; 0 always stays. */
+    bool sorts_alike; /* It sorts as the column before it does, so the sort keys skip it. */
 };
 
 /* What a table starts with. */
-struct grid_plan {
+struct grid_spec {
     const struct column *columns;
     size_t column_count, sort_column;
     const char *unit; /* May be left for each refresh to set. */
@@ -77,9 +77,9 @@ struct grid {
     int needed[GRID_MAX_COLUMNS], x[GRID_MAX_COLUMNS], width[GRID_MAX_COLUMNS];
 };
 
-void grid_init(struct grid *grid, const struct grid_plan *plan);
+void grid_init(struct grid *grid, const struct grid_spec *plan);
 /* Sorts by this column from the next refresh on, with the top row selected. */
-void grid_init_order(struct grid *grid, size_t sort_column);
+void grid_reset_order(struct grid *grid, size_t sort_column);
 void grid_free(struct grid *grid);
 
 /* To refresh: clear, add each row, sort. */
@@ -98,7 +98,7 @@ uint64_t grid_selected_key(const struct grid *grid);
 void grid_select(struct grid *grid, size_t position);
 bool grid_act(struct grid *grid, enum action action);
 /* Returns true for a click on the row that was already selected, which stands for Enter. */
-bool grid_point(struct grid *grid, const struct mouse *mouse);
+bool grid_mouse(struct grid *grid, const struct mouse *mouse);
 
 void grid_layout(struct grid *grid, struct rect area);
 void grid_draw(const struct grid *grid);

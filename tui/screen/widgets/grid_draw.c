@@ -1,4 +1,5 @@
 /* The layout and drawing of grid.h. */
+#include "tui/screen/terminal/shorten.h"
 #include "tui/screen/widgets/grid.h"
 
 #include "core/base/units.h"
@@ -78,8 +79,8 @@ static int drop_columns(struct grid *grid) {
         size_t dropped = 0;
         for (size_t i = 0; i < grid->column_count; i++) {
             spare -= grid->width[i] ? grid->width[i] + 1 : 0;
-            if (grid->width[i] && i != grid->sort_column && grid->columns[i].luxury > highest) {
-                highest = grid->columns[i].luxury;
+            if (grid->width[i] && i != grid->sort_column && grid->columns[i].drop_rank > highest) {
+                highest = grid->columns[i].drop_rank;
                 dropped = i;
             }
         }
@@ -174,7 +175,7 @@ static void draw_cell(const struct grid *grid, struct pen pen, enum cell_format 
     if (format == CELL_TEXT) {
         pen_text(&pen, style, cell.text);
     } else if (format == CELL_FUNCTION) {
-        pen_name(&pen, style, cell.text);
+        shorten_draw(&pen, style, cell.text);
     } else if (format == CELL_BAR) {
         draw_bar(&pen, style, cell.number);
     } else if (format != CELL_CUSTOM) {

@@ -14,7 +14,7 @@ void icicle_free(struct icicle *icicle) {
     array_free(&icicle->boxes);
 }
 
-void icicle_home(struct icicle *icicle) {
+void icicle_reset_view(struct icicle *icicle) {
     icicle->zoom.count = icicle->cursor.count = icicle->earlier_zooms.count = 0;
     icicle->top = 0;
 }
@@ -57,7 +57,7 @@ static void place_children(struct icicle *icicle, size_t parent) {
     box->tiny_width = (int)floor(MIN(left + tiny, above.right) + 0.5) - box->tiny_x;
 }
 
-/* Where the cursor's own frame is gone for now, the nearest one above stands in. */
+/* Where the cursor's frame is not in the tree for now, its nearest ancestor is selected. */
 static void find_cursor(struct icicle *icicle) {
     icicle->selected = 0;
     for (size_t i = 1; i < icicle->boxes.count; i++) {
@@ -153,19 +153,15 @@ static size_t ascend(const struct icicle *icicle, size_t from, int levels) {
 }
 
 bool icicle_move(struct icicle *icicle, enum action action) {
-    int page = MAX(icicle->area.height - 1, 1);
-    const int levels[ACTION_COUNT] = {
-        [ACTION_UP] = -1,          [ACTION_DOWN] = 1,           [ACTION_PAGE_UP] = -page,
-        [ACTION_PAGE_DOWN] = page, [ACTION_FIRST] = -INT32_MAX, [ACTION_LAST] = INT32_MAX,
-    };
+    int levels = action_rows(action, MAX(icicle->area.height - 1, 1), INT32_MAX);
     bool is_sideways = action == ACTION_LEFT || action == ACTION_RIGHT;
     size_t at = icicle->selected, beside = action == ACTION_LEFT ? at - 1 : at + 1;
-    if (!levels[action] && !is_sideways)
+    if (!levels && !is_sideways)
         return false;
     if (!icicle->boxes.count)
         return true;
-    if (levels[action])
-        select_box(icicle, ascend(icicle, descend(icicle, at, levels[action]), -levels[action]));
+    if (levels)
+        select_box(icicle, ascend(icicle, descend(icicle, at, levels), -levels));
     else if (beside < icicle->boxes.count &&
              icicle->boxes.items[beside].level == icicle->boxes.items[at].level)
         select_box(icicle, beside);
@@ -185,11 +181,11 @@ bool icicle_select_at(struct icicle *icicle, int x, int y) {
     return false;
 }
 
-bool icicle_select_marked(struct icicle *icicle, const bool *marks, int direction) {
+bool icicle_select_match(struct icicle *icicle, const bool *matches, int direction) {
     size_t count = icicle->boxes.count, found = 0;
     for (size_t i = 1; i <= count && !(found && direction); i++) {
         size_t at = (direction < 0 ? icicle->selected + count - i : icicle->selected + i) % count;
-        if (at && marks[icicle_node(icicle, at)->function] &&
+        if (at && matches[icicle_node(icicle, at)->function] &&
             (!found || icicle_node(icicle, at)->weight > icicle_node(icicle, found)->weight))
             found = at;
     }
@@ -207,7 +203,7 @@ bool icicle_reveal(struct icicle *icicle, function_id function, int width) {
     while (zoom != TREE_ROOT &&
            (double)nodes[node].weight >= least * (double)nodes[nodes[zoom].parent].weight)
         zoom = nodes[zoom].parent;
-    icicle_home(icicle);
+    icicle_reset_view(icicle);
     trace(&icicle->tree, node, &icicle->cursor);
     trace(&icicle->tree, zoom, &icicle->zoom);
     icicle->top = MAX((int)icicle->zoom.count - SCROLL_MARGIN, 0);

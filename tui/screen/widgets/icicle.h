@@ -3,8 +3,8 @@
 #pragma once
 
 #include "core/analysis/tree.h"
-#include "tui/screen/actions.h"
-#include "tui/screen/widgets/pen.h"
+#include "tui/screen/terminal/actions.h"
+#include "tui/screen/terminal/pen.h"
 
 typedef ARRAY(function_id) function_path;
 
@@ -30,23 +30,23 @@ struct icicle {
     int64_t hidden; /* The weight of the frames too small to show. */
 };
 
-struct icicle_look {
-    const bool *marks; /* By function; NULL without a search. */
+struct icicle_options {
+    const bool *matches; /* By function; NULL without a search. */
     bool shows_cursor;
 };
 
 void icicle_free(struct icicle *icicle);
 /* Forgets the zoom and the cursor. */
-void icicle_home(struct icicle *icicle);
+void icicle_reset_view(struct icicle *icicle);
 /* A preview shows the zoomed frame and what fits below it; otherwise the cursor is in sight. */
 void icicle_layout(struct icicle *icicle, struct rect area, bool is_preview);
-void icicle_draw(const struct icicle *icicle, struct icicle_look look);
+void icicle_draw(const struct icicle *icicle, struct icicle_options options);
 
 bool icicle_move(struct icicle *icicle, enum action action);
 /* Returns false where there is no frame. */
 bool icicle_select_at(struct icicle *icicle, int x, int y);
-/* Moves to the next marked frame on the screen; `direction` 0 takes the widest. */
-bool icicle_select_marked(struct icicle *icicle, const bool *marks, int direction);
+/* Moves to the next matching frame on the screen; `direction` 0 takes the widest. */
+bool icicle_select_match(struct icicle *icicle, const bool *matches, int direction);
 /* Moves to a function's heaviest frame, zooming as far as it takes to show it in `width`. */
 bool icicle_reveal(struct icicle *icicle, function_id function, int width);
 void icicle_zoom_in(struct icicle *icicle);

@@ -1,7 +1,7 @@
 /* The drawing of icicle.h. */
 #include "tui/screen/widgets/icicle.h"
 
-#include "tui/screen/widgets/shorten.h"
+#include "tui/screen/terminal/shorten.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -23,14 +23,15 @@ struct paint {
     int split;
 };
 
-static struct paint paint_of(const struct icicle *icicle, size_t box, struct icicle_look look) {
+static struct paint paint_of(const struct icicle *icicle, size_t box,
+                             struct icicle_options options) {
     const struct selection *selection = icicle->tree.selection;
     const struct tree_node *node = icicle_node(icicle, box);
     const char *name = selection_name(selection, node->function);
     int shade = (int)(map_hash(name, strlen(name)) % PALETTE_SHADES);
-    if (look.shows_cursor && box == icicle->selected)
+    if (options.shows_cursor && box == icicle->selected)
         return (struct paint){.right = STYLE_FRAME_CURSOR};
-    if (look.marks && box && look.marks[node->function])
+    if (options.matches && box && options.matches[node->function])
         return (struct paint){.right = STYLE_FRAME_MATCH};
     if (box < icicle->zoomed)
         return (struct paint){.right = STYLE_FAINT};
@@ -77,7 +78,7 @@ static void write_label(const struct icicle *icicle, size_t box, int width, char
     snprintf(label, capacity, "[%s%s%*s]", name, share, spare - (int)strlen(share), "");
 }
 
-void icicle_draw(const struct icicle *icicle, struct icicle_look look) {
+void icicle_draw(const struct icicle *icicle, struct icicle_options options) {
     char label[2 * NAME_MAX_BYTES];
     for (size_t i = 0; i < icicle->boxes.count; i++) {
         const struct icicle_box *box = &icicle->boxes.items[i];
@@ -87,7 +88,7 @@ void icicle_draw(const struct icicle *icicle, struct icicle_look look) {
         pen = pen_at(icicle->area, icicle_row(icicle, box->level));
         if (!pen_room(&pen))
             continue;
-        struct paint paint = paint_of(icicle, i, look);
+        struct paint paint = paint_of(icicle, i, options);
         write_label(icicle, i, box->width, label, sizeof label);
         size_t split = pen_fit(label, paint.split);
         pen.x += box->x;

@@ -1,5 +1,7 @@
 #include "tui/screen/widgets/pager.h"
 
+#include "tui/screen/terminal/shorten.h"
+
 #include <stdio.h>
 
 void pager_clear(struct pager *pager) {
@@ -45,16 +47,12 @@ void pager_scroll(struct pager *pager, int rows) {
 }
 
 bool pager_act(struct pager *pager, enum action action) {
-    int page = MAX(pager->area.height - 1, 1), all = (int)pager->lines.count + 1;
-    const int rows[ACTION_COUNT] = {
-        [ACTION_UP] = -1,          [ACTION_DOWN] = 1,     [ACTION_PAGE_UP] = -page,
-        [ACTION_PAGE_DOWN] = page, [ACTION_FIRST] = -all, [ACTION_LAST] = all,
-    };
-    pager_scroll(pager, rows[action]);
-    return rows[action];
+    int rows = action_rows(action, MAX(pager->area.height - 1, 1), (int)pager->lines.count + 1);
+    pager_scroll(pager, rows);
+    return rows;
 }
 
-void pager_point(struct pager *pager, const struct mouse *mouse) {
+void pager_mouse(struct pager *pager, const struct mouse *mouse) {
     if (rect_holds(pager->area, mouse->x, mouse->y))
         pager_scroll(pager, mouse_scroll(mouse));
 }
@@ -71,7 +69,7 @@ static void draw_line(struct pen pen, const struct pager_line *line) {
     int start = pen.x, tail = pen_measure(line->tail);
     bool has_tail = tail && pen_room(&pen) > tail + MIN(pen_measure(line->body), NAME_ROOM);
     pen.end -= has_tail ? tail + 1 : 0;
-    (line->is_function ? pen_name : pen_text)(&pen, line->style, line->body);
+    (line->is_function ? shorten_draw : pen_text)(&pen, line->style, line->body);
     if (has_tail) {
         pen.x = CLAMP(start + TAIL_COLUMN, pen.x, pen.end) + 1;
         pen.end += tail + 1;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/base/buffer.h"
-#include "tui/screen/actions.h"
-#include "tui/screen/input.h"
-#include "tui/screen/widgets/pen.h"
+#include "tui/screen/terminal/actions.h"
+#include "tui/screen/terminal/input.h"
+#include "tui/screen/terminal/pen.h"
 
 struct pager_line {
     const char *lead, *body, *tail; /* NULL for none. */
@@ -30,7 +30,7 @@ void pager_add_wrapped(struct pager *pager, enum style style, const char *text, 
 
 void pager_scroll(struct pager *pager, int rows);
 bool pager_act(struct pager *pager, enum action action);
-void pager_point(struct pager *pager, const struct mouse *mouse);
+void pager_mouse(struct pager *pager, const struct mouse *mouse);
 void pager_layout(struct pager *pager, struct rect area);
 void pager_draw(const struct pager *pager);
 

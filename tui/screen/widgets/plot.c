@@ -59,17 +59,18 @@ static uint32_t ascii_of(struct plot_cell cell) {
     return bottom - top >= 2 ? '|' : (uint32_t) "'-._"[top];
 }
 
-void plot_draw(const struct plot *plot, int lit_from, int lit_to) {
+void plot_draw(const struct plot *plot, int range_from, int range_to) {
     bool has_unicode = pen_has_unicode();
     for (int row = 0; row < plot->area.height; row++)
         for (int column = 0; column < plot->area.width; column++) {
             struct plot_cell cell = plot->cells.items[row * plot->area.width + column];
-            bool is_lit = column >= lit_from && column < lit_to;
-            if (!cell.dots && !is_lit)
+            bool is_in_range = column >= range_from && column < range_to;
+            if (!cell.dots && !is_in_range)
                 continue;
             struct pen pen = pen_at(plot->area, row);
             pen.x += column;
-            pen_repeat(&pen, style_in_run(is_lit ? STYLE_LINE_IN_RANGE : STYLE_LINE, cell.line),
+            pen_repeat(&pen,
+                       style_in_run(is_in_range ? STYLE_LINE_IN_RANGE : STYLE_LINE, cell.line),
                        !cell.dots    ? ' '
                        : has_unicode ? BRAILLE_BLANK + (uint32_t)cell.dots
                                      : ascii_of(cell),

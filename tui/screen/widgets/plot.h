@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/array.h"
-#include "tui/screen/widgets/pen.h"
+#include "tui/screen/terminal/pen.h"
 
 enum { PLOT_POINTS_PER_CELL = 2 };
 
@@ -19,7 +19,7 @@ void plot_start(struct plot *plot, struct rect area);
 /* `heights` has PLOT_POINTS_PER_CELL values a column, from 0 to 1; NAN leaves a gap. Where lines
  * cross, the later one gives the colour. */
 void plot_add_line(struct plot *plot, int line, const double *heights);
-/* The columns from `lit_from` up to `lit_to` are highlighted. */
-void plot_draw(const struct plot *plot, int lit_from, int lit_to);
+/* The columns from `range_from` up to `range_to` are highlighted. */
+void plot_draw(const struct plot *plot, int range_from, int range_to);
 /* What the line looks like, for a legend. */
 const char *plot_line_sample(int line);

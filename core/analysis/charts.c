@@ -1,0 +1,106 @@
+#include "core/analysis/charts.h"
+
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+
+#include <math.h>
+
+enum { MIB = 1 << 20 };
+
+static const struct chart_kind charts[CHART_BUILTIN_COUNT] = {
+    [CHART_CPU] = {"CPU", SCALE_CORES, false, SECOND / 10, {{"cpu", {{SERIES_CPU, 1}}}}},
+    [CHART_MEMORY] = {"Memory",
+                      SCALE_BYTES,
+                      false,
+                      MIB,
+                      {{"rss", {{SERIES_RSS, 1}}}, {"heap", {{SERIES_HEAP, 1}}, true}}},
+    [CHART_THREADS] = {"Threads",
+                       SCALE_COUNT,
+                       false,
+                       2,
+                       {{"all", {{SERIES_THREADS, 1}}},
+                        {"run", {{SERIES_THREADS_RUNNING, 1}}},
+                        {"ready", {{SERIES_THREADS_RUNNABLE, 1}}},
+                        {"disk", {{SERIES_THREADS_DISK, 1}}}}},
+    [CHART_PAUSES] = {"Pauses",
+                      SCALE_TIME,
+                      true,
+                      10 * MILLISECOND,
+                      {{"paused", {{SERIES_PAUSED, 1}}, true},
+                       {"cpu", {{SERIES_STALLED_CPU, 1}}},
+                       {"disk", {{SERIES_STALLED_DISK, 1}}}}},
+    [CHART_MEMORY_USE] =
+        {"Memory",
+         SCALE_BYTES,
+         false,
+         MIB,
+         {{"rss", {{SERIES_RSS, 1}}},
+          {"heap", {{SERIES_HEAP, 1}}, true},
+          {"mapped", {{SERIES_MAPPED, 1}}, true},
+          {"rest", {{SERIES_RSS, 1}, {SERIES_HEAP, -1}, {SERIES_MAPPED, -1}}, true}}},
+    [CHART_RESIDENT] = {"Resident",
+                        SCALE_BYTES,
+                        false,
+                        MIB,
+                        {{"rss", {{SERIES_RSS, 1}}},
+                         {"anon", {{SERIES_RSS_ANONYMOUS, 1}}},
+                         {"file", {{SERIES_RSS_FILE, 1}}},
+                         {"shared",
+                          {{SERIES_RSS, 1}, {SERIES_RSS_ANONYMOUS, -1}, {SERIES_RSS_FILE, -1}}}}},
+    [CHART_ALLOCATION] =
+        {"Allocation", SCALE_BYTES, true, MIB, {{"allocated", {{SERIES_ALLOCATED, 1}}, true}}},
+    [CHART_SAMPLES] = {"Samples",
+                       SCALE_COUNT,
+                       true,
+                       10,
+                       {{"taken", {{SERIES_SAMPLES, 1}}},
+                        {"cut", {{SERIES_CUT, 1}}},
+                        {"lost", {{SERIES_LOST, 1}}}}},
+    [CHART_COST] = {"Collector", SCALE_CORES, false, SECOND / 50, {{"cpu", {{SERIES_COST, 1}}}}},
+};
+
+struct chart_kind chart_kind_of(const struct model *model, int chart) {
+    if (chart >= SERIES_FIRST_CUSTOM) {
+        const struct series *series = &model->catalog.series[chart];
+        const char *name = model_text(model, series->name);
+        return (struct chart_kind){
+            name, SCALE_COUNT, series->is_flow, 0, {{name, {{(series_id)chart, 1}}}}, 1};
+    }
+    struct chart_kind kind = charts[chart];
+    for (size_t i = 0; i < CHART_MAX_LINES && charts[chart].lines[i].label; i++)
+        if (model->host.has_probes || !charts[chart].lines[i].needs_probes)
+            kind.lines[kind.line_count++] = charts[chart].lines[i];
+    return kind;
+}
+
+double chart_line_value(const struct model *model, const struct chart_line *line,
+                        const struct readings *readings) {
+    double sum = 0;
+    for (size_t i = 0; i < COUNT_OF(line->terms) && line->terms[i].sign; i++)
+        sum += line->terms[i].sign * readings_rate(model, readings, line->terms[i].series);
+    /* Heap that was never touched is not resident, so a remainder can come out below zero. */
+    return line->terms[1].sign ? MAX(sum, 0) : sum;
+}
+
+void chart_read_slices(const struct model *model, struct range range, int32_t pid,
+                       reading_list *list) {
+    struct slice *const *slices = model->history.slices.items;
+    struct span span = history_span(&model->history, range);
+    span.first -= span.first && slices[span.first - 1]->to > range.from;
+    span.last += span.last < model->history.slices.count && slices[span.last]->from < range.to;
+    list->count = 0;
+    array_reserve(list, span.last - span.first);
+    for (size_t i = span.first; i < span.last; i++)
+        if (slices[i]->to > slices[i]->from)
+            readings_of_span(model, (struct span){i, i + 1}, pid, &list->items[list->count++]);
+}
+
+struct span chart_columns(struct range axis, struct range range, int count) {
+    double scale = count / (double)(axis.to - axis.from);
+    double from = (double)(range.from - axis.from) * scale;
+    double to = (double)(range.to - axis.from) * scale;
+    if (to <= 0 || from >= count || count <= 0)
+        return (struct span){0, 0};
+    double first = CLAMP(round(from), 0, count - 1);
+    return (struct span){(size_t)first, (size_t)CLAMP(round(to), first + 1, count)};
+}

@@ -1,0 +1,53 @@
+/* The charts there are, and what their lines are made of. */
+#pragma once
+
+#include "core/analysis/readings.h"
+
+enum { CHART_MAX_LINES = 4 };
+
+enum chart_id {
+    CHART_CPU,
+    CHART_MEMORY,
+    CHART_THREADS,
+    CHART_PAUSES,
+    CHART_MEMORY_USE,
+    CHART_RESIDENT,
+    CHART_ALLOCATION,
+    CHART_SAMPLES,
+    CHART_COST,
+    CHART_BUILTIN_COUNT,
+    /* From SERIES_FIRST_CUSTOM on, a chart has the id of the program's gauge or counter. */
+};
+
+enum chart_scale { SCALE_CORES, SCALE_BYTES, SCALE_COUNT, SCALE_TIME };
+
+struct chart_line {
+    const char *label;
+    struct {
+        series_id series;
+        int sign; /* 0 past the last term. */
+    } terms[3];
+    bool needs_probes;
+};
+
+struct chart_kind {
+    const char *title;
+    enum chart_scale scale;
+    bool is_rate;
+    double least_top; /* So that noise near zero does not fill the chart. */
+    struct chart_line lines[CHART_MAX_LINES];
+    int line_count;
+};
+
+typedef ARRAY(struct readings) reading_list;
+
+/* Leaves out the lines that the model cannot have. */
+struct chart_kind chart_kind_of(const struct model *model, int chart);
+double chart_line_value(const struct model *model, const struct chart_line *line,
+                        const struct readings *readings);
+/* The readings of each slice that touches the range. */
+void chart_read_slices(const struct model *model, struct range range, int32_t pid,
+                       reading_list *list);
+
+/* Which of `count` equal steps along the axis a range touches. */
+struct span chart_columns(struct range axis, struct range range, int count);

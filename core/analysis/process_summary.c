@@ -1,0 +1,41 @@
+#include "core/analysis/process_summary.h"
+
+#include "core/analysis/threads.h"
+
+static uint64_t key_of(const struct task *task) {
+    return map_pair((uint32_t)task->pid, task->pid ? 0 : task->process);
+}
+
+static void add_memory(const struct history *history, struct range range,
+                       const struct map *positions, process_summaries *list) {
+    struct span span = history_span(history, range);
+    struct batch batch = {0};
+    if (span.last)
+        slice_unpack(history->slices.items[span.last - 1], SLICE_READINGS, &batch);
+    array_each (reading, &batch.readings) {
+        uint64_t position = map_get(positions, key_of(&(struct task){reading->pid}));
+        if (position && reading->series == SERIES_RSS)
+            list->items[position - 1].rss = (double)reading->value;
+        if (position && reading->series == SERIES_HEAP)
+            list->items[position - 1].heap = (double)reading->value;
+    }
+    batch_free(&batch);
+}
+
+void process_summary_list(const struct model *model, struct range range, process_summaries *list) {
+    thread_rows rows = {0};
+    struct map positions = {0};
+    list->count = 0;
+    threads_in_range(model, range, &(struct sample_filter){0}, &rows);
+    array_each (row, &rows) {
+        uint64_t key = key_of(&row->task);
+        struct process_summary *process =
+            map_item(&positions, list, key, (struct process_summary){row->task, key});
+        process->cpu_ns += (double)row->cpu_ns;
+        process->runnable_ns += (double)row->runnable_ns;
+        process->threads += row->state != STATE_ENDED;
+    }
+    add_memory(&model->history, range, &positions, list);
+    array_free(&rows);
+    map_free(&positions);
+}

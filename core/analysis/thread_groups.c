@@ -1,0 +1,122 @@
+#include "core/analysis/thread_groups.h"
+
+#include "core/analysis/resolver.h"
+#include "core/analysis/stack_summary.h"
+#include "core/base/numbers.h"
+
+uint64_t thread_key(const struct task *task) {
+    return map_pair((uint32_t)task->pid,
+                    task->tid ? (uint32_t)task->tid : task->thread | UINT32_C(1) << 31);
+}
+
+/* Stacks that differ only in the lines within their functions count as the same. */
+static uint64_t hash_functions(const struct model *model, stack_id stack, struct map *known) {
+    uint64_t hash = map_get(known, stack);
+    if (hash)
+        return hash;
+    stack_lines lines = {0};
+    resolver_list_lines(model, stack, false, &lines);
+    array_each (line, &lines)
+        hash = map_hash((uint64_t[]){hash, (*line)->function}, 2 * sizeof hash);
+    array_free(&lines);
+    map_set(known, stack, hash | 1);
+    return hash | 1;
+}
+
+static uint64_t key_of(const struct model *model, const struct thread_row *row,
+                       enum thread_grouping grouping, struct map *known) {
+    switch (grouping) {
+    case THREADS_BY_STACK:
+        return row->state == STATE_ENDED ? 0 : hash_functions(model, row->stack, known);
+    case THREADS_BY_CREATOR:
+        return hash_functions(model, row->created_by, known);
+    case THREADS_BY_NAME:
+        return row->task.thread;
+    default:
+        return thread_key(&row->task);
+    }
+}
+
+const char *thread_creator(const struct model *model, const struct thread_row *row) {
+    return stack_summary_function(model, row->created_by, true);
+}
+
+static void join(const struct model *model, struct thread_group *group,
+                 const struct thread_row *row) {
+    struct thread_row sum = group->row;
+    bool was_alive = sum.state != STATE_ENDED, is_alive = row->state != STATE_ENDED;
+    group->has_mixed_names |= sum.task.thread != row->task.thread;
+    if (!group->has_mixed_creators && sum.created_by != row->created_by)
+        group->has_mixed_creators =
+            strcmp(thread_creator(model, &sum), thread_creator(model, row)) != 0;
+    thread_row_merge(&sum, row);
+    if (is_alive > was_alive || (is_alive == was_alive && row->since < group->row.since))
+        group->row = *row;
+    group->row.cpu_ns = sum.cpu_ns;
+    group->row.runnable_ns = sum.runnable_ns;
+    group->row.switches = sum.switches;
+    group->row.faults = sum.faults;
+}
+
+static bool matches(const struct model *model, const struct thread_row *row,
+                    const struct pattern *search, struct map *verdicts) {
+    if (pattern_matches(search, model_text(model, row->task.thread)) ||
+        pattern_matches(search, thread_state_name(row->state)))
+        return true;
+    if (!map_get(verdicts, row->stack))
+        map_set(verdicts, row->stack, 1 + stack_summary_matches(model, row->stack, search));
+    return map_get(verdicts, row->stack) > 1;
+}
+
+void thread_groups_update(struct thread_groups *threads, const struct model *model,
+                          struct range range, const struct sample_filter *filter,
+                          enum thread_grouping grouping, const struct pattern *search) {
+    struct map positions = {0}, hashes = {0}, verdicts = {0};
+    threads_in_range(model, range, filter, &threads->rows);
+    threads->groups.count = threads->group_of_row.count = 0;
+    memset(threads->state_counts, 0, sizeof threads->state_counts);
+    array_each (row, &threads->rows) {
+        threads->state_counts[row->state]++;
+        array_push(&threads->group_of_row, 0);
+        if (pattern_is_set(search) && !matches(model, row, search, &verdicts))
+            continue;
+        uint64_t key = key_of(model, row, grouping, &hashes);
+        struct thread_group *group =
+            map_item(&positions, &threads->groups, key, (struct thread_group){*row, 0, key});
+        if (group->count)
+            join(model, group, row);
+        group->count = wrapping_add(group->count, MAX(row->folded, 1));
+        array_last(&threads->group_of_row) = map_get(&positions, key);
+    }
+    map_free(&positions);
+    map_free(&hashes);
+    map_free(&verdicts);
+}
+
+void thread_groups_free(struct thread_groups *threads) {
+    array_free(&threads->rows);
+    array_free(&threads->groups);
+    array_free(&threads->group_of_row);
+}
+
+static int compare_creators(const void *left, const void *right) {
+    const struct creator *a = left, *b = right;
+    return ORDER(b->count, a->count) ?: ORDER(a->stack, b->stack);
+}
+
+void thread_groups_creators(const struct thread_groups *threads, const struct model *model,
+                            const struct thread_group *group, creators *found) {
+    struct map positions = {0}, hashes = {0};
+    for (size_t i = 0; i < threads->rows.count; i++) {
+        const struct thread_row *row = &threads->rows.items[i];
+        if (threads->group_of_row.items[i] != (size_t)(group - threads->groups.items) + 1)
+            continue;
+        struct creator *creator =
+            map_item(&positions, found, hash_functions(model, row->created_by, &hashes),
+                     (struct creator){row->created_by});
+        creator->count = wrapping_add(creator->count, MAX(row->folded, 1));
+    }
+    array_sort(found, compare_creators);
+    map_free(&positions);
+    map_free(&hashes);
+}

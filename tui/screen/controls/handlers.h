@@ -1,0 +1,13 @@
+/* What controls.c hands on to the other files of this folder. */
+#pragma once
+
+#include "tui/screen/state/viewer.h"
+
+typedef void action_handler(struct viewer *viewer, enum action action);
+
+/* By action; NULL for those of another table. */
+extern action_handler *const time_handlers[ACTION_COUNT];
+extern action_handler *const filter_handlers[ACTION_COUNT];
+action_handler saving_begin;
+/* Returns false where the gesture is not on a chart. */
+bool time_mouse(struct viewer *viewer, const struct mouse *mouse);

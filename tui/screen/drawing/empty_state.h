@@ -1,0 +1,9 @@
+/* Says why there is nothing to show, and what to do about it. */
+#pragma once
+
+#include "tui/screen/state/viewer.h"
+
+/* For an empty selection. */
+void empty_state_draw(const struct viewer *viewer, struct rect area);
+/* NULL where the probe is on; else a sentence that says how to get it. */
+const char *empty_state_missing_probe(const struct viewer *viewer, const char *probe);

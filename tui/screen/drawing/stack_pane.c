@@ -1,0 +1,90 @@
+#include "tui/screen/drawing/stack_pane.h"
+
+#include "core/analysis/stack_summary.h"
+#include "core/base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { SCROLL_ROWS = 3 };
+
+static void add_frame(struct pager *pager, const struct viewer *viewer, frame_id frame) {
+    const struct model *model = viewer->model;
+    size_t count =
+        viewer_has(viewer, CHOICE_NO_INLINED) ? 1 : model->frames.all.items[frame].line_count;
+    for (size_t i = count; i--;) {
+        const struct source_line *line = &frames_lines(&model->frames, frame)[i];
+        char place[256];
+        if (line->line)
+            snprintf(place, sizeof place, "%s:%" PRIu32 "%s",
+                     text_basename(model_text(model, line->file)), line->line, i ? " inlined" : "");
+        pager_add(pager, (struct pager_line){
+                             .lead = " ",
+                             .body = line->function ? model_text(model, line->function)
+                                                    : FRAME_NAME_UNKNOWN,
+                             .tail = line->line ? place : frame_module_name(model, frame),
+                             .style = frame_is_system(model, frame) ? STYLE_FAINT : STYLE_PLAIN,
+                             .is_function = true,
+                         });
+    }
+}
+
+void stack_pane_add_stack(struct pager *pager, const struct viewer *viewer, stack_id stack) {
+    frame_id frames[STACK_MAX_DEPTH];
+    size_t depth = stacks_frames(&viewer->model->stacks, stack, frames);
+    if (!depth)
+        pager_add(pager, (struct pager_line){" ", FRAME_NAME_NO_STACK, NULL, STYLE_FAINT});
+    while (depth)
+        add_frame(pager, viewer, frames[--depth]);
+}
+
+static void add_blocker(struct pager *pager, const struct model *model, const thread_rows *rows,
+                        const struct thread_row *row) {
+    const struct thread_row *holder = threads_find(rows, row->task.pid, row->blocked_by);
+    struct buffer text = {0};
+    buffer_format(&text, "waits for %s", row->lock ? model_text(model, row->lock) : "a lock");
+    if (row->blocked_by)
+        buffer_format(&text, ", held by %s %d",
+                      holder ? model_text(model, holder->task.thread) : "thread", row->blocked_by);
+    pager_add(pager, (struct pager_line){" ", text.items, NULL, STYLE_BAD});
+    array_free(&text);
+}
+
+void stack_pane_describe(struct pager *pager, const struct viewer *viewer, const thread_rows *rows,
+                         const struct thread_row *row, int64_t count) {
+    struct buffer text = {0};
+    pager_clear(pager);
+    if (!row)
+        return;
+    buffer_add_text(&text, model_text(viewer->model, row->task.thread));
+    if (row->task.tid)
+        buffer_format(&text, " %d", row->task.tid);
+    if (count > 1)
+        buffer_format(&text, " and %" PRId64 " more", count - 1);
+    buffer_format(&text, ": %s", thread_state_name(row->state));
+    pager_add_heading(pager, text.items);
+    array_free(&text);
+    if ((row->lock || row->blocked_by) && row->state != STATE_ENDED)
+        add_blocker(pager, viewer->model, rows, row);
+    stack_pane_add_stack(pager, viewer, row->stack);
+}
+
+void stack_pane_add_creators(struct pager *pager, const struct viewer *viewer,
+                             const creators *all) {
+    array_each (creator, all) {
+        char heading[64] = "created by";
+        if (all->count > 1)
+            snprintf(heading, sizeof heading, "%" PRId64 " %s", creator->count,
+                     creator->stack ? "created by" : "with no known creator");
+        if (creator->stack || all->count > 1)
+            pager_add_heading(pager, heading);
+        if (creator->stack)
+            stack_pane_add_stack(pager, viewer, creator->stack);
+    }
+}
+
+bool stack_pane_act(struct pager *pager, enum action action) {
+    int direction = (action == ACTION_PANE_DOWN) - (action == ACTION_PANE_UP);
+    pager_scroll(pager, direction * SCROLL_ROWS);
+    return direction;
+}

@@ -1,0 +1,104 @@
+#include "tui/screen/state/startup.h"
+
+#include "core/analysis/dataset.h"
+#include "core/analysis/scaling.h"
+#include "tui/screen/state/choices.h"
+
+static void adopt_model(struct viewer *viewer) {
+    viewer->model = viewer->source->model;
+    viewer->generation = viewer->source->generation;
+    viewer->is_stale = true;
+    timeline_init(&viewer->timeline, &viewer->model->history, viewer->source->state == SOURCE_LIVE);
+    selection_init(&viewer->selection);
+    viewer->next_warmup = 0;
+    viewer->warmup_due = 0;
+    for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+        const struct view *view = viewer->views[id];
+        viewer->states[id] = memory_zeroed(1, MAX(view->state_size, 1));
+        if (view->table)
+            grid_init(viewer->states[id], view->table);
+        if (view->open)
+            view->open(viewer->states[id]);
+    }
+}
+
+/* Must not look into the model, which may be gone. */
+static void forget_model(struct viewer *viewer) {
+    for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+        if (viewer->views[id]->close)
+            viewer->views[id]->close(viewer->states[id]);
+        if (viewer->views[id]->table)
+            grid_free(viewer->states[id]);
+        free(viewer->states[id]);
+    }
+    selection_free(&viewer->selection);
+    icicle_reset_view(&viewer->icicle);
+    viewer->icicle.boxes.count = viewer->matches.count = 0;
+    viewer->function = 0;
+    viewer->has_several_processes = false;
+}
+
+static bool apply_start(struct viewer *viewer, const struct screen_start *start,
+                        struct error *error) {
+    struct dataset dataset, base;
+    if (!dataset_choose(&dataset, viewer->model, start->type, start->sample_index, error) ||
+        (start->base && !dataset_match(&base, start->base, &dataset, error)))
+        return false;
+    viewer_choose_profile(viewer, dataset.profile);
+    viewer->measure = dataset.measure;
+    viewer->grouping = start->grouping;
+    if (start->last_ms) {
+        viewer->timeline.window = start->last_ms;
+        viewer->timeline.shows_all = false;
+    } else if (start->base && viewer->source->has_command && scaling_whole_runs(&base)) {
+        viewer->timeline.shows_all = true;
+    }
+    viewer->process =
+        (struct task){.pid = viewer->source->pid, .process = source_program_name(viewer->source)};
+    viewer_set(viewer, CHOICE_PROCESS, viewer->process.pid);
+    viewer_set(viewer, CHOICE_BASE_FILE, start->base);
+    viewer_set(viewer, CHOICE_NO_INLINED, start->hides_inlined);
+    viewer_set(viewer, CHOICE_GROUPING, start->grouping != GROUP_NONE);
+    return viewer_set_pattern(viewer, PATTERN_THREAD_NAMES, start->thread_pattern, error) &&
+           viewer_set_pattern(viewer, PATTERN_FOCUS, start->focus, error) &&
+           viewer_set_pattern(viewer, PATTERN_HIDE, start->hide, error);
+}
+
+bool viewer_open(struct viewer *viewer, const struct view *const *views, struct source *source,
+                 const struct screen_start *start, struct error *error) {
+    *viewer = (struct viewer){
+        .source = source, .views = views, .base = start->base, .normalizes = start->normalizes};
+    adopt_model(viewer);
+    viewer_show(viewer, model_has_timeline(viewer->model) ? VIEW_OVERVIEW : VIEW_FLAME);
+    return apply_start(viewer, start, error);
+}
+
+void viewer_close(struct viewer *viewer) {
+    forget_model(viewer);
+    for (enum pattern_id id = 0; id < PATTERN_COUNT; id++)
+        pattern_clear(&viewer->patterns[id]);
+    icicle_free(&viewer->icicle);
+    chart_panel_free(&viewer->panel);
+    array_free(&viewer->choices);
+    array_free(&viewer->matches);
+    array_free(&viewer->deadlock);
+    array_free(&viewer->tabs);
+    array_free(&viewer->hints);
+}
+
+void viewer_reconnect(struct viewer *viewer) {
+    struct timeline before = viewer->timeline;
+    size_t measure = viewer->measure;
+    forget_model(viewer);
+    choices_drop_model_bound(viewer);
+    adopt_model(viewer);
+    viewer->timeline.window = before.window;
+    viewer->timeline.shows_all = before.shows_all && before.is_growing;
+    viewer_choose_profile(viewer, viewer_profile(viewer, viewer->type));
+    if (viewer->profile && measure < viewer->profile->measure_count)
+        viewer->measure = measure;
+    if (viewer->view == VIEW_CALLS)
+        viewer_show(viewer, VIEW_FUNCTIONS);
+    viewer->prompt.kind = NULL;
+    viewer_say(viewer, STYLE_GOOD, "Reconnected: the program was started again.");
+}

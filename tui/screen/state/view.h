@@ -1,0 +1,71 @@
+/* What a view is, and the list of them. Each frame is made in three stages: `refresh` calls the
+ * analysis, only when something changed; `layout` fits the result to the screen; `draw` only draws.
+ */
+#pragma once
+
+#include "core/analysis/selection.h"
+#include "tui/screen/terminal/actions.h"
+#include "tui/screen/terminal/input.h"
+#include "tui/screen/widgets/grid.h"
+
+struct viewer;
+
+/* One row for each file in views/, in the order of the tabs. Only screen.c uses the second column.
+ */
+#define EACH_VIEW(ROW)                  \
+    ROW(VIEW_OVERVIEW, overview_view)   \
+    ROW(VIEW_THREADS, threads_view)     \
+    ROW(VIEW_FUNCTIONS, functions_view) \
+    ROW(VIEW_FLAME, flame_view)         \
+    ROW(VIEW_MEMORY, memory_view)       \
+    ROW(VIEW_LOCKS, locks_view)         \
+    ROW(VIEW_OUTPUT, output_view)       \
+    ROW(VIEW_PROCESSES, processes_view) \
+    ROW(VIEW_CHARTS, charts_view)       \
+    ROW(VIEW_CALLS, calls_view)         \
+    ROW(VIEW_STATUS, status_view)       \
+    ROW(VIEW_HELP, help_view)
+
+#define VIEW_ID(id, view) id,
+enum view_id { EACH_VIEW(VIEW_ID) VIEW_COUNT };
+
+enum { VIEW_MAX_HINTS = 14 };
+
+struct view {
+    const char *title;
+    int key;                /* Opens it, and heads its tab. 0 for a view that is only jumped to. */
+    const char *fixed_type; /* Set where the view ignores the chosen profile type. */
+    const char *enter_hint;
+    enum action hints[VIEW_MAX_HINTS]; /* For the footer, the most useful first. */
+    const char *search_prompt;         /* NULL where there is no search. */
+    bool searches_functions;           /* Else the search is the view's own viewer_row_filter. */
+    bool needs_timeline, has_icicle;
+    bool has_sparkline; /* A CPU chart of one row, for a view without charts. */
+    int status_rows;    /* Set aside at the bottom, as the viewer's `status`. */
+    size_t state_size;
+    /* Where set, the state starts with a grid. It is cleared before `refresh`, sorted after it, and
+     * drawn before `draw`; it takes the place of a missing `layout`, `act` or `mouse`. */
+    const struct grid_spec *table;
+
+    /* All are optional. The state starts zeroed. */
+    void (*open)(void *state);
+    void (*close)(void *state);
+    bool (*has_tab)(const struct viewer *viewer); /* Its key works either way. */
+    void (*refresh)(struct viewer *viewer, void *state);
+    void (*layout)(struct viewer *viewer, void *state, struct rect area);
+    void (*draw)(const struct viewer *viewer, const void *state);
+    void (*enter)(struct viewer *viewer, void *state);
+    /* Returns false to leave the action to the general handlers. */
+    bool (*act)(struct viewer *viewer, void *state, enum action action);
+    /* Returns true where the gesture stands for Enter. */
+    bool (*mouse)(struct viewer *viewer, void *state, const struct mouse *mouse);
+    /* The function under the cursor, or 0. */
+    function_id (*function)(const struct viewer *viewer, const void *state);
+    /* What a save holds, where that is not simply what is chosen. */
+    struct query (*query)(const struct viewer *viewer, const void *state);
+};
+
+/* The `function` of a view whose table has a function in the low half of each key. */
+static inline function_id view_table_function(const struct viewer *viewer, const void *state) {
+    return (function_id)grid_selected_key(state);
+}

@@ -1,0 +1,152 @@
+#include "tui/screen/state/viewer.h"
+
+#include "core/analysis/dataset.h"
+#include "core/base/clock.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* A message covers the footer, so a mere remark goes soon. */
+enum { REMARK_SECONDS = 4, RESULT_SECONDS = 15 };
+
+void viewer_say(struct viewer *viewer, enum style style, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(viewer->message.text, sizeof viewer->message.text, format, arguments);
+    va_end(arguments);
+    viewer->message.style = style;
+    viewer->message.expires =
+        clock_now() + (style == STYLE_PLAIN ? REMARK_SECONDS : RESULT_SECONDS) * SECOND;
+}
+
+bool viewer_has(const struct viewer *viewer, enum choice_kind kind) {
+    array_each (choice, &viewer->choices)
+        if (choice->kind == kind)
+            return true;
+    return false;
+}
+
+void viewer_set(struct viewer *viewer, enum choice_kind kind, bool is_on) {
+    for (size_t i = viewer->choices.count; i--;)
+        if (viewer->choices.items[i].kind == kind)
+            array_remove(&viewer->choices, i, 1);
+    if (is_on)
+        array_push(&viewer->choices, (struct choice){kind});
+    /* These two change only how the same tree is laid out. */
+    viewer->is_stale |= kind != CHOICE_ZOOM && kind != CHOICE_THRESHOLD;
+}
+
+void viewer_choose_profile(struct viewer *viewer, const struct profile *profile) {
+    viewer->profile = profile;
+    viewer->measure = profile ? profile->default_measure : 0;
+    if (profile)
+        snprintf(viewer->type, sizeof viewer->type, "%s", model_text(viewer->model, profile->name));
+    viewer->is_stale = true;
+}
+
+void viewer_choose_type(struct viewer *viewer, const char *type) {
+    const struct profile *profile = viewer_profile(viewer, type);
+    if (profile && profile != viewer->profile)
+        viewer_choose_profile(viewer, profile);
+}
+
+bool viewer_set_pattern(struct viewer *viewer, enum pattern_id id, const char *text,
+                        struct error *error) {
+    pattern_clear(&viewer->patterns[id]);
+    viewer_set(viewer, (enum choice_kind)id, text && *text);
+    if (id == PATTERN_FUNCTIONS)
+        viewer->matches.count = 0;
+    return !text || !*text || pattern_set(&viewer->patterns[id], text, error);
+}
+
+void viewer_show(struct viewer *viewer, enum view_id view) {
+    viewer->view = view;
+    viewer->is_stale = true;
+    viewer->panel.chosen = viewer->panel.first = viewer->panel.next_peak = 0;
+}
+
+void viewer_jump(struct viewer *viewer, enum view_id view) {
+    array_push(&viewer->choices, (struct choice){CHOICE_JUMP, viewer->view, viewer->function,
+                                                 viewer->profile, viewer->measure});
+    viewer_show(viewer, view);
+}
+
+function_id viewer_selected_function(const struct viewer *viewer) {
+    const struct view *view = viewer_view(viewer);
+    return view->function && viewer_can_show(viewer)
+               ? view->function(viewer, viewer->states[viewer->view])
+               : 0;
+}
+
+void viewer_follow(struct viewer *viewer, function_id function, enum action action) {
+    if (!function) {
+        viewer_say(viewer, STYLE_PLAIN, "Select a function first, in Functions (3) or Flame (4).");
+        return;
+    }
+    viewer_jump(viewer, action == ACTION_CALLS ? VIEW_CALLS : VIEW_FLAME);
+    viewer->function = function;
+    viewer->must_reveal = action != ACTION_CALLS;
+}
+
+bool viewer_is_held(const struct viewer *viewer) {
+    return timeline_is_held(&viewer->timeline) ||
+           (viewer->prompt.kind && viewer->prompt.kind->holds_time);
+}
+
+bool viewer_defers_slow_work(struct viewer *viewer) {
+    bool defers = viewer->is_stale && viewer->model->history.bytes >= LARGE_HISTORY_BYTES;
+    viewer->has_deferred_work |= defers;
+    return defers;
+}
+
+struct sample_filter viewer_filter(const struct viewer *viewer) {
+    struct sample_filter filter = {.matching = &viewer->patterns[PATTERN_THREAD_NAMES],
+                                   .hides_idle = viewer_has(viewer, CHOICE_IDLE)};
+    if (viewer_has(viewer, CHOICE_PROCESS))
+        filter.pid = viewer->process.pid;
+    if (viewer_has(viewer, CHOICE_THREAD)) {
+        filter.pid = viewer->thread.pid;
+        filter.tid = viewer->thread.tid;
+        filter.thread = viewer->thread.tid ? NAME_NONE : viewer->thread.thread;
+    }
+    return filter;
+}
+
+struct query viewer_query(const struct viewer *viewer, const struct profile *profile) {
+    static const struct profile nothing = {.measures = {{.scale = 1}}, .measure_count = 1};
+    const struct model *model = viewer->model;
+    struct query query = {
+        .dataset = {model, profile ?: viewer->profile ?: &nothing,
+                    profile ? profile->default_measure : viewer->measure,
+                    model_has_timeline(model) ? timeline_range(&viewer->timeline) : RANGE_ALL},
+        .filter = viewer_filter(viewer),
+        .focus = &viewer->patterns[PATTERN_FOCUS],
+        .hide = &viewer->patterns[PATTERN_HIDE],
+        .grouping = viewer->grouping,
+        .hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED),
+        .normalizes = viewer->normalizes,
+        .inverted = viewer_has(viewer, CHOICE_INVERTED),
+    };
+    if (viewer_has(viewer, CHOICE_BASELINE)) {
+        query.base = query.dataset;
+        query.base.range = viewer->baseline;
+    } else if (viewer_has(viewer, CHOICE_BASE_FILE) &&
+               !dataset_match(&query.base, viewer->base, &query.dataset, &(struct error){0})) {
+        query.base.model = NULL;
+    }
+    return query;
+}
+
+void viewer_select(struct viewer *viewer, const struct query *query) {
+    selection_update(&viewer->selection, query);
+    viewer_update_matches(viewer);
+}
+
+void viewer_update_matches(struct viewer *viewer) {
+    const struct pattern *search = &viewer->patterns[PATTERN_FUNCTIONS];
+    const struct selection *selection = &viewer->selection;
+    while (pattern_is_set(search) && viewer->matches.count < selection->functions.texts.count) {
+        function_id function = (function_id)viewer->matches.count;
+        array_push(&viewer->matches, pattern_matches(search, selection_name(selection, function)));
+    }
+}

@@ -1,0 +1,168 @@
+/* All that the screens know: the source, and what the user has chosen to see of it. */
+#pragma once
+
+#include "tui/screen/state/prompt.h"
+#include "tui/screen/state/view.h"
+#include "tui/screen/widgets/chart_panel.h"
+#include "tui/screen/widgets/icicle.h"
+#include "tui/source/source.h"
+
+/* Less history than this is added up faster than anyone notices. */
+enum { LARGE_HISTORY_BYTES = 2 << 20 };
+
+enum pattern_id {
+    PATTERN_FUNCTIONS,
+    PATTERN_THREAD_NAMES,
+    PATTERN_FOCUS,
+    PATTERN_HIDE,
+    PATTERN_FIRST_ROW_FILTER, /* One for each view. */
+    PATTERN_COUNT = PATTERN_FIRST_ROW_FILTER + VIEW_COUNT,
+};
+
+/* A choice is a filter, a reshaping or a jump that is in force, and that Esc undoes. */
+enum choice_kind {
+    CHOICE_JUMP = PATTERN_COUNT, /* The kinds below this are the pattern ids. */
+    CHOICE_CURSOR,
+    CHOICE_BASELINE,
+    CHOICE_BASE_FILE,
+    CHOICE_THREAD,
+    CHOICE_PROCESS,
+    CHOICE_IDLE,
+    CHOICE_GROUPING,
+    CHOICE_NO_INLINED,
+    CHOICE_INVERTED,
+    CHOICE_ZOOM,
+    CHOICE_THRESHOLD,
+    CHOICE_STACK_PANE,
+    CHOICE_KIND_COUNT,
+};
+
+struct choice {
+    enum choice_kind kind;
+    /* Where a jump came from: */
+    enum view_id view;
+    function_id function;
+    const struct profile *profile;
+    size_t measure;
+};
+
+struct message {
+    char text[2048];
+    enum style style;
+    int64_t expires;
+};
+
+/* Something on the screen that a click turns into a key. */
+struct button {
+    struct rect area;
+    int key;
+    char label[32];
+};
+
+typedef ARRAY(struct button) buttons;
+
+struct viewer {
+    struct source *source;
+    const struct view *const *views;  /* By view_id. */
+    const struct model *model, *base; /* `base` is from --base, or NULL. */
+    unsigned generation;
+    bool normalizes, wants_to_quit;
+
+    /* What is chosen. Most of it counts only while its kind is in `choices`. */
+    enum view_id view;
+    void *states[VIEW_COUNT];
+    ARRAY(struct choice) choices; /* The latest last. */
+    struct timeline timeline;
+    const struct profile *profile;
+    size_t measure;
+    char type[128]; /* The profile's name, which outlives the model. */
+    struct task thread, process;
+    struct pattern patterns[PATTERN_COUNT];
+    enum grouping grouping;
+    struct range baseline;
+    function_id function; /* Whose callers are shown, or which is to be found in the flame graph. */
+    bool must_reveal;
+
+    struct icicle icicle;
+
+    /* What follows from that. One selection serves every view, so function ids never change. */
+    bool is_stale;          /* A choice changed: refresh before drawing. */
+    bool has_deferred_work; /* Slow work was left for after the next drawing. */
+    struct selection selection;
+    size_t next_warmup; /* See refresh.c. */
+    int64_t warmup_due;
+    ARRAY(bool) matches;             /* Which functions the search matches. */
+    struct readings shown, lifetime; /* Over the range, and up to its end. */
+    struct buffer deadlock;
+    bool has_several_processes; /* Now, or at some time that was shown. */
+
+    struct chart_panel panel;
+    struct rect body, status; /* The latter is the bottom of the former. */
+    buttons tabs, hints;
+    struct prompt prompt;
+    struct message message;
+};
+
+bool viewer_has(const struct viewer *viewer, enum choice_kind kind);
+/* Makes it the latest choice, or forgets it. Its value, if any, is the caller's to set. */
+void viewer_set(struct viewer *viewer, enum choice_kind kind, bool is_on);
+/* True while a key's effect is being worked out on a large history. A view should then leave out
+ * what is slow and optional: another refresh follows the drawing. */
+bool viewer_defers_slow_work(struct viewer *viewer);
+/* Whether the screen stands still while the host runs on. */
+bool viewer_is_held(const struct viewer *viewer);
+
+void viewer_show(struct viewer *viewer, enum view_id view);
+/* Shows a view from which Esc comes back. */
+void viewer_jump(struct viewer *viewer, enum view_id view);
+/* The function under the cursor, or 0. */
+function_id viewer_selected_function(const struct viewer *viewer);
+/* Opens the callers of a function (ACTION_CALLS), or its place in the flame graph. */
+void viewer_follow(struct viewer *viewer, function_id function, enum action action);
+void viewer_choose_profile(struct viewer *viewer, const struct profile *profile);
+/* Does nothing where the model has no such type. */
+void viewer_choose_type(struct viewer *viewer, const char *type);
+/* Empty text takes the pattern off. A bad expression still matches as plain text. */
+bool viewer_set_pattern(struct viewer *viewer, enum pattern_id id, const char *text,
+                        struct error *error);
+__attribute__((format(printf, 3, 4))) void viewer_say(struct viewer *viewer, enum style style,
+                                                      const char *format, ...);
+
+struct sample_filter viewer_filter(const struct viewer *viewer);
+/* What the choices ask for, of the given profile, or of the chosen one for NULL. */
+struct query viewer_query(const struct viewer *viewer, const struct profile *profile);
+/* Updates the selection, and then the matches. */
+void viewer_select(struct viewer *viewer, const struct query *query);
+void viewer_update_matches(struct viewer *viewer);
+
+static inline const struct view *viewer_view(const struct viewer *viewer) {
+    return viewer->views[viewer->view];
+}
+
+/* The pattern that `/` edits in this view. */
+static inline enum pattern_id viewer_search(const struct viewer *viewer) {
+    return viewer_view(viewer)->searches_functions ? PATTERN_FUNCTIONS
+                                                   : PATTERN_FIRST_ROW_FILTER + viewer->view;
+}
+
+static inline const struct pattern *viewer_row_filter(const struct viewer *viewer) {
+    return &viewer->patterns[PATTERN_FIRST_ROW_FILTER + viewer->view];
+}
+
+static inline bool viewer_shows_row(const struct viewer *viewer, const char *text) {
+    const struct pattern *filter = viewer_row_filter(viewer);
+    return !pattern_is_set(filter) || pattern_matches(filter, text);
+}
+
+/* A file from another tool has no threads or charts to show. */
+static inline bool viewer_can_show(const struct viewer *viewer) {
+    return !viewer_view(viewer)->needs_timeline || model_has_timeline(viewer->model);
+}
+
+static inline const bool *viewer_matches(const struct viewer *viewer) {
+    return pattern_is_set(&viewer->patterns[PATTERN_FUNCTIONS]) ? viewer->matches.items : NULL;
+}
+
+static inline const struct profile *viewer_profile(const struct viewer *viewer, const char *type) {
+    return catalog_find(&viewer->model->catalog, &viewer->model->names, type);
+}
