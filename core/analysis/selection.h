@@ -4,6 +4,7 @@
 
 #include "core/analysis/resolver.h"
 #include "core/analysis/tally.h"
+#include "core/base/units.h"
 
 enum grouping { GROUP_NONE, GROUP_THREAD, GROUP_PROCESS };
 
@@ -91,6 +92,10 @@ static inline const char *selection_unit(const struct selection *selection) {
 /* A stored value in the measure's unit. It has a fraction only where the file it came from had. */
 static inline double selection_amount(const struct selection *selection, int64_t value) {
     return (double)value / (double)dataset_measure(&selection->query.dataset)->scale;
+}
+
+static inline struct amount selection_format(const struct selection *selection, int64_t value) {
+    return units_format(selection_amount(selection, value), selection_unit(selection));
 }
 
 /* Levels count from the root of the tree: the group, then the functions in either direction. */

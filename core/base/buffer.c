@@ -26,6 +26,14 @@ void buffer_add_integer(struct buffer *buffer, int64_t value) {
     buffer_add(buffer, at, (size_t)(end - at));
 }
 
+void buffer_add_markup(struct buffer *buffer, const char *text) {
+    for (; *text; text++)
+        if (strchr("<>&", *text))
+            buffer_add_text(buffer, *text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;");
+        else
+            buffer_add(buffer, text, 1);
+}
+
 void buffer_format(struct buffer *buffer, const char *format, ...) {
     for (size_t room = 128;;) {
         array_reserve(buffer, room);

@@ -31,8 +31,7 @@ static const char *family_of(const struct dataset *dataset) {
     return strcmp(type_of(dataset), "allocs") == 0 ? "heap" : type_of(dataset);
 }
 
-/* The dataset's own measure for one of the reference's; NULL where it has none that can be added.
- */
+/* The dataset's measure that matches one of the reference's; NULL if it has none. */
 static const struct measure *counterpart(const struct merge *merge, const struct dataset *dataset,
                                          const struct measure *wanted) {
     const struct model *model = merge->reference->model;

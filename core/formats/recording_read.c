@@ -7,11 +7,8 @@ static void warn_of_early_end(struct model *model, const char *damage) {
     if (model->notices.count == MODEL_MAX_NOTICES)
         model->notices.count--;
     struct amount length = units_duration(history_end(&model->history));
-    if (damage)
-        model_notice(model, "the recording is cut off at %s, and shown up to there: %s",
-                     length.text, damage);
-    else
-        model_notice(model, "the recording is cut off at %s, and shown up to there", length.text);
+    model_notice(model, "the recording is cut off at %s, and shown up to there%s%s", length.text,
+                 damage ? ": " : "", damage ?: "");
 }
 
 bool recording_read(struct model *model, struct input *input, struct error *error) {

@@ -3,7 +3,6 @@
 #include "core/analysis/tree.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/base/units.h"
 #include "core/formats/save.h"
 #include "core/formats/svg_script.h"
 
@@ -58,20 +57,6 @@ static void lay_out(struct picture *picture) {
     array_free(&pending);
 }
 
-static void add_escaped(struct buffer *out, const char *text, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        const char *entity = text[i] == '<'   ? "&lt;"
-                             : text[i] == '>' ? "&gt;"
-                             : text[i] == '&' ? "&amp;"
-                                              : NULL;
-        buffer_add(out, entity ? entity : text + i, entity ? strlen(entity) : 1);
-    }
-}
-
-static void add_text(struct buffer *out, const char *text) {
-    add_escaped(out, text, strlen(text));
-}
-
 /* Shortens a label as `fit` in svg_script.c does, for viewers that run no scripts. */
 static void add_fitted(struct buffer *out, const char *name, double pixels) {
     size_t room = (size_t)CLAMP((pixels - 6) / LETTER_WIDTH, 0, WIDTH);
@@ -83,7 +68,10 @@ static void add_fitted(struct buffer *out, const char *name, double pixels) {
         if (letters == room - 2)
             cut = at;
     }
-    add_escaped(out, name, at == size ? size : cut);
+    char *shown = memory_copy_text(name);
+    shown[at == size ? size : cut] = '\0';
+    buffer_add_markup(out, shown);
+    free(shown);
     buffer_add_text(out, at == size ? "" : "..");
 }
 
@@ -113,10 +101,6 @@ static struct colour colour_of(const struct selection *selection, const struct t
     return (struct colour){230 + 25 * a, 105 + 115 * b, 45 + 35 * a};
 }
 
-static struct amount amount_of(const struct selection *selection, int64_t value) {
-    return units_format(selection_amount(selection, value), selection_unit(selection));
-}
-
 static void write_box(const struct picture *picture, const struct box *box, struct buffer *out) {
     const struct selection *selection = picture->selection;
     const struct tree_node *node = &picture->tree.nodes.items[box->node];
@@ -125,11 +109,11 @@ static void write_box(const struct picture *picture, const struct box *box, stru
     uint32_t y = HEADER + row * ROW;
     double x = MARGIN + box->start * SPAN;
     buffer_format(out, "<g data-at=\"%u %.9f %.9f\"><title>", node->level, box->start, box->size);
-    add_text(out, name);
-    buffer_format(out, " (%s, %.2f%%", amount_of(selection, node->value).text,
+    buffer_add_markup(out, name);
+    buffer_format(out, " (%s, %.2f%%", selection_format(selection, node->value).text,
                   percent(node->value, selection->total));
     if (selection->query.base.model)
-        buffer_format(out, ", was %s", amount_of(selection, node->base).text);
+        buffer_format(out, ", was %s", selection_format(selection, node->base).text);
     else if (node->waiting)
         buffer_format(out, ", %.0f%% of it waiting", percent(node->waiting, node->value));
     struct colour colour = colour_of(selection, node, name);
@@ -147,12 +131,12 @@ static void write_heading(const struct picture *picture, struct buffer *out) {
     const struct dataset *dataset = &selection->query.dataset;
     const struct model *model = dataset->model;
     buffer_format(out, "<text id=\"title\" x=\"%d\" y=\"24\">", WIDTH / 2);
-    add_text(out, model_text(model, model->host.name));
+    buffer_add_markup(out, model_text(model, model->host.name));
     buffer_add_text(out, model->host.name ? ": " : "");
-    add_text(out, model_text(model, dataset->profile->name));
+    buffer_add_markup(out, model_text(model, dataset->profile->name));
     buffer_format(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"43\">", WIDTH / 2);
-    add_text(out, model_text(model, dataset_measure(dataset)->name));
-    buffer_format(out, " %s", amount_of(selection, selection->total).text);
+    buffer_add_markup(out, model_text(model, dataset_measure(dataset)->name));
+    buffer_format(out, " %s", selection_format(selection, selection->total).text);
     int64_t duration = selection->covered.to - selection->covered.from;
     if (duration && !measure_is_state(dataset_measure(dataset)))
         buffer_format(out, " in %s", units_duration(duration).text);

@@ -1,14 +1,9 @@
 #include "core/analysis/margins.h"
 #include "core/analysis/scaling.h"
 #include "core/analysis/source_text.h"
-#include "core/base/units.h"
 #include "tui/commands/report.h"
 
 #include <stdio.h>
-
-static struct amount amount_of(const struct selection *selection, int64_t value) {
-    return units_format(selection_amount(selection, value), selection_unit(selection));
-}
 
 static void add_estimate(const struct selection *selection, int64_t value, int64_t whole,
                          bool is_change, bool is_rough, struct buffer *out) {
@@ -17,7 +12,7 @@ static void add_estimate(const struct selection *selection, int64_t value, int64
              is_rough                 ? "~"
              : is_change && value > 0 ? "+"
                                       : "",
-             amount_of(selection, value).text);
+             selection_format(selection, value).text);
     buffer_format(out, is_change ? "%9s %+6.1f%%" : "%9s %6.1f%%", text, percent(value, whole));
 }
 
@@ -37,18 +32,18 @@ static void write_heading(const struct report *report, const struct margins *mar
     if (report->program)
         buffer_format(out, "%s: ", model_text(model, report->program));
     buffer_format(out, strcmp(type, measure) ? "%s (%s)" : "%s", type, measure);
-    buffer_format(out, ", total %s", amount_of(selection, selection->total).text);
+    buffer_format(out, ", total %s", selection_format(selection, selection->total).text);
     if (margins_is_rough((double)selection->total, margins->total))
         buffer_format(out, " +/-%.0f%%", percent(rounded(margins->total), selection->total));
     if (selection->total != selection->unfiltered_total)
-        buffer_format(out, " of %s", amount_of(selection, selection->unfiltered_total).text);
+        buffer_format(out, " of %s", selection_format(selection, selection->unfiltered_total).text);
     if (duration > 0 && !measure_is_state(dataset_measure(dataset)))
         buffer_format(out, " in %s", units_format((double)duration, "milliseconds").text);
     buffer_add_text(out, "\n");
     if (selection->query.base.model)
         buffer_format(out, "Changes from the base (%s), as shares of its total, %s\n",
                       scaling_describe(selection->scaling),
-                      amount_of(selection, selection->base_total).text);
+                      selection_format(selection, selection->base_total).text);
 }
 
 static void write_functions(const struct report *report, const struct margins *margins,

@@ -8,20 +8,12 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-static void add_html(const char *text, struct buffer *out) {
-    for (; *text; text++)
-        if (strchr("<>&\"'", *text))
-            buffer_format(out, "&#%d;", *text);
-        else
-            buffer_add(out, text, 1);
-}
-
 static void add_link(const char *name, const char *query, const char *label, struct buffer *out) {
     buffer_add_text(out, "<td><a href=\"/debug/pprof/");
     for (const char *at = name; *at; at++)
         buffer_format(out, isalnum((unsigned char)*at) ? "%c" : "%%%02X", (unsigned char)*at);
     buffer_format(out, "%s\">", query);
-    add_html(label, out);
+    buffer_add_markup(out, label);
     buffer_add_text(out, "</a></td>");
 }
 
@@ -34,7 +26,7 @@ static void add_profile(const struct source *source, const char *name, const cha
     buffer_add_text(out, "<tr>");
     if (omission_is_total(omission) && source->state != SOURCE_FILE) {
         buffer_add_text(out, "<td colspan=\"3\">");
-        add_html(name, out);
+        buffer_add_markup(out, name);
         buffer_add_text(out, "</td><td>none: ");
     } else {
         add_link(name, "", name, out);
@@ -43,7 +35,7 @@ static void add_profile(const struct source *source, const char *name, const cha
         buffer_format(out, "<td>%s", omission.cause ? "incomplete: " : remark);
     }
     if (omission.cause)
-        add_html(coverage_explain(omission).message, out);
+        buffer_add_markup(out, coverage_explain(omission).message);
     buffer_add_text(out, "</td></tr>\n");
 }
 
@@ -51,7 +43,7 @@ void pages_write_index(const struct source *source, const char *input, struct bu
     const struct model *model = source->model;
     buffer_add_text(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<title>/debug/pprof/</title>\n"
                          "<style>td { padding-right: 2em }</style>\n<h1>proftop: ");
-    add_html(model_text(model, source_program_name(source)), out);
+    buffer_add_markup(out, model_text(model, source_program_name(source)));
     buffer_add_text(out, "</h1>\n<p>A profile holds all of history, or the state now. With "
                          "?seconds=N it holds what changes in the next N seconds.</p>\n<table>\n");
     add_profile(source, "profile", "cpu", "cpu, for the next 30 s", out);
