@@ -1,6 +1,15 @@
-/* What the probes and the collector share: the greeting on the join socket, and the memory that
- * carries events. Both come from one build, so this is no public interface. Either side may find
- * garbage here, and neither may be harmed by it. */
+/* The protocol between the probes, in the host, and the collector. Both come from one build, so it
+ * is no public interface. Either side may find garbage here, and must not be harmed by it.
+ *
+ * A process connects to the join socket and sends one `struct greeting`: a request, which gets a
+ * `struct reply`, or a join, which passes a sealed memfd: its ring. The ring has many writers (the
+ * host's threads and signal handlers) and one reader. Its memory ordering:
+ * 1. A writer loads `tail` (acquire), and reserves space by a compare-and-swap of `head`.
+ * 2. It fills the record, then stores the sealed `stamp` (release).
+ * 3. The reader loads the stamp (acquire). If it is sealed, the whole record is visible.
+ * 4. Done with the record, the reader stores `tail` (release), so that the space can be reused.
+ * Names in the header are written before the count that covers them, and the text of an error
+ * before its state word; those stores and loads are sequentially consistent. */
 #pragma once
 
 #include <stdatomic.h>
@@ -123,8 +132,8 @@ struct greeting {
     uint64_t magic;
     uint32_t kind;
     int32_t pid; /* As the process sees it. */
-    uint64_t
-        family[2]; /* A secret that forks inherit, to prove descent after their parent has gone. */
+    /* A secret that forks inherit, to prove descent after their parent has gone. */
+    uint64_t family[2];
     union {
         struct {
             int32_t parent;
@@ -185,8 +194,8 @@ struct ring_header {
     _Atomic uint32_t heartbeat;
     _Atomic uint32_t crowd; /* Processes that share the collector's budget for storms. */
     _Atomic uint32_t wants_farewell, farewell;
-    _Atomic uint32_t
-        is_sampled; /* Under "perf": the collector has opened its events, or failed to. */
+    /* Under "perf": the collector has opened its events, or failed to. */
+    _Atomic uint32_t is_sampled;
     _Atomic uint32_t troubles;
     _Atomic uint32_t unloads_begun, unloads_done; /* Calls of dlclose. */
     _Atomic uint32_t spawns;                      /* Children started, which should join. */
@@ -214,8 +223,9 @@ enum { RING_HEADER_BYTES = 12288, RING_ALIGNMENT = 64 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_BYTES, "the header outgrew its pages");
 
-/* The collector moves the head of an empty ring on to the next lap, so that a process keeps to the
- * first few pages. This bit of the head is set until the tail has followed. */
+/* The collector moves the head of an empty ring on to the next lap, so that only the first few
+ * pages are touched. It sets this bit in the same compare-and-swap, then moves the tail and clears
+ * the bit. While it is set, a writer rounds the tail up to the next lap. */
 enum { RING_REWOUND = 1 };
 
 static inline uint64_t ring_next_lap(uint64_t position, uint64_t data_bytes) {
@@ -225,8 +235,8 @@ static inline uint64_t ring_next_lap(uint64_t position, uint64_t data_bytes) {
 enum event_type {
     EVENT_PADDING,
     EVENT_CPU,           /* amount: the thread's CPU clock */
-    EVENT_THREAD_CREATE, /* subject: a ticket */
-    EVENT_THREAD_START,  /* subject: that ticket; amount: CPU clock; detail: the start routine;
+    EVENT_THREAD_CREATE, /* subject: a creation id */
+    EVENT_THREAD_START,  /* subject: that id; amount: CPU clock; detail: the start routine;
                             payload: the time */
     EVENT_THREAD_END,    /* amount: CPU clock; detail: the time; payload: the name */
     EVENT_ALLOC,         /* subject: address; amount: size; detail: the rate that it was drawn at */
@@ -255,8 +265,7 @@ enum event_flag {
     EVENT_PERMANENT = 64, /* MODULE: loaded with the program, so never unloaded. */
 };
 
-/* An event's epoch is the number of dlclose calls so far; within one, an address has one meaning.
- */
+/* An event's epoch counts the dlclose calls so far. Within one, an address names the same code. */
 #define EPOCH_UNSTABLE UINT32_MAX
 
 /* Records start on RING_ALIGNMENT and never wrap round the end. */
@@ -269,8 +278,8 @@ struct ring_event {
     uint64_t subject, amount, detail;
 };
 
-/* A stamp names the record's position, so what an earlier lap left there is never taken for it.
- * Its low bits are zero until the record is complete, and then its seal. */
+/* A stamp encodes the record's position, so a record from an earlier lap is never taken for it. Its
+ * low bits are zero until the record is complete, and then hold its seal. */
 enum { RING_SEAL_BITS = 20 };
 
 static inline uint64_t ring_stamp(uint64_t position) {

@@ -2,18 +2,13 @@
 #include "tests/unit/unit.h"
 
 #include "core/collect/ring_reader.h"
-#include "probes/ring.h"
+#include "probes/ring/ring.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
 enum { WRITERS = 3, RECORDS = 5000, MOST_UNREAD = 4, LARGEST_PAYLOAD = 8192 };
-
-struct image image;
-__thread struct local self;
-_Atomic bool kernel_is_barred;
-_Atomic int kernel_calls_under_way;
 
 static struct ring_reader open_ring(void) {
     struct ring_reader reader;

@@ -1,0 +1,83 @@
+/* The probes' state, for the process and for each thread. */
+#pragma once
+
+#include "probes/base/kernel.h"
+
+#include <sys/uio.h>
+
+enum { HEAP_FILTER_SIZE = 65536, LOCK_ACCOUNT_COUNT = 1024 };
+
+/* See record/lock_accounts.c. */
+struct lock_account {
+    const void *_Atomic lock;
+    _Atomic uint64_t balance;
+    _Atomic int64_t since;     /* When it began to count these waiters. */
+    _Atomic int64_t active_at; /* When the lock last showed that it has waiters. */
+};
+
+/* The state of this process image. It is MADV_WIPEONFORK: the kernel zeroes it in the child of any
+ * fork, so a child never writes into its parent's ring. */
+struct image {
+    _Alignas(PAGE_BYTES) struct ring_header *_Atomic ring; /* NULL while the probes are off. */
+    uint32_t data_bytes, heap_buckets; /* Our own copies: the host can scribble on the header. */
+    int32_t pid, collector_pid;
+    bool has_timers;
+    struct ring_header *mapping; /* Stays when the probes go off, since a hook may still write. */
+    /* A counting filter of sampled blocks by address, so that most frees skip the heap table. */
+    _Alignas(PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
+    struct lock_account lock_accounts[LOCK_ACCOUNT_COUNT]; /* Wiped too: a child has no waiters. */
+};
+
+enum thread_stage { THREAD_UNKNOWN, THREAD_KNOWN, THREAD_ENDED };
+
+struct thread_state {
+    size_t heap_countdown;    /* Bytes until an allocation takes the slow path. */
+    size_t heap_rest;         /* And from there to the next sample. */
+    uint32_t heap_rate;       /* The rate that the countdown was drawn for; 0 if it is off. */
+    uint32_t slow_lock_calls; /* Lock calls left that take the slow path, after contention. */
+    struct thread_slot *slot;
+    struct lock_account *account; /* The account that counts this thread as a waiter, */
+    int64_t account_since;        /* as long as it has this `since`. */
+    uint64_t random;
+    int32_t tid;
+    uint8_t stage;    /* enum thread_stage */
+    bool in_own_call; /* Inside a libc call that the probes made. */
+};
+
+extern struct image image HIDDEN;
+extern __thread struct thread_state self
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+/* Set for good once seccomp or syscall user dispatch forbids our system calls: make none. */
+extern _Atomic bool probes_disabled HIDDEN;
+/* Set under PROFTOP_SAMPLER=perf: no signal handler, signal stack or timer of ours is ever set. */
+extern _Atomic bool avoids_signals HIDDEN;
+extern _Atomic bool has_sample_handler HIDDEN;
+
+/* These are safe in a signal handler. */
+
+static inline struct ring_header *state_ring(void) {
+    return atomic_load_explicit(&image.ring, memory_order_acquire);
+}
+
+static inline bool state_probe_is_on(enum probe probe) {
+    struct ring_header *ring = state_ring();
+    return ring && (atomic_load_explicit(&ring->settings.probes, memory_order_relaxed) & probe);
+}
+
+static inline void state_report(enum trouble trouble) {
+    struct ring_header *ring = state_ring();
+    if (ring && !(ring->troubles & trouble))
+        ring->troubles |= trouble;
+}
+
+/* Has the kernel copy our own memory, up to the first page that cannot be read. Returns the bytes,
+ * or a negated error. Through this thread, since the process's first one may have left. */
+static inline long state_read_memory(void *to, const void *from, size_t size) {
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    return kernel(SYS_process_vm_readv, self.tid ? self.tid : image.pid, &local, 1, &remote, 1, 0);
+}
+
+/* False in a child of vfork, which shares our memory, and where no fork handler has run. */
+static inline bool state_is_ours(void) {
+    return !probes_disabled && image.pid && image.pid == kernel(SYS_getpid);
+}

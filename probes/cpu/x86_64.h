@@ -1,0 +1,59 @@
+/* System calls, registers and ELF constants on x86-64. Safe in a signal handler. */
+#pragma once
+
+#include "probes/protocol/collector_protocol.h"
+#include "probes/protocol/page.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+enum { RED_ZONE_BYTES = 128 };
+
+#define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
+#define RELOCATION_CALL R_X86_64_JUMP_SLOT
+#define RELOCATION_POINTER R_X86_64_GLOB_DAT
+
+/* Returns a negated error number on failure. Unlike libc's wrappers it leaves errno alone, is no
+ * cancellation point, and cannot be intercepted. */
+static inline long cpu_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+/* Not memcpy: a sanitizer in the host intercepts that, and would report the stack's red zones. */
+static inline void cpu_copy(void *to, const void *from, size_t size) {
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+/* Saves the callee-saved registers, the stack pointer and the program counter. */
+__attribute__((always_inline)) static inline void cpu_save_registers(struct ring_stack *stack) {
+    __asm__ volatile("mov %%rbx, 3*8(%0)\n mov %%rbp, 6*8(%0)\n mov %%rsp, 7*8(%0)\n"
+                     "mov %%r12, 12*8(%0)\n mov %%r13, 13*8(%0)\n mov %%r14, 14*8(%0)\n"
+                     "mov %%r15, 15*8(%0)\n lea 0(%%rip), %%rax\n mov %%rax, 16*8(%0)\n"
+                     :
+                     : "d"(stack->registers)
+                     : "rax", "memory");
+    stack->known_registers = 0x1f0c8;
+}
+
+static inline void cpu_copy_context(struct ring_stack *stack, const ucontext_t *context) {
+    static const uint8_t order[RING_REGISTERS] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    for (unsigned i = 0; i < RING_REGISTERS; i++)
+        stack->registers[i] = (uint64_t)context->uc_mcontext.gregs[order[i]];
+    stack->known_registers = (1u << RING_REGISTERS) - 1;
+}
+
+/* The stack pointer in `context`, or without one the present one. */
+__attribute__((always_inline)) static inline uintptr_t
+cpu_stack_pointer(const ucontext_t *context) {
+    uintptr_t pointer;
+    __asm__ volatile("mov %%rsp, %0" : "=r"(pointer));
+    return context ? (uintptr_t)context->uc_mcontext.gregs[REG_RSP] : pointer;
+}

@@ -1,0 +1,128 @@
+/* Hooks on starting and ending processes, and on dlclose. Children are counted, so that the
+ * collector waits for each to join. At an exec the kernel deletes our timers and their signals. */
+#include "probes/libc/real.h"
+#include "probes/record/modules.h"
+#include "probes/session/session.h"
+
+#include <stdarg.h>
+
+/* Counted before the call, since the child may join before it returns. */
+#define COUNTING(is_child, call, has_failed)                         \
+    ({                                                               \
+        struct ring_header *ring = (is_child) ? state_ring() : NULL; \
+        if (ring)                                                    \
+            ring->spawns++;                                          \
+        __typeof__(call) result = (call);                            \
+        if (ring && (has_failed))                                    \
+            ring->spawns--;                                          \
+        result;                                                      \
+    })
+
+/* A child of vfork still has its parent's ring. */
+#define EXEC(call) COUNTING(state_ring() && !state_is_ours(), call, true)
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
+    return EXEC(REAL(execve)(path, arguments, environment));
+}
+
+EXPORT int execv(const char *path, char *const arguments[]) {
+    return EXEC(REAL(execv)(path, arguments));
+}
+
+EXPORT int execvp(const char *file, char *const arguments[]) {
+    return EXEC(REAL(execvp)(file, arguments));
+}
+
+EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[]) {
+    return EXEC(REAL(execvpe)(file, arguments, environment));
+}
+
+EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {
+    return EXEC(REAL(fexecve)(fd, arguments, environment));
+}
+
+EXPORT int execveat(int folder, const char *path, char *const arguments[],
+                    char *const environment[], int flags) {
+    return EXEC(REAL(execveat)(folder, path, arguments, environment, flags));
+}
+
+#define SPAWN_HOOK(name, forwarded)                                                            \
+    EXPORT int name(int *child, const char *path, const posix_spawn_file_actions_t *actions,   \
+                    const posix_spawnattr_t *attributes, char *const arguments[],              \
+                    char *const environment[]) {                                               \
+        return COUNTING(true,                                                                  \
+                        (forwarded)(child, path, actions, attributes, arguments, environment), \
+                        result != 0);                                                          \
+    }
+
+/* Looked up at each call: a dlsym that fails at load, in an older glibc, would call malloc in every
+ * program. Their version is not the default, so only callers built against glibc's bind to them. */
+#define PIDFD_SPAWN(name) ((__typeof__(posix_spawn) *)dlsym(RTLD_NEXT, name))
+__asm__(".symver pidfd_spawn_hook, pidfd_spawn@GLIBC_2.39, remove");
+__asm__(".symver pidfd_spawnp_hook, pidfd_spawnp@GLIBC_2.39, remove");
+
+SPAWN_HOOK(posix_spawn, REAL(posix_spawn))
+SPAWN_HOOK(posix_spawnp, REAL(posix_spawnp))
+SPAWN_HOOK(pidfd_spawn_hook, PIDFD_SPAWN("pidfd_spawn"))
+SPAWN_HOOK(pidfd_spawnp_hook, PIDFD_SPAWN("pidfd_spawnp"))
+
+EXPORT FILE *popen(const char *command, const char *mode) {
+    return COUNTING(true, REAL(popen)(command, mode), !result);
+}
+
+EXPORT int system(const char *command) {
+    return COUNTING(true, REAL(system)(command), result == -1);
+}
+
+/* The fork handler counts the child, since libc also forks without this hook. */
+EXPORT pid_t fork(void) {
+    pid_t child = REAL(fork)();
+    struct ring_header *ring = state_ring();
+    if (child < 0 && ring)
+        ring->spawns--;
+    return child;
+}
+
+enum list_kind { LIST_PATH, LIST_SEARCH, LIST_WITH_ENVIRONMENT };
+
+static int exec_list(enum list_kind kind, const char *path, const char *first, va_list rest) {
+    size_t count = 1;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char *argument = first; argument; argument = va_arg(counting, const char *))
+        count++;
+    va_end(counting);
+    char *arguments[count];
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = i ? va_arg(rest, char *) : (char *)first;
+    char *const *environment =
+        kind == LIST_WITH_ENVIRONMENT ? va_arg(rest, char *const *) : environ;
+    return EXEC((kind == LIST_SEARCH ? REAL(execvpe) : REAL(execve))(path, arguments, environment));
+}
+
+#define LIST_HOOK(name, kind)                                   \
+    EXPORT int name(const char *path, const char *first, ...) { \
+        va_list rest;                                           \
+        va_start(rest, first);                                  \
+        int result = exec_list(kind, path, first, rest);        \
+        va_end(rest);                                           \
+        return result;                                          \
+    }
+
+LIST_HOOK(execl, LIST_PATH)
+LIST_HOOK(execlp, LIST_SEARCH)
+LIST_HOOK(execle, LIST_WITH_ENVIRONMENT)
+
+EXPORT void _exit(int status) {
+    session_at_exit(status, NULL);
+    REAL(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) {
+    _exit(status);
+}
+
+EXPORT int dlclose(void *handle) {
+    return modules_unload(handle);
+}

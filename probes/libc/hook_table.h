@@ -1,0 +1,109 @@
+/* Every function that the probes hook. The lookup of real functions, the patching of calls, the
+ * version script and the manual's list (hook_table.awk) all come from this table.
+ *
+ * EAGER(name)            An exported hook, whose real function is looked up at load: its fast path
+ *                        may call real.name.
+ * LAZY(name[, version])  The same, looked up at its first REAL(name). Give a version where libc has
+ *                        an older one that behaves otherwise: its callers then bypass the hook.
+ * NEWER(name, version)   An exported hook on a function that libc may lack; it calls dlsym itself.
+ * ALIAS(name, real)      An exported hook that uses another row's real function.
+ * NEW, DELETE            An exported C++ operator; hooks/cxx_new.c makes the hook from the row.
+ * PATCH(name, hook)      Not exported: callers' GOT entries for `name` are set to `hook`.
+ * CALLED(name)           No hook; a real function that other hooks call. */
+#pragma once
+
+#include <aio.h>
+#include <dlfcn.h>
+#include <malloc.h>
+#include <mqueue.h>
+#include <netdb.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/prctl.h>
+#include <sys/select.h>
+#include <threads.h>
+#include <unistd.h>
+
+/* libc declares these only for a fortified build. */
+void __longjmp_chk(sigjmp_buf target, int value) __attribute__((noreturn));
+int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size);
+int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+                const sigset_t *mask, size_t size);
+
+// clang-format off
+#define HOOK_TABLE(EAGER, LAZY, NEWER, ALIAS, NEW, DELETE, PATCH, CALLED) \
+    /* Heap */ \
+    EAGER(malloc) EAGER(free) EAGER(calloc) EAGER(realloc) EAGER(posix_memalign) \
+    EAGER(aligned_alloc) EAGER(memalign) EAGER(valloc) EAGER(pvalloc) ALIAS(reallocarray, realloc) \
+    ALIAS(free_sized, free) ALIAS(free_aligned_sized, free) \
+    /* C++ new and delete */ \
+    NEW(_Znwm, PLAIN) NEW(_ZnwmRKSt9nothrow_t, NOTHROW) NEW(_Znam, PLAIN) \
+    NEW(_ZnamRKSt9nothrow_t, NOTHROW) NEW(_ZnwmSt11align_val_t, ALIGNED) \
+    NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, ALIGNED | NOTHROW) NEW(_ZnamSt11align_val_t, ALIGNED) \
+    NEW(_ZnamSt11align_val_tRKSt9nothrow_t, ALIGNED | NOTHROW) DELETE(_ZdlPv) DELETE(_ZdlPvm) \
+    DELETE(_ZdlPvRKSt9nothrow_t) DELETE(_ZdaPv) DELETE(_ZdaPvm) DELETE(_ZdaPvRKSt9nothrow_t) \
+    DELETE(_ZdlPvSt11align_val_t) DELETE(_ZdlPvmSt11align_val_t) DELETE(_ZdaPvSt11align_val_t) \
+    DELETE(_ZdaPvmSt11align_val_t) DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+    DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t) \
+    /* jemalloc and tcmalloc, where one of them is the allocator */ \
+    PATCH(mallocx, hook_mallocx) PATCH(rallocx, hook_rallocx) PATCH(dallocx, hook_dallocx) \
+    PATCH(sdallocx, hook_sdallocx) PATCH(tc_malloc, malloc) PATCH(tc_calloc, calloc) \
+    PATCH(tc_realloc, realloc) PATCH(tc_memalign, memalign) PATCH(tc_valloc, valloc) \
+    PATCH(tc_pvalloc, pvalloc) PATCH(tc_posix_memalign, posix_memalign) PATCH(tc_free, free) \
+    PATCH(tc_cfree, free) PATCH(tc_free_sized, free) PATCH(tc_new, _Znwm) \
+    PATCH(tc_newarray, _Znam) PATCH(tc_new_nothrow, _ZnwmRKSt9nothrow_t) \
+    PATCH(tc_newarray_nothrow, _ZnamRKSt9nothrow_t) PATCH(tc_delete, free) \
+    PATCH(tc_delete_sized, free) PATCH(tc_delete_nothrow, free) PATCH(tc_delete_aligned, free) \
+    PATCH(tc_delete_sized_aligned, free) PATCH(tc_delete_aligned_nothrow, free) \
+    PATCH(tc_deletearray, free) PATCH(tc_deletearray_sized, free) \
+    PATCH(tc_deletearray_nothrow, free) PATCH(tc_deletearray_aligned, free) \
+    PATCH(tc_deletearray_sized_aligned, free) PATCH(tc_deletearray_aligned_nothrow, free) \
+    /* Locks */ \
+    EAGER(pthread_mutex_lock) EAGER(pthread_mutex_unlock) CALLED(pthread_mutex_trylock) \
+    LAZY(pthread_mutex_timedlock) LAZY(pthread_mutex_clocklock) LAZY(mtx_lock) LAZY(mtx_timedlock) \
+    LAZY(mtx_unlock) LAZY(pthread_rwlock_rdlock) CALLED(pthread_rwlock_tryrdlock) \
+    LAZY(pthread_rwlock_timedrdlock) LAZY(pthread_rwlock_clockrdlock) LAZY(pthread_rwlock_wrlock) \
+    CALLED(pthread_rwlock_trywrlock) LAZY(pthread_rwlock_timedwrlock) \
+    LAZY(pthread_rwlock_clockwrlock) LAZY(pthread_rwlock_unlock) \
+    /* Mappings */ \
+    EAGER(mmap) ALIAS(mmap64, mmap) LAZY(munmap) LAZY(mremap) LAZY(mprotect) \
+    /* Other waits */ \
+    LAZY(pthread_cond_wait, "GLIBC_2.3.2") LAZY(pthread_cond_timedwait, "GLIBC_2.3.2") \
+    LAZY(pthread_cond_clockwait) LAZY(cnd_wait) LAZY(cnd_timedwait) LAZY(pthread_barrier_wait) \
+    LAZY(sem_wait) LAZY(sem_timedwait) LAZY(sem_clockwait) LAZY(pthread_join) \
+    LAZY(pthread_timedjoin_np) LAZY(pthread_clockjoin_np) LAZY(thrd_join) \
+    /* Threads */ \
+    LAZY(pthread_create) LAZY(thrd_create) LAZY(timer_create, "GLIBC_2.34") LAZY(mq_notify) \
+    /* Signals and jumps */ \
+    LAZY(sigaction) ALIAS(__sigaction, sigaction) LAZY(signal) ALIAS(bsd_signal, signal) \
+    ALIAS(ssignal, signal) LAZY(__sysv_signal) ALIAS(sysv_signal, __sysv_signal) LAZY(sigset) \
+    LAZY(sigaltstack) LAZY(longjmp) LAZY(_longjmp) LAZY(siglongjmp) LAZY(__longjmp_chk) \
+    /* Restarted after a sample */ \
+    LAZY(poll) LAZY(__poll_chk) LAZY(ppoll) LAZY(__ppoll_chk) LAZY(select) LAZY(pselect) \
+    LAZY(pause) LAZY(sigsuspend) LAZY(msgrcv) LAZY(msgsnd) LAZY(nanosleep) LAZY(clock_nanosleep) \
+    LAZY(thrd_sleep) LAZY(usleep) LAZY(sleep) LAZY(aio_suspend) ALIAS(aio_suspend64, aio_suspend) \
+    LAZY(gai_suspend) \
+    /* Processes and libraries */ \
+    LAZY(execve) LAZY(execv) LAZY(execvp) LAZY(execvpe) LAZY(fexecve) LAZY(execveat) \
+    ALIAS(execl, execve) ALIAS(execle, execve) ALIAS(execlp, execvpe) LAZY(fork) LAZY(popen) \
+    LAZY(system) LAZY(posix_spawn, "GLIBC_2.15") LAZY(posix_spawnp, "GLIBC_2.15") \
+    NEWER(pidfd_spawn, "GLIBC_2.39") NEWER(pidfd_spawnp, "GLIBC_2.39") LAZY(_exit) \
+    ALIAS(_Exit, _exit) LAZY(dlclose) \
+    /* Restrictions and raw system calls */ \
+    EAGER(syscall) LAZY(prctl) LAZY(mlockall)
+// clang-format on
+
+#define SKIP(...)
+#define EAGER_FUNCTIONS(X) HOOK_TABLE(X, SKIP, SKIP, SKIP, SKIP, SKIP, SKIP, SKIP)
+#define LAZY_FUNCTIONS(X) HOOK_TABLE(SKIP, X, SKIP, SKIP, SKIP, SKIP, SKIP, X)
+#define NEW_OPERATORS(X) HOOK_TABLE(SKIP, SKIP, SKIP, SKIP, X, SKIP, SKIP, SKIP)
+#define DELETE_OPERATORS(X) HOOK_TABLE(SKIP, SKIP, SKIP, SKIP, SKIP, X, SKIP, SKIP)
+#define PATCHED_FUNCTIONS(X) HOOK_TABLE(SKIP, SKIP, SKIP, SKIP, SKIP, SKIP, X, SKIP)

@@ -1,0 +1,74 @@
+#include "probes/libc/symbol_search.h"
+
+#include "probes/libc/dynamic_section.h"
+
+#include <stddef.h>
+
+enum { VERSION_HIDDEN = 0x8000 };
+
+struct gnu_hash {
+    uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+    ElfW(Addr) filter[];
+};
+
+/* The list of objects is in search order, with the loader after libc. Objects after the loader may
+ * be unloaded at any time, so the search stops there. */
+static bool is_loader(const struct link_map *object) {
+    return object->l_addr == _r_debug.r_ldbase;
+}
+
+static const struct link_map *first_after_us(void) {
+    for (const struct link_map *object = _r_debug.r_map; object && !is_loader(object);
+         object = object->l_next)
+        if (object->l_ld == _DYNAMIC)
+            return object->l_next;
+    return NULL;
+}
+
+/* Not strcmp, which a sanitizer may intercept before it has started. */
+static bool is_same(const char *a, const char *b) {
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
+}
+
+static void *find_in(const struct link_map *object, const char *name, uint32_t hash) {
+    const struct gnu_hash *table = dynamic_table(object, DT_GNU_HASH);
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words),
+                   *hashes = buckets + table->bucket_count;
+    for (uint32_t i = buckets[hash % table->bucket_count]; i; i++) {
+        uint32_t known = hashes[i - table->first_symbol]; /* Its low bit ends the chain. */
+        if ((known | 1) == (hash | 1)) {
+            const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(object, DT_SYMTAB) + i;
+            const ElfW(Versym) *versions = dynamic_table(object, DT_VERSYM);
+            void *address = (void *)(object->l_addr + symbol->st_value);
+            if (symbol->st_shndx != SHN_UNDEF && !(versions && (versions[i] & VERSION_HIDDEN)) &&
+                is_same((const char *)dynamic_table(object, DT_STRTAB) + symbol->st_name, name))
+                return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC
+                           ? ((void *(*)(void))address)()
+                           : address;
+        }
+        if (known & 1)
+            break;
+    }
+    return NULL;
+}
+
+void *symbol_search_next(const char *name) {
+    uint32_t hash = 5381;
+    void *found = NULL;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+    for (const struct link_map *object = first_after_us();
+         !found && object && !is_loader(object) && dynamic_table(object, DT_GNU_HASH);
+         object = object->l_next)
+        found = find_in(object, name, hash);
+    return found;
+}
+
+bool symbol_search_is_possible(void) {
+    const struct link_map *object = first_after_us();
+    while (object && !is_loader(object) && dynamic_table(object, DT_GNU_HASH))
+        object = object->l_next;
+    return object && is_loader(object) && symbol_search_next("gnu_get_libc_version");
+}
