@@ -20,7 +20,7 @@ bool memory_sites_query(struct query *query, enum site_kind kind, const struct r
     query->dataset = (struct dataset){model, profile, profile->default_measure,
                                       growth ? *growth : query->dataset.range};
     query->base.model = NULL;
-    query->grouping = GROUP_NONE;
+    query->group_key = NULL;
     query->as_change = growth;
     return true;
 }

@@ -182,8 +182,6 @@ static double base_factor(struct selection *selection, int64_t base_total) {
 
 void selection_update(struct selection *selection, const struct query *query) {
     selection->query = *query;
-    if (query->grouping)
-        selection->query.group_key = query->grouping == GROUP_THREAD ? "thread" : "process";
     selection->paths.count = 0;
     forget_old_verdicts(selection);
     selection->covered = history_snap(&query->dataset.model->history, query->dataset.range);

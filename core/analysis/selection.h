@@ -6,8 +6,6 @@
 #include "core/analysis/tally.h"
 #include "core/base/units.h"
 
-enum grouping { GROUP_NONE, GROUP_THREAD, GROUP_PROCESS };
-
 /* One profile of one model, over a range. */
 struct dataset {
     const struct model *model;
@@ -24,7 +22,6 @@ struct query {
     const struct pattern *focus,
         *hide;             /* Keep, or drop, the stacks with a function that matches. */
     const char *group_key; /* Puts its value at the root of each path; NULL for none. */
-    enum grouping grouping;
     bool hides_inlined;
     bool as_change;  /* See struct tally_key. */
     bool normalizes; /* Scale the base to the same total. */

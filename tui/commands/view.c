@@ -24,9 +24,8 @@ static bool show(const struct options *options, struct source_request request,
         .hide = options->hide,
         .base = base,
         .last_ms = options->last_ms,
-        .grouping = !options->group_key                         ? GROUP_NONE
-                    : strcmp(options->group_key, "thread") == 0 ? GROUP_THREAD
-                                                                : GROUP_PROCESS,
+        .tags = &options->tags,
+        .group_key = options->group_key,
         .hides_inlined = options->hides_inlined,
         .normalizes = options->normalizes,
     };

@@ -75,15 +75,9 @@ static void toggle_idle(struct viewer *viewer, enum action action) {
 }
 
 static void reshape(struct viewer *viewer, enum action action) {
-    icicle_reset_view(&viewer->icicle);
-    viewer_set(viewer, CHOICE_ZOOM, false);
-    if (action == ACTION_GROUP) {
-        viewer->grouping = viewer->grouping == GROUP_PROCESS ? GROUP_NONE : viewer->grouping + 1;
-        viewer_set(viewer, CHOICE_GROUPING, viewer->grouping != GROUP_NONE);
-    } else {
-        enum choice_kind kind = action == ACTION_INVERT ? CHOICE_INVERTED : CHOICE_NO_INLINED;
-        viewer_set(viewer, kind, !viewer_has(viewer, kind));
-    }
+    enum choice_kind kind = action == ACTION_INVERT ? CHOICE_INVERTED : CHOICE_NO_INLINED;
+    viewer_drop_zoom(viewer);
+    viewer_set(viewer, kind, !viewer_has(viewer, kind));
 }
 
 static void invert(struct viewer *viewer, enum action action) {
@@ -103,13 +97,8 @@ static void raise_threshold(struct viewer *viewer, enum action action) {
 }
 
 action_handler *const filter_handlers[ACTION_COUNT] = {
-    [ACTION_SEARCH] = search,
-    [ACTION_EVERYWHERE] = mark_everywhere,
-    [ACTION_FOCUS] = filter_stacks,
-    [ACTION_HIDE] = filter_stacks,
-    [ACTION_IDLE] = toggle_idle,
-    [ACTION_GROUP] = reshape,
-    [ACTION_INLINED] = reshape,
-    [ACTION_INVERT] = invert,
-    [ACTION_THRESHOLD] = raise_threshold,
+    [ACTION_SEARCH] = search,       [ACTION_EVERYWHERE] = mark_everywhere,
+    [ACTION_FOCUS] = filter_stacks, [ACTION_HIDE] = filter_stacks,
+    [ACTION_IDLE] = toggle_idle,    [ACTION_INLINED] = reshape,
+    [ACTION_INVERT] = invert,       [ACTION_THRESHOLD] = raise_threshold,
 };

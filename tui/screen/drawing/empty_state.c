@@ -28,6 +28,14 @@ static const struct {
     {TRACK_THREADCREATE, "threads", "No thread was made in this range. Press a for all time."},
 };
 
+const char *empty_state_reason(const struct viewer *viewer, const char *probe,
+                               const char *otherwise) {
+    const char *missing = probe ? empty_state_missing_probe(viewer, probe) : NULL;
+    return missing
+               ?: viewer->tags.count ? "No sample here has these tags. Esc takes them off in turn."
+                                     : otherwise;
+}
+
 static const char *why_nothing(const struct viewer *viewer) {
     const struct selection *selection = &viewer->selection;
     const struct measure *measure = dataset_measure(&selection->query.dataset);
@@ -37,8 +45,8 @@ static const char *why_nothing(const struct viewer *viewer) {
         return "Waiting for samples...";
     for (size_t i = 0; i < COUNT_OF(tracks) && !measure->extra_track; i++)
         if (tracks[i].track == measure->track && model_has_timeline(viewer->model))
-            return empty_state_missing_probe(viewer, tracks[i].probe) ?: tracks[i].nothing;
-    return "There are no samples here.";
+            return empty_state_reason(viewer, tracks[i].probe, tracks[i].nothing);
+    return empty_state_reason(viewer, NULL, "There are no samples here.");
 }
 
 void empty_state_draw(const struct viewer *viewer, struct rect area) {

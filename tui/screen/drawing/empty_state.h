@@ -7,3 +7,7 @@
 void empty_state_draw(const struct viewer *viewer, struct rect area);
 /* NULL where the probe is on; else a sentence that says how to get it. */
 const char *empty_state_missing_probe(const struct viewer *viewer, const char *probe);
+
+/* Blames a missing probe, or else a tag filter; `otherwise` where there is neither. */
+const char *empty_state_reason(const struct viewer *viewer, const char *probe,
+                               const char *otherwise);

@@ -25,6 +25,8 @@ static bool is_useful(const struct viewer *viewer, enum action action) {
         return viewer->source->state == SOURCE_LIVE && viewer->timeline.has_cursor;
     if (action == ACTION_NEXT_TYPE)
         return viewer->model->catalog.profiles.count > 1;
+    if (action == ACTION_TAG)
+        return viewer->model->tags.keys.count;
     if (action == ACTION_NEXT_MATCH)
         return viewer_matches(viewer);
     return action && (action < ACTION_PAUSE || model_has_timeline(viewer->model));
@@ -79,8 +81,8 @@ static void draw_prompt(const struct prompt *prompt, struct rect screen) {
     editor_draw(&prompt->editor, &pen);
     if (*prompt->problem.message)
         draw_above(&screen, STYLE_BAD, prompt->problem.message);
-    else if (prompt->kind->note)
-        draw_above(&screen, STYLE_FAINT, prompt->kind->note);
+    else if (*prompt->note)
+        draw_above(&screen, STYLE_FAINT, prompt->note);
 }
 
 void footer_draw(const struct viewer *viewer, struct rect screen) {

@@ -20,13 +20,12 @@ static void undo_cursor(struct viewer *viewer, const struct choice *choice) {
 }
 
 static void undo_reshaping(struct viewer *viewer, const struct choice *choice) {
-    icicle_reset_view(&viewer->icicle);
-    viewer_set(viewer, CHOICE_ZOOM, false);
+    viewer_drop_zoom(viewer);
 }
 
-static void undo_grouping(struct viewer *viewer, const struct choice *choice) {
-    viewer->grouping = GROUP_NONE;
-    undo_reshaping(viewer, choice);
+static void undo_tag(struct viewer *viewer, const struct choice *choice) {
+    tag_filter_remove(&viewer->tags, choice->condition);
+    viewer->is_stale = true;
 }
 
 static void undo_zoom(struct viewer *viewer, const struct choice *choice) {
@@ -71,7 +70,7 @@ static void describe_process(const struct viewer *viewer, struct buffer *text) {
 }
 
 static void describe_grouping(const struct viewer *viewer, struct buffer *text) {
-    buffer_add_text(text, viewer->grouping == GROUP_THREAD ? "thread" : "process");
+    buffer_add_text(text, viewer->group_key);
 }
 
 static void describe_zoom(const struct viewer *viewer, struct buffer *text) {
@@ -106,8 +105,9 @@ static const struct choice_rule {
     [CHOICE_BASE_FILE] = {"baseline: ", .describe = describe_base_file},
     [CHOICE_THREAD] = {"thread: ", .is_model_bound = true, .describe = describe_thread},
     [CHOICE_PROCESS] = {"process: ", .is_model_bound = true, .describe = describe_process},
+    [CHOICE_TAG] = {"tag: ", .undo = undo_tag},
     [CHOICE_IDLE] = {"idle threads hidden"},
-    [CHOICE_GROUPING] = {"by ", .describe = describe_grouping, .undo = undo_grouping},
+    [CHOICE_GROUPING] = {"by ", .describe = describe_grouping, .undo = undo_reshaping},
     [CHOICE_NO_INLINED] = {"inlined hidden", .undo = undo_reshaping},
     [CHOICE_INVERTED] = {"inverted", IN_ICICLES, .undo = undo_reshaping},
     [CHOICE_ZOOM] = {"zoom: ", IN_ICICLES, true, describe_zoom, undo_zoom},
@@ -134,7 +134,7 @@ bool choices_undo(struct viewer *viewer) {
         struct choice choice = viewer->choices.items[i];
         if (!applies_to_view(viewer, choice.kind))
             continue;
-        if (choice.kind == CHOICE_JUMP)
+        if (choice.kind == CHOICE_JUMP || choice.kind == CHOICE_TAG)
             array_remove(&viewer->choices, i, 1);
         else if (choice.kind < CHOICE_JUMP)
             viewer_set_pattern(viewer, (enum pattern_id)choice.kind, NULL, NULL);
@@ -161,6 +161,9 @@ void choices_describe(const struct viewer *viewer, const struct choice *choice,
     buffer_add_text(text, rule->label);
     if (choice->kind < CHOICE_JUMP)
         buffer_add_text(text, viewer->patterns[choice->kind].text);
+    else if (choice->kind == CHOICE_TAG)
+        buffer_format(text, "%s=%s", viewer->tags.conditions[choice->condition].key,
+                      viewer->tags.conditions[choice->condition].pattern.text);
     else if (rule->describe)
         rule->describe(viewer, text);
 }

@@ -8,6 +8,7 @@
 void prompt_open(struct prompt *prompt, const struct prompt_kind *kind, const char *label,
                  const char *suggestion) {
     *prompt = (struct prompt){.kind = kind, .label = label};
+    snprintf(prompt->note, sizeof prompt->note, "%s", kind->note ?: "");
     editor_start(&prompt->editor, suggestion);
 }
 

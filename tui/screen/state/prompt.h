@@ -21,6 +21,7 @@ struct prompt {
     const char *label;
     int argument; /* For the kind's own use. */
     struct editor editor;
+    char note[1024]; /* Starts as the kind's. */
     struct error problem;
     char question[1024]; /* While this is set, the prompt waits for a yes or a no. */
     bool is_confirmed, is_bare_question;

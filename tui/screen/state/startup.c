@@ -4,6 +4,8 @@
 #include "core/analysis/scaling.h"
 #include "tui/screen/state/choices.h"
 
+#include <stdio.h>
+
 static void adopt_model(struct viewer *viewer) {
     viewer->model = viewer->source->model;
     viewer->generation = viewer->source->generation;
@@ -38,6 +40,24 @@ static void forget_model(struct viewer *viewer) {
     viewer->has_several_processes = false;
 }
 
+static bool apply_tags(struct viewer *viewer, const struct screen_start *start,
+                       struct error *error) {
+    struct error warning;
+    bool is_sound = !start->group_key || tag_key_check(viewer->model, start->group_key, &warning);
+    for (size_t i = 0; i < start->tags->count; i++) {
+        const struct tag_condition *condition = &start->tags->conditions[i];
+        char text[sizeof condition->key + sizeof condition->pattern.text];
+        snprintf(text, sizeof text, "%s=%s", condition->key, condition->pattern.text);
+        if (!viewer_add_tag(viewer, text, error))
+            return false;
+        is_sound = is_sound && tag_key_check(viewer->model, condition->key, &warning);
+    }
+    /* A command that was just launched has no samples yet, and so no keys. */
+    if (!is_sound && !viewer->source->has_command)
+        viewer_say(viewer, STYLE_WARNING, "%s", warning.message);
+    return true;
+}
+
 static bool apply_start(struct viewer *viewer, const struct screen_start *start,
                         struct error *error) {
     struct dataset dataset, base;
@@ -46,7 +66,6 @@ static bool apply_start(struct viewer *viewer, const struct screen_start *start,
         return false;
     viewer_choose_profile(viewer, dataset.profile);
     viewer->measure = dataset.measure;
-    viewer->grouping = start->grouping;
     if (start->last_ms) {
         viewer->timeline.window = start->last_ms;
         viewer->timeline.shows_all = false;
@@ -58,8 +77,9 @@ static bool apply_start(struct viewer *viewer, const struct screen_start *start,
     viewer_set(viewer, CHOICE_PROCESS, viewer->process.pid);
     viewer_set(viewer, CHOICE_BASE_FILE, start->base);
     viewer_set(viewer, CHOICE_NO_INLINED, start->hides_inlined);
-    viewer_set(viewer, CHOICE_GROUPING, start->grouping != GROUP_NONE);
-    return viewer_set_pattern(viewer, PATTERN_THREAD_NAMES, start->thread_pattern, error) &&
+    viewer_group_by(viewer, start->group_key ?: "");
+    return apply_tags(viewer, start, error) &&
+           viewer_set_pattern(viewer, PATTERN_THREAD_NAMES, start->thread_pattern, error) &&
            viewer_set_pattern(viewer, PATTERN_FOCUS, start->focus, error) &&
            viewer_set_pattern(viewer, PATTERN_HIDE, start->hide, error);
 }
@@ -77,6 +97,7 @@ void viewer_close(struct viewer *viewer) {
     forget_model(viewer);
     for (enum pattern_id id = 0; id < PATTERN_COUNT; id++)
         pattern_clear(&viewer->patterns[id]);
+    tag_filter_clear(&viewer->tags);
     icicle_free(&viewer->icicle);
     chart_panel_free(&viewer->panel);
     array_free(&viewer->choices);

@@ -8,7 +8,8 @@ struct screen_start {
     const char *type, *sample_index, *thread_pattern, *focus, *hide; /* NULL for the defaults. */
     const struct model *base;                                        /* From --base, or NULL. */
     int64_t last_ms;                                                 /* From --last, or 0. */
-    enum grouping grouping;
+    const struct tag_filter *tags;
+    const char *group_key; /* NULL for none. */
     bool hides_inlined, normalizes;
 };
 

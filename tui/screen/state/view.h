@@ -29,7 +29,7 @@ struct viewer;
 #define VIEW_ID(id, view) id,
 enum view_id { EACH_VIEW(VIEW_ID) VIEW_COUNT };
 
-enum { VIEW_MAX_HINTS = 14 };
+enum { VIEW_MAX_HINTS = 16 };
 
 struct view {
     const char *title;

@@ -59,6 +59,25 @@ bool viewer_set_pattern(struct viewer *viewer, enum pattern_id id, const char *t
     return !text || !*text || pattern_set(&viewer->patterns[id], text, error);
 }
 
+bool viewer_add_tag(struct viewer *viewer, const char *text, struct error *error) {
+    if (!tag_filter_add(&viewer->tags, text, error))
+        return false;
+    array_push(&viewer->choices, (struct choice){CHOICE_TAG, .condition = viewer->tags.count - 1});
+    viewer->is_stale = true;
+    return true;
+}
+
+void viewer_drop_zoom(struct viewer *viewer) {
+    icicle_reset_view(&viewer->icicle);
+    viewer_set(viewer, CHOICE_ZOOM, false);
+}
+
+void viewer_group_by(struct viewer *viewer, const char *key) {
+    snprintf(viewer->group_key, sizeof viewer->group_key, "%s", key);
+    viewer_drop_zoom(viewer);
+    viewer_set(viewer, CHOICE_GROUPING, *key);
+}
+
 void viewer_show(struct viewer *viewer, enum view_id view) {
     viewer->view = view;
     viewer->is_stale = true;
@@ -101,7 +120,8 @@ bool viewer_defers_slow_work(struct viewer *viewer) {
 
 struct sample_filter viewer_filter(const struct viewer *viewer) {
     struct sample_filter filter = {.matching = &viewer->patterns[PATTERN_THREAD_NAMES],
-                                   .hides_idle = viewer_has(viewer, CHOICE_IDLE)};
+                                   .hides_idle = viewer_has(viewer, CHOICE_IDLE),
+                                   .tags = &viewer->tags};
     if (viewer_has(viewer, CHOICE_PROCESS))
         filter.pid = viewer->process.pid;
     if (viewer_has(viewer, CHOICE_THREAD)) {
@@ -122,7 +142,7 @@ struct query viewer_query(const struct viewer *viewer, const struct profile *pro
         .filter = viewer_filter(viewer),
         .focus = &viewer->patterns[PATTERN_FOCUS],
         .hide = &viewer->patterns[PATTERN_HIDE],
-        .grouping = viewer->grouping,
+        .group_key = viewer_has(viewer, CHOICE_GROUPING) ? viewer->group_key : NULL,
         .hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED),
         .normalizes = viewer->normalizes,
         .inverted = viewer_has(viewer, CHOICE_INVERTED),

@@ -27,6 +27,7 @@ enum choice_kind {
     CHOICE_BASE_FILE,
     CHOICE_THREAD,
     CHOICE_PROCESS,
+    CHOICE_TAG, /* One for each condition. */
     CHOICE_IDLE,
     CHOICE_GROUPING,
     CHOICE_NO_INLINED,
@@ -44,6 +45,7 @@ struct choice {
     function_id function;
     const struct profile *profile;
     size_t measure;
+    size_t condition; /* A tag's position in the filter. */
 };
 
 struct message {
@@ -78,7 +80,8 @@ struct viewer {
     char type[128]; /* The profile's name, which outlives the model. */
     struct task thread, process;
     struct pattern patterns[PATTERN_COUNT];
-    enum grouping grouping;
+    struct tag_filter tags;
+    char group_key[NAME_MAX_BYTES + 1];
     struct range baseline;
     function_id function; /* Whose callers are shown, or which is to be found in the flame graph. */
     bool must_reveal;
@@ -125,6 +128,12 @@ void viewer_choose_type(struct viewer *viewer, const char *type);
 /* Empty text takes the pattern off. A bad expression still matches as plain text. */
 bool viewer_set_pattern(struct viewer *viewer, enum pattern_id id, const char *text,
                         struct error *error);
+/* Takes "KEY=REGEX". */
+bool viewer_add_tag(struct viewer *viewer, const char *text, struct error *error);
+/* "" takes the grouping off. */
+void viewer_group_by(struct viewer *viewer, const char *key);
+/* For when the tree changes shape, which leaves the flame graph's zoom and cursor nowhere. */
+void viewer_drop_zoom(struct viewer *viewer);
 __attribute__((format(printf, 3, 4))) void viewer_say(struct viewer *viewer, enum style style,
                                                       const char *format, ...);
 

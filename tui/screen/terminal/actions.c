@@ -45,7 +45,7 @@ const struct action_info actions[ACTION_COUNT] = {
     [ACTION_SORT_RIGHT] = {{'>'}, "Sort by the column to the right"},
     [ACTION_REVERSE] = {{'I'}, "Reverse a table's order"},
     [ACTION_INVERT] = {{'i'}, "Invert the flame graph (leaves first), or a table", "invert"},
-    [ACTION_GROUP] = {{'o'}, "Group by thread or process; threads by stack or creator", "group"},
+    [ACTION_GROUP] = {{'o'}, "Group by thread, process or tag; threads by stack, creator", "group"},
     [ACTION_INLINED] = {{'u'}, "Hide or show inlined functions"},
 
     [ACTION_SEARCH] = {{'/'}, "Search with a regular expression", "search", "Narrowing"},
@@ -54,6 +54,7 @@ const struct action_info actions[ACTION_COUNT] = {
     [ACTION_EVERYWHERE] = {{'#'}, "Mark this function everywhere"},
     [ACTION_FOCUS] = {{'f'}, "Focus: keep only the stacks that match", "focus"},
     [ACTION_HIDE] = {{'x'}, "Hide the stacks that match", "hide"},
+    [ACTION_TAG] = {{'@'}, "Keep the samples with a tag: KEY=REGEX; lists keys, values", "tag"},
     [ACTION_IDLE] = {{'H'}, "Hide or show idle threads", "idle"},
     [ACTION_THRESHOLD] = {{'%'}, "Raise the threshold below which frames are hidden"},
 

@@ -122,7 +122,7 @@ const struct view flame_view = {
     .key = '4',
     .enter_hint = "zoom",
     .hints = {ACTION_ENTER, ACTION_NEXT_MATCH, ACTION_SEARCH, ACTION_NEXT_TYPE, ACTION_INVERT,
-              ACTION_CALLS, ACTION_FOCUS, ACTION_HIDE, ACTION_GROUP, ACTION_ALL_TIME,
+              ACTION_CALLS, ACTION_FOCUS, ACTION_HIDE, ACTION_TAG, ACTION_GROUP, ACTION_ALL_TIME,
               ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_BASELINE, ACTION_RESET},
     .search_prompt = "Search: ",
     .searches_functions = true,

@@ -109,13 +109,13 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
 
 static void draw(const struct viewer *viewer, const void *state) {
     const struct locks *locks = state;
-    const char *missing = empty_state_missing_probe(viewer, "locks");
     struct rect body = viewer->body;
 
     pager_draw(&locks->waiters);
     pager_draw(&locks->holder);
     if (!locks->grid.rows.count)
-        pen_placeholder(body, missing ?: "No lock was contended in this range.");
+        pen_placeholder(
+            body, empty_state_reason(viewer, "locks", "No lock was contended in this range."));
     else if (lacks_past_waits(viewer))
         pen_wrap(rect_take_bottom(&body, 2), STYLE_WARNING,
                  " Only the waits going on now are counted: past ones need the probe for locks.");

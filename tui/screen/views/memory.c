@@ -101,7 +101,8 @@ static void draw(const struct viewer *viewer, const void *state) {
 
     draw_figures(viewer, pen_at(viewer->status, 0));
     if (!memory->grid.rows.count) {
-        pen_placeholder(memory->grid.area, missing ?: "No sampled memory to show.");
+        pen_placeholder(memory->grid.area,
+                        empty_state_reason(viewer, "heap", "No sampled memory to show."));
         return;
     }
     pen_format(&pen, STYLE_STRONG, " %s in use", units_format(memory->list.in_use, "bytes").text);
