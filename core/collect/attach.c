@@ -1,7 +1,10 @@
 #include "core/collect/attach.h"
 
-#include "core/collect/code_updates.h"
-#include "core/collect/gaps.h"
+#include "core/collect/lifecycle.h"
+#include "core/collect/perf/events.h"
+#include "core/collect/proc/refresh.h"
+#include "core/collect/sink/notices.h"
+#include "core/collect/sink/sink.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -11,92 +14,80 @@ enum { MAX_THREADS_ASKED = 16 };
 
 #define WAY_OUT "start the program with proftop -- COMMAND"
 
-static void sample_threads(struct perf_events *events, struct process *process) {
+static void sample_threads(struct process *process) {
     int cause = 0;
     array_each (thread, &process->threads)
-        if (perf_events_watch(events, (*thread)->files.tid, PERF_DESCENDANTS))
-            process->has_perf_events = process->sampler->uses_perf_events = true;
+        if (perf_events_watch(process->session->perf, (*thread)->files.tid, PERF_DESCENDANTS))
+            process->has_perf_events = true;
         else if (errno != ESRCH && (cause = errno) == EMFILE)
             break;
+    if (process->has_perf_events)
+        sink_note_sampler(process->session, SAMPLER_PERF);
     if (cause)
-        gaps_explain_perf_refusal(process->sampler->model, cause, WAY_OUT);
+        notice_perf_refusal(process->session, cause, WAY_OUT);
 }
 
-static struct process *watch(struct sampler *sampler, struct perf_events *events, pid_t pid,
-                             bool is_old) {
-    struct task_files files = {pid, pid};
+static struct process *watch(struct session *session, pid_t pid, bool is_old) {
     struct task_stat stat;
     struct task_status status;
-    bool is_there = proc_read_stat(&files, &stat) && proc_read_status(&files, &status) &&
-                    (stat.state != 'Z' || status.threads > 1);
-    proc_close(&files, false);
-    struct process *process = is_there && status.group == pid && pid != getpid()
-                                  ? process_add(sampler, pid, status.own_tid, stat.name)
-                                  : NULL;
+    if (!proc_read_stat_of(pid, pid, &stat) || !proc_read_status_of(pid, pid, &status) ||
+        (stat.state == 'Z' && status.threads <= 1) || status.group != pid || pid == getpid())
+        return NULL;
+    struct process *process = lifecycle_add_process(session, pid, status.own_tid, stat.name);
     if (!process)
         return NULL;
-    process->cpu_clock = process->cpu_at_start = is_old ? MAX(clock_read(process->clock), 0) : 0;
-    process_scan_threads(process, is_old);
-    if (is_old && events->buffers.count)
-        sample_threads(events, process);
-    if (process->threads.count)
-        code_map_use_thread(&process->code, process->threads.items[0]->files.tid,
-                            process->threads.items[0]->files.tid);
-    code_updates_check_image(process);
-    events->on_new_process(events->context, process);
+    if (is_old) {
+        sink_skip_earlier_cpu(process);
+        sink_note_process_clock(process, process->account->cpu_at_start);
+    }
+    thread_scan(process, is_old);
+    if (is_old && session->perf->buffers.count)
+        sample_threads(process);
+    const struct thread *thread = thread_any_live(process);
+    if (thread)
+        code_map_use_thread(&process->code, thread->files.tid, thread->files.tid);
+    refresh_image(process);
+    session->listener.on_process(session->listener.context, process);
     return process;
 }
 
-static void watch_children(struct sampler *sampler, struct perf_events *events, bool are_old) {
+void attach_find_children(struct session *session, bool are_old) {
     pids children = {0};
-    for (size_t i = 0; i < sampler->processes.count; i++) {
-        const struct process *parent = sampler->processes.items[i];
+    for (size_t i = 0; i < session->processes.count; i++) {
+        const struct process *parent = session->processes.items[i];
         children.count = 0;
         if (parent->has_ended || (!are_old && parent->has_perf_events))
             continue;
-        for (size_t k = 0;
-             k < (are_old ? parent->threads.count : MIN(parent->threads.count, MAX_THREADS_ASKED));
-             k++)
+        size_t asked = MIN(parent->threads.count, are_old ? SIZE_MAX : MAX_THREADS_ASKED);
+        for (size_t k = 0; k < asked; k++)
             proc_list_children(parent->proc_pid, parent->threads.items[k]->files.tid, &children);
         /* The viewer, which is our parent, may well descend from the shell that it attached to. */
         array_each (child, &children)
-            if (!process_find(sampler, *child) && *child != getppid())
-                watch(sampler, events, *child, are_old);
+            if (!process_find(session, *child) && *child != getppid())
+                watch(session, *child, are_old);
     }
     array_free(&children);
 }
 
-void attach_find_children(struct sampler *sampler, struct perf_events *events) {
-    watch_children(sampler, events, false);
-}
-
-bool attach_process(struct sampler *sampler, struct perf_events *events, pid_t pid,
-                    struct error *error) {
-    struct task_files files = {pid, pid};
+bool attach_process(struct session *session, pid_t pid, struct error *error) {
+    struct perf_events *events = session->perf;
     struct task_status status;
-    bool is_there = proc_read_status(&files, &status);
-    int cause = errno;
-    proc_close(&files, false);
-    if (!is_there)
-        return cause == ENOENT || cause == ESRCH
+    if (!proc_read_status_of(pid, pid, &status))
+        return errno == ENOENT || errno == ESRCH
                    ? fail(error, "there is no process %d", pid)
-                   : fail(error, "cannot read process %d: %s", pid, strerror(cause));
-    events->reports_code = true;
+                   : fail(error, "cannot read process %d: %s", pid, strerror(errno));
     if (!perf_events_open(events))
-        gaps_explain_perf_refusal(sampler->model, events->refusal, WAY_OUT);
+        notice_perf_refusal(session, events->refusal, WAY_OUT);
     else if (events->stack_bytes < 32 << 10)
-        model_notice(sampler->model,
+        model_notice(session->model,
                      "So little memory may be locked that on-CPU stacks are cut at %u KiB. Raise "
                      "ulimit -l, or end other profilers.",
                      events->stack_bytes >> 10);
-    struct process *process = watch(sampler, events, status.group, true);
+    struct process *process = watch(session, status.group, true);
     if (!process)
         return fail(error, "process %d has ended", pid);
-    if (process->has_perf_events && sampler->is_perf_user_only)
-        model_notice(sampler->model,
-                     "CPU time in the kernel has no stack, because kernel.perf_event_paranoid is "
-                     "%ld. Set it to 1, run as root, or start the program with proftop -- COMMAND.",
-                     gaps_kernel_setting("perf_event_paranoid", 2));
-    watch_children(sampler, events, true);
+    if (process->has_perf_events && session->is_perf_user_only)
+        notice_perf_user_only(session, WAY_OUT);
+    attach_find_children(session, true);
     return true;
 }

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/collect/perf_events.h"
+#include "core/collect/state/session.h"
 
-/* `events` has its sampler and callbacks set, and is otherwise zero. What is refused becomes a
- * notice. */
-bool attach_process(struct sampler *sampler, struct perf_events *events, pid_t pid,
-                    struct error *error);
-/* Without perf events nothing tells us of new children, so this looks for them. */
-void attach_find_children(struct sampler *sampler, struct perf_events *events);
+/* What the kernel refuses becomes a notice. */
+bool attach_process(struct session *session, pid_t pid, struct error *error);
+/* Adds the children that /proc lists. `are_old`: they began before we came. Otherwise it skips
+ * processes whose perf events report their forks. */
+void attach_find_children(struct session *session, bool are_old);

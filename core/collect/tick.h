@@ -1,10 +1,12 @@
-/* Closes the batch being gathered, and appends it to the model's history. */
+/* Drives the sources: between ticks it drains them, and at a tick it closes the batch. */
 #pragma once
 
-#include "core/collect/sampler.h"
+#include "core/collect/state/session.h"
 
+/* Reads perf events and every ring. Returns whether a ring is filling fast. */
+bool tick_drain(struct session *session);
 /* `own_cpu` is what proftop itself has used since the last tick. Where no process is left, the last
  * ones are shown as they were just before they ended. Returns the slice, which the history owns. */
-struct slice *tick_cut(struct sampler *sampler, int64_t own_cpu);
+struct slice *tick_cut(struct session *session, int64_t own_cpu);
 
-size_t tick_living_processes(const struct sampler *sampler);
+size_t tick_living_processes(const struct session *session);

@@ -94,26 +94,26 @@ int64_t api_requests_next_tick(const struct api_requests *requests) {
     return next;
 }
 
-static bool is_watched(const struct sampler *sampler, pid_t shown_pid) {
-    array_each (process, &sampler->processes)
+static bool is_watched(const struct session *session, pid_t shown_pid) {
+    array_each (process, &session->processes)
         if ((*process)->shown_pid == shown_pid && !(*process)->has_ended)
             return true;
     return false;
 }
 
 void api_requests_after_tick(struct api_requests *requests) {
-    struct sampler *sampler = requests->sampler;
-    struct history *history = &sampler->model->history;
+    struct session *session = requests->session;
+    struct history *history = &session->model->history;
     history->held_from = RANGE_END;
     for (size_t i = requests->all.count; i--;) {
         struct api_request *request = &requests->all.items[i];
         bool is_over = request->stage == API_RUNNING &&
-                       (!is_watched(sampler, request->pid) ||
-                        (request->kind == GREETING_TIMED && sampler->now >= request->deadline));
+                       (!is_watched(session, request->pid) ||
+                        (request->kind == GREETING_TIMED && session->now >= request->deadline));
         if (request->stage == API_STARTING) {
             request->stage = API_RUNNING;
             request->range.from = history_end(history);
-            request->deadline = sampler->now + request->length;
+            request->deadline = session->now + request->length;
             reply_at_once(request, true, 0);
         } else if (is_over && request->kind == GREETING_BEGIN) {
             remove_request(requests, i);
@@ -121,7 +121,7 @@ void api_requests_after_tick(struct api_requests *requests) {
         } else if (is_over || request->stage == API_ENDING) {
             request->stage = API_SYMBOLIZING;
             request->range.to = history_end(history);
-            request->deadline = sampler->now + DEBUG_INFO_TIMEOUT;
+            request->deadline = session->now + DEBUG_INFO_TIMEOUT;
         }
         if (request->range.from >= 0)
             history->held_from = MIN(history->held_from, request->range.from);
@@ -143,7 +143,7 @@ static bool render(const struct model *model, struct api_request *request, uint6
     if (!format || !dataset_choose(&query.dataset, model, request->profile, NULL, &error))
         return false;
     query.dataset.range = request->range;
-    /* Each profile's count comes just before the amount that it is shown by. */
+    /* In the catalog, a profile's count is the measure just before its default one. */
     if (request->kind == GREETING_COUNT && query.dataset.measure)
         query.dataset.measure--;
     struct selection selection;
@@ -182,12 +182,12 @@ static void write_to_target(const struct api_request *request) {
         file_write_all(request->target, request->answer.items, request->answer.count);
 }
 
-/* Returns false once the order is done with. */
-static bool fulfil(struct sampler *sampler, struct api_request *request) {
+/* Returns false once the request is done with. */
+static bool fulfil(struct session *session, struct api_request *request) {
     struct reply reply = {0};
     if (request->kind != GREETING_TIMED)
         buffer_add(&request->answer, &reply, sizeof reply);
-    reply.is_done = render(sampler->model, request, &reply.amount);
+    reply.is_done = render(session->model, request, &reply.amount);
     if (request->kind == GREETING_TIMED) {
         write_to_target(request);
         return false;
@@ -196,7 +196,7 @@ static bool fulfil(struct sampler *sampler, struct api_request *request) {
         reply.amount = request->answer.count - sizeof reply;
     memcpy(request->answer.items, &reply, sizeof reply);
     request->stage = API_DELIVERING;
-    request->deadline = sampler->now + DELIVERY_TIMEOUT;
+    request->deadline = session->now + DELIVERY_TIMEOUT;
     event_loop_watch(request->connection, EPOLLOUT, (struct wake){WAKE_OTHER});
     return true;
 }
@@ -210,13 +210,13 @@ static bool deliver(struct api_request *request, int64_t now) {
 }
 
 void api_requests_work(struct api_requests *requests, bool has_debug_info) {
-    int64_t now = requests->sampler->now;
+    int64_t now = requests->session->now;
     for (size_t i = requests->all.count; i--;) {
         struct api_request *request = &requests->all.items[i];
         bool is_ready =
             request->stage == API_SYMBOLIZING &&
             (has_debug_info || request->kind == GREETING_COUNT || now > request->deadline);
-        if ((is_ready && !fulfil(requests->sampler, request)) ||
+        if ((is_ready && !fulfil(requests->session, request)) ||
             (request->stage == API_DELIVERING && !deliver(request, now)))
             remove_request(requests, i);
     }

@@ -1,7 +1,7 @@
 /* Profiles that a program asks for through the public interface. Each covers that process alone. */
 #pragma once
 
-#include "core/collect/process.h"
+#include "core/collect/state/process.h"
 
 enum api_stage {
     API_STARTING, /* Waits for the tick that its range starts at. */
@@ -25,7 +25,7 @@ struct api_request {
 };
 
 struct api_requests {
-    struct sampler *sampler;
+    struct session *session;
     ARRAY(struct api_request) all;
 };
 

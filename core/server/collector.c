@@ -1,11 +1,13 @@
 #include "core/server/collector.h"
 
 #include "core/collect/attach.h"
-#include "core/collect/events.h"
-#include "core/collect/looks.h"
-#include "core/collect/ring_header.h"
+#include "core/collect/lifecycle.h"
+#include "core/collect/offcpu/poller.h"
+#include "core/collect/perf/records.h"
+#include "core/collect/ring/header.h"
+#include "core/collect/ring/records.h"
+#include "core/collect/ring/spawns.h"
 #include "core/collect/sampler_choice.h"
-#include "core/collect/spawns.h"
 #include "core/collect/tick.h"
 #include "core/server/daemonize.h"
 #include "core/server/event_loop.h"
@@ -17,62 +19,60 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-/* A ring this busy is read again soon, in case its process may not signal us. */
-enum { BUSY_RING_BYTES = 256 * 1024 };
-
+/* A busy ring is read again this soon, in case its process may not signal us. */
 #define BUSY_RING_PAUSE (10 * MILLISECOND)
 #define EXTRA_TICK_PAUSE (5 * MILLISECOND)
 #define FIRST_JOIN_TIMEOUT (1500 * MILLISECOND)
 #define FIRST_VIEWER_TIMEOUT (10 * SECOND)
-/* With up to a second's wait for children, these keep the end within two seconds. */
+/* These two and CHILD_TIMEOUT keep a host's wait at exit within two seconds. */
 #define FINAL_DEBUG_INFO_TIMEOUT (600 * MILLISECOND)
 #define FINAL_WRITE_TIMEOUT (300 * MILLISECOND)
 
 struct collector {
     const struct collector_options *options;
     struct model model;
-    struct sampler sampler;
+    struct session *session;
     struct debug_client debug_client;
-    struct perf_events perf;
     struct viewers viewers;
     struct api_requests requests;
     struct probe_connections connections;
     struct output output;
     struct socket_file socket;
     int64_t next_tick, last_tick, next_drain, own_cpu;
-    bool has_had_process, has_cut_last_tick, was_tuned;
+    bool has_had_process, has_cut_last_tick, has_new_settings;
     struct buffer end_reason;
 };
 
 static void on_process(void *context, struct process *process) {
     struct collector *collector = context;
+    struct session *session = collector->session;
     if (!collector->has_had_process) {
-        collector->sampler.uses_timer = process->has_probes && process->cpu_sampler != SAMPLER_PERF;
-        const struct tuning *tuning = &collector->sampler.tuning;
-        ring_header_take_tuning(process);
+        if (process->has_probes && process->cpu_sampler != SAMPLER_PERF)
+            sink_note_sampler(session, SAMPLER_TIMER);
+        ring_header_read_settings(process);
         catalog_add_builtins(&collector->model.catalog, &collector->model.names,
-                             sampler_period_ns(&collector->sampler), tuning->heap_rate);
+                             session_period_ns(session), session->settings.heap_rate);
         host_info_describe(process);
-        sampler_publish_tuning(&collector->sampler);
+        session_publish_settings(session);
     }
     if (process->cpu_sampler == SAMPLER_PERF) {
-        events_drain(process, false);
-        sampler_choice_review(&collector->perf, process);
-        ring_header_say_sampled(process);
+        ring_records_drain(process, false);
+        sampler_choice_review(process);
+        ring_header_ack_start(process);
     }
     if (!collector->has_had_process)
-        sampler_publish_choice(&collector->sampler);
-    if (collector->was_tuned)
-        ring_header_tune(process);
+        sink_publish_sampler(session);
+    if (collector->has_new_settings)
+        ring_header_write_settings(process);
     collector->has_had_process = true;
     collector->has_cut_last_tick = false;
     if (process->pidfd >= 0)
         event_loop_watch(process->pidfd, EPOLLIN, (struct wake){WAKE_PROCESS, process->pid});
-    else if (!process_is_alive(process))
-        process_end(process);
+    else
+        lifecycle_end_if_dead(process);
 }
 
-/* Whoever has connected comes first: a process may have joined, made an exec, and ended. */
+/* Called before a process is taken to have ended: its join after an exec may still be queued. */
 static void accept_probes(struct collector *collector) {
     if (collector->options->socket) {
         listeners_accept(JOINERS_FD, &collector->connections, &collector->viewers);
@@ -82,25 +82,25 @@ static void accept_probes(struct collector *collector) {
 
 static void apply_changes(struct collector *collector) {
     struct requests *changes = &collector->viewers.changes;
-    struct tuning *tuning = &collector->sampler.tuning;
+    struct settings *settings = &collector->session->settings;
     if (changes->hz == REQUEST_UNCHANGED && changes->heap_rate == REQUEST_UNCHANGED &&
         changes->probes == REQUEST_UNCHANGED)
         return;
     if (changes->hz != REQUEST_UNCHANGED)
-        tuning->hz = (uint32_t)changes->hz;
+        settings->hz = (uint32_t)changes->hz;
     if (changes->probes != REQUEST_UNCHANGED)
-        tuning->probes = (uint32_t)changes->probes;
+        settings->probes = (uint32_t)changes->probes;
     if (changes->heap_rate != REQUEST_UNCHANGED) {
-        tuning->heap_rate_adapts = changes->heap_rate == REQUEST_ADAPTING_RATE;
-        tuning->heap_rate =
-            tuning->heap_rate_adapts ? HEAP_RATE_DEFAULT : (uint32_t)changes->heap_rate;
+        settings->heap_rate_adapts = changes->heap_rate == REQUEST_ADAPTING_RATE;
+        settings->heap_rate =
+            settings->heap_rate_adapts ? HEAP_RATE_DEFAULT : (uint32_t)changes->heap_rate;
     }
     *changes = REQUESTS_NONE;
-    collector->was_tuned = true;
-    array_each (process, &collector->sampler.processes)
-        ring_header_tune(*process);
-    perf_events_tune(&collector->perf);
-    sampler_publish_tuning(&collector->sampler);
+    collector->has_new_settings = true;
+    array_each (process, &collector->session->processes)
+        ring_header_write_settings(*process);
+    perf_events_follow_rate(collector->session->perf);
+    session_publish_settings(collector->session);
 }
 
 static void handle_wake(struct collector *collector, struct wake wake) {
@@ -113,33 +113,32 @@ static void handle_wake(struct collector *collector, struct wake wake) {
         accept_probes(collector);
     } else if (wake.kind == WAKE_PROCESS) {
         accept_probes(collector);
-        perf_events_drain(&collector->perf, clock_now());
-        struct process *process = process_find(&collector->sampler, wake.id);
-        if (process && !process_is_alive(process))
-            process_end(process);
+        perf_records_drain(collector->session->perf, clock_now());
+        struct process *process = process_find(collector->session, wake.id);
+        if (process)
+            lifecycle_end_if_dead(process);
     }
 }
 
 static void cut_tick(struct collector *collector) {
-    struct sampler *sampler = &collector->sampler;
+    struct session *session = collector->session;
     int64_t own_cpu =
         clock_read(CLOCK_PROCESS_CPUTIME_ID) + debug_client_cpu_time(&collector->debug_client);
     probe_connections_read(&collector->connections);
     probe_connections_remember_families(&collector->connections);
     if (collector->options->attach)
-        attach_find_children(sampler, &collector->perf);
-    host_info_refresh(&collector->sampler, &collector->end_reason);
-    output_note_ends(&collector->output, sampler);
-    struct slice *slice = tick_cut(sampler, MAX(own_cpu - collector->own_cpu, 0));
-    output_note_ends(&collector->output, sampler);
+        attach_find_children(session, false);
+    host_info_refresh(collector->session, &collector->end_reason);
+    output_note_ends(&collector->output, session);
+    struct slice *slice = tick_cut(session, MAX(own_cpu - collector->own_cpu, 0));
+    output_note_ends(&collector->output, session);
     collector->own_cpu = own_cpu;
-    collector->last_tick = sampler->now;
-    size_t living = tick_living_processes(sampler);
+    collector->last_tick = session->now;
+    size_t living = tick_living_processes(session);
     collector->has_cut_last_tick = living == 0;
-    array_each (process, &sampler->processes)
-        if ((*process)->ring.header)
-            (*process)->ring.header->wants_farewell = collector->output.path && living == 1;
-    sampler_choice_review_all(&collector->perf);
+    array_each (process, &session->processes)
+        ring_header_hold_exit(*process, collector->output.path && living == 1);
+    sampler_choice_review_all(session);
     viewers_push(&collector->viewers, slice);
     output_tick(&collector->output, &collector->model, slice);
     api_requests_after_tick(&collector->requests);
@@ -155,37 +154,16 @@ static int64_t next_tick_time(const struct collector *collector) {
 static bool expects_children(const struct collector *collector) {
     bool expects = collector->connections.pending.count &&
                    peer_is_owner(&collector->connections.pending.items->peer);
-    array_each (process, &collector->sampler.processes)
-        expects |= ring_header_expects_children(*process);
+    array_each (process, &collector->session->processes)
+        expects |= spawns_are_expected(*process);
     return expects;
 }
 
-/* An exit that waits for us, or a stop, is the end of the process as far as we are concerned. */
-static void drain_rings(struct collector *collector) {
-    struct sampler *sampler = &collector->sampler;
-    collector->next_drain = INT64_MAX;
-    perf_events_drain(&collector->perf, sampler->now);
-    array_each (item, &sampler->processes) {
-        struct process *process = *item;
-        int64_t before = process->counts.ring_bytes;
-        events_drain(process, false);
-        if (process->wants_other_sampler)
-            sampler_choice_review(&collector->perf, process);
-        if (process->counts.ring_bytes - before > BUSY_RING_BYTES)
-            collector->next_drain = sampler->now + BUSY_RING_PAUSE;
-        if (process->says_farewell && !process->has_ended &&
-            (process->was_stopped || process->ring.header->farewell == FAREWELL_ASKED)) {
-            looks_catch_up(process);
-            process_end(process);
-        }
-    }
-}
-
-/* A tick may have read a process's last word; it goes on only once drain_rings has ended it. */
-static void say_farewells(struct collector *collector, const char *complaint) {
-    array_each (process, &collector->sampler.processes)
-        if ((*process)->says_farewell && ((*process)->has_ended || collector->model.end_reason))
-            ring_header_say_farewell(*process, complaint);
+/* A tick may read an exit record before tick_drain has ended the process; it must wait for that. */
+static void ack_exits(struct collector *collector, const char *complaint) {
+    array_each (process, &collector->session->processes)
+        if ((*process)->probes.is_exiting && ((*process)->has_ended || collector->model.end_reason))
+            ring_header_ack_exit(*process, complaint);
 }
 
 static void write_output(struct collector *collector, bool is_final) {
@@ -195,15 +173,15 @@ static void write_output(struct collector *collector, bool is_final) {
 }
 
 static bool is_over(struct collector *collector) {
-    int64_t age = collector->sampler.now - collector->sampler.origin;
+    int64_t age = collector->session->now - collector->session->origin;
     if (event_loop_must_finish() || (collector->options->attach && !collector->viewers.all.count))
         return true;
     if (!collector->has_had_process)
         return age > FIRST_JOIN_TIMEOUT;
-    if (!tick_living_processes(&collector->sampler))
+    if (!tick_living_processes(collector->session))
         accept_probes(collector);
-    if (tick_living_processes(&collector->sampler)) {
-        say_farewells(collector, "");
+    if (tick_living_processes(collector->session)) {
+        ack_exits(collector, "");
         return false;
     }
     bool has_just_ended = !collector->has_cut_last_tick;
@@ -215,30 +193,30 @@ static bool is_over(struct collector *collector) {
         return true;
     if (has_just_ended && collector->output.path)
         write_output(collector, false);
-    say_farewells(collector, collector->output.failure.message);
+    ack_exits(collector, collector->output.failure.message);
     return false;
 }
 
 static void run_once(struct collector *collector) {
-    struct sampler *sampler = &collector->sampler;
+    struct session *session = collector->session;
     struct wake wakes[EVENT_LOOP_MAX_WAKES];
     bool is_ticking = collector->has_had_process && !collector->has_cut_last_tick;
     int64_t deadline = MIN(is_ticking ? next_tick_time(collector) : collector->next_tick,
-                           MIN(sampler->next_round, collector->next_drain));
+                           MIN(session->poller->next_round, collector->next_drain));
     int count = event_loop_wait(
         deadline, collector->debug_client.asked.count ? collector->debug_client.fd : -1, wakes);
-    sampler->now = clock_now();
+    session->now = clock_now();
     for (int i = 0; i < count; i++)
         handle_wake(collector, wakes[i]);
-    drain_rings(collector);
-    bool is_tick_due = sampler->now >= next_tick_time(collector);
-    if (sampler->now >= collector->next_tick)
+    collector->next_drain = tick_drain(session) ? session->now + BUSY_RING_PAUSE : INT64_MAX;
+    bool is_tick_due = session->now >= next_tick_time(collector);
+    if (session->now >= collector->next_tick)
         collector->next_tick +=
-            ((sampler->now - collector->next_tick) / TICK_INTERVAL + 1) * TICK_INTERVAL;
-    if (is_tick_due && tick_living_processes(sampler))
+            ((session->now - collector->next_tick) / TICK_INTERVAL + 1) * TICK_INTERVAL;
+    if (is_tick_due && tick_living_processes(session))
         cut_tick(collector);
-    else if (sampler->now >= sampler->next_round)
-        looks_round(sampler);
+    else if (session->now >= session->poller->next_round)
+        poller_round(session);
 
     debug_client_work(&collector->debug_client,
                       collector->viewers.all.count || collector->output.is_recording ||
@@ -257,17 +235,14 @@ static bool start(struct collector *collector) {
     const struct collector_options *options = collector->options;
     struct error error;
     model_init(&collector->model, options->history_bytes);
-    sampler_init(&collector->sampler, &collector->model);
-    debug_client_init(&collector->debug_client, &collector->sampler.binaries);
+    collector->session = lifecycle_open_session(
+        &collector->model, (struct session_listener){on_process, wake_on_buffer, collector});
+    debug_client_init(&collector->debug_client, &collector->session->binaries);
     collector->model.host.has_probes = options->socket;
     collector->viewers = (struct viewers){.model = &collector->model, .changes = REQUESTS_NONE};
-    collector->requests.sampler = &collector->sampler;
-    collector->connections =
-        (struct probe_connections){&collector->sampler, &collector->requests, &collector->perf,
-                                   .on_join = on_process, .context = collector};
-    collector->perf = (struct perf_events){&collector->sampler, .on_new_process = on_process,
-                                           .on_new_buffer = wake_on_buffer, .context = collector};
-    collector->next_tick = collector->sampler.origin + TICK_INTERVAL;
+    collector->requests.session = collector->session;
+    collector->connections = (struct probe_connections){collector->session, &collector->requests};
+    collector->next_tick = collector->session->origin + TICK_INTERVAL;
     if (access("/proc/self/schedstat", R_OK) != 0)
         model_notice(&collector->model, "This kernel has no /proc/PID/schedstat, so time spent "
                                         "waiting for a CPU is not told apart from other waits.");
@@ -278,9 +253,9 @@ static bool start(struct collector *collector) {
         event_loop_watch(JOINERS_FD, EPOLLIN, (struct wake){WAKE_JOIN_SOCKET});
         return true;
     }
-    collector->sampler.tuning =
-        (struct tuning){options->hz, options->probes & (PROBE_CPU | PROBE_OFFCPU)};
-    if (!attach_process(&collector->sampler, &collector->perf, options->attach, &error)) {
+    collector->session->settings =
+        (struct settings){options->hz, options->probes & (PROBE_CPU | PROBE_OFFCPU)};
+    if (!attach_process(collector->session, options->attach, &error)) {
         viewers_refuse(&collector->model, VIEWERS_FD, error.message);
         return false;
     }
@@ -298,17 +273,17 @@ static void finish(struct collector *collector) {
         close(JOINERS_FD);
     }
     bool misses_children =
-        collector->has_cut_last_tick && spawns_count_missing(&collector->sampler, true);
+        collector->has_cut_last_tick && spawns_count_missing(collector->session, true);
     if (collector->has_had_process && (!collector->has_cut_last_tick || misses_children))
         cut_tick(collector);
-    host_info_refresh(&collector->sampler, &collector->end_reason);
+    host_info_refresh(collector->session, &collector->end_reason);
     collector->model.end_reason = names_intern(
         &collector->model.names, collector->has_cut_last_tick ? buffer_text(&collector->end_reason)
                                                               : "the collector was told to stop");
     if (collector->has_had_process)
         write_output(collector, true);
     api_requests_finish(&collector->requests);
-    say_farewells(collector, collector->output.failure.message);
+    ack_exits(collector, collector->output.failure.message);
     debug_client_stop(&collector->debug_client);
     viewers_finish(&collector->viewers, clock_now() + FINAL_WRITE_TIMEOUT);
 }
@@ -325,8 +300,7 @@ void collector_run(const struct collector_options *options) {
         finish(collector);
     }
     probe_connections_free(&collector->connections);
-    perf_events_close(&collector->perf);
-    sampler_free(&collector->sampler);
+    lifecycle_close_session(collector->session);
     model_free(&collector->model);
     array_free(&collector->end_reason);
     free(collector->output.path);

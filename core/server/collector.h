@@ -1,5 +1,4 @@
-/* The collector process: one loop that reads rings, looks at threads, cuts ticks and feeds viewers.
- */
+/* The collector process: one loop that drives the session, and feeds viewers and files. */
 #pragma once
 
 #include "core/server/options.h"

@@ -2,13 +2,12 @@
 
 #include "core/base/memory.h"
 #include "core/base/seccomp_trial.h"
-#include "core/collect/proc_files.h"
+#include "core/collect/kernel/proc_files.h"
 #include "core/elf/elf_file.h"
 
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 /* At the host's own real-time priority, the collector would keep it off their core at each tick. */
@@ -40,7 +39,7 @@ void daemonize(void) {
 
 void daemonize_check_seccomp(struct model *model) {
     char from = 0, to;
-    if (process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1, 0) < 0)
+    if (proc_read_memory(getpid(), (uintptr_t)&from, &to, 1) < 0)
         model_notice(model, "A seccomp filter, or this kernel, refuses process_vm_readv, so stacks "
                             "are missing or cut short. Allow that call (under systemd, see the "
                             "unit's SystemCallFilter=).");

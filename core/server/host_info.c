@@ -1,16 +1,14 @@
 #include "core/server/host_info.h"
 
-#include "core/base/file.h"
-#include "core/collect/ring_header.h"
+#include "core/collect/ring/header.h"
 
-#include <stdio.h>
+#include <sys/wait.h>
 
 void host_info_describe(const struct process *process) {
-    struct model *model = process->sampler->model;
-    char path[48];
+    struct model *model = process->session->model;
     struct buffer command = {0};
-    snprintf(path, sizeof path, "/proc/%d/cmdline", process->proc_pid);
-    file_read_all(path, &command, NAME_MAX_BYTES);
+    proc_read_file(process->proc_pid, "cmdline", &command);
+    command.count = MIN(command.count, NAME_MAX_BYTES);
     while (command.count && !array_last(&command))
         command.count--;
     array_each (byte, &command)
@@ -23,24 +21,35 @@ void host_info_describe(const struct process *process) {
     array_free(&command);
 }
 
+static void describe_end(const struct process *process, struct buffer *words) {
+    int status = process->exit_status;
+    words->count = 0;
+    if (process->probes.was_stopped)
+        buffer_add_text(words, "stopped sampling");
+    else if (status < 0)
+        buffer_add_text(words, "ended without calling exit: killed or crashed");
+    else if (WIFSIGNALED(status))
+        buffer_format(words, "killed by SIG%s", sigabbrev_np(WTERMSIG(status)) ?: "RT");
+    else
+        buffer_format(words, "exited with status %d", WEXITSTATUS(status));
+}
+
 /* The program that was started tells how it ended; after a daemon's fork, the last one does. */
-void host_info_refresh(const struct sampler *sampler, struct buffer *end_reason) {
+void host_info_refresh(const struct session *session, struct buffer *end_reason) {
     struct process *host = NULL, *last = NULL;
-    array_each (item, &sampler->processes) {
+    array_each (item, &session->processes) {
         struct process *process = *item;
-        if (process->shown_pid == sampler->model->host.pid)
+        if (process->shown_pid == session->model->host.pid)
             host = process;
         if (process->has_ended && !process->is_retired &&
             (!last || process->ended_at >= last->ended_at))
             last = process;
     }
     if (host && !host->has_ended) {
-        ring_header_take_tuning(host);
-        if (host->name != sampler->model->host.name)
+        ring_header_read_settings(host);
+        if (host->name != session->model->host.name)
             host_info_describe(host);
     }
-    if (last) {
-        end_reason->count = 0;
-        process_describe_end(host && host->has_ended ? host : last, end_reason);
-    }
+    if (last)
+        describe_end(host && host->has_ended ? host : last, end_reason);
 }

@@ -1,7 +1,7 @@
 #include "core/server/output.h"
 
 #include "core/analysis/dataset.h"
-#include "core/collect/process.h"
+#include "core/collect/lifecycle.h"
 #include "core/formats/save.h"
 #include "core/server/event_loop.h"
 
@@ -49,8 +49,8 @@ static bool is_fault(int signal) {
 /* Programs kill their own helpers as a matter of course, so in those only a fault counts. */
 static bool has_crashed(const struct process *process, bool is_main) {
     int status = process->exit_status;
-    if (process->was_stopped || status < 0)
-        return is_main && !process->was_stopped;
+    if (process->probes.was_stopped || status < 0)
+        return is_main && !process->probes.was_stopped;
     int signal = WIFSIGNALED(status) ? WTERMSIG(status)
                  : is_main           ? WEXITSTATUS(status) - SHELL_SIGNAL_BASE
                                      : 0;
@@ -58,21 +58,21 @@ static bool has_crashed(const struct process *process, bool is_main) {
 }
 
 /* The main process is the first, and once that has left, the oldest: a daemon. */
-void output_note_ends(struct output *output, const struct sampler *sampler) {
+void output_note_ends(struct output *output, const struct session *session) {
     if (!output->path)
         return;
-    /* Where a tick has both found it dead and forgotten it, we cannot know that all was well. */
-    const struct process *known = process_find(sampler, output->main_pid);
+    /* If one tick both found it dead and freed it, its status is unknown: assume a crash. */
+    const struct process *known = process_find(session, output->main_pid);
     output->has_crash |=
         output->main_pid && (!known || (known->is_retired && has_crashed(known, true)));
     output->main_pid = 0;
     int64_t elders_ended_at = 0;
-    array_each (item, &sampler->processes) {
+    array_each (item, &session->processes) {
         struct process *process = *item;
         if (process->is_retired)
             continue;
-        if (event_loop_must_finish() && !process->has_ended && !process_is_alive(process))
-            process_end(process);
+        if (event_loop_must_finish())
+            lifecycle_end_if_dead(process);
         if (process->has_ended) {
             output->has_crash |=
                 has_crashed(process, !output->main_pid && process->ended_at > elders_ended_at);
@@ -81,7 +81,7 @@ void output_note_ends(struct output *output, const struct sampler *sampler) {
             output->main_pid = process->pid;
         }
     }
-    /* At once, or a SIGKILL that follows an ordinary stop would make it look like a crash. */
+    /* Released at once: a SIGKILL to us after an ordinary stop must not look like a crash. */
     if (!output->main_pid && !output->has_crash && !event_loop_was_aborted())
         output_lock_release(&output->lock, false);
 }
@@ -164,7 +164,7 @@ static void grow_recording(struct output *output, struct model *model, struct sl
         report_failure(output, model);
 }
 
-/* After a crash it writes at once, before the wait for better names: a SIGKILL may be near. */
+/* After a crash it writes at once, without waiting for debug information: a SIGKILL may be near. */
 void output_tick(struct output *output, struct model *model, struct slice *slice) {
     if (output->is_recording && !output->failure.message[0])
         grow_recording(output, model, slice);

@@ -61,8 +61,8 @@ static bool move_aside(const char *path, struct buffer *kept, struct error *erro
            fail(error, "%s holds a crash, and cannot be moved aside: %s", path, strerror(errno));
 }
 
-/* Also where the holder has just removed it. Another user's lock does not count, or anybody who can
- * write to the folder could keep us out. */
+/* An unlinked file counts as held: its holder removed it after we opened it. Another user's lock
+ * does not count, or anybody who can write to the folder could keep us out. */
 static bool is_held_by_another(int fd) {
     struct stat status;
     bool is_locked = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;

@@ -1,6 +1,7 @@
-/* The right to write PROFTOP_OUTPUT. A hidden mark lies beside the file from its first write until
- * the run ends well, and its writer keeps it locked. So a mark that nobody holds says that the file
- * is a crash's record, even where the collector was killed before it knew of the crash. */
+/* The right to write PROFTOP_OUTPUT. A hidden lock file lies beside it from its first write until
+ * the run ends well, and the writer holds a flock on that. So a lock file that nobody holds marks
+ * the output as a crash's record, even where the collector was killed before it knew of the crash.
+ */
 #pragma once
 
 #include "core/base/buffer.h"

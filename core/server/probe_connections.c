@@ -1,6 +1,7 @@
 #include "core/server/probe_connections.h"
 
-#include "core/collect/ring_header.h"
+#include "core/collect/lifecycle.h"
+#include "core/collect/ring/spawns.h"
 #include "core/server/event_loop.h"
 
 #include <errno.h>
@@ -17,16 +18,13 @@ bool peer_is_owner(const struct ucred *peer) {
 }
 
 static pid_t parent_of(pid_t pid) {
-    struct task_files files = {pid, pid};
-    struct task_stat stat = {0};
-    proc_read_stat(&files, &stat);
-    proc_close(&files, false);
-    return stat.parent;
+    struct task_stat stat;
+    return proc_read_stat_of(pid, pid, &stat) ? stat.parent : 0;
 }
 
-static bool descends_from_watched(const struct sampler *sampler, pid_t pid) {
+static bool descends_from_watched(const struct session *session, pid_t pid) {
     for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++, pid = parent_of(pid)) {
-        const struct process *process = process_find(sampler, pid);
+        const struct process *process = process_find(session, pid);
         if (process && !process->has_ended)
             return true;
     }
@@ -36,8 +34,8 @@ static bool descends_from_watched(const struct sampler *sampler, pid_t pid) {
 static bool knows_family(const struct probe_connections *connections, const uint64_t secret[2]) {
     if (!secret[0])
         return false;
-    array_each (process, &connections->sampler->processes)
-        if (memcmp((*process)->family, secret, sizeof(*process)->family) == 0)
+    array_each (process, &connections->session->processes)
+        if (memcmp((*process)->probes.family, secret, sizeof(*process)->probes.family) == 0)
             return true;
     array_each (family, &connections->families)
         if (memcmp(family->secret, secret, sizeof family->secret) == 0)
@@ -45,60 +43,20 @@ static bool knows_family(const struct probe_connections *connections, const uint
     return false;
 }
 
-/* A daemon's parent leaves at once, and may be forgotten before the daemon has had a turn to join.
- */
+/* A daemon's parent exits at once, and may be forgotten before the daemon's join is read. */
 void probe_connections_remember_families(struct probe_connections *connections) {
-    int64_t now = connections->sampler->now;
+    int64_t now = connections->session->now;
     while (connections->families.count &&
            now - connections->families.items->seen_at > FAMILY_MEMORY)
         array_remove(&connections->families, 0, 1);
-    array_each (item, &connections->sampler->processes) {
+    array_each (item, &connections->session->processes) {
         struct process *process = *item;
         if (process->has_ended && connections->families.count < MAX_FAMILIES &&
-            ring_header_expects_children(process))
-            array_push(&connections->families,
-                       (struct family){{process->family[0], process->family[1]}, now});
+            spawns_are_expected(process))
+            array_push(
+                &connections->families,
+                (struct family){{process->probes.family[0], process->probes.family[1]}, now});
     }
-}
-
-static void join(struct probe_connections *connections, pid_t pid, struct greeting *greeting,
-                 int ring_fd) {
-    struct sampler *sampler = connections->sampler;
-    /* The process may be in a time namespace of its own. */
-    int64_t now = clock_now(), time = greeting->join.time;
-    time = time <= now && time > now - 10 * SECOND ? time : now;
-    /* Samples from before an exec need the code of the program before. */
-    perf_events_drain(connections->perf, time);
-    struct process *process = process_find(sampler, pid),
-                   *parent = process_find(sampler, greeting->join.parent);
-    greeting->join.name[sizeof greeting->join.name - 1] = '\0';
-    /* A short command may have forked, made its exec and ended before we hear of any of it. */
-    if (process && !process->is_retired && !process->was_stopped && process->exit_status < 0) {
-        process->has_ended = false;
-        process_exec(process, greeting->join.name);
-    } else {
-        if (process)
-            process_end(process);
-        if (parent)
-            parent->spawns_joined++;
-        sampler->spawns.joined += greeting->join.is_descendant;
-        if (!(process = process_add(sampler, pid, greeting->pid, greeting->join.name)))
-            return;
-        process->has_probes = true;
-        /* All the CPU time of a process that has only just begun is ours to account for. */
-        int64_t cpu = clock_read(process->clock);
-        process->cpu_at_start = greeting->join.is_late ? MAX(cpu, 0) : 0;
-    }
-    memcpy(process->family, greeting->family, sizeof process->family);
-    process->troubles = greeting->join.troubles;
-    process->counts.lost += !!(process->troubles & (TROUBLE_CROWDED_JOIN | TROUBLE_NO_RING));
-    process->cpu_sampler =
-        greeting->join.sampler < SAMPLER_COUNT ? greeting->join.sampler : SAMPLER_AUTO;
-    process->image_since = time;
-    if (ring_fd >= 0 && !ring_reader_map(&process->ring, ring_fd, greeting->join.data_bytes,
-                                         greeting->join.heap_buckets))
-        process->troubles |= TROUBLE_NO_RING;
-    connections->on_join(connections->context, process);
 }
 
 /* Returns the bytes received, and in `passed` a descriptor that came with them, or -1. */
@@ -119,25 +77,25 @@ static ssize_t receive(int fd, struct greeting *greeting, int *passed) {
     return got;
 }
 
-/* Returns false where the caller has not spoken yet. Otherwise it is done with. */
+/* Returns false while no greeting has come. Otherwise the connection is closed or passed on. */
 static bool read_greeting(struct probe_connections *connections,
                           const struct probe_connection *connection) {
     struct greeting greeting;
     int passed;
     ssize_t got = receive(connection->fd, &greeting, &passed);
-    if (got < 0 && errno == EAGAIN && connections->sampler->now < connection->deadline)
+    if (got < 0 && errno == EAGAIN && connections->session->now < connection->deadline)
         return false;
     bool is_admitted =
         got == sizeof greeting && greeting.magic == RING_MAGIC && connection->peer.pid > 0 &&
         (peer_is_owner(&connection->peer) || knows_family(connections, greeting.family) ||
-         descends_from_watched(connections->sampler, connection->peer.pid));
-    struct process *process = process_find(connections->sampler, connection->peer.pid);
+         descends_from_watched(connections->session, connection->peer.pid));
+    struct process *process = process_find(connections->session, connection->peer.pid);
     if (is_admitted && greeting.kind != GREETING_JOIN && process) {
         api_requests_add(connections->requests, process, &greeting, connection->fd, passed);
         return true;
     }
     if (is_admitted && greeting.kind == GREETING_JOIN)
-        join(connections, connection->peer.pid, &greeting, passed);
+        lifecycle_join(connections->session, connection->peer.pid, &greeting, passed);
     if (passed >= 0)
         close(passed);
     close(connection->fd);
@@ -153,8 +111,8 @@ void probe_connections_read(struct probe_connections *connections) {
 }
 
 void probe_connections_add(struct probe_connections *connections, int fd, struct ucred peer) {
-    struct probe_connection connection = {fd, peer, connections->sampler->now + GREETING_TIMEOUT};
-    /* Earlier callers first: a fork's join must come before that of its exec. */
+    struct probe_connection connection = {fd, peer, connections->session->now + GREETING_TIMEOUT};
+    /* Earlier connections first: a fork's join must come before that of its exec. */
     probe_connections_read(connections);
     if (read_greeting(connections, &connection))
         return;

@@ -2,7 +2,6 @@
  * Only the owner, root, and descendants of watched processes are admitted. */
 #pragma once
 
-#include "core/collect/perf_events.h"
 #include "core/server/api_requests.h"
 
 #include <sys/socket.h>
@@ -14,14 +13,10 @@ struct probe_connection {
 };
 
 struct probe_connections {
-    struct sampler *sampler;
+    struct session *session;
     struct api_requests *requests;
-    struct perf_events *perf;
     ARRAY(struct probe_connection) pending; /* Connected, but yet to send their greeting. */
     ARRAY(struct family) families;
-    /* Called for each image that joins. */
-    void (*on_join)(void *context, struct process *process);
-    void *context;
 };
 
 /* The secret of a process that was watched until a moment ago. */
@@ -31,7 +26,7 @@ struct family {
 };
 
 void probe_connections_add(struct probe_connections *connections, int fd, struct ucred peer);
-/* Reads the greetings that have come, and drops callers that stay silent. */
+/* Reads the greetings that have come, and drops connections that stay silent. */
 void probe_connections_read(struct probe_connections *connections);
 /* Once a tick. */
 void probe_connections_remember_families(struct probe_connections *connections);

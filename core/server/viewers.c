@@ -13,7 +13,7 @@
 
 enum {
     CHUNK_BYTES = 64 * 1024,
-    /* For one viewer in one turn of the loop, so that sampling goes on while the past is sent. */
+    /* For one viewer in one pass of the loop, so that sampling goes on while the past is sent. */
     CHUNKS_PER_PASS = 8,
     MAX_SYNCS_OWED = 1024,
 };

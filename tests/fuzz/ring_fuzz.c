@@ -1,7 +1,9 @@
 /* The ring reader and all that its records lead to. The input is a list of events, which are
  * written into a ring whole, left unfinished, or turned into scribbles on it. */
-#include "core/collect/events.h"
-#include "core/collect/ring_header.h"
+#include "core/collect/lifecycle.h"
+#include "core/collect/ring/header.h"
+#include "core/collect/ring/image.h"
+#include "core/collect/ring/records.h"
 #include "core/collect/tick.h"
 
 #include <fcntl.h>
@@ -64,44 +66,46 @@ static void write_event(struct ring_header *header, struct input *input, bool is
     header->head = position + event->size;
 }
 
-static struct process *make_process(struct sampler *sampler) {
-    struct process *process = process_add(sampler, NO_SUCH_PID, NO_SUCH_PID, "fuzzed");
+static struct process *make_process(struct session *session) {
+    struct process *process = lifecycle_add_process(session, NO_SUCH_PID, NO_SUCH_PID, "fuzzed");
     int fd = memfd_create("ring", MFD_ALLOW_SEALING);
     if (ftruncate(fd, (off_t)ring_file_bytes(DATA_BYTES, HEAP_BUCKETS)) != 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) != 0 ||
-        !ring_reader_map(&process->ring, fd, DATA_BYTES, HEAP_BUCKETS))
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
+        abort();
+    struct greeting greeting = {.join = {.data_bytes = DATA_BYTES, .heap_buckets = HEAP_BUCKETS}};
+    ring_image_open(process, &greeting, fd);
+    if (!process->probes.header)
         abort();
     close(fd);
     process->has_probes = true;
-    process->ring.header->magic = RING_MAGIC;
-    ring_header_tune(process);
+    process->ring->reader.header->magic = RING_MAGIC;
+    ring_header_write_settings(process);
     return process;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct model model;
-    struct sampler sampler;
     model_init(&model, 1 << 20);
     catalog_add_builtins(&model.catalog, &model.names, 1, 1);
-    sampler_init(&sampler, &model);
-    struct process *process = make_process(&sampler);
+    struct session *session = lifecycle_open_session(&model, (struct session_listener){0});
+    struct process *process = make_process(session);
     for (struct input input = {data, data + size}; input.at < input.end;) {
         enum step step = (enum step)(take_number(&input) % STEP_COUNT);
-        sampler.now += 100 * MILLISECOND;
+        session->now += 100 * MILLISECOND;
         if (step == STEP_SCRIBBLE)
             take(&input,
-                 (char *)process->ring.header +
+                 (char *)process->ring->reader.header +
                      take_number(&input) % (RING_HEADER_BYTES + DATA_BYTES),
                  8);
         else if (step == STEP_DRAIN)
-            events_drain(process, false);
+            ring_records_drain(process, false);
         else if (step == STEP_TICK)
-            ring_header_tend(process, 1);
+            ring_header_tick(process, 1);
         else
-            write_event(process->ring.header, &input, step == STEP_EVENT);
+            write_event(process->ring->reader.header, &input, step == STEP_EVENT);
     }
-    tick_cut(&sampler, 0);
-    sampler_free(&sampler);
+    tick_cut(session, 0);
+    lifecycle_close_session(session);
     model_free(&model);
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "core/collect/lockstep.h"
+#include "core/collect/sink/lockstep.h"
 
 enum { WORDS = 32, STACK_START = 0x7000, CALLER = 20 };
 

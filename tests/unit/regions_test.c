@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "core/collect/regions.h"
+#include "core/collect/sink/regions.h"
 
 enum { PAGES = 128, PAGE = 4096, STACKS = 5, STEPS = 20000 };
 

@@ -1,7 +1,7 @@
 /* The probes' end of the ring against the collector's. */
 #include "tests/unit/unit.h"
 
-#include "core/collect/ring_reader.h"
+#include "core/collect/ring/reader.h"
 #include "probes/ring/ring.h"
 
 #include <pthread.h>
@@ -27,13 +27,13 @@ static bool write_numbered(uint64_t writer, uint64_t number, size_t payload_byte
     return draft.event;
 }
 
-static bool read_next(struct ring_reader *reader, struct record *record) {
+static bool read_next(struct ring_reader *reader, struct ring_record *record) {
     return ring_reader_next(reader, ring_reader_head(reader), 1, false, record);
 }
 
 TEST(ring_that_is_read_in_time_keeps_to_its_start) {
     struct ring_reader reader = open_ring();
-    struct record record;
+    struct ring_record record;
     for (uint64_t number = 0; number < RECORDS; number++) {
         assert_true(write_numbered(0, number, 1000));
         assert_true(read_next(&reader, &record));
@@ -47,7 +47,7 @@ TEST(ring_that_is_read_in_time_keeps_to_its_start) {
 
 TEST(ring_is_not_rewound_over_unread_records) {
     struct ring_reader reader = open_ring();
-    struct record record;
+    struct ring_record record;
     assert_true(write_numbered(0, 1, 100000));
     assert_true(read_next(&reader, &record));
     assert_false(read_next(&reader, &record));
@@ -60,7 +60,7 @@ TEST(ring_is_not_rewound_over_unread_records) {
 
 TEST(ring_has_room_while_the_collector_stands_in_mid_rewind) {
     struct ring_reader reader = open_ring();
-    struct record record;
+    struct ring_record record;
     reader.header->tail = 100 * RING_ALIGNMENT;
     reader.header->head = (reader.tail = reader.data_bytes) | RING_REWOUND;
     uint64_t written = 0;
@@ -94,7 +94,7 @@ static void *write_at_the_readers_pace(void *value) {
 
 TEST(ring_loses_nothing_to_rewinds_among_writers) {
     struct ring_reader reader = open_ring();
-    struct record record;
+    struct ring_record record;
     pthread_t writers[WRITERS];
     for (uintptr_t i = 0; i < WRITERS; i++)
         pthread_create(&writers[i], NULL, write_at_the_readers_pace, (void *)i);

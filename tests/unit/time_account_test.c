@@ -1,14 +1,14 @@
 #include "tests/unit/unit.h"
 
 #include "core/base/clock.h"
-#include "core/collect/time_account.h"
+#include "core/collect/sink/time_account.h"
 
 enum { COMPUTING = 10, POLLING, SLEEPING, NOWHERE };
 
 #define PERIOD (10 * MILLISECOND)
 #define KERNEL_TICK (4 * MILLISECOND)
 
-static int64_t credited_to(const sightings *credits, stack_id stack) {
+static int64_t credited_to(const time_entries *credits, stack_id stack) {
     int64_t total = 0;
     array_each (credit, credits)
         total += !stack || credit->stack == stack ? credit->weight : 0;
@@ -19,16 +19,16 @@ TEST(time_account_finds_the_shares_of_a_round_of_any_length) {
     uint64_t seed = 1;
     for (int64_t round = MILLISECOND; round < 4 * SECOND; round *= 3) {
         struct time_account account = {0};
-        sightings credits = {0};
+        time_entries credits = {0};
         int64_t length = 400 * SECOND / round * round, cpu = 0;
         for (int64_t slot = 0; slot < length; slot += PERIOD) {
             int64_t now = slot + (int64_t)random_below(&seed, PERIOD), phase = now % round;
             cpu = now / round * (round * 3 / 10) + CLAMP(phase - round * 6 / 10, 0, round * 3 / 10);
             if (phase >= round * 6 / 10 && phase < round * 9 / 10)
-                time_account_see(&account, STATE_RUNNING, STACK_EMPTY, PERIOD, 1);
+                time_account_observe(&account, STATE_RUNNING, STACK_EMPTY, PERIOD, 1);
             else
-                time_account_see(&account, STATE_SLEEP, phase < round * 6 / 10 ? POLLING : SLEEPING,
-                                 PERIOD, 1);
+                time_account_observe(&account, STATE_SLEEP,
+                                     phase < round * 6 / 10 ? POLLING : SLEEPING, PERIOD, 1);
             if (slot / PERIOD % 25 == 24)
                 time_account_settle(&account, &(struct settlement){now, cpu}, &credits);
         }
@@ -41,7 +41,7 @@ TEST(time_account_finds_the_shares_of_a_round_of_any_length) {
 
 TEST(time_account_credits_a_starved_thread_once) {
     struct time_account account = {0};
-    sightings credits = {0};
+    time_entries credits = {0};
     assert_int_equal(time_account_sample(&account, COMPUTING, PERIOD), PERIOD);
     /* The kernel has not yet booked the wait, and then books all of it. */
     time_account_settle(&account, &(struct settlement){SECOND, PERIOD, 0, true, NOWHERE}, &credits);
@@ -55,9 +55,9 @@ TEST(time_account_credits_a_starved_thread_once) {
 
 TEST(time_account_takes_back_what_a_sleeper_turns_out_to_have_run) {
     struct time_account account = {0};
-    sightings credits = {0};
+    time_entries credits = {0};
     for (int64_t second = 1; second <= 4; second++) {
-        time_account_see(&account, STATE_SLEEP, SLEEPING, SECOND, 1);
+        time_account_observe(&account, STATE_SLEEP, SLEEPING, SECOND, 1);
         time_account_settle(&account,
                             &(struct settlement){second * SECOND, second < 3 ? 0 : 3 * SECOND / 2},
                             &credits);
@@ -70,18 +70,18 @@ TEST(time_account_takes_back_what_a_sleeper_turns_out_to_have_run) {
 TEST(time_account_gives_both_halves_of_short_threads_their_due) {
     uint64_t seed = 2;
     for (int64_t life = MILLISECOND; life <= 16 * MILLISECOND; life += 5 * MILLISECOND) {
-        struct cpu_debt debt = {0};
+        struct cpu_balance balance = {0};
         int64_t halves[2] = {0}, threads = 20000;
         for (int64_t i = 0; i < threads; i++) {
             struct time_account account = {0};
             for (int64_t at = (int64_t)random_below(&seed, KERNEL_TICK); at < life;
                  at += KERNEL_TICK)
                 halves[at >= life / 2] +=
-                    time_account_young_sample(&account, COMPUTING, at, KERNEL_TICK, &debt);
-            debt.amount += life - account.cpu_credited;
+                    time_account_young_sample(&account, COMPUTING, at, KERNEL_TICK, &balance);
+            balance.amount += life - account.cpu_credited;
             time_account_free(&account);
         }
-        assert_int_equal(halves[0] + halves[1] + debt.amount, threads * life);
+        assert_int_equal(halves[0] + halves[1] + balance.amount, threads * life);
         assert_float_equal(percent(halves[0], halves[0] + halves[1]), 50, 3);
     }
 }

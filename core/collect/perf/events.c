@@ -1,0 +1,247 @@
+#include "core/collect/perf/events.h"
+
+#include "core/base/seccomp_trial.h"
+#include "core/cpu/cpu.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+enum {
+    MAX_STACK_BYTES = 63 << 10, /* A record's size must fit in 16 bits. */
+    /* A sample takes a whole stack's room. An ordinary user may lock 512 KiB for each CPU. */
+    MIN_BUFFER_BYTES = 16 << 10,
+    PLAIN_BUFFER_BYTES = 512 << 10,
+    ALL_BUFFERS_BYTES = 4 << 20,
+    /* Setting a period discards the part of the old one that has run, so it is done seldom. */
+    SAMPLES_PER_PERIOD = 48,
+    /* Left for reading /proc, and for viewers. */
+    SPARE_DESCRIPTORS = 512,
+    MAX_SPAWNERS = 16,
+};
+
+/* How far a period may lie from the rate's, so that no rhythm of the host's can lock on. */
+#define JITTER 0.2
+
+static int open_event(const struct perf_events *events, struct perf_event_attr attributes,
+                      pid_t tid, int cpu) {
+    attributes.size = sizeof attributes;
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                             PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER |
+                             PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = cpu_perf_register_mask();
+    attributes.sample_id_all = attributes.exclude_hv = attributes.use_clockid = true;
+    attributes.exclude_kernel = events->session->is_perf_user_only;
+    attributes.clockid = CLOCK_MONOTONIC;
+    long fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0 && errno == EINVAL && attributes.build_id) {
+        attributes.build_id = false; /* Before Linux 5.12 a mapping comes only with its inode. */
+        fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    }
+    return (int)fd;
+}
+
+static void close_buffers(struct perf_events *events) {
+    array_each (buffer, &events->buffers) {
+        munmap(buffer->page, PAGE_BYTES + buffer->data_bytes);
+        close(buffer->fd);
+    }
+    array_free(&events->buffers);
+}
+
+/* A buffer belongs to an event on ourselves, so that it outlives any one thread of the host's.
+ * Returns 0 or an errno: ENOMEM where no more memory may be locked. */
+static int add_buffer(struct perf_events *events, int cpu, size_t bytes) {
+    struct perf_event_attr attributes = {
+        .config = PERF_COUNT_SW_DUMMY, .watermark = true, .wakeup_watermark = (uint32_t)bytes / 3};
+    int fd = open_event(events, attributes, 0, cpu);
+    if (fd < 0 && !events->session->is_perf_user_only && !events->buffers.count) {
+        events->session->is_perf_user_only = true;
+        fd = open_event(events, attributes, 0, cpu);
+    }
+    if (fd < 0)
+        return errno == ENODEV ? 0 : errno; /* The CPU is offline. */
+    void *page = mmap(NULL, PAGE_BYTES + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (page == MAP_FAILED) {
+        close(fd);
+        return ENOMEM;
+    }
+    array_push(&events->buffers, (struct perf_buffer){fd, cpu, page, bytes});
+    return 0;
+}
+
+/* Every CPU gets one or none does, since a CPU that was left out would skew the profile. */
+static int add_buffers(struct perf_events *events, int cpus, size_t bytes) {
+    int error = 0;
+    for (int cpu = 0; cpu < cpus && !error; cpu++)
+        error = add_buffer(events, cpu, bytes);
+    if (error)
+        close_buffers(events);
+    return error;
+}
+
+bool perf_events_reach_kernel(struct perf_events *events) {
+    if (!events->is_kernel_tried && seccomp_trial_survives(SYS_perf_event_open)) {
+        int fd = open_event(events, (struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY}, 0, -1);
+        events->reaches_kernel = fd >= 0 && !events->session->is_perf_user_only;
+        if (fd >= 0)
+            close(fd);
+    }
+    events->is_kernel_tried = true;
+    return events->reaches_kernel;
+}
+
+bool perf_events_open(struct perf_events *events) {
+    if (events->is_tried)
+        return events->buffers.count;
+    events->is_tried = true;
+    events->refusal = EPERM;
+    if (!seccomp_trial_survives(SYS_perf_event_open))
+        return false;
+    int cpus = get_nprocs_conf();
+    size_t bytes = PLAIN_BUFFER_BYTES;
+    while (2 * bytes * (size_t)cpus <= ALL_BUFFERS_BYTES)
+        bytes *= 2;
+    while ((events->refusal = add_buffers(events, cpus, bytes)) == ENOMEM &&
+           bytes > MIN_BUFFER_BYTES)
+        bytes /= 2;
+    events->stack_bytes = (uint32_t)MIN(bytes / 4, MAX_STACK_BYTES);
+    array_each (buffer, &events->buffers)
+        events->session->listener.on_perf_buffer(buffer->fd);
+    return events->buffers.count;
+}
+
+static int64_t mean_period(const struct perf_events *events, enum perf_reach reach) {
+    return reach == PERF_NEW_THREADS ? events->short_period : session_period_ns(events->session);
+}
+
+static void draw_period(struct perf_events *events, struct perf_counter *counter) {
+    double factor = 1 + JITTER * (2 * random_fraction(&events->session->random) - 1);
+    counter->period = rounded((double)mean_period(events, counter->reach) * factor);
+    counter->samples = 0;
+    ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &counter->period);
+}
+
+static void remove_counter(struct perf_events *events, size_t index) {
+    struct perf_counter *counter = &events->counters.items[index];
+    close(counter->fd);
+    map_remove(&events->counter_positions, counter->id);
+    *counter = events->counters.items[--events->counters.count];
+    if (index < events->counters.count)
+        map_set(&events->counter_positions, counter->id, index + 1);
+}
+
+/* An event hangs up once its thread has ended, and all that inherited it. */
+static void remove_ended_counters(struct perf_events *events) {
+    for (size_t i = events->counters.count; i--;)
+        if (poll(&(struct pollfd){events->counters.items[i].fd}, 1, 0) == 1)
+            remove_counter(events, i);
+    events->tidy_counters = events->counters.count;
+}
+
+static bool add_counter(struct perf_events *events, pid_t tid, enum perf_reach reach,
+                        const struct perf_buffer *buffer) {
+    /* A smaller copy leaves room for more samples. The timer takes over from a deep stack. */
+    static const uint32_t stack_divisors[] = {
+        [PERF_THREAD] = 2, [PERF_DESCENDANTS] = 1, [PERF_NEW_THREADS] = 4};
+    /* Without probes, nothing else says what is mapped where. */
+    bool reports_code = !events->session->model->host.has_probes;
+    struct perf_event_attr attributes = {
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = (uint64_t)mean_period(events, reach),
+        .sample_stack_user = events->stack_bytes / stack_divisors[reach],
+        .inherit = reach != PERF_THREAD,
+        .task = reach == PERF_DESCENDANTS,
+        .comm = reach != PERF_NEW_THREADS,
+        .mmap = reports_code,
+        .mmap2 = reports_code,
+        .build_id = reports_code,
+    };
+    struct perf_counter counter = {open_event(events, attributes, tid, buffer->cpu), tid, reach};
+    if (counter.fd < 0)
+        return false;
+    ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
+    draw_period(events, &counter);
+    array_push(&events->counters, counter);
+    map_set(&events->counter_positions, counter.id, events->counters.count);
+    if (counter.fd + SPARE_DESCRIPTORS < getdtablesize())
+        return ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) == 0;
+    errno = EMFILE;
+    return false;
+}
+
+bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach reach) {
+    if (events->counters.count > 2 * events->tidy_counters)
+        remove_ended_counters(events);
+    size_t before = events->counters.count;
+    array_each (buffer, &events->buffers)
+        if (!add_counter(events, tid, reach, buffer)) {
+            int cause = errno;
+            while (events->counters.count > before)
+                remove_counter(events, events->counters.count - 1);
+            errno = cause;
+            return false;
+        }
+    if (reach == PERF_DESCENDANTS)
+        map_set(&events->inheritors, (uint32_t)tid, 1);
+    return true;
+}
+
+void perf_events_unwatch(struct perf_events *events, pid_t tid) {
+    for (size_t i = events->counters.count; i--;)
+        if (events->counters.items[i].tid == tid)
+            remove_counter(events, i);
+}
+
+void perf_events_watch_new_threads(struct perf_events *events, int64_t period) {
+    for (size_t i = events->counters.count; events->short_period && i--;)
+        if (events->counters.items[i].reach == PERF_NEW_THREADS)
+            remove_counter(events, i);
+    events->short_period = period;
+    for (size_t i = 0; period && i < events->spawners.count; i++)
+        perf_events_watch(events, events->spawners.items[i], PERF_NEW_THREADS);
+    events->spawners.count = 0;
+}
+
+void perf_events_note_spawner(struct perf_events *events, pid_t tid) {
+    array_each (known, &events->spawners)
+        if (*known == tid)
+            return;
+    if (events->spawners.count < MAX_SPAWNERS)
+        array_push(&events->spawners, tid);
+}
+
+struct perf_counter *perf_events_find(struct perf_events *events, uint64_t id) {
+    uint64_t position = map_get(&events->counter_positions, id);
+    return position ? &events->counters.items[position - 1] : NULL;
+}
+
+int64_t perf_events_count_sample(struct perf_events *events, struct perf_counter *counter) {
+    int64_t period = counter->period;
+    if (++counter->samples >= SAMPLES_PER_PERIOD)
+        draw_period(events, counter);
+    return period;
+}
+
+void perf_events_follow_rate(struct perf_events *events) {
+    /* Threads that inherited an event keep the period that it had then. */
+    array_each (counter, &events->counters)
+        draw_period(events, counter);
+}
+
+void perf_events_close(struct perf_events *events) {
+    array_each (counter, &events->counters)
+        close(counter->fd);
+    close_buffers(events);
+    array_free(&events->counters);
+    array_free(&events->spawners);
+    array_free(&events->wrapped);
+    map_free(&events->counter_positions);
+    map_free(&events->inheritors);
+}

@@ -1,0 +1,293 @@
+#include "core/collect/perf/records.h"
+
+#include "core/collect/sink/sink.h"
+#include "core/collect/sink/thread_time.h"
+#include "core/collect/state/code_updates.h"
+#include "core/symbols/mapped_file.h"
+
+#include <linux/perf_event.h>
+
+/* For this long after an exec, a program that has yet to join is taken to be starting. */
+#define START_UP_TIMEOUT (100 * MILLISECOND)
+
+struct sample_record {
+    struct perf_event_header header;
+    int32_t pid, tid;
+    uint64_t time, id, copy_id, period, abi; /* The ids differ for an inherited event. */
+    /* Only where `abi` says that the thread had user registers. The copy follows, and after it how
+     * much of it is real. */
+    uint64_t registers[REGISTER_COUNT], stack_room;
+    uint8_t stack[];
+};
+
+struct task_record {
+    struct perf_event_header header;
+    int32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct name_record {
+    struct perf_event_header header;
+    int32_t pid, tid;
+    char name[];
+};
+
+struct mapping_record {
+    struct perf_event_header header;
+    int32_t pid, tid;
+    uint64_t start, size, offset;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct {
+            uint8_t build_id_size, unused[3], build_id[20];
+        };
+    };
+    uint32_t protection, flags;
+    char path[];
+};
+
+struct lost_record {
+    struct perf_event_header header;
+    uint64_t id, lost;
+};
+
+/* Records give ids in our own pid namespace, which need not be that of /proc. */
+static struct thread *known_thread(const struct process *process, pid_t tid) {
+    return map_get_pointer(
+        process->pid == process->proc_pid ? &process->by_tid : &process->by_own_tid, (uint32_t)tid);
+}
+
+static struct thread *thread_of(struct process *process, pid_t tid, int64_t born) {
+    struct thread *thread = known_thread(process, tid);
+    if (thread || map_get(&process->just_ended, (uint32_t)tid))
+        return thread && !thread->has_ended ? thread : NULL;
+    if (process->pid != process->proc_pid)
+        return thread_find_or_add(process, tid, born, 0);
+    struct task_status status = {.own_tid = tid};
+    if (process->own_pid != process->proc_pid)
+        proc_read_status_of(process->proc_pid, tid, &status);
+    return process->session->hooks->add_thread(process, tid, status.own_tid, born, 0);
+}
+
+struct sampled_stack {
+    struct stack_memory memory;
+    uint64_t room;
+    pid_t tid;
+    bool is_too_deep;
+};
+
+/* The kernel's copy stops at a page that was never touched, as in a large buffer on the stack. The
+ * stack has changed since, so this sample stays cut. But reading those pages maps them, and later
+ * copies then get past them. */
+static bool prepare_later_copies(struct stack_memory *memory, uint64_t address) {
+    struct sampled_stack *stack = (struct sampled_stack *)memory;
+    uint8_t byte;
+    stack->is_too_deep |= memory->size == stack->room && address > memory->start;
+    if (address - memory->start >= stack->room)
+        return false;
+    for (uint64_t page = (memory->start + memory->size) & ~(uint64_t)(PAGE_BYTES - 1);
+         page <= address && proc_read_memory(stack->tid, page, &byte, 1) == 1;)
+        page += PAGE_BYTES;
+    return false;
+}
+
+/* A sample older than our first sight of the present epoch may belong to the one before. */
+static uint32_t epoch_at(struct process *process, int64_t time) {
+    uint32_t epoch = code_updates_epoch(process);
+    if (epoch != process->perf->settled_epoch) {
+        process->perf->settled_epoch = epoch;
+        process->perf->settled_since = clock_now();
+    }
+    return time >= process->perf->settled_since ? epoch : EPOCH_UNSTABLE;
+}
+
+static bool is_wanted(const struct process *process, int64_t time) {
+    int64_t age = time - process->image_since;
+    return (process->probes.enabled & PROBE_CPU) &&
+           (!process->has_probes || age >= (process->probes.header ? 0 : START_UP_TIMEOUT));
+}
+
+/* Estimates the thread's CPU clock at a sample: one period past what has been credited. */
+static int64_t clock_at(const struct process *process, const struct thread *thread, int64_t time,
+                        int64_t period) {
+    int64_t clock = thread->account->time.cpu_credited + period;
+    /* If kernel time is sampled too, a lag can only be a period that was cut short: make it up. */
+    if (process->has_probes && !process->session->is_perf_user_only &&
+        time > thread->account->observed_at)
+        clock += CLAMP(thread->account->schedule.run_ns - clock, 0, period);
+    /* The event counts time stolen by a hypervisor, but the thread's clock does not. */
+    int64_t most =
+        thread->account->schedule.run_ns + MAX(time - thread->account->observed_at, 0) + 2 * period;
+    return thread->account->schedule.slices ? MIN(clock, most) : clock;
+}
+
+/* A young thread may have two events, and then only the faster one counts. */
+static bool is_counted(struct thread *thread, const struct perf_counter *counter, int64_t time,
+                       int64_t period) {
+    if (counter && counter->reach == PERF_NEW_THREADS) {
+        if (thread->account->cpu_clock >= THREAD_YOUTH)
+            return false;
+        thread->perf->fast_sample_at = time;
+        return true;
+    }
+    return time - thread->perf->fast_sample_at > period;
+}
+
+static void on_sample(struct perf_events *events, struct process *process,
+                      const struct sample_record *record, int64_t time) {
+    struct perf_counter *counter = perf_events_find(events, record->id);
+    /* The kernel gives the period that an event began with, which is right for an inherited one. */
+    int64_t period = counter && record->id == record->copy_id
+                         ? perf_events_count_sample(events, counter)
+                         : (int64_t)record->period;
+    struct thread *thread = is_wanted(process, time) ? thread_of(process, record->tid, time) : NULL;
+    if (!thread || !thread_uses_perf_events(process, thread) ||
+        !is_counted(thread, counter, time, period))
+        return;
+    sink_note_sampler(process->session, SAMPLER_PERF);
+    stack_id stack = sink_no_stack(process->session);
+    if (record->abi == PERF_SAMPLE_REGS_ABI_64 && record->stack_room) {
+        struct sampled_stack copy = {{.bytes = record->stack, .fetch = prepare_later_copies},
+                                     record->stack_room,
+                                     record->tid};
+        struct unwind_input input = {cpu_registers_from_perf(record->registers), &copy.memory,
+                                     epoch_at(process, time)};
+        copy.memory.start = input.registers.values[REGISTER_STACK];
+        memcpy(&copy.memory.size, record->stack + record->stack_room, sizeof copy.memory.size);
+        struct unwind_result result = sink_unwind(process, &input);
+        process->session->hooks->perf_sampled(process, thread, result.is_whole, copy.is_too_deep);
+        stack = result.stack;
+    }
+    thread_time_sample(process, thread, stack, clock_at(process, thread, time, period), false);
+}
+
+static void on_fork(struct session *session, const struct task_record *record, int64_t time) {
+    struct process *parent = process_find(session, record->parent_pid),
+                   *process = process_find(session, record->pid);
+    if (parent && record->pid == record->tid && (!process || process->has_ended))
+        process = session->hooks->fork(parent, record->pid);
+    if (process)
+        thread_of(process, record->tid, time);
+}
+
+static void on_name(struct process *process, const struct name_record *record, int64_t time) {
+    struct thread *thread = known_thread(process, record->tid);
+    if (time < process->image_since)
+        return;
+    if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+        process->session->hooks->exec(process, record->name, time);
+    else if (thread)
+        sink_rename_thread(process, thread, record->name);
+}
+
+static void on_mapping(struct process *process, const struct mapping_record *record) {
+    struct mapping mapping = {
+        .start = record->start,
+        .limit = record->start + record->size,
+        .offset = record->offset,
+        .path = mapped_file_is_named(record->path) ? (char *)record->path : NULL,
+    };
+    if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+        elf_file_spell_build_id(mapping.build_id, record->build_id,
+                                MIN(record->build_id_size, sizeof record->build_id));
+    else
+        mapping.inode = record->inode;
+    code_map_add(&process->code, &mapping);
+}
+
+static void apply(struct perf_events *events, const void *record, int64_t time) {
+    const struct task_record *task = record;
+    struct session *session = events->session;
+    if (task->header.type == PERF_RECORD_EXIT)
+        map_remove(&events->inheritors, (uint32_t)task->tid);
+    if (task->header.type == PERF_RECORD_FORK) {
+        map_set(&events->inheritors, (uint32_t)task->tid, 1);
+        /* With probes, each process and thread announces itself. */
+        if (!session->model->host.has_probes)
+            on_fork(session, task, time);
+        else
+            perf_events_note_spawner(events, task->parent_tid);
+        return;
+    }
+    if (task->header.type == PERF_RECORD_LOST) {
+        sink_add_reading(session, 0, SERIES_LOST,
+                         (int64_t)((const struct lost_record *)record)->lost);
+        /* Some of them may have told of new code. */
+        array_each (process, &session->processes)
+            if ((*process)->has_probes)
+                session->hooks->perf_lost(*process);
+            else if (!(*process)->has_ended)
+                code_map_read(&(*process)->code, 0, false);
+        return;
+    }
+    struct process *process = process_find(session, task->pid);
+    if (!process || process->is_retired)
+        return;
+    if (task->header.type == PERF_RECORD_SAMPLE) {
+        on_sample(events, process, record, time);
+    } else if (task->header.type == PERF_RECORD_COMM) {
+        on_name(process, record, time);
+    } else if (task->header.type == PERF_RECORD_MMAP2) {
+        on_mapping(process, record);
+    } else if (task->header.type == PERF_RECORD_EXIT && !process->has_probes) {
+        struct thread *thread = map_get_pointer(&process->by_tid, (uint32_t)task->tid);
+        if (thread)
+            thread_time_note_exit(thread, time);
+    }
+}
+
+struct pending {
+    uint64_t time, position;
+    const struct perf_buffer *buffer;
+};
+
+static const uint8_t *bytes_at(const struct perf_buffer *buffer, uint64_t position) {
+    return (const uint8_t *)buffer->page + PAGE_BYTES + (position & (buffer->data_bytes - 1));
+}
+
+static uint64_t word_at(const struct perf_buffer *buffer, uint64_t position) {
+    return *(const uint64_t *)bytes_at(buffer, position);
+}
+
+static int compare_pending(const void *left, const void *right) {
+    return ORDER(((const struct pending *)left)->time, ((const struct pending *)right)->time);
+}
+
+static const void *whole_record(struct perf_events *events, const struct pending *pending) {
+    const struct perf_buffer *buffer = pending->buffer;
+    const struct perf_event_header *header = (const void *)bytes_at(buffer, pending->position);
+    size_t to_end = buffer->data_bytes - (pending->position & (buffer->data_bytes - 1));
+    if (header->size <= to_end)
+        return header;
+    events->wrapped.count = 0;
+    buffer_add(&events->wrapped, header, to_end);
+    buffer_add(&events->wrapped, bytes_at(buffer, 0), header->size - to_end);
+    return events->wrapped.items;
+}
+
+/* Records from all CPUs are put in order, so that a sample meets the libraries of its own time. */
+void perf_records_drain(struct perf_events *events, int64_t until) {
+    ARRAY(struct pending) all = {0};
+    array_each (buffer, &events->buffers) {
+        uint64_t head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
+        while (buffer->read_to < head) {
+            uint64_t at = buffer->read_to;
+            const struct perf_event_header *header = (const void *)bytes_at(buffer, at);
+            /* Other records end with the time and two ids. */
+            uint64_t time = word_at(
+                buffer, header->type == PERF_RECORD_SAMPLE ? at + 16 : at + header->size - 24);
+            if ((int64_t)time > until)
+                break;
+            array_push(&all, (struct pending){time, at, buffer});
+            buffer->read_to += MAX(header->size, sizeof *header);
+        }
+    }
+    array_sort(&all, compare_pending);
+    array_each (pending, &all)
+        apply(events, whole_record(events, pending), (int64_t)pending->time);
+    array_each (buffer, &events->buffers)
+        __atomic_store_n(&buffer->page->data_tail, buffer->read_to, __ATOMIC_RELEASE);
+    array_free(&all);
+}

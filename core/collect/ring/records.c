@@ -1,0 +1,303 @@
+#include "core/collect/ring/records.h"
+
+#include "core/collect/ring/header.h"
+#include "core/collect/ring/modules.h"
+#include "core/collect/sink/lockstep_watch.h"
+#include "core/collect/sink/thread_time.h"
+#include "core/collect/state/code_updates.h"
+
+#include <math.h>
+#include <sys/wait.h>
+
+enum { MAX_PENDING_CREATIONS = 65536 };
+
+/* No address, size or time is this large; such a field has been overwritten. */
+#define MAX_AMOUNT (UINT64_C(1) << 48)
+
+_Static_assert((int)RING_REGISTERS == REGISTER_COUNT, "the ring's registers are the unwinder's");
+
+static bool read_stack(const struct ring_record *record, struct ring_stack *stack,
+                       struct stack_memory *memory) {
+    if (!(record->flags & EVENT_HAS_STACK) || record->payload_bytes < sizeof *stack)
+        return false;
+    memcpy(stack, record->payload, sizeof *stack);
+    stack->thread_name[sizeof stack->thread_name - 1] = '\0';
+    *memory = (struct stack_memory){record->payload + sizeof *stack, stack->start,
+                                    MIN(stack->size, record->payload_bytes - sizeof *stack)};
+    return true;
+}
+
+static stack_id stack_of(struct process *process, const struct ring_record *record,
+                         size_t skipped) {
+    struct ring_stack stack;
+    struct stack_memory memory;
+    if (!read_stack(record, &stack, &memory))
+        return sink_no_stack(process->session);
+    struct unwind_input input = {.registers.known = stack.known_registers,
+                                 .memory = &memory,
+                                 .epoch = record->epoch,
+                                 .skipped = skipped};
+    memcpy(input.registers.values, stack.registers, sizeof stack.registers);
+    return sink_unwind(process, &input).stack;
+}
+
+static struct thread *known_thread(const struct process *process,
+                                   const struct ring_record *record) {
+    return map_get_pointer(&process->by_own_tid, (uint32_t)record->tid);
+}
+
+/* A stack comes with the name that its thread had just then. */
+static void take_name(struct process *process, struct thread *thread,
+                      const struct ring_record *record, struct stack_memory *memory) {
+    struct ring_stack stack;
+    if (thread && read_stack(record, &stack, memory) && stack.thread_name[0])
+        sink_rename_thread(process, thread, stack.thread_name);
+}
+
+static struct task task_of(struct process *process, const struct ring_record *record) {
+    struct thread *thread = known_thread(process, record);
+    take_name(process, thread, record, &(struct stack_memory){0});
+    return thread_task(process, thread);
+}
+
+/* The CPU clock in a record. A thread cannot have run for longer than it has lived. */
+static int64_t plausible_cpu(const struct thread *thread, const struct ring_record *record) {
+    const struct time_account *time = &thread->account->time;
+    int64_t most = time->cpu_at_birth + clock_now() - time->born + SECOND;
+    return (int64_t)record->amount <= most ? (int64_t)record->amount : thread->account->cpu_clock;
+}
+
+static void on_cpu(struct process *process, const struct ring_record *record) {
+    struct session *session = process->session;
+    struct thread *thread =
+        thread_find_or_add(process, record->tid, session->now, (int64_t)record->amount);
+    if (!thread)
+        return;
+    struct stack_memory memory = {0};
+    bool is_young = record->flags & EVENT_YOUNG;
+    thread->probes.is_announced = true;
+    take_name(process, thread, record, &memory);
+    bool found_lockstep =
+        memory.bytes && !is_young && lockstep_watch_sample(process, thread, &memory);
+    session->hooks->timer_sampled(process, thread, memory.size, found_lockstep);
+    sink_note_sampler(session, SAMPLER_TIMER);
+    thread_time_sample(process, thread, stack_of(process, record, 0), plausible_cpu(thread, record),
+                       is_young);
+}
+
+static void on_thread_create(struct process *process, const struct ring_record *record) {
+    if (process->ring->creations.count >= MAX_PENDING_CREATIONS)
+        map_clear(&process->ring->creations);
+    stack_id stack = stack_of(process, record, 0);
+    if (stack)
+        map_set(&process->ring->creations, record->subject, stack);
+}
+
+static void on_thread_start(struct process *process, const struct ring_record *record) {
+    struct session *session = process->session;
+    int64_t born = session->now;
+    memcpy(&born, record->payload, sizeof born);
+    /* The process may be in a time namespace of its own. */
+    if (born < session->now - 10 * SECOND || born > session->now + SECOND)
+        born = session->now;
+    struct thread *thread = thread_find_or_add(process, record->tid, born, (int64_t)record->amount);
+    if (!thread)
+        return;
+    thread->probes.is_announced = true;
+    thread->probes.routine = record->detail;
+    if (record->tid == process->own_pid)
+        thread_time_start_up(process, thread, plausible_cpu(thread, record));
+    stack_id creator = (stack_id)map_get(&process->ring->creations, record->subject);
+    if (!creator)
+        return;
+    thread->probes.created_by = creator;
+    map_remove(&process->ring->creations, record->subject);
+    sink_add(session,
+             (struct sample){thread_task(process, thread), creator, TRACK_THREADCREATE, 1, 0});
+}
+
+static void on_thread_end(struct process *process, const struct ring_record *record) {
+    struct thread *thread = thread_find(process, record->tid);
+    char name[16] = "";
+    if (!thread)
+        return;
+    memcpy(name, record->payload, sizeof name - 1);
+    sink_rename_thread(process, thread, name);
+    thread->probes.has_told_end = true;
+    thread_time_note_clock(thread, plausible_cpu(thread, record));
+    process->session->hooks->end_thread(
+        process, thread, CLAMP((int64_t)record->detail, thread->account->time.born, clock_now()));
+}
+
+/* Rounds up or down by chance, so that many small weights still add up right. */
+static int64_t random_round(struct session *session, double weight) {
+    return (int64_t)(weight + random_fraction(&session->random));
+}
+
+static void credit_estimate(struct session *session, struct sample sample,
+                            struct variance variance) {
+    sink_add(session, sample);
+    if (!variance_is_zero(variance))
+        sink_add(session, variance_sample(sample, variance));
+}
+
+static void on_alloc(struct process *process, const struct ring_record *record) {
+    struct session *session = process->session;
+    double size = (double)record->amount;
+    double weight =
+        record->detail <= 1 || !record->amount ? 1 : -1 / expm1(-size / (double)record->detail);
+    struct sample sample = {task_of(process, record), stack_of(process, record, 0), TRACK_ALLOCS,
+                            random_round(session, weight), rounded(size * weight)};
+    struct variance variance = variance_of(weight, size);
+    credit_estimate(session, sample, variance);
+    sink_count(process, SERIES_ALLOCATED, sample.value);
+    sample.track = TRACK_HEAP;
+    struct live_entry block = {record->subject, sample, variance};
+    if ((record->flags & EVENT_UNTRACKED) ||
+        !live_set_add(&process->ring->heap, block, &session->sink->batch))
+        sink_count(process, SERIES_LOST, 1);
+}
+
+static void on_free(struct process *process, const struct ring_record *record) {
+    live_set_remove(&process->ring->heap, record->subject, &process->session->sink->batch);
+}
+
+static uint64_t end_of_pages(const struct ring_record *record) {
+    return (record->subject + record->amount + PAGE_BYTES - 1) & ~(uint64_t)(PAGE_BYTES - 1);
+}
+
+/* Where mappings are made very fast, the probes send only the caller's address. */
+static stack_id stack_of_caller(struct process *process, uint64_t return_address) {
+    struct unwind_input input = {.memory = &(struct stack_memory){0},
+                                 .epoch = code_updates_epoch(process)};
+    input.registers.values[REGISTER_PC] = return_address - 1;
+    input.registers.known = 1 << REGISTER_PC;
+    return sink_unwind(process, &input).stack;
+}
+
+static void on_map(struct process *process, const struct ring_record *record) {
+    struct thread *thread = known_thread(process, record);
+    struct batch *batch = &process->session->sink->batch;
+    if (record->subject >= MAX_AMOUNT)
+        return;
+    if ((record->flags & EVENT_MOVED) && !(thread && thread->ring->moved_a_mapping)) {
+        regions_unmap(&process->ring->regions, record->subject, end_of_pages(record), batch);
+        return;
+    }
+    stack_id stack = record->flags & EVENT_HAS_STACK ? stack_of(process, record, 0)
+                                                     : stack_of_caller(process, record->detail);
+    struct region region = {record->subject, end_of_pages(record), task_of(process, record), stack,
+                            record->flags & EVENT_MOVED ? thread->ring->moved_a_reservation
+                                                        : record->flags & EVENT_RESERVED};
+    sink_count(process, SERIES_LOST, !regions_map(&process->ring->regions, region, batch));
+}
+
+static void on_unmap(struct process *process, const struct ring_record *record) {
+    struct thread *thread = known_thread(process, record);
+    if (thread && (record->flags & EVENT_MOVED)) {
+        const struct region *moved = regions_find(&process->ring->regions, record->subject);
+        thread->ring->moved_a_mapping = moved;
+        thread->ring->moved_a_reservation = moved && moved->is_reserved;
+    }
+    regions_unmap(&process->ring->regions, record->subject, end_of_pages(record),
+                  &process->session->sink->batch);
+}
+
+static void on_protect(struct process *process, const struct ring_record *record) {
+    regions_protect(&process->ring->regions, record->subject, end_of_pages(record),
+                    record->flags & EVENT_RESERVED, &process->session->sink->batch);
+}
+
+static void on_wait_or_hold(struct process *process, const struct ring_record *record) {
+    struct session *session = process->session;
+    double weight = ring_wait_weight(record->amount, record->detail);
+    struct sample sample = {
+        task_of(process, record),
+        stack_of(process, record, 0),
+        record->type == EVENT_WAIT ? TRACK_BLOCK : TRACK_MUTEX,
+        random_round(session, weight),
+        rounded((double)record->amount * weight),
+    };
+    credit_estimate(session, sample, variance_of(weight, (double)record->amount));
+    if (record->flags & EVENT_ON_LOCK) {
+        sample.track = TRACK_LOCKS;
+        sample.stack = sink_lock_stack(process, record->subject);
+        sink_add(session, sample);
+    }
+}
+
+static void on_custom(struct process *process, const struct ring_record *record) {
+    struct session *session = process->session;
+    track_id track = record->detail < RING_MAX_PROFILES
+                         ? ring_header_custom_track(process, record->detail)
+                         : TRACK_NONE;
+    if (track && record->type == EVENT_CUSTOM_REMOVE) {
+        live_set_remove(&process->ring->custom[record->detail], record->subject,
+                        &session->sink->batch);
+        return;
+    }
+    struct sample sample = {task_of(process, record), stack_of(process, record, record->amount),
+                            track, 1, 0};
+    if (!track ||
+        !live_set_add(&process->ring->custom[record->detail],
+                      (struct live_entry){record->subject, sample}, &session->sink->batch))
+        sink_count(process, SERIES_LOST, 1);
+}
+
+static void on_exit_or_stop(struct process *process, const struct ring_record *record) {
+    struct thread *thread = known_thread(process, record);
+    process->probes.is_exiting = true;
+    process->probes.was_stopped = record->type == EVENT_STOP;
+    if (process->probes.was_stopped)
+        return;
+    process_set_exit_status(process, W_EXITCODE((int)(record->detail & 0xff), 0));
+    if (record->subject < MAX_AMOUNT)
+        sink_note_process_clock(process, (int64_t)record->subject);
+    memcpy(&process->probes.exited_at, record->payload, sizeof process->probes.exited_at);
+    if (!thread)
+        return;
+    thread->probes.has_told_end = true;
+    thread_time_note_clock(thread, plausible_cpu(thread, record));
+}
+
+static void (*const handlers[EVENT_TYPE_COUNT])(struct process *, const struct ring_record *) = {
+    [EVENT_CPU] = on_cpu,
+    [EVENT_THREAD_CREATE] = on_thread_create,
+    [EVENT_THREAD_START] = on_thread_start,
+    [EVENT_THREAD_END] = on_thread_end,
+    [EVENT_ALLOC] = on_alloc,
+    [EVENT_FREE] = on_free,
+    [EVENT_MAP] = on_map,
+    [EVENT_UNMAP] = on_unmap,
+    [EVENT_PROTECT] = on_protect,
+    [EVENT_WAIT] = on_wait_or_hold,
+    [EVENT_HOLD] = on_wait_or_hold,
+    [EVENT_MODULE] = ring_modules_take,
+    [EVENT_CUSTOM_ADD] = on_custom,
+    [EVENT_CUSTOM_REMOVE] = on_custom,
+    [EVENT_EXIT] = on_exit_or_stop,
+    [EVENT_STOP] = on_exit_or_stop,
+};
+
+int64_t ring_records_drain(struct process *process, bool is_final) {
+    struct ring_reader *ring = &process->ring->reader;
+    if (!ring->header || process->has_ended)
+        return 0;
+    uint64_t head = ring_reader_head(ring), start = ring->tail;
+    struct ring_record record;
+    while (ring_reader_next(ring, head, process->session->now, is_final, &record)) {
+        if (!handlers[record.type])
+            continue;
+        if (record.amount < MAX_AMOUNT &&
+            record.detail < (record.type == EVENT_THREAD_END ? INT64_MAX : MAX_AMOUNT))
+            handlers[record.type](process, &record);
+        else
+            sink_count(process, SERIES_LOST, 1);
+    }
+    int64_t bytes = (int64_t)(ring->tail - start);
+    process->ring->bytes_read += bytes;
+    ring_reader_rewind(ring);
+    if (ring->header->bell_rung)
+        ring->header->bell_rung = 0;
+    return bytes;
+}

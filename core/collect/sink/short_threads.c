@@ -1,0 +1,58 @@
+#include "core/collect/sink/short_threads.h"
+
+#include "core/collect/sink/notices.h"
+#include "core/collect/sink/sink.h"
+
+enum { MAX_GROUPS = 4096 };
+
+#define SAMPLE_TIMEOUT SECOND
+
+struct short_group *short_threads_group(struct process *process, const struct thread *thread) {
+    struct sink *sink = process->session->sink;
+    uint64_t key = thread->probes.routine ^ (uint64_t)process->name << 44;
+    uint64_t position = map_get(&sink->short_group_positions, key);
+    if (position)
+        return &sink->short_groups.items[position - 1];
+    if (sink->short_groups.count >= MAX_GROUPS) {
+        short_threads_flush(process->session, true);
+        sink->short_groups.count = 0;
+        map_clear(&sink->short_group_positions);
+    }
+    array_push(&sink->short_groups, (struct short_group){0});
+    map_set(&sink->short_group_positions, key, sink->short_groups.count);
+    return &array_last(&sink->short_groups);
+}
+
+void short_threads_add(struct process *process, const struct thread *thread, int64_t rest) {
+    struct short_group *group = short_threads_group(process, thread);
+    struct short_totals *totals = &process->session->sink->short_totals;
+    group->balance.amount += rest;
+    group->task = (struct task){thread->probes.routine ? process->shown_pid : 0, 0, process->name,
+                                thread->name};
+    if ((group->uses_perf_events = process->cpu_sampler == SAMPLER_PERF)) {
+        totals->count++;
+        totals->cpu_ns += thread->account->cpu_clock - thread->account->time.cpu_at_birth;
+    }
+}
+
+void short_threads_flush(struct session *session, bool is_final) {
+    array_each (group, &session->sink->short_groups) {
+        struct cpu_balance *balance = &group->balance;
+        if (balance->amount <= 0)
+            continue;
+        group->owed_since = group->owed_since ?: session->now;
+        if (!balance->stack && !is_final && session->now - group->owed_since < SAMPLE_TIMEOUT)
+            continue;
+        stack_id stack = balance->stack ?: sink_no_stack(session);
+        sink_add(session, (struct sample){group->task, stack, TRACK_CPU, 0, balance->amount});
+        if (!balance->stack && group->uses_perf_events)
+            notice_short_threads(session, balance->amount);
+        balance->amount = group->owed_since = 0;
+    }
+}
+
+struct short_totals short_threads_take_totals(struct session *session) {
+    struct short_totals totals = session->sink->short_totals;
+    session->sink->short_totals = (struct short_totals){0};
+    return totals;
+}

@@ -1,0 +1,111 @@
+#include "core/collect/sink/sink.h"
+
+#include <inttypes.h>
+
+enum { MIN_SAMPLES_TO_TIDY = 32768, MAX_NAMED_LOCKS = 8192 };
+
+void sink_add(struct session *session, struct sample sample) {
+    struct sink *sink = session->sink;
+    if (sink->batch.samples.count >= MIN_SAMPLES_TO_TIDY + 2 * sink->tidy_samples) {
+        batch_tidy(&sink->batch);
+        sink->tidy_samples = sink->batch.samples.count;
+    }
+    if (sample.track == TRACK_CPU) {
+        sink->cpu_ns += sample.value;
+        sink->stackless_ns += sample.stack == sink->no_stack ? sample.value : 0;
+    }
+    array_push(&sink->batch.samples, sample);
+}
+
+void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value) {
+    if (value)
+        array_push(&session->sink->batch.readings, (struct reading){pid, series, value});
+}
+
+struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input) {
+    struct unwind_result result = unwind_stack(&process->code, input);
+    sink_count(process, SERIES_SAMPLES, 1);
+    sink_count(process, SERIES_CUT, !result.is_whole);
+    if (result.stack == STACK_OTHER)
+        model_notice(
+            process->session->model,
+            "The limit on distinct stacks has been reached; new ones are counted as [other].");
+    return result;
+}
+
+stack_id sink_no_stack(struct session *session) {
+    struct sink *sink = session->sink;
+    return sink->no_stack =
+               sink->no_stack ?: model_named_stack(session->model, FRAME_NAME_NO_STACK);
+}
+
+stack_id sink_lock_stack(struct process *process, uint64_t address) {
+    stack_id stack = (stack_id)map_get(&process->account->lock_stacks, address);
+    if (stack || process->account->lock_stacks.count >= MAX_NAMED_LOCKS)
+        return stack ?: STACK_OTHER;
+    struct model *model = process->session->model;
+    struct buffer name = {0};
+    if (!code_map_name_variable(&process->code, address, &name))
+        buffer_format(&name, "0x%" PRIx64, address);
+    stack = model_named_stack(model, model_text(model, session_name(process->session, name.items)));
+    array_free(&name);
+    map_set(&process->account->lock_stacks, address, stack);
+    return stack;
+}
+
+/* A thread usually gets its name just after it starts, so its first name also applies to its
+ * earlier samples in this batch. Any later name applies only from then on. */
+void sink_rename_thread(struct process *process, struct thread *thread, const char *text) {
+    struct session *session = process->session;
+    name_id old = thread->name;
+    name_id name =
+        strcmp(text, model_text(session->model, old)) ? session_name(session, text) : old;
+    if (name != old && name && !thread->account->renames++ &&
+        (!thread->account->is_named || old == process->name))
+        map_set(&session->sink->new_names,
+                map_pair((uint32_t)process->shown_pid, (uint32_t)thread->files.tid),
+                map_pair(old, name));
+    thread->name = name;
+    thread->account->is_named = true;
+}
+
+void sink_publish_sampler(struct session *session) {
+    bool *has_sampled = session->sink->has_sampled;
+    enum cpu_sampler sampler = has_sampled[SAMPLER_PERF] ? SAMPLER_PERF : SAMPLER_TIMER;
+    if (has_sampled[sampler])
+        session->model->sampler = names_intern(&session->model->names, sampler_names[sampler]);
+    has_sampled[SAMPLER_PERF] = has_sampled[SAMPLER_TIMER] = false;
+}
+
+static void apply_new_names(struct sink *sink) {
+    array_each (sample, &sink->batch.samples) {
+        struct task *task = &sample->task;
+        uint64_t names =
+            map_get(&sink->new_names, map_pair((uint32_t)task->pid, (uint32_t)task->tid));
+        if (names && names == map_pair(task->thread, (name_id)names) &&
+            !track_is_state(sample->track))
+            task->thread = (name_id)names;
+    }
+    map_clear(&sink->new_names);
+}
+
+struct slice *sink_close_batch(struct session *session, struct range range) {
+    struct sink *sink = session->sink;
+    sink->batch.from = range.from;
+    sink->batch.to = range.to;
+    sink_publish_sampler(session);
+    apply_new_names(sink);
+    batch_fold_short_lived(&sink->batch);
+    struct slice *slice = model_append(session->model, &sink->batch);
+    batch_clear(&sink->batch);
+    sink->tidy_samples = 0;
+    return slice;
+}
+
+void sink_free(struct sink *sink) {
+    batch_free(&sink->batch);
+    map_free(&sink->new_names);
+    array_free(&sink->credits);
+    array_free(&sink->short_groups);
+    map_free(&sink->short_group_positions);
+}

@@ -1,0 +1,38 @@
+/* Gathers what every source finds into one batch. Only this folder writes the batch. */
+#pragma once
+
+#include "core/collect/sink/accounts.h"
+#include "core/unwind/unwinder.h"
+
+void sink_add(struct session *session, struct sample sample);
+void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value);
+/* Unwinds, and counts the sample. */
+struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input);
+stack_id sink_no_stack(struct session *session);
+/* The one-frame stack that names a lock. */
+stack_id sink_lock_stack(struct process *process, uint64_t address);
+void sink_rename_thread(struct process *process, struct thread *thread, const char *text);
+/* Shows in the model which sampler has run since the last call. */
+void sink_publish_sampler(struct session *session);
+/* Appends the batch to the history, and begins the next. Returns the slice. */
+struct slice *sink_close_batch(struct session *session, struct range range);
+void sink_free(struct sink *sink);
+
+/* Adds to one of the process's readings for this batch. */
+static inline void sink_count(struct process *process, enum builtin_series series, int64_t value) {
+    process->account->counts[series] = wrapping_add(process->account->counts[series], value);
+}
+
+static inline void sink_note_process_clock(struct process *process, int64_t cpu_clock) {
+    process->account->cpu_clock = MAX(process->account->cpu_clock, cpu_clock);
+}
+
+/* Leaves out the CPU time that the process has used so far. */
+static inline void sink_skip_earlier_cpu(struct process *process) {
+    int64_t cpu_clock = clock_read(process->clock);
+    process->account->cpu_at_start = MAX(cpu_clock, 0);
+}
+
+static inline void sink_note_sampler(struct session *session, enum cpu_sampler sampler) {
+    session->sink->has_sampled[sampler] = true;
+}

@@ -1,0 +1,237 @@
+#include "core/collect/sink/thread_time.h"
+
+#include "core/collect/sink/lockstep_watch.h"
+#include "core/collect/sink/notices.h"
+#include "core/collect/sink/short_threads.h"
+#include "core/collect/sink/sink.h"
+
+/* Unexplained time off the CPU below this may be only the lag of the kernel's counters. */
+#define UNPLACED_SLACK (12 * MILLISECOND)
+/* With no stack at all to give it to, it waits this long for an observation. */
+#define UNPLACED_TIMEOUT (500 * MILLISECOND)
+
+/* For adding entries, which carry the name that the thread has now. */
+static struct time_account *time_of(const struct thread *thread) {
+    thread->account->time.name = thread->name;
+    return &thread->account->time;
+}
+
+void thread_time_begin(struct process *process, struct thread *thread, int64_t born,
+                       int64_t cpu_clock) {
+    /* The probes meet a thread as it starts, so all the CPU time of a young one is ours. */
+    if (cpu_clock < THREAD_YOUTH && process->has_probes) {
+        born -= cpu_clock;
+        cpu_clock = 0;
+    }
+    if (!process->account->cpu_at_start)
+        process->account->cpu_before_rows += cpu_clock;
+    *thread->account = (struct thread_account){
+        .time = {.born = born, .cpu_at_birth = cpu_clock, .cpu_credited = cpu_clock},
+        .cpu_clock = cpu_clock,
+        .is_new = cpu_clock == 0,
+        .reported.cpu_clock = cpu_clock,
+        .since = born,
+        .observed_at = born,
+    };
+}
+
+void thread_time_exec(struct thread *thread) {
+    thread->account->is_in_lockstep = false;
+    thread->account->time.last_cpu_stack = thread->account->time.last_parked_stack = STACK_EMPTY;
+}
+
+void thread_time_free(struct thread *thread) {
+    time_account_free(&thread->account->time);
+    free(thread->account->lockstep);
+}
+
+static void credit_cpu(struct process *process, const struct thread *thread, stack_id stack,
+                       int64_t count, int64_t weight) {
+    sink_add(process->session,
+             (struct sample){thread_task(process, thread), stack, TRACK_CPU, count, weight});
+}
+
+void thread_time_sample(struct process *process, struct thread *thread, stack_id stack,
+                        int64_t cpu_clock, bool is_young) {
+    struct session *session = process->session;
+    struct thread_account *account = thread->account;
+    int64_t weight;
+    if (is_young) {
+        weight = time_account_young_sample(time_of(thread), stack, cpu_clock, session->kernel_tick,
+                                           &short_threads_group(process, thread)->balance);
+        account->likely_rest = 0; /* A young sample already stands for what follows it. */
+    } else {
+        weight = time_account_sample(time_of(thread), stack, cpu_clock);
+        account->likely_rest = MIN(weight, session_period_ns(session)) / 2;
+        /* Perf events reach few short threads, so each sample is kept for the whole group. */
+        if (process->has_probes && cpu_clock < THREAD_YOUTH)
+            short_threads_group(process, thread)->balance.stack = stack;
+    }
+    thread_time_note_clock(thread, cpu_clock);
+    account->parks_since_sample = 0;
+    account->ran_at = session->now;
+    account->is_stale |= !thread_state_wants_cpu(account->seen.state);
+    credit_cpu(process, thread, stack, 1, weight);
+}
+
+void thread_time_start_up(struct process *process, struct thread *thread, int64_t cpu_clock) {
+    int64_t used = cpu_clock - thread->account->time.cpu_credited;
+    if (used <= 0 || !(process->probes.enabled & PROBE_CPU))
+        return;
+    thread->account->time.cpu_credited = cpu_clock;
+    thread_time_note_clock(thread, cpu_clock);
+    credit_cpu(process, thread, model_named_stack(process->session->model, FRAME_NAME_START_UP), 0,
+               used);
+}
+
+void thread_time_note_clock(struct thread *thread, int64_t cpu_clock) {
+    thread->account->cpu_clock = MAX(thread->account->cpu_clock, cpu_clock);
+}
+
+void thread_time_note_schedule(struct thread *thread, const struct schedule *schedule) {
+    struct thread_account *account = thread->account;
+    if (!account->schedule.slices && !account->is_new) {
+        account->reported.slices = schedule->slices;
+        account->reported.delay_ns = account->time.runnable_credited = schedule->delay_ns;
+    }
+    account->schedule = *schedule;
+    thread_time_note_clock(thread, schedule->run_ns);
+}
+
+void thread_time_note_stat(struct thread *thread, const struct task_stat *stat) {
+    struct thread_account *account = thread->account;
+    if (!account->faults && !account->is_new)
+        account->reported.faults = stat->faults;
+    account->faults = stat->faults;
+    if (stat->state == 'T' || stat->state == 't')
+        account->seen.state = account->last_wait = STATE_STOPPED;
+}
+
+void thread_time_note_exit(struct thread *thread, int64_t time) {
+    thread_set_gone(thread);
+    thread->account->observed_at = MAX(thread->account->observed_at, time);
+}
+
+void thread_time_change(struct thread *thread, const struct observation *seen, int64_t now) {
+    struct thread_account *account = thread->account;
+    account->ran_at = now;
+    if ((account->is_stale = !seen->state))
+        return;
+    const struct observation *before = account->seen.state ? &account->seen : seen;
+    int64_t half = (now - account->observed_at) / 2;
+    time_account_observe(time_of(thread), before->state, before->stack, half, 0);
+    account->observed_at += half;
+    bool is_parked = !thread_state_wants_cpu(seen->state);
+    if (account->seen.state && (is_parked || !thread_state_wants_cpu(account->seen.state)))
+        account->since = now;
+    account->seen = *seen;
+    if (is_parked) {
+        account->last_wait = seen->state;
+        account->parks_since_sample++;
+    }
+}
+
+void thread_time_continue(struct thread *thread, int64_t now) {
+    struct thread_account *account = thread->account;
+    time_account_observe(time_of(thread), account->seen.state, account->seen.stack,
+                         now - account->observed_at, 1);
+    account->observed_at = now;
+}
+
+/* How far samples may lag behind the CPU clock before the rest counts as unsampled. */
+static int64_t sampling_slack(const struct process *process, const struct thread *thread) {
+    int64_t period = session_period_ns(process->session);
+    /* An event on each CPU may be part of the way to its next sample. */
+    if (thread_uses_perf_events(process, thread))
+        return 3 * period + (process->has_probes && !process->session->is_perf_user_only
+                                 ? 200 * MILLISECOND
+                                 : 0);
+    if (!thread->probes.is_announced || !process_has_live_ring(process))
+        return 0;
+    /* A sample comes only once a long system call has returned. */
+    return 3 * period +
+           (process->probes.troubles & TROUBLES_OF_TIMERS ? 50 * MILLISECOND : 2 * SECOND);
+}
+
+static void credit_unsampled(struct process *process, struct thread *thread, int64_t slack) {
+    struct time_account *time = time_of(thread);
+    int64_t missed = thread->account->cpu_clock - time->cpu_credited - slack;
+    if (!(process->probes.enabled & PROBE_CPU)) {
+        time->cpu_credited = thread->account->cpu_clock;
+    } else if (missed > 0) {
+        stack_id stack = sink_no_stack(process->session);
+        time_account_sample(time, stack, time->cpu_credited + missed);
+        credit_cpu(process, thread, stack, 0, missed);
+        notice_unsampled(process, thread, missed);
+    }
+}
+
+static void credit_off_cpu(struct process *process, struct thread *thread,
+                           const struct settlement *settlement) {
+    struct session *session = process->session;
+    session->sink->credits.count = 0;
+    time_account_settle(&thread->account->time, settlement, &session->sink->credits);
+    array_each (credit, &session->sink->credits) {
+        if (credit->state == STATE_DISK)
+            sink_count(process, SERIES_STALLED_DISK, credit->weight);
+        struct task task = thread_task(process, thread);
+        task.thread = credit->name ?: task.thread;
+        if (process->probes.enabled & PROBE_OFFCPU)
+            sink_add(session, (struct sample){task, credit->stack, TRACK_OFFCPU, credit->count,
+                                              credit->weight});
+    }
+}
+
+void thread_time_settle(struct process *process, struct thread *thread) {
+    struct thread_account *account = thread->account;
+    struct settlement settlement = {account->observed_at, account->cpu_clock,
+                                    account->schedule.delay_ns};
+    struct task_status status;
+    lockstep_watch_tick(process, thread);
+    credit_unsampled(process, thread, sampling_slack(process, thread));
+    int64_t unplaced =
+        account->time.parked.count ? 0 : time_account_unplaced(&account->time, &settlement);
+    if (unplaced > UNPLACED_SLACK && proc_read_status(&thread->files, &status)) {
+        settlement.never_blocked = status.voluntary_switches == account->voluntary_switches;
+        if (account->time.last_parked_stack || unplaced > UNPLACED_TIMEOUT)
+            settlement.fallback = sink_no_stack(process->session);
+        account->voluntary_switches = status.voluntary_switches;
+    }
+    credit_off_cpu(process, thread, &settlement);
+}
+
+static void credit_last_cpu(struct process *process, struct thread *thread) {
+    const struct thread_account *account = thread->account;
+    int64_t most_slack =
+        process->has_perf_events ? 0 : THREAD_YOUTH + 3 * session_period_ns(process->session);
+    credit_unsampled(process, thread, MIN(sampling_slack(process, thread), most_slack));
+    stack_id stack = account->time.last_cpu_stack;
+    int64_t rest = account->cpu_clock - account->time.cpu_credited;
+    /* Of one that was killed as it ran, the clock is known only up to its last sample. */
+    bool was_cut_off =
+        process->has_probes && !thread->probes.has_told_end && thread_may_be_running(thread);
+    if (was_cut_off && stack)
+        rest = MAX(rest, account->likely_rest);
+    else if (was_cut_off && process->cpu_sampler == SAMPLER_PERF && process->exit_status != 0)
+        sink_count(process, SERIES_LOST, 1);
+    if (stack && account->cpu_clock - account->time.cpu_at_birth >= THREAD_YOUTH)
+        credit_cpu(process, thread, stack, 0, MAX(rest, 0));
+    else if (process->has_probes)
+        short_threads_add(process, thread, rest);
+}
+
+void thread_time_end(struct process *process, struct thread *thread, int64_t ended) {
+    const struct thread_account *account = thread->account;
+    struct time_account *time = time_of(thread);
+    credit_last_cpu(process, thread);
+    time->last_cpu_stack =
+        time->last_cpu_stack ?: short_threads_group(process, thread)->balance.stack;
+    time_account_observe(time, account->seen.state, account->seen.stack,
+                         MAX(ended - account->observed_at, 0), 0);
+    struct settlement settlement = {ended, account->cpu_clock, account->schedule.delay_ns,
+                                    .fallback = sink_no_stack(process->session)};
+    credit_off_cpu(process, thread, &settlement);
+    array_each (credit, &process->session->sink->credits)
+        if (credit->stack == settlement.fallback && process->has_probes)
+            notice_brief_waits(process, credit->weight);
+}

@@ -1,0 +1,29 @@
+#include "core/collect/state/session.h"
+
+enum { MAX_HOST_NAMES = 32768 };
+
+name_id session_name(struct session *session, const char *text) {
+    struct names *names = &session->model->names;
+    if (session->host_names.count >= MAX_HOST_NAMES) {
+        model_notice(session->model,
+                     "Past %d names of threads and locks, new ones are shown as [other].",
+                     MAX_HOST_NAMES);
+        return names_find(names, text) ?: NAME_OTHER;
+    }
+    name_id name = names_intern(names, text);
+    map_set(&session->host_names, name, 1);
+    return name;
+}
+
+void session_publish_settings(struct session *session) {
+    const struct settings *settings = &session->settings;
+    struct buffer list = {0};
+    for (size_t i = 0; probe_names[i].probes != PROBES_ALL; i++)
+        if (settings->probes & probe_names[i].probes)
+            buffer_format(&list, "%s%s", list.count ? "," : "", probe_names[i].name);
+    struct model *model = session->model;
+    model->sampling =
+        (struct sampling){settings->hz, settings->heap_rate,
+                          names_intern(&model->names, list.count ? list.items : "none")};
+    array_free(&list);
+}
