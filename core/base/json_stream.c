@@ -16,15 +16,17 @@ static void add_quoted(struct buffer *out, const char *text) {
     buffer_add(out, "\"", 1);
 }
 
-/* A value needs a comma unless it starts its list, its object or its line. */
 static void begin_value(struct buffer *out, const char *key) {
-    char last = out->count ? array_last(out) : '\n';
-    if (last != '[' && last != '{' && last != '\n')
+    if (out->count && array_last(out) != '[' && array_last(out) != '{')
         buffer_add(out, ",", 1);
     if (key) {
         add_quoted(out, key);
         buffer_add(out, ":", 1);
     }
+}
+
+void json_stream_open_root(struct buffer *out) {
+    buffer_add(out, "{", 1);
 }
 
 void json_stream_open_object(struct buffer *out, const char *key) {

@@ -15,7 +15,10 @@ static void write_amount(const struct selection *selection, const char *key, int
 static void open_node(const struct selection *selection, const struct tree_node *node,
                       struct buffer *out) {
     bool has_base = selection->query.base.model;
-    json_stream_open_object(out, NULL);
+    if (node->level)
+        json_stream_open_object(out, NULL);
+    else
+        json_stream_open_root(out);
     json_stream_text(out, "name", node->level ? selection_name(selection, node->function) : "all");
     if (!node->level)
         json_stream_text(out, "unit", selection_unit(selection));

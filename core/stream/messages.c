@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 static void begin(struct buffer *out, const char *type) {
-    json_stream_open_object(out, NULL);
+    json_stream_open_root(out);
     json_stream_text(out, "type", type);
 }
 

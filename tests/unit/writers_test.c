@@ -15,6 +15,23 @@ TEST(save_knows_formats_by_extension) {
     assert_contains(error.message, ".folded, .pb.gz, .svg, .json");
 }
 
+TEST(a_format_writes_the_same_after_whatever_the_buffer_holds) {
+    const struct format *formats[] = {&format_folded, &format_pprof, &format_svg,
+                                      &format_d3,     &format_text,  &format_recording};
+    struct fixture *file = fixture_load_text("a;b 3\nc 1\n");
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        struct buffer alone = {0}, appended = {0};
+        buffer_add_text(&appended, "x");
+        formats[i]->write(&file->selection, &alone);
+        formats[i]->write(&file->selection, &appended);
+        assert_int_equal(appended.count, alone.count + 1);
+        assert_memory_equal(appended.items + 1, alone.items, alone.count);
+        array_free(&alone);
+        array_free(&appended);
+    }
+    fixture_free(file);
+}
+
 TEST(d3_values_include_children) {
     struct fixture *file = fixture_load_text("m;\"b\" 2\nm;a;x 1.5\nm 1\nz 4\n");
     assert_string_equal(fixture_write(file, &format_d3),
