@@ -34,6 +34,12 @@ bool file_write_all(int fd, const void *bytes, size_t size) {
     return write_all(fd, bytes, size, false);
 }
 
+void file_close(int *fd) {
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
 ssize_t file_read_some(int fd, void *bytes, size_t size) {
     ssize_t got;
     while ((got = read(fd, bytes, size)) < 0 && is_worth_retrying(fd, POLLIN))

@@ -1,22 +1,18 @@
 #include "tui/source/child.h"
 
+#include "core/base/file.h"
+#include "tui/source/processes.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
 enum { OUTPUT_KEPT = 1 << 20, READS_PER_UPDATE = 64 };
-
-static void close_if_open(int *fd) {
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
 
 void child_unblock_signals(void) {
     sigset_t none;
@@ -64,7 +60,7 @@ bool child_fork(struct child *child, char *const *command, bool captures_output,
     if (captures_output && (terminal < 0 || pipe2(input, O_CLOEXEC) != 0)) {
         error_set(error, "cannot open a terminal for %s: %s; use proftop record instead",
                   command[0], strerror(errno));
-        close_if_open(&terminal);
+        file_close(&terminal);
         return false;
     }
     /* Where SIGCHLD is ignored, a child leaves no status. */
@@ -83,11 +79,11 @@ bool child_fork(struct child *child, char *const *command, bool captures_output,
         child->pid > 0 || fail(error, "cannot start %s: %s", command[0], strerror(errno));
     child->gate = gate[0];
     child->input = input[1];
-    close_if_open(&gate[1]);
-    close_if_open(&input[0]);
-    close_if_open(&terminal);
+    file_close(&gate[1]);
+    file_close(&input[0]);
+    file_close(&terminal);
     if (child->is_running)
-        child->exit_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+        child->exit_fd = processes_open_pidfd(child->pid);
     return child->is_running;
 }
 
@@ -97,7 +93,7 @@ static bool reap(struct child *child, int options) {
         return false;
     child->is_running = false;
     child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    close_if_open(&child->exit_fd);
+    file_close(&child->exit_fd);
     return true;
 }
 
@@ -105,7 +101,7 @@ bool child_release(struct child *child, const char *name, struct error *error) {
     int cause = 0;
     send(child->gate, "", 1, MSG_NOSIGNAL);
     bool has_failed = TEMP_FAILURE_RETRY(read(child->gate, &cause, sizeof cause)) == sizeof cause;
-    close_if_open(&child->gate);
+    file_close(&child->gate);
     if (!has_failed)
         return true;
     reap(child, 0);
@@ -114,7 +110,7 @@ bool child_release(struct child *child, const char *name, struct error *error) {
 }
 
 void child_cancel(struct child *child) {
-    close_if_open(&child->gate);
+    file_close(&child->gate);
     reap(child, 0);
 }
 
@@ -126,7 +122,7 @@ static bool read_output(struct child *child, struct buffer *output) {
         if (got < 0 && (errno == EAGAIN || errno == EINTR))
             break;
         if (got <= 0)
-            close_if_open(&child->terminal);
+            file_close(&child->terminal);
         else
             buffer_add(output, bytes, (size_t)got);
         has_news = true;
@@ -145,8 +141,8 @@ bool child_update(struct child *child, struct buffer *output) {
 }
 
 void child_close(struct child *child) {
-    close_if_open(&child->terminal);
-    close_if_open(&child->input);
-    close_if_open(&child->exit_fd);
-    close_if_open(&child->gate);
+    file_close(&child->terminal);
+    file_close(&child->input);
+    file_close(&child->exit_fd);
+    file_close(&child->gate);
 }

@@ -10,7 +10,7 @@ struct child {
     pid_t pid;
     bool is_running;
     int status;   /* As a shell gives it. */
-    int exit_fd;  /* Readable once it has ended; -1 on kernels before 5.3. */
+    int exit_fd;  /* Readable once it has ended; -1 where there are no pidfds. */
     int terminal; /* Our end; -1 for none. */
     int input;    /* Held open, so that a captured command waits for input rather than ends. */
     int gate;     /* A socket: the child waits on it before exec, and sends errno if that fails. */

@@ -1,11 +1,11 @@
 #include "tui/source/connection.h"
 
 #include "core/base/clock.h"
+#include "core/base/file.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 enum {
     MAX_READ_MS = 20, /* A flood must not keep the screens from their keys. */
@@ -23,16 +23,10 @@ struct connection *connection_new(int fd) {
     return connection;
 }
 
-static void hang_up(struct connection *connection) {
-    if (connection->fd >= 0)
-        close(connection->fd);
-    connection->fd = -1;
-}
-
 void connection_free(struct connection *connection) {
     if (!connection)
         return;
-    hang_up(connection);
+    file_close(&connection->fd);
     stream_reader_free(&connection->reader);
     model_free(&connection->model);
     free(connection);
@@ -58,7 +52,7 @@ bool connection_receive(struct connection *connection) {
                       "the other end hung up without a word; check that the "
                       "program still runs, and that this is its proftop socket");
         if (got <= 0 || connection->is_refused || connection->reader.is_complete)
-            hang_up(connection);
+            file_close(&connection->fd);
     }
     return has_heard;
 }

@@ -1,12 +1,18 @@
 #include "tui/source/processes.h"
 
 #include "core/base/file.h"
+#include "core/base/seccomp_trial.h"
 #include "core/base/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { MAX_FILE_BYTES = 64 << 20 };
 
@@ -60,6 +66,15 @@ void processes_list(process_list *list) {
             array_push(list, info);
     }
     closedir(folder);
+}
+
+int processes_open_pidfd(pid_t pid) {
+    return seccomp_trial_survives(SYS_pidfd_open) ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+}
+
+bool processes_has_ended(pid_t pid, int pidfd) {
+    return pidfd >= 0 ? poll(&(struct pollfd){pidfd, POLLIN}, 1, 0) == 1
+                      : kill(pid, 0) != 0 && errno == ESRCH;
 }
 
 bool processes_is_collector(const struct process_info *info) {

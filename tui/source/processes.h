@@ -20,6 +20,10 @@ bool processes_inspect(pid_t pid, struct process_info *info);
 void processes_list(process_list *list);
 /* Reads /proc/PID/NAME; the buffer is empty where that fails. */
 bool processes_read(pid_t pid, const char *name, struct buffer *contents);
+/* -1 before Linux 5.3, and where a seccomp filter that we inherited forbids the call. */
+int processes_open_pidfd(pid_t pid);
+/* Without a pidfd (-1), a process has ended only once it is reaped. */
+bool processes_has_ended(pid_t pid, int pidfd);
 bool processes_is_collector(const struct process_info *info);
 /* The socket that a collector serves, as it knows it; NULL for none. It lies in `scratch`. */
 const char *processes_collector_socket(pid_t collector, struct buffer *scratch);

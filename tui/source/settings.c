@@ -1,6 +1,7 @@
 #include "tui/source/settings.h"
 
 #include "core/base/json.h"
+#include "core/base/text.h"
 #include "probes/protocol/collector_protocol.h"
 
 #include <inttypes.h>
@@ -28,9 +29,7 @@ static bool check_output(const char *path, struct error *error) {
     struct buffer choices = {0};
     bool is_known = false;
     for (size_t i = 0; i < COUNT_OF(format_extensions); i++) {
-        size_t length = strlen(format_extensions[i]);
-        is_known |= strlen(path) >= length &&
-                    strcmp(path + strlen(path) - length, format_extensions[i]) == 0;
+        is_known |= text_ends_with(path, format_extensions[i]);
         buffer_format(&choices, "%s%s", i ? ", " : "", format_extensions[i]);
     }
     if (!is_known)

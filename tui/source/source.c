@@ -2,18 +2,19 @@
 
 #include "core/analysis/threads.h"
 #include "core/base/clock.h"
+#include "core/base/file.h"
 #include "core/base/numbers.h"
 #include "core/formats/load.h"
 #include "tui/source/attach.h"
 #include "tui/source/executable.h"
 #include "tui/source/launch.h"
+#include "tui/source/processes.h"
 #include "tui/source/sockets.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -165,19 +166,13 @@ static void narrow_to_process(struct source *source, pid_t pid) {
         source_wait(source, NULL, 0, INT64_MAX);
     }
     source->pid = pid;
-    source->private->pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
-    source->has_pid_ended = source->private->pid_fd < 0 && errno == ESRCH;
-}
-
-static void stop_watching_pid(struct source_private *private) {
-    if (private->pid_fd >= 0)
-        close(private->pid_fd);
-    private->pid_fd = -1;
+    source->private->pid_fd = processes_open_pidfd(pid);
+    source->has_pid_ended = processes_has_ended(pid, source->private->pid_fd);
 }
 
 static bool open_process(struct source *source, const struct source_request *request,
                          struct error *error) {
-    if (kill(request->pid, 0) != 0 && errno == ESRCH)
+    if (processes_has_ended(request->pid, -1))
         return fail(error, "there is no process %d; run proftop alone to pick one", request->pid);
     struct error what;
     error_set(&what, "process %d", request->pid);
@@ -250,7 +245,7 @@ void source_close(struct source *source) {
     connection_free(private->connection);
     connection_free(private->next);
     child_close(&private->child);
-    stop_watching_pid(private);
+    file_close(&private->pid_fd);
     free(private->socket);
     free(private);
     array_free(&source->output);
@@ -306,9 +301,10 @@ void source_update(struct source *source) {
     else
         source->changes += connection_receive(private->connection);
     source->changes += child_update(&private->child, &source->output);
-    if (private->pid_fd >= 0 && poll(&(struct pollfd){private->pid_fd, POLLIN}, 1, 0) == 1) {
+    if (source->pid && !source->has_pid_ended &&
+        processes_has_ended(source->pid, private->pid_fd)) {
         source->has_pid_ended = true;
-        stop_watching_pid(private);
+        file_close(&private->pid_fd);
     }
     update_public_fields(source);
 }
