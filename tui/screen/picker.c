@@ -101,11 +101,10 @@ static void take(struct picker *picker, const struct input *input) {
 }
 
 bool screen_pick(struct candidate *chosen, struct error *error) {
-    struct picker picker = {0};
+    struct picker picker = {.grid = {columns, COLUMN_COUNT, GRID_AS_ADDED, "bytes"}};
     if (!terminal_open(error))
         return false;
     input_init();
-    grid_init(&picker.grid, &(struct grid_spec){columns, COLUMN_COUNT, GRID_AS_ADDED, "bytes"});
     for (int64_t due = 0; !picker.is_done && !terminal_must_end();) {
         if (clock_now() >= due) {
             picker.all.count = 0;

@@ -48,7 +48,7 @@ static void lay_out(struct viewer *viewer) {
     viewer->status = rect_take_bottom(&area, view->status_rows);
     if (view->layout && viewer_can_show(viewer))
         view->layout(viewer, viewer->states[viewer->view], area);
-    else if (view->table)
+    else if (view->has_table)
         grid_layout(viewer->states[viewer->view], area);
 }
 
@@ -63,7 +63,7 @@ static void draw(const struct viewer *viewer) {
     erase();
     header_draw(viewer, terminal_area());
     chart_panel_draw(&viewer->panel);
-    if (viewer_can_show(viewer) && view->table)
+    if (viewer_can_show(viewer) && view->has_table)
         grid_draw(viewer->states[viewer->view]);
     if (!viewer_can_show(viewer))
         pen_placeholder(viewer->body,
@@ -160,8 +160,7 @@ bool screen_run(struct source *source, const struct screen_start *start, struct 
     }
     viewer_close(&loop->viewer);
     free(loop);
-    if (source->command_is_running)
-        source_end_command(source);
+    source_end_command(source);
     if (is_open)
         terminal_close();
     return is_open;

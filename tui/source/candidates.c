@@ -9,7 +9,6 @@
 
 #include <dirent.h>
 #include <poll.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum { WATCH_MS = 100, GREETING_MS = 200, MAX_PROCESSES = 200 };

@@ -1,6 +1,5 @@
 #include "tui/source/executable.h"
 
-#include "core/base/memory.h"
 #include "core/base/text.h"
 
 #include <elf.h>

@@ -59,11 +59,11 @@ static void follow(struct viewer *viewer, enum action action) {
 }
 
 static bool has_fixed_type(struct viewer *viewer) {
-    const struct view *view = viewer_view(viewer);
-    if (view->fixed_type)
+    const char *fixed_type = viewer_view(viewer)->fixed_type;
+    if (fixed_type)
         viewer_say(viewer, STYLE_PLAIN,
                    "Functions (3) and Flame (4) show the other profile types.");
-    return view->fixed_type || !viewer->profile;
+    return fixed_type || !viewer->profile;
 }
 
 static void add_choice(struct buffer *list, const char *name, bool is_chosen) {
@@ -129,7 +129,8 @@ static bool view_takes_action(struct viewer *viewer, enum action action) {
         view->enter(viewer, state);
         return true;
     }
-    return view->act ? view->act(viewer, state, action) : view->table && grid_act(state, action);
+    return view->act ? view->act(viewer, state, action)
+                     : view->has_table && grid_act(state, action);
 }
 
 static void perform(struct viewer *viewer, enum action action) {
@@ -173,6 +174,6 @@ void controls_mouse(struct viewer *viewer, const struct mouse *mouse) {
         controls_key(viewer, key);
     else if (!time_mouse(viewer, mouse) && viewer_can_show(viewer) &&
              (view->mouse ? view->mouse(viewer, state, mouse)
-                          : view->table && grid_mouse(state, mouse)))
+                          : view->has_table && grid_mouse(state, mouse)))
         perform(viewer, ACTION_ENTER);
 }

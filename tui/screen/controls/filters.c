@@ -22,10 +22,10 @@ static void search(struct viewer *viewer, enum action action) {
     static const struct prompt_kind kind = {
         .accept = accept_pattern, .change = try_pattern, .cancel = drop_pattern};
     const struct view *view = viewer_view(viewer);
-    if (!view->search_prompt)
+    const char *label = view->searches_functions ? "Search: " : view->filter_prompt;
+    if (!label)
         return;
-    prompt_open(&viewer->prompt, &kind, view->search_prompt,
-                viewer->patterns[viewer_search(viewer)].text);
+    prompt_open(&viewer->prompt, &kind, label, viewer->patterns[viewer_search(viewer)].text);
     viewer->prompt.argument = (int)viewer_search(viewer);
 }
 
@@ -76,13 +76,10 @@ static void toggle_idle(struct viewer *viewer, enum action action) {
 
 static void reshape(struct viewer *viewer, enum action action) {
     enum choice_kind kind = action == ACTION_INVERT ? CHOICE_INVERTED : CHOICE_NO_INLINED;
+    if (action == ACTION_INVERT && !viewer_view(viewer)->has_icicle)
+        return;
     viewer_drop_zoom(viewer);
     viewer_set(viewer, kind, !viewer_has(viewer, kind));
-}
-
-static void invert(struct viewer *viewer, enum action action) {
-    if (viewer_view(viewer)->has_icicle)
-        reshape(viewer, action);
 }
 
 static void raise_threshold(struct viewer *viewer, enum action action) {
@@ -100,5 +97,5 @@ action_handler *const filter_handlers[ACTION_COUNT] = {
     [ACTION_SEARCH] = search,       [ACTION_EVERYWHERE] = mark_everywhere,
     [ACTION_FOCUS] = filter_stacks, [ACTION_HIDE] = filter_stacks,
     [ACTION_IDLE] = toggle_idle,    [ACTION_INLINED] = reshape,
-    [ACTION_INVERT] = invert,       [ACTION_THRESHOLD] = raise_threshold,
+    [ACTION_INVERT] = reshape,      [ACTION_THRESHOLD] = raise_threshold,
 };

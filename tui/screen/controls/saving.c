@@ -4,7 +4,6 @@
 #include "tui/screen/controls/handlers.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 

@@ -2,14 +2,10 @@
 #include "core/analysis/peaks.h"
 #include "tui/screen/controls/handlers.h"
 
-static void note_cursor(struct viewer *viewer) {
-    viewer_set(viewer, CHOICE_CURSOR, viewer->timeline.has_cursor);
-}
-
 static void drop_cursor(struct viewer *viewer) {
     timeline_drop_cursor(&viewer->timeline);
     viewer->panel.next_peak = 0;
-    note_cursor(viewer);
+    viewer_set(viewer, CHOICE_CURSOR, viewer->timeline.has_cursor);
 }
 
 static void toggle_pause(struct viewer *viewer, enum action action) {
@@ -52,7 +48,7 @@ static void step(struct viewer *viewer, enum action action) {
         action == ACTION_LATER || action == ACTION_EXTEND_LATER || action == ACTION_RIGHT;
     timeline_step(&viewer->timeline, is_later ? 1 : -1,
                   action == ACTION_EXTEND_EARLIER || action == ACTION_EXTEND_LATER);
-    note_cursor(viewer);
+    viewer_set(viewer, CHOICE_CURSOR, viewer->timeline.has_cursor);
 }
 
 static void extend(struct viewer *viewer, enum action action) {
@@ -62,7 +58,7 @@ static void extend(struct viewer *viewer, enum action action) {
     timeline->is_extending = !timeline->is_extending && timeline->has_cursor;
     if (timeline->is_extending)
         viewer_say(viewer, STYLE_PLAIN, "Move the cursor to stretch the range; v ends it.");
-    note_cursor(viewer);
+    viewer_set(viewer, CHOICE_CURSOR, viewer->timeline.has_cursor);
 }
 
 static void zoom(struct viewer *viewer, enum action action) {
@@ -72,7 +68,8 @@ static void zoom(struct viewer *viewer, enum action action) {
 
 static void find_peak(struct viewer *viewer, enum action action) {
     struct timeline *timeline = &viewer->timeline;
-    int chart = chart_panel_chosen_id(&viewer->panel);
+    const struct chart_panel *panel = &viewer->panel;
+    int chart = panel->chosen < panel->count ? panel->ids[panel->chosen] : CHART_CPU;
     const char *title = chart_kind_of(viewer->model, chart).title;
     size_t rank =
         action == ACTION_NEXT_PEAK ? viewer->panel.next_peak : MAX(viewer->panel.next_peak, 2) - 2;
@@ -87,7 +84,7 @@ static void find_peak(struct viewer *viewer, enum action action) {
     viewer->panel.next_peak = rank % count + 1;
     timeline_select(timeline, found.items[rank % count].range, false);
     array_free(&found);
-    note_cursor(viewer);
+    viewer_set(viewer, CHOICE_CURSOR, viewer->timeline.has_cursor);
     viewer_say(viewer, STYLE_PLAIN, "%s: peak %zu of %zu by height. p next, P previous, Esc back.",
                title, viewer->panel.next_peak, count);
 }
@@ -129,7 +126,7 @@ static void move_cursor(struct viewer *viewer, int x, bool extends) {
     const struct chart *chart = &viewer->panel.charts.items[viewer->panel.dragged];
     struct timeline *timeline = &viewer->timeline;
     timeline_select(timeline, chart_time_at(chart, timeline->axis, x), extends);
-    note_cursor(viewer);
+    viewer_set(viewer, CHOICE_CURSOR, viewer->timeline.has_cursor);
 }
 
 bool time_mouse(struct viewer *viewer, const struct mouse *mouse) {

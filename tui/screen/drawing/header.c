@@ -132,22 +132,6 @@ static void describe_dataset(const struct viewer *viewer, struct buffer *text) {
     }
 }
 
-struct badge {
-    const char *text;
-    enum style style;
-};
-
-static struct badge badge_of(const struct viewer *viewer) {
-    if (viewer->source->state == SOURCE_FILE)
-        return (struct badge){" FILE ", STYLE_CHIP};
-    if (viewer->source->state == SOURCE_ENDED)
-        return (struct badge){" ENDED ", STYLE_BADGE_ALERT};
-    if (viewer->timeline.has_cursor)
-        return (struct badge){" REWIND ", STYLE_BADGE_HELD};
-    return viewer->timeline.is_paused ? (struct badge){" PAUSED ", STYLE_BADGE_HELD}
-                                      : (struct badge){" LIVE ", STYLE_BADGE_LIVE};
-}
-
 /* The parts of the top row. Where it is narrow, the highest drop_rank goes first. */
 struct part {
     char text[256];
@@ -160,6 +144,17 @@ enum { NAME, PID, UPTIME, SUBJECT, BADGE, RATE, COST, CUT, LOST, PART_COUNT };
 #define SET_PART(part, part_style, rank, ...)                \
     ((part).style = (part_style), (part).drop_rank = (rank), \
      snprintf((part).text, sizeof(part).text, __VA_ARGS__))
+
+static struct part badge_of(const struct viewer *viewer) {
+    if (viewer->source->state == SOURCE_FILE)
+        return (struct part){" FILE ", STYLE_CHIP};
+    if (viewer->source->state == SOURCE_ENDED)
+        return (struct part){" ENDED ", STYLE_BADGE_ALERT};
+    if (viewer->timeline.has_cursor)
+        return (struct part){" REWIND ", STYLE_BADGE_HELD};
+    return viewer->timeline.is_paused ? (struct part){" PAUSED ", STYLE_BADGE_HELD}
+                                      : (struct part){" LIVE ", STYLE_BADGE_LIVE};
+}
 
 static void describe_sampling(const struct viewer *viewer, struct part parts[PART_COUNT]) {
     const struct model *model = viewer->model;
@@ -179,13 +174,12 @@ static void describe_parts(const struct viewer *viewer, struct part parts[PART_C
     const struct model *model = viewer->model;
     const char *name = model->host.name ? model_text(model, model->host.name) : "proftop";
     struct buffer dataset = {0};
-    struct badge badge = badge_of(viewer);
     describe_dataset(viewer, &dataset);
     SET_PART(parts[NAME], STYLE_STRONG, 0, " %.*s", (int)MIN(pen_fit(name, HOST_WIDTH), 200), name);
     if (model->host.pid)
         SET_PART(parts[PID], STYLE_PLAIN, 2, " %d", model->host.pid);
     SET_PART(parts[SUBJECT], STYLE_ACCENT, 0, "  %s  ", buffer_text(&dataset));
-    SET_PART(parts[BADGE], badge.style, 0, "%s", badge.text);
+    parts[BADGE] = badge_of(viewer);
     if (model_has_timeline(model))
         describe_sampling(viewer, parts);
     array_free(&dataset);

@@ -50,27 +50,7 @@ static void add_blocker(struct pager *pager, const struct model *model, const th
     array_free(&text);
 }
 
-void stack_pane_describe(struct pager *pager, const struct viewer *viewer, const thread_rows *rows,
-                         const struct thread_row *row, int64_t count) {
-    struct buffer text = {0};
-    pager_clear(pager);
-    if (!row)
-        return;
-    buffer_add_text(&text, model_text(viewer->model, row->task.thread));
-    if (row->task.tid)
-        buffer_format(&text, " %d", row->task.tid);
-    if (count > 1)
-        buffer_format(&text, " and %" PRId64 " more", count - 1);
-    buffer_format(&text, ": %s", thread_state_name(row->state));
-    pager_add_heading(pager, text.items);
-    array_free(&text);
-    if ((row->lock || row->blocked_by) && row->state != STATE_ENDED)
-        add_blocker(pager, viewer->model, rows, row);
-    stack_pane_add_stack(pager, viewer, row->stack);
-}
-
-void stack_pane_add_creators(struct pager *pager, const struct viewer *viewer,
-                             const creators *all) {
+static void add_creators(struct pager *pager, const struct viewer *viewer, const creators *all) {
     array_each (creator, all) {
         char heading[64] = "created by";
         if (all->count > 1)
@@ -81,6 +61,27 @@ void stack_pane_add_creators(struct pager *pager, const struct viewer *viewer,
         if (creator->stack)
             stack_pane_add_stack(pager, viewer, creator->stack);
     }
+}
+
+void stack_pane_add_group(struct pager *pager, const struct viewer *viewer,
+                          const struct thread_groups *threads, const struct thread_group *group) {
+    const struct thread_row *row = &group->row;
+    struct buffer text = {0};
+    creators found = {0};
+    buffer_add_text(&text, model_text(viewer->model, row->task.thread));
+    if (row->task.tid)
+        buffer_format(&text, " %d", row->task.tid);
+    if (group->count > 1)
+        buffer_format(&text, " and %" PRId64 " more", group->count - 1);
+    buffer_format(&text, ": %s", thread_state_name(row->state));
+    pager_add_heading(pager, text.items);
+    if ((row->lock || row->blocked_by) && row->state != STATE_ENDED)
+        add_blocker(pager, viewer->model, &threads->rows, row);
+    stack_pane_add_stack(pager, viewer, row->stack);
+    thread_groups_creators(threads, viewer->model, group, &found);
+    add_creators(pager, viewer, &found);
+    array_free(&found);
+    array_free(&text);
 }
 
 bool stack_pane_act(struct pager *pager, enum action action) {

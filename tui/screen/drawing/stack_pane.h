@@ -7,9 +7,8 @@
 
 /* Adds a stack's functions with their places, the innermost first. */
 void stack_pane_add_stack(struct pager *pager, const struct viewer *viewer, stack_id stack);
-/* Replaces the pane's text with a thread's state. `rows` is all threads; `row` may be NULL. */
-void stack_pane_describe(struct pager *pager, const struct viewer *viewer, const thread_rows *rows,
-                         const struct thread_row *row, int64_t count);
-void stack_pane_add_creators(struct pager *pager, const struct viewer *viewer, const creators *all);
+/* Adds a thread's or group's state, its stack, and the stacks that created it. */
+void stack_pane_add_group(struct pager *pager, const struct viewer *viewer,
+                          const struct thread_groups *threads, const struct thread_group *group);
 /* Handles J and K. */
 bool stack_pane_act(struct pager *pager, enum action action);

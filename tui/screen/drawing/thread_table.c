@@ -44,7 +44,8 @@ static const struct column columns[COLUMN_COUNT] = {
 /* Beside charts there is room for HISTORY only on a wide screen. */
 enum { BRIEF_HISTORY_WIDTH = 110 };
 
-const struct grid_spec thread_table_spec = {columns, COLUMN_COUNT, CPU};
+const struct thread_table thread_table_full = {{columns, COLUMN_COUNT, CPU}};
+const struct thread_table thread_table_brief = {{columns, COLUMN_COUNT, CPU}, .is_brief = true};
 
 void thread_table_close(void *state) {
     struct thread_table *table = state;
@@ -182,13 +183,9 @@ void thread_table_layout(struct thread_table *table, const struct viewer *viewer
 void thread_table_layout_stack(struct thread_table *table, const struct viewer *viewer,
                                struct rect area) {
     const struct thread_group *group = area.height ? thread_table_selected(table) : NULL;
-    stack_pane_describe(&table->stack, viewer, &table->threads.rows, group ? &group->row : NULL,
-                        group ? group->count : 0);
-    creators found = {0};
+    pager_clear(&table->stack);
     if (group)
-        thread_groups_creators(&table->threads, viewer->model, group, &found);
-    stack_pane_add_creators(&table->stack, viewer, &found);
-    array_free(&found);
+        stack_pane_add_group(&table->stack, viewer, &table->threads, group);
     pager_layout(&table->stack, area);
 }
 

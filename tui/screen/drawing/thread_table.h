@@ -14,8 +14,8 @@ struct thread_table {
     struct pager stack;
 };
 
-/* The `table`, `close` and `mouse` of a view whose state starts with a thread table. */
-extern const struct grid_spec thread_table_spec;
+/* The `initial_state`, `close` and `mouse` of a view whose state is a thread table. */
+extern const struct thread_table thread_table_full, thread_table_brief;
 void thread_table_close(void *state);
 bool thread_table_mouse(struct viewer *viewer, void *state, const struct mouse *mouse);
 

@@ -116,12 +116,11 @@ static const struct choice_rule {
 };
 
 static bool applies_to_view(const struct viewer *viewer, enum choice_kind kind) {
-    const struct view *view = viewer_view(viewer);
     switch (rules[kind].reach) {
     case WHERE_SEARCHED:
-        return view->search_prompt && (int)kind == (int)viewer_search(viewer);
+        return (int)kind == (int)viewer_search(viewer);
     case IN_ICICLES:
-        return view->has_icicle;
+        return viewer_view(viewer)->has_icicle;
     case IN_THREAD_TABLES:
         return viewer->view == VIEW_THREADS || viewer->view == VIEW_OVERVIEW;
     default:

@@ -65,11 +65,11 @@ static void survey_threads(struct viewer *viewer) {
 static void refresh_view(struct viewer *viewer) {
     const struct view *view = viewer_view(viewer);
     void *state = viewer->states[viewer->view];
-    if (view->table)
+    if (view->has_table)
         grid_clear(state);
     if (view->refresh)
         view->refresh(viewer, state);
-    if (view->table)
+    if (view->has_table)
         grid_sort(state);
 }
 

@@ -17,10 +17,8 @@ static void adopt_model(struct viewer *viewer) {
     for (enum view_id id = 0; id < VIEW_COUNT; id++) {
         const struct view *view = viewer->views[id];
         viewer->states[id] = memory_zeroed(1, MAX(view->state_size, 1));
-        if (view->table)
-            grid_init(viewer->states[id], view->table);
-        if (view->open)
-            view->open(viewer->states[id]);
+        if (view->initial_state)
+            memcpy(viewer->states[id], view->initial_state, view->state_size);
     }
 }
 
@@ -29,7 +27,7 @@ static void forget_model(struct viewer *viewer) {
     for (enum view_id id = 0; id < VIEW_COUNT; id++) {
         if (viewer->views[id]->close)
             viewer->views[id]->close(viewer->states[id]);
-        if (viewer->views[id]->table)
+        if (viewer->views[id]->has_table)
             grid_free(viewer->states[id]);
         free(viewer->states[id]);
     }

@@ -1,6 +1,5 @@
-/* What a view is, and the list of them. Each frame is made in three stages: `refresh` calls the
- * analysis, only when something changed; `layout` fits the result to the screen; `draw` only draws.
- */
+/* What a view is, and the list of them. A frame is made in three stages: `refresh` calls the
+ * analysis, when something changed; `layout` fits the result to the screen; `draw` only draws. */
 #pragma once
 
 #include "core/analysis/selection.h"
@@ -10,8 +9,7 @@
 
 struct viewer;
 
-/* One row for each file in views/, in the order of the tabs. Only screen.c uses the second column.
- */
+/* One row for each view, in the order of the tabs. Only screen.c uses the second column. */
 #define EACH_VIEW(ROW)                  \
     ROW(VIEW_OVERVIEW, overview_view)   \
     ROW(VIEW_THREADS, threads_view)     \
@@ -37,18 +35,18 @@ struct view {
     const char *fixed_type; /* Set where the view ignores the chosen profile type. */
     const char *enter_hint;
     enum action hints[VIEW_MAX_HINTS]; /* For the footer, the most useful first. */
-    const char *search_prompt;         /* NULL where there is no search. */
-    bool searches_functions;           /* Else the search is the view's own viewer_row_filter. */
+    bool searches_functions;           /* `/` searches the profile's functions. */
+    const char *filter_prompt;         /* Or it asks, in these words, for viewer_row_filter. */
     bool needs_timeline, has_icicle;
-    bool has_sparkline; /* A CPU chart of one row, for a view without charts. */
-    int status_rows;    /* Set aside at the bottom, as the viewer's `status`. */
+    bool has_sparkline;        /* A CPU chart of one row, for a view without charts. */
+    int status_rows;           /* Set aside at the bottom, as the viewer's `status`. */
+    const void *initial_state; /* Copied; NULL for zeros. See VIEW_STATE. */
     size_t state_size;
-    /* Where set, the state starts with a grid. It is cleared before `refresh`, sorted after it, and
+    /* The state starts with a grid. It is cleared before `refresh`, sorted after it, and
      * drawn before `draw`; it takes the place of a missing `layout`, `act` or `mouse`. */
-    const struct grid_spec *table;
+    bool has_table;
 
-    /* All are optional. The state starts zeroed. */
-    void (*open)(void *state);
+    /* All are optional. */
     void (*close)(void *state);
     bool (*has_tab)(const struct viewer *viewer); /* Its key works either way. */
     void (*refresh)(struct viewer *viewer, void *state);
@@ -64,6 +62,10 @@ struct view {
     /* What a save holds, where that is not simply what is chosen. */
     struct query (*query)(const struct viewer *viewer, const void *state);
 };
+
+/* Gives a view its state: the type, and its initializers. */
+#define VIEW_STATE(type, ...) \
+    .initial_state = &(const type){__VA_ARGS__}, .state_size = sizeof(type)
 
 /* The `function` of a view whose table has a function in the low half of each key. */
 static inline function_id view_table_function(const struct viewer *viewer, const void *state) {

@@ -1,74 +1,13 @@
-/* Everything that a key can do. The one table behind it feeds the key handling, the footer, the
- * help screen and the man page. */
+/* Keys and the actions that they stand for. */
 #pragma once
 
 #include <stddef.h>
 
 enum action {
     ACTION_NONE,
-
-    ACTION_VIEW,
-    ACTION_NEXT_VIEW,
-    ACTION_PREVIOUS_VIEW,
-    ACTION_STATUS,
-    ACTION_SAVE,
-    ACTION_REDRAW,
-    ACTION_HELP,
-    ACTION_QUIT,
-
-    ACTION_UP,
-    ACTION_DOWN,
-    ACTION_LEFT,
-    ACTION_RIGHT,
-    ACTION_PAGE_UP,
-    ACTION_PAGE_DOWN,
-    ACTION_FIRST,
-    ACTION_LAST,
-    ACTION_PANE_UP,
-    ACTION_PANE_DOWN,
-    ACTION_ENTER,
-    ACTION_BACK,
-    ACTION_CALLS,
-    ACTION_LOCATE,
-
-    ACTION_NEXT_TYPE,
-    ACTION_PREVIOUS_TYPE,
-    ACTION_MEASURE,
-    ACTION_SORT_LEFT,
-    ACTION_SORT_RIGHT,
-    ACTION_REVERSE,
-    ACTION_INVERT,
-    ACTION_GROUP,
-    ACTION_INLINED,
-
-    ACTION_SEARCH,
-    ACTION_NEXT_MATCH,
-    ACTION_PREVIOUS_MATCH,
-    ACTION_EVERYWHERE,
-    ACTION_FOCUS,
-    ACTION_HIDE,
-    ACTION_TAG,
-    ACTION_IDLE,
-    ACTION_THRESHOLD,
-
-    ACTION_PAUSE,
-    ACTION_ALL_TIME,
-    ACTION_WINDOW,
-    ACTION_RESET,
-    ACTION_UNRESET,
-    ACTION_EARLIER,
-    ACTION_LATER,
-    ACTION_EXTEND_EARLIER,
-    ACTION_EXTEND_LATER,
-    ACTION_EXTEND,
-    ACTION_ZOOM_IN,
-    ACTION_ZOOM_OUT,
-    ACTION_NEXT_PEAK,
-    ACTION_PREVIOUS_PEAK,
-    ACTION_NEXT_CHART,
-    ACTION_LIVE,
-    ACTION_BASELINE,
-
+#define ACTION(name, ...) ACTION_##name,
+#include "tui/screen/terminal/action_list.h"
+#undef ACTION
     ACTION_COUNT,
 };
 

@@ -1,6 +1,5 @@
 #include "tui/screen/terminal/terminal.h"
 
-#include "core/base/buffer.h"
 #include "core/base/file.h"
 #include "tui/screen/terminal/palette.h"
 

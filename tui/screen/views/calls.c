@@ -40,16 +40,6 @@ struct calls {
     struct rect name, values;
 };
 
-static void open_view(void *state) {
-    static const struct grid_spec plans[PANE_COUNT] = {
-        [PANE_CALLERS] = {caller_columns, NEIGHBOUR_COLUMNS, VALUE},
-        [PANE_CALLEES] = {callee_columns, NEIGHBOUR_COLUMNS, VALUE},
-        [PANE_LINES] = {line_columns, LINE_COLUMNS, LINE_CUM},
-    };
-    for (enum pane pane = 0; pane < PANE_COUNT; pane++)
-        grid_init(&((struct calls *)state)->grids[pane], &plans[pane]);
-}
-
 static void close_view(void *state) {
     struct calls *calls = state;
     for (enum pane pane = 0; pane < PANE_COUNT; pane++)
@@ -218,8 +208,9 @@ const struct view calls_view = {
     .hints = {ACTION_ENTER, ACTION_BACK, ACTION_LOCATE, ACTION_NEXT_TYPE, ACTION_FOCUS, ACTION_HIDE,
               ACTION_SORT_LEFT, ACTION_ALL_TIME},
     .has_sparkline = true,
-    .state_size = sizeof(struct calls),
-    .open = open_view,
+    VIEW_STATE(struct calls, .grids = {[PANE_CALLERS] = {caller_columns, NEIGHBOUR_COLUMNS, VALUE},
+                                       [PANE_CALLEES] = {callee_columns, NEIGHBOUR_COLUMNS, VALUE},
+                                       [PANE_LINES] = {line_columns, LINE_COLUMNS, LINE_CUM}}),
     .close = close_view,
     .refresh = refresh,
     .layout = layout,

@@ -7,7 +7,7 @@ enum { MAX_NAME_ROWS = 4 };
 
 struct flame {
     int64_t matched;
-    struct rect name, values;
+    struct rect name;
 };
 
 static void refresh(struct viewer *viewer, void *state) {
@@ -35,7 +35,6 @@ static const char *selected_name(const struct viewer *viewer) {
 static void layout(struct viewer *viewer, void *state, struct rect area) {
     struct flame *flame = state;
     struct rect graph = area;
-    flame->values = rect_take_bottom(&graph, 1);
     flame->name = rect_take_bottom(&graph, 1);
     icicle_layout(&viewer->icicle, graph, false);
     int more = MIN(pen_count_rows(selected_name(viewer), area.width - 1), MAX_NAME_ROWS) - 1;
@@ -53,7 +52,7 @@ static void draw_values(const struct viewer *viewer, const struct flame *flame) 
     const struct tree_node *node = icicle_node(icicle, icicle->selected);
     int64_t zoomed = icicle_node(icicle, icicle->zoomed)->weight;
     int below = array_last(&icicle->boxes).level + 1 - icicle->top - icicle->area.height;
-    struct pen pen = pen_at(flame->values, 0);
+    struct pen pen = pen_at(viewer->status, 0);
     status_line_draw_share(selection, "cum", node->value, &pen);
     if (node->is_expanded && !selection->query.inverted)
         status_line_draw_share(selection, "flat", node->self, &pen);
@@ -73,7 +72,7 @@ static void draw(const struct viewer *viewer, const void *state) {
         empty_state_draw(viewer, viewer->icicle.area);
         return;
     }
-    icicle_draw(&viewer->icicle, (struct icicle_options){viewer_matches(viewer), true});
+    icicle_draw(&viewer->icicle, viewer_matches(viewer), true);
     pen_wrap(flame->name, STYLE_STRONG, selected_name(viewer));
     draw_values(viewer, flame);
 }
@@ -96,15 +95,15 @@ static void next_match(struct viewer *viewer, int direction) {
         viewer_say(viewer, STYLE_PLAIN, "No function matches.");
 }
 
+static void enter(struct viewer *viewer, void *state) {
+    icicle_zoom_in(&viewer->icicle);
+    viewer_set(viewer, CHOICE_ZOOM, viewer->icicle.zoom.count);
+}
+
 static bool act(struct viewer *viewer, void *state, enum action action) {
-    if (action == ACTION_ENTER) {
-        icicle_zoom_in(&viewer->icicle);
-        viewer_set(viewer, CHOICE_ZOOM, viewer->icicle.zoom.count);
-    } else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) {
-        next_match(viewer, action == ACTION_NEXT_MATCH ? 1 : -1);
-    } else {
+    if (action != ACTION_NEXT_MATCH && action != ACTION_PREVIOUS_MATCH)
         return icicle_move(&viewer->icicle, action);
-    }
+    next_match(viewer, action == ACTION_NEXT_MATCH ? 1 : -1);
     return true;
 }
 
@@ -124,14 +123,15 @@ const struct view flame_view = {
     .hints = {ACTION_ENTER, ACTION_NEXT_MATCH, ACTION_SEARCH, ACTION_NEXT_TYPE, ACTION_INVERT,
               ACTION_CALLS, ACTION_FOCUS, ACTION_HIDE, ACTION_TAG, ACTION_GROUP, ACTION_ALL_TIME,
               ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_BASELINE, ACTION_RESET},
-    .search_prompt = "Search: ",
     .searches_functions = true,
     .has_icicle = true,
     .has_sparkline = true,
+    .status_rows = 1,
     .state_size = sizeof(struct flame),
     .refresh = refresh,
     .layout = layout,
     .draw = draw,
+    .enter = enter,
     .act = act,
     .mouse = on_mouse,
     .function = selected_function,

@@ -75,12 +75,12 @@ static void describe_waiters(const struct viewer *viewer, struct locks *locks,
 
 static void describe_holder(const struct viewer *viewer, struct locks *locks,
                             const struct thread_row *holder) {
-    struct buffer title = {0};
-    buffer_format(&title, "Held by %s %d: %s", model_text(viewer->model, holder->task.thread),
-                  holder->task.tid, thread_state_name(holder->state));
-    pager_add_heading(&locks->holder, title.items);
+    char title[NAME_MAX_BYTES + 64];
+    snprintf(title, sizeof title, "Held by %s %d: %s",
+             model_text(viewer->model, holder->task.thread), holder->task.tid,
+             thread_state_name(holder->state));
+    pager_add_heading(&locks->holder, title);
     stack_pane_add_stack(&locks->holder, viewer, holder->stack);
-    array_free(&title);
 }
 
 static bool lacks_past_waits(const struct viewer *viewer) {
@@ -149,11 +149,11 @@ const struct view locks_view = {
     .enter_hint = "holders",
     .hints = {ACTION_ENTER, ACTION_SORT_LEFT, ACTION_SEARCH, ACTION_ALL_TIME, ACTION_EARLIER,
               ACTION_RESET},
-    .search_prompt = "Filter: ",
+    .filter_prompt = "Filter: ",
     .needs_timeline = true,
     .has_sparkline = true,
-    .state_size = sizeof(struct locks),
-    .table = &(const struct grid_spec){columns, COLUMN_COUNT, LOST, "nanoseconds"},
+    VIEW_STATE(struct locks, {columns, COLUMN_COUNT, LOST, "nanoseconds"}),
+    .has_table = true,
     .close = close_view,
     .refresh = refresh,
     .layout = layout,

@@ -11,10 +11,6 @@ struct output {
     uint64_t digest;
 };
 
-static void open_view(void *state) {
-    ((struct output *)state)->pager.follows_end = true;
-}
-
 static void close_view(void *state) {
     pager_free(&((struct output *)state)->pager);
 }
@@ -133,9 +129,8 @@ const struct view output_view = {
     .title = "Output",
     .key = '7',
     .hints = {ACTION_VIEW, ACTION_SEARCH},
-    .search_prompt = "Filter: ",
-    .state_size = sizeof(struct output),
-    .open = open_view,
+    .filter_prompt = "Filter: ",
+    VIEW_STATE(struct output, .pager.follows_end = true),
     .close = close_view,
     .has_tab = has_tab,
     .refresh = refresh,

@@ -9,10 +9,6 @@ enum {
     STACK_MOST_WIDTH = 80
 };
 
-static void open_view(void *state) {
-    ((struct thread_table *)state)->is_brief = true;
-}
-
 static void refresh(struct viewer *viewer, void *state) {
     struct query query = viewer_query(viewer, NULL);
     for (int chart = CHART_CPU; chart <= CHART_PAUSES; chart++)
@@ -52,7 +48,7 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
 
 static void draw(const struct viewer *viewer, const void *state) {
     thread_table_draw(state, viewer);
-    icicle_draw(&viewer->icicle, (struct icicle_options){viewer_matches(viewer)});
+    icicle_draw(&viewer->icicle, viewer_matches(viewer), false);
     if (!viewer->icicle.boxes.count)
         empty_state_draw(viewer, viewer->icicle.area);
 }
@@ -80,13 +76,12 @@ const struct view overview_view = {
     .hints = {ACTION_NEXT_TYPE, ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_ENTER, ACTION_SORT_LEFT,
               ACTION_SEARCH, ACTION_EXTEND_EARLIER, ACTION_ZOOM_IN, ACTION_ALL_TIME,
               ACTION_BASELINE, ACTION_NEXT_CHART, ACTION_IDLE, ACTION_RESET, ACTION_STATUS},
-    .search_prompt = "Search: ",
     .searches_functions = true,
     .needs_timeline = true,
     .has_icicle = true,
+    .initial_state = &thread_table_brief,
     .state_size = sizeof(struct thread_table),
-    .table = &thread_table_spec,
-    .open = open_view,
+    .has_table = true,
     .close = thread_table_close,
     .refresh = refresh,
     .layout = layout,

@@ -19,15 +19,6 @@ static const struct column columns[COLUMN_COUNT] = {
     [NOTE] = {"NOTE", CELL_TEXT, 11, .stretch = 1},
 };
 
-struct processes {
-    struct grid grid;
-    process_summaries all;
-};
-
-static void close_view(void *state) {
-    array_free(&((struct processes *)state)->all);
-}
-
 static bool has_tab(const struct viewer *viewer) {
     return viewer->has_several_processes;
 }
@@ -52,32 +43,29 @@ static void add_row(const struct viewer *viewer, struct grid *grid,
 }
 
 static void refresh(struct viewer *viewer, void *state) {
-    struct processes *processes = state;
+    struct grid *grid = state;
     const struct model *model = viewer->model;
-
     struct range range = timeline_range(&viewer->timeline);
-    process_summary_list(model, range, &processes->all);
-    processes->grid.is_absent[HEAP] = !model->host.has_probes;
-
-    array_each (process, &processes->all)
+    process_summaries all = {0};
+    process_summary_list(model, range, &all);
+    grid->is_absent[HEAP] = !model->host.has_probes;
+    array_each (process, &all)
         if (viewer_shows_row(viewer, model_text(model, process->task.process)))
-            add_row(viewer, &processes->grid, process, history_snap(&model->history, range));
+            add_row(viewer, grid, process, history_snap(&model->history, range));
+    array_free(&all);
 }
 
 static void enter(struct viewer *viewer, void *state) {
-    struct processes *processes = state;
-    uint64_t key = grid_selected_key(&processes->grid);
-    struct task task = {0};
-    array_each (process, &processes->all)
-        if (process->key == key)
-            task = process->task;
-    if (!task.pid) {
-        if (processes->grid.rows.count)
-            viewer_say(viewer, STYLE_PLAIN,
-                       "These have no ids left. In Flame, o groups by process.");
+    const struct row *row = grid_selected(state);
+    if (!row)
+        return;
+    const union cell *cells = grid_cells(state, row);
+    if (isnan(cells[PID].number)) {
+        viewer_say(viewer, STYLE_PLAIN, "These have no ids left. In Flame, o groups by process.");
         return;
     }
-    viewer->process = task;
+    viewer->process.pid = (int32_t)cells[PID].number;
+    viewer->process.process = names_find(&viewer->model->names, cells[NAME].text);
     viewer_set(viewer, CHOICE_THREAD, false);
     viewer_jump(viewer, VIEW_OVERVIEW);
     viewer_set(viewer, CHOICE_PROCESS, true);
@@ -88,12 +76,11 @@ const struct view processes_view = {
     .key = '8',
     .enter_hint = "narrow",
     .hints = {ACTION_ENTER, ACTION_SORT_LEFT, ACTION_SEARCH, ACTION_ALL_TIME, ACTION_EARLIER},
-    .search_prompt = "Filter: ",
+    .filter_prompt = "Filter: ",
     .needs_timeline = true,
     .has_sparkline = true,
-    .state_size = sizeof(struct processes),
-    .table = &(const struct grid_spec){columns, COLUMN_COUNT, CPU, "bytes"},
-    .close = close_view,
+    VIEW_STATE(struct grid, columns, COLUMN_COUNT, CPU, "bytes"),
+    .has_table = true,
     .has_tab = has_tab,
     .refresh = refresh,
     .enter = enter,

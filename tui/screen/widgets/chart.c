@@ -60,7 +60,6 @@ static struct rect plot_area(struct rect area) {
 }
 
 void chart_layout(struct chart *chart, int id, const struct chart_data *data, struct rect area) {
-    chart->id = id;
     chart->area = area;
     chart->kind = chart_kind_of(data->model, id);
     plot_start(&chart->plot, plot_area(area));

@@ -9,7 +9,6 @@
 _Static_assert((int)CHART_MAX_LINES <= PALETTE_LINES, "each line needs a colour");
 
 struct chart {
-    int id;
     struct chart_kind kind;
     struct rect area;
     struct plot plot;

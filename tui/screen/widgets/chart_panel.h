@@ -21,7 +21,3 @@ void chart_panel_add_custom(struct chart_panel *panel, const struct model *model
 /* For a view's layout. */
 void chart_panel_layout(struct chart_panel *panel, struct rect area, int columns, int rows);
 void chart_panel_draw(const struct chart_panel *panel);
-
-static inline int chart_panel_chosen_id(const struct chart_panel *panel) {
-    return panel->chosen < panel->count ? panel->ids[panel->chosen] : CHART_CPU;
-}

@@ -1,17 +1,8 @@
 #include "tui/screen/widgets/grid.h"
 
-#include "core/base/buffer.h"
-
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
-
-void grid_init(struct grid *grid, const struct grid_spec *plan) {
-    *grid = (struct grid){.columns = plan->columns,
-                          .column_count = plan->column_count,
-                          .sort_column = plan->sort_column,
-                          .unit = plan->unit ?: "count"};
-}
 
 void grid_reset_order(struct grid *grid, size_t sort_column) {
     grid->sort_column = sort_column;

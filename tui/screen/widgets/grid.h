@@ -39,13 +39,6 @@ struct column {
     bool sorts_alike; /* It sorts as the column before it does, so the sort keys skip it. */
 };
 
-/* What a table starts with. */
-struct grid_spec {
-    const struct column *columns;
-    size_t column_count, sort_column;
-    const char *unit; /* May be left for each refresh to set. */
-};
-
 union cell {
     double number;
     const char *text;
@@ -58,12 +51,13 @@ struct row {
     union cell sorted_by;
 };
 
+/* Set the first four fields; the rest starts zeroed. */
 struct grid {
     const struct column *columns;
     size_t column_count, sort_column;
+    const char *unit; /* Of amounts and changes. A refresh may set it. */
     bool is_reversed, is_unfocused;
     bool is_absent[GRID_MAX_COLUMNS];
-    const char *unit;
 
     ARRAY(struct row) rows;
     ARRAY(union cell) cells;
@@ -77,7 +71,6 @@ struct grid {
     int needed[GRID_MAX_COLUMNS], x[GRID_MAX_COLUMNS], width[GRID_MAX_COLUMNS];
 };
 
-void grid_init(struct grid *grid, const struct grid_spec *plan);
 /* Sorts by this column from the next refresh on, with the top row selected. */
 void grid_reset_order(struct grid *grid, size_t sort_column);
 void grid_free(struct grid *grid);

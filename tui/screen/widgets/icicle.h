@@ -30,17 +30,13 @@ struct icicle {
     int64_t hidden; /* The weight of the frames too small to show. */
 };
 
-struct icicle_options {
-    const bool *matches; /* By function; NULL without a search. */
-    bool shows_cursor;
-};
-
 void icicle_free(struct icicle *icicle);
 /* Forgets the zoom and the cursor. */
 void icicle_reset_view(struct icicle *icicle);
 /* A preview shows the zoomed frame and what fits below it; otherwise the cursor is in sight. */
 void icicle_layout(struct icicle *icicle, struct rect area, bool is_preview);
-void icicle_draw(const struct icicle *icicle, struct icicle_options options);
+/* `matches` is by function; NULL without a search. */
+void icicle_draw(const struct icicle *icicle, const bool *matches, bool shows_cursor);
 
 bool icicle_move(struct icicle *icicle, enum action action);
 /* Returns false where there is no frame. */

@@ -23,15 +23,15 @@ struct paint {
     int split;
 };
 
-static struct paint paint_of(const struct icicle *icicle, size_t box,
-                             struct icicle_options options) {
+static struct paint paint_of(const struct icicle *icicle, size_t box, const bool *matches,
+                             bool shows_cursor) {
     const struct selection *selection = icicle->tree.selection;
     const struct tree_node *node = icicle_node(icicle, box);
     const char *name = selection_name(selection, node->function);
     int shade = (int)(map_hash(name, strlen(name)) % PALETTE_SHADES);
-    if (options.shows_cursor && box == icicle->selected)
+    if (shows_cursor && box == icicle->selected)
         return (struct paint){.right = STYLE_FRAME_CURSOR};
-    if (options.matches && box && options.matches[node->function])
+    if (matches && box && matches[node->function])
         return (struct paint){.right = STYLE_FRAME_MATCH};
     if (box < icicle->zoomed)
         return (struct paint){.right = STYLE_FAINT};
@@ -78,7 +78,7 @@ static void write_label(const struct icicle *icicle, size_t box, int width, char
     snprintf(label, capacity, "[%s%s%*s]", name, share, spare - (int)strlen(share), "");
 }
 
-void icicle_draw(const struct icicle *icicle, struct icicle_options options) {
+void icicle_draw(const struct icicle *icicle, const bool *matches, bool shows_cursor) {
     char label[2 * NAME_MAX_BYTES];
     for (size_t i = 0; i < icicle->boxes.count; i++) {
         const struct icicle_box *box = &icicle->boxes.items[i];
@@ -88,7 +88,7 @@ void icicle_draw(const struct icicle *icicle, struct icicle_options options) {
         pen = pen_at(icicle->area, icicle_row(icicle, box->level));
         if (!pen_room(&pen))
             continue;
-        struct paint paint = paint_of(icicle, i, options);
+        struct paint paint = paint_of(icicle, i, matches, shows_cursor);
         write_label(icicle, i, box->width, label, sizeof label);
         size_t split = pen_fit(label, paint.split);
         pen.x += box->x;

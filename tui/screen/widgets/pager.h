@@ -1,7 +1,7 @@
 /* Lines of text that scroll. Each has a lead, a body and a faint tail at the far end. */
 #pragma once
 
-#include "core/base/buffer.h"
+#include "core/base/array.h"
 #include "tui/screen/terminal/actions.h"
 #include "tui/screen/terminal/input.h"
 #include "tui/screen/terminal/pen.h"
