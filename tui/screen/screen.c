@@ -11,8 +11,8 @@
 #include <curses.h>
 
 enum {
-    /* New data is shown only after this many times what the last showing cost, which keeps an idle
-     * viewer under 1% of a core however large the profile. */
+    /* After a refresh, wait this many times its CPU time before showing new data. That keeps an
+     * idle viewer under 1% of a core however large the profile. */
     REST_PER_WORK = 125,
     SHORTEST_REST_MS = 150,
     LONGEST_REST_MS = 5000,

@@ -1,13 +1,9 @@
 #include "tui/screen/drawing/status_line.h"
 
-struct amount status_line_amount(const struct selection *selection, int64_t value) {
-    return units_format(selection_amount(selection, value), selection_unit(selection));
-}
-
 void status_line_draw_share(const struct selection *selection, const char *label, int64_t value,
                             struct pen *pen) {
     pen_format(pen, STYLE_FAINT, " %s ", label);
-    pen_format(pen, STYLE_PLAIN, "%s (%.1f%%) ", status_line_amount(selection, value).text,
+    pen_format(pen, STYLE_PLAIN, "%s (%.1f%%) ", selection_format(selection, value).text,
                percent(value, selection->total));
 }
 
@@ -17,8 +13,8 @@ void status_line_draw_change(const struct selection *selection, int64_t value, i
     if (!selection->query.base.model)
         return;
     pen_format(pen, change > 0 ? STYLE_BAD : STYLE_COOL, " %s%s", change >= 0 ? "+" : "",
-               status_line_amount(selection, change).text);
-    pen_format(pen, STYLE_PLAIN, " from %s ", status_line_amount(selection, base).text);
+               selection_format(selection, change).text);
+    pen_format(pen, STYLE_PLAIN, " from %s ", selection_format(selection, base).text);
 }
 
 void status_line_draw_baseline(const struct selection *selection, struct pen *pen) {

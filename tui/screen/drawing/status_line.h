@@ -3,7 +3,6 @@
 
 #include "tui/screen/state/viewer.h"
 
-struct amount status_line_amount(const struct selection *selection, int64_t value);
 /* Such as "  cum 1.20s (40.0%)". */
 void status_line_draw_share(const struct selection *selection, const char *label, int64_t value,
                             struct pen *pen);

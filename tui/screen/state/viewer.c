@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* A message covers the footer, so a mere remark goes soon. */
+/* A message covers the footer, so plain ones expire sooner than results and warnings. */
 enum { REMARK_SECONDS = 4, RESULT_SECONDS = 15 };
 
 void viewer_say(struct viewer *viewer, enum style style, const char *format, ...) {

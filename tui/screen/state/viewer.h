@@ -21,7 +21,7 @@ enum pattern_id {
 
 /* A choice is a filter, a reshaping or a jump that is in force, and that Esc undoes. */
 enum choice_kind {
-    CHOICE_JUMP = PATTERN_COUNT, /* The kinds below this are the pattern ids. */
+    CHOICE_JUMP = PATTERN_COUNT, /* The numbers before it are the pattern ids. */
     CHOICE_CURSOR,
     CHOICE_BASELINE,
     CHOICE_BASE_FILE,
@@ -84,8 +84,7 @@ struct viewer {
     char group_key[NAME_MAX_BYTES + 1];
     struct range baseline;
     function_id function; /* Whose callers are shown, or which is to be found in the flame graph. */
-    bool must_reveal;
-
+    bool must_reveal;     /* The flame graph has yet to move to `function`. */
     struct icicle icicle;
 
     /* What follows from that. One selection serves every view, so function ids never change. */

@@ -119,7 +119,7 @@ static void draw(const struct viewer *viewer, const void *state) {
     shorten_draw(&name, STYLE_STRONG,
                  selection_name(selection, view_table_function(viewer, state)));
     pen_format(&pen, STYLE_PLAIN, " %s in %zu function%s",
-               status_line_amount(selection, selection->total).text, functions->totals.count,
+               selection_format(selection, selection->total).text, functions->totals.count,
                functions->totals.count == 1 ? "" : "s");
     status_line_draw_match(viewer, functions->matched, &pen);
     status_line_draw_baseline(selection, &pen);

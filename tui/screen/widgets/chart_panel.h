@@ -4,7 +4,7 @@
 #include "tui/screen/widgets/chart.h"
 
 struct chart_panel {
-    int ids[SERIES_MAX]; /* What the view offers; those from `first` on are shown as far as fits. */
+    int ids[SERIES_MAX]; /* The view's charts. As many as fit are shown, from `first` on. */
     size_t count, chosen, first;
     size_t next_peak; /* The rank of the peak that `p` goes to. */
     struct chart_data data;

@@ -66,7 +66,7 @@ static void write_label(const struct icicle *icicle, size_t box, int width, char
     }
     shorten_name(name, sizeof name - 1, box ? selection_name(selection, node->function) : "all",
                  room);
-    /* In the narrowest frames a letter says more than the mark of a cut. */
+    /* In the narrowest frames a letter says more than a "~". */
     if (room < 4)
         name[pen_fit(name, room)] = '\0';
     else if (name[pen_fit(name, room)])
