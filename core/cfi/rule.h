@@ -8,27 +8,27 @@
 enum rule_kind {
     RULE_NONE, /* No unwind data, or none that this form can hold. */
     RULE_CALL,
-    RULE_SIGNAL,     /* The "caller" was interrupted, so its address is not one after a call. */
+    RULE_SIGNAL,     /* The caller was interrupted, so its pc is no return address. */
     RULE_ROOT,       /* The thread's first frame. */
     RULE_TRAMPOLINE, /* A fiber's first frame, which was never called. */
 };
 
 enum { BASE_CFA = REGISTER_COUNT };
 
-/* target = base + offset, or what is stored there. */
-struct rule_step {
+/* target = base + offset, or with `loads` the word stored there. */
+struct register_rule {
     int32_t offset;
     uint8_t target, base, loads, unused;
 };
 
-/* The CFA is the caller's stack pointer. Rules are zeroed first, so that they compare as bytes. */
+/* The CFA (canonical frame address) is the caller's SP. Unused bytes are zero, for memcmp. */
 struct rule {
     enum rule_kind kind;
-    struct rule_step cfa;
+    struct register_rule cfa;
     int32_t cfa_adjustment; /* Added after any load. */
-    uint32_t unchanged;     /* A bit for each register that the caller has as it is. */
+    uint32_t unchanged;     /* A bit for each register that is the same in the caller. */
     uint32_t step_count;
-    struct rule_step steps[REGISTER_COUNT];
+    struct register_rule steps[REGISTER_COUNT];
 };
 
 /* For code that has not touched the stack since it was called. */

@@ -1,13 +1,14 @@
-/* All that unwinding knows of the processor. Registers go by their DWARF numbers. */
+/* All that the collector knows of the processor, here x86-64. Registers go by their DWARF numbers.
+ */
 #pragma once
 
-#include "core/base/map.h"
-
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 enum { REGISTER_FRAME = 6, REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
 
-/* rbx, rbp and r12 to r15: the ones that a caller gets back unchanged. */
+/* rbx, rbp and r12 to r15: the callee-saved ones. */
 enum { REGISTERS_PRESERVED = 0xf048 };
 
 enum { CALL_MAX_BYTES = 8, STUB_MAX_BYTES = 16, PROLOGUE_MAX_BYTES = 96, MAX_FRAME_GUESSES = 8 };
@@ -17,6 +18,12 @@ struct registers {
     uint32_t known; /* A bit for each. */
 };
 
+static inline void registers_set(struct registers *registers, unsigned number, uint64_t value) {
+    registers->values[number] = value;
+    registers->known |= 1u << number;
+}
+
+/* A slot is an entry of the GOT. */
 enum call_kind { CALL_NONE, CALL_DIRECT, CALL_THROUGH_SLOT, CALL_INDIRECT };
 
 /* What kind of call ends at `address`, given the CALL_MAX_BYTES before it. `target` is set to the
@@ -24,18 +31,18 @@ enum call_kind { CALL_NONE, CALL_DIRECT, CALL_THROUGH_SLOT, CALL_INDIRECT };
 enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target);
 /* The same for a jump that begins at `address`, of which `size` bytes can be read. */
 enum call_kind cpu_jump_at(const uint8_t *code, size_t size, uint64_t address, uint64_t *target);
-/* Lists how many bytes a function that keeps a frame pointer may have set aside for its locals. */
+/* Guesses the size of a function's locals from its prologue. The last two guesses are defaults. */
 size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
                              uint32_t guesses[MAX_FRAME_GUESSES]);
 /* Whether this part of a function seems to use alloca, or to align its frame. */
 bool cpu_sizes_frame_at_run_time(const uint8_t *code, size_t size);
-/* The table slot that a PLT stub jumps through; 0 where the code is no stub. */
+/* The slot that a PLT stub jumps through; 0 where the code is no stub. */
 uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address);
 bool cpu_is_import(uint64_t relocation_type);
 
 /* The registers of a thread that is blocked in a system call. */
 struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
                                        uint64_t pc);
-/* The registers to ask perf events for, and the same in the order that they come. */
+/* The registers to ask perf events for, and a sample of them put in DWARF order. */
 uint64_t cpu_perf_register_mask(void);
 struct registers cpu_registers_from_perf(const uint64_t values[REGISTER_COUNT]);

@@ -108,10 +108,8 @@ struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arg
     static const uint8_t order[6] = {5, 4, 1, 10, 8, 9};
     struct registers registers = {.values = {[REGISTER_STACK] = sp, [REGISTER_PC] = pc},
                                   .known = 1 << REGISTER_STACK | 1 << REGISTER_PC};
-    for (size_t i = 0; has_arguments && i < sizeof order; i++) {
-        registers.values[order[i]] = arguments[i];
-        registers.known |= 1u << order[i];
-    }
+    for (size_t i = 0; has_arguments && i < sizeof order; i++)
+        registers_set(&registers, order[i], arguments[i]);
     return registers;
 }
 

@@ -1,11 +1,9 @@
 #include "core/elf/debug_file.h"
 
-#include "core/base/file.h"
 #include "core/base/text.h"
 
 #include <dlfcn.h>
 #include <lzma.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -13,7 +11,7 @@
 
 enum {
     MAX_MINI_BYTES = 256 << 20,
-    MAX_SUMMED_AT_ONCE = 16 << 20, /* A checksum of more than this would hold up sampling. */
+    MAX_CHECKSUM_BYTES = 16 << 20, /* A checksum of more than this would hold up sampling. */
 };
 
 /* A debuglink is a file name, padding, and a checksum of that file. Returns the name, or NULL. */
@@ -25,59 +23,47 @@ static const char *read_link(const struct elf_file *file, uint32_t *checksum) {
     return text_basename((const char *)link.bytes);
 }
 
-bool debug_file_belongs(const struct elf_file *debug, const struct elf_file *file) {
+bool debug_file_matches(const struct elf_file *debug, const struct elf_file *file) {
     uint32_t checksum;
     if (file->build_id[0])
         return strcmp(file->build_id, debug->build_id) == 0;
     return read_link(file, &checksum) && crc32_z(0, debug->bytes, debug->size) == checksum;
 }
 
-static bool open_if_likely(struct buffer *candidate, const struct elf_file *file,
-                           struct debug_file *found) {
-    int fd = elf_file_open_path(candidate->items);
-    candidate->count = 0;
+/* Empties `path`. */
+static struct debug_file try_candidate(struct buffer *path, const struct elf_file *file) {
+    int fd = elf_file_open_path(path->items);
+    path->count = 0;
     struct elf_file debug;
-    if (fd < 0)
-        return false;
     bool has_names = elf_file_map(&debug, fd) && (elf_file_section(&debug, ".symtab").bytes ||
                                                   elf_file_section(&debug, ".debug_info").bytes);
-    bool can_prove = file->build_id[0] || debug.size <= MAX_SUMMED_AT_ONCE;
+    bool can_verify = file->build_id[0] || debug.size <= MAX_CHECKSUM_BYTES;
     /* A link may have the binary's own name, and so lead to the binary first. */
     bool is_likely =
-        has_names && (can_prove ? debug_file_belongs(&debug, file) : debug.size != file->size);
+        has_names && (can_verify ? debug_file_matches(&debug, file) : debug.size != file->size);
     elf_file_close(&debug);
-    if (is_likely)
-        *found = (struct debug_file){fd, can_prove};
-    else
+    if (fd >= 0 && !is_likely)
         close(fd);
-    return is_likely;
-}
-
-static bool find_under(const struct elf_file *file, const char *root, const char *path,
-                       struct debug_file *found) {
-    static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
-    struct buffer candidate = {0};
-    bool is_found = false;
-    if (strlen(file->build_id) > 2) {
-        buffer_format(&candidate, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root,
-                      file->build_id, file->build_id + 2);
-        is_found = open_if_likely(&candidate, file, found);
-    }
-    const char *link = read_link(file, &(uint32_t){0});
-    for (size_t i = 0; link && i < COUNT_OF(places) && !is_found; i++) {
-        buffer_format(&candidate, "%s%s%.*s%s%s", root, places[i][0],
-                      (int)(text_basename(path) - path), path, places[i][1], link);
-        is_found = open_if_likely(&candidate, file, found);
-    }
-    array_free(&candidate);
-    return is_found;
+    return is_likely ? (struct debug_file){fd, can_verify} : DEBUG_FILE_NONE;
 }
 
 struct debug_file debug_file_find(const struct elf_file *file, const char *root, const char *path) {
+    static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
+    struct buffer candidate = {0};
     struct debug_file found = DEBUG_FILE_NONE;
-    if (!find_under(file, root, path, &found) && *root)
-        find_under(file, "", path, &found);
-    return found;
+    if (strlen(file->build_id) > 2) {
+        buffer_format(&candidate, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root,
+                      file->build_id, file->build_id + 2);
+        found = try_candidate(&candidate, file);
+    }
+    const char *link = read_link(file, &(uint32_t){0});
+    for (size_t i = 0; link && i < COUNT_OF(places) && found.fd < 0; i++) {
+        buffer_format(&candidate, "%s%s%.*s%s%s", root, places[i][0],
+                      (int)(text_basename(path) - path), path, places[i][1], link);
+        found = try_candidate(&candidate, file);
+    }
+    array_free(&candidate);
+    return found.fd < 0 && *root ? debug_file_find(file, "", path) : found;
 }
 
 bool debug_file_may_download(void) {
@@ -104,23 +90,14 @@ int debug_file_download(const char *build_id) {
 
 int debug_file_unpack_mini(const struct elf_file *file) {
     struct elf_section packed = elf_file_section(file, ".gnu_debugdata");
-    lzma_stream stream = {.next_in = packed.bytes, .avail_in = packed.header.sh_size};
-    if (!packed.bytes || lzma_stream_decoder(&stream, MAX_MINI_BYTES, 0) != LZMA_OK)
+    if (!packed.bytes)
         return -1;
-    int fd = memfd_create("symbols", MFD_CLOEXEC);
-    lzma_ret result = LZMA_OK;
-    while (fd >= 0 && result == LZMA_OK && stream.total_out < MAX_MINI_BYTES) {
-        uint8_t piece[65536];
-        stream.next_out = piece;
-        stream.avail_out = sizeof piece;
-        result = lzma_code(&stream, LZMA_FINISH);
-        if (!file_write_all(fd, piece, sizeof piece - stream.avail_out))
-            result = LZMA_PROG_ERROR;
-    }
-    lzma_end(&stream);
-    if (result == LZMA_STREAM_END)
-        return fd;
-    if (fd >= 0)
-        close(fd);
-    return -1;
+    uint8_t *plain = memory_zeroed(MAX_MINI_BYTES, 1); /* Only the used pages take memory. */
+    size_t size = 0;
+    lzma_ret result =
+        lzma_stream_buffer_decode(&(uint64_t){MAX_MINI_BYTES}, 0, NULL, packed.bytes, &(size_t){0},
+                                  packed.header.sh_size, plain, &size, MAX_MINI_BYTES);
+    int fd = result == LZMA_OK ? elf_file_open_copy(plain, size) : -1;
+    free(plain);
+    return fd;
 }

@@ -4,8 +4,8 @@
 #include "core/elf/elf_file.h"
 
 struct debug_file {
-    int fd;         /* -1 for none. */
-    bool is_proven; /* Else it is too large to check at once, and of no use until it is checked. */
+    int fd;           /* -1 for none. */
+    bool is_verified; /* If not, it is too large to checksum here: only the worker may use it. */
 };
 
 #define DEBUG_FILE_NONE ((struct debug_file){.fd = -1})
@@ -13,8 +13,8 @@ struct debug_file {
 /* Looks by build id and by debuglink, under `root` (a process's view of the files) and then in our
  * own. */
 struct debug_file debug_file_find(const struct elf_file *file, const char *root, const char *path);
-/* Without a build id, this reads all of `debug`. */
-bool debug_file_belongs(const struct elf_file *debug, const struct elf_file *file);
+/* Compares build ids, or else checksums all of `debug`. */
+bool debug_file_matches(const struct elf_file *debug, const struct elf_file *file);
 
 /* Whether the user has set DEBUGINFOD_URLS. Nothing is ever fetched otherwise. */
 bool debug_file_may_download(void);

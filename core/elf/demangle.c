@@ -40,30 +40,30 @@ static size_t without_suffixes(const char *symbol, size_t length) {
     return length;
 }
 
-struct spelling {
+struct output {
     struct buffer *text;
     jmp_buf when_full;
 };
 
 /* A symbol refers back to its own parts, so a short one can stand for gigabytes. */
-static void add_piece(const char *piece, size_t size, void *context) {
-    struct spelling *spelling = context;
-    buffer_add(spelling->text, piece, size);
-    if (spelling->text->count > NAME_MAX_BYTES)
-        longjmp(spelling->when_full, 1);
+static void add_text(const char *chunk, size_t size, void *context) {
+    struct output *output = context;
+    buffer_add(output->text, chunk, size);
+    if (output->text->count > NAME_MAX_BYTES)
+        longjmp(output->when_full, 1);
 }
 
-static bool spell_out(const char *symbol, struct buffer *plain) {
-    struct spelling spelling = {plain};
-    if (setjmp(spelling.when_full))
+static bool run_demangler(const char *symbol, struct buffer *plain) {
+    struct output output = {plain};
+    if (setjmp(output.when_full))
         return true;
     /* Rust first, since its older symbols are valid C++ too. */
-    if (rust_demangle_callback(symbol, DMGL_ANSI, add_piece, &spelling))
+    if (rust_demangle_callback(symbol, DMGL_ANSI, add_text, &output))
         return true;
     plain->count = 0;
-    /* That limit refuses any symbol of over 1 KiB. MAX_SYMBOL_BYTES bounds the stack instead. */
-    return cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, add_piece,
-                                      &spelling);
+    /* Its recursion limit refuses any symbol of over 1 KiB. MAX_SYMBOL_BYTES bounds the stack
+     * instead. */
+    return cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, add_text, &output);
 }
 
 void demangle(const char *symbol, struct buffer *name) {
@@ -76,7 +76,7 @@ void demangle(const char *symbol, struct buffer *name) {
     if (name->items[0] != '_' || (name->items[1] != 'Z' && name->items[1] != 'R'))
         return;
     struct buffer plain = {0};
-    if (spell_out(name->items, &plain)) {
+    if (run_demangler(name->items, &plain)) {
         name->count = 0;
         buffer_add(name, plain.items, plain.count);
     }

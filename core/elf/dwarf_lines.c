@@ -4,29 +4,29 @@
 
 enum { MAX_NESTING = 64 };
 
-static int compare_spans(const void *left, const void *right) {
-    return ORDER(((const struct dwarf_span *)left)->start,
-                 ((const struct dwarf_span *)right)->start);
+static int compare_ranges(const void *left, const void *right) {
+    return ORDER(((const struct dwarf_range *)left)->start,
+                 ((const struct dwarf_range *)right)->start);
 }
 
 /* The linker leaves code that it dropped at address zero. */
-static void add_spans(dwarf_spans *spans, Dwarf_Die *die) {
+static void add_ranges(dwarf_range_list *ranges, Dwarf_Die *die) {
     Dwarf_Addr base, start, limit;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &limit)) > 0;)
         if (start > 1 && start < limit)
-            array_push(spans, (struct dwarf_span){start, limit, *die});
+            array_push(ranges, (struct dwarf_range){start, limit, *die});
 }
 
-static Dwarf_Die *find_span(const dwarf_spans *spans, uint64_t address) {
-    size_t low = 0, high = spans->count;
+static Dwarf_Die *find_range(const dwarf_range_list *ranges, uint64_t address) {
+    size_t low = 0, high = ranges->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (spans->items[middle].start <= address)
+        if (ranges->items[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && address < spans->items[low - 1].limit ? &spans->items[low - 1].die : NULL;
+    return low && address < ranges->items[low - 1].limit ? &ranges->items[low - 1].die : NULL;
 }
 
 /* Not by .debug_aranges, which clang leaves out. */
@@ -36,18 +36,18 @@ bool dwarf_lines_open(struct dwarf_lines *lines, int fd) {
     for (Dwarf_CU *unit = NULL;
          lines->dwarf && dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr)
-            add_spans(&lines->units, &die);
-    array_sort(&lines->units, compare_spans);
+            add_ranges(&lines->units, &die);
+    array_sort(&lines->units, compare_ranges);
     return lines->units.count;
 }
 
-static void list_functions(dwarf_spans *functions, Dwarf_Die *parent, unsigned depth) {
+static void list_functions(dwarf_range_list *functions, Dwarf_Die *parent, unsigned depth) {
     Dwarf_Die die;
     for (int more = depth < MAX_NESTING ? dwarf_child(parent, &die) : 1; more == 0;
          more = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram)
-            add_spans(functions, &die);
+            add_ranges(functions, &die);
         /* Lambdas and local classes have their code inside other functions' entries. */
         if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
             tag == DW_TAG_lexical_block || tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
@@ -56,14 +56,15 @@ static void list_functions(dwarf_spans *functions, Dwarf_Die *parent, unsigned d
 }
 
 static Dwarf_Die *find_function(struct dwarf_lines *lines, Dwarf_Die *unit, uint64_t address) {
-    dwarf_spans *functions = map_get_pointer(&lines->functions_of_units, dwarf_dieoffset(unit));
+    dwarf_range_list *functions =
+        map_get_pointer(&lines->functions_of_units, dwarf_dieoffset(unit));
     if (!functions) {
         functions = memory_zeroed(1, sizeof *functions);
         list_functions(functions, unit, 0);
-        array_sort(functions, compare_spans);
+        array_sort(functions, compare_ranges);
         map_set(&lines->functions_of_units, dwarf_dieoffset(unit), (uintptr_t)functions);
     }
-    return find_span(functions, address);
+    return find_range(functions, address);
 }
 
 static const char *text_of(Dwarf_Die *die, unsigned name) {
@@ -101,15 +102,15 @@ static bool step_inwards(Dwarf_Die *scope, uint64_t address) {
 
 /* gcc splits a function and then inlines one part into the other, as if it called itself from the
  * line of its own name. */
-static bool is_own_part(Dwarf_Die *inlined, const struct dwarf_place *caller) {
+static bool is_own_part(Dwarf_Die *inlined, const struct dwarf_location *caller) {
     const char *symbol = symbol_of(inlined);
     return symbol && caller->symbol && strcmp(symbol, caller->symbol) == 0 &&
            number_of(inlined, DW_AT_call_line) == number_of(inlined, DW_AT_decl_line);
 }
 
-size_t dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, struct dwarf_place *places,
-                        size_t limit) {
-    Dwarf_Die *unit = find_span(&lines->units, address);
+size_t dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
+                        struct dwarf_location *locations, size_t limit) {
+    Dwarf_Die *unit = find_range(&lines->units, address);
     if (!unit)
         return 0;
     Dwarf_Die *function = find_function(lines, unit, address),
@@ -118,22 +119,22 @@ size_t dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, struct dwar
     dwarf_getsrcfiles(unit, &files, NULL);
     const char *folder = text_of(unit, DW_AT_comp_dir);
     size_t count = 1;
-    places[0] =
-        (struct dwarf_place){.symbol = function ? symbol_of(function) : NULL, .folder = folder};
+    locations[0] =
+        (struct dwarf_location){.symbol = function ? symbol_of(function) : NULL, .folder = folder};
     while (function && count < limit && step_inwards(&scope, address)) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine ||
-            is_own_part(&scope, &places[count - 1]))
+            is_own_part(&scope, &locations[count - 1]))
             continue;
-        places[count - 1].file =
+        locations[count - 1].file =
             files ? dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL) : NULL;
-        places[count - 1].line = (uint32_t)number_of(&scope, DW_AT_call_line);
-        places[count++] = (struct dwarf_place){.symbol = symbol_of(&scope), .folder = folder};
+        locations[count - 1].line = (uint32_t)number_of(&scope, DW_AT_call_line);
+        locations[count++] = (struct dwarf_location){.symbol = symbol_of(&scope), .folder = folder};
     }
     int line = 0;
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     if (row && dwarf_lineno(row, &line) == 0) {
-        places[count - 1].file = dwarf_linesrc(row, NULL, NULL);
-        places[count - 1].line = (uint32_t)line;
+        locations[count - 1].file = dwarf_linesrc(row, NULL, NULL);
+        locations[count - 1].line = (uint32_t)line;
     }
     return count;
 }

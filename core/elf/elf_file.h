@@ -1,7 +1,7 @@
 /* An ELF file mapped for reading. Its contents are not trusted: every access is bounded. */
 #pragma once
 
-#include "core/base/array.h"
+#include "core/base/buffer.h"
 
 #include <gelf.h>
 #include <stdbool.h>
@@ -22,7 +22,8 @@ void elf_file_guard_process(void);
 
 /* Opens a regular file, and never a device or a pipe that a host's path may lead to. */
 int elf_file_open_path(const char *path);
-/* The descriptor is not kept. */
+int elf_file_open_copy(const void *bytes, size_t size);
+/* The descriptor is not kept, and may be -1. On failure the file is closed, and reads as empty. */
 bool elf_file_map(struct elf_file *file, int fd);
 void elf_file_close(struct elf_file *file);
 
@@ -35,8 +36,12 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 struct elf_section {
     const uint8_t *bytes; /* NULL where it is missing, empty, or outside the file. */
     GElf_Shdr header;
+    Elf_Scn *handle;
 };
 
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 struct elf_section elf_file_section_at(const struct elf_file *file, size_t index);
+/* Adds a section's contents, decompressed; false if it is missing, broken or over `limit` bytes. */
+bool elf_file_unpack_section(const struct elf_file *file, const char *name, size_t limit,
+                             struct buffer *contents);
 void elf_file_spell_build_id(char text[BUILD_ID_TEXT_BYTES], const uint8_t *bytes, size_t size);

@@ -5,6 +5,9 @@
 #include "core/cpu/cpu.h"
 #include "core/elf/demangle.h"
 
+/* Of any table. A forged file can be terabytes of holes, so its size is no bound on a loop. */
+enum { MAX_ENTRIES = 1 << 24 };
+
 struct raw_table {
     const uint8_t *symbols;
     const char *names;
@@ -12,7 +15,7 @@ struct raw_table {
 };
 
 static struct raw_table checked(struct raw_table table) {
-    bool is_good = table.symbols && table.names && table.names_size &&
+    bool is_good = table.symbols && table.count <= MAX_ENTRIES && table.names && table.names_size &&
                    table.names[table.names_size - 1] == '\0';
     return is_good ? table : (struct raw_table){0};
 }
@@ -37,36 +40,54 @@ static uint64_t dynamic_entry(const struct elf_file *file, int64_t tag) {
     return 0;
 }
 
+/* DT_GNU_HASH. A bucket holds a symbol's index, and the chain word for the last one is odd. */
+struct gnu_hash {
+    uint32_t bucket_count, first_symbol;
+    uint64_t buckets, chains;
+};
+
+static struct gnu_hash read_gnu_hash(const struct elf_file *file) {
+    uint64_t table = dynamic_entry(file, DT_GNU_HASH);
+    uint32_t header[4];
+    if (!table || !elf_file_read(file, table, header, sizeof header) || header[0] > MAX_ENTRIES)
+        return (struct gnu_hash){0};
+    uint64_t buckets = table + sizeof header + 8 * (uint64_t)header[2];
+    return (struct gnu_hash){header[0], header[1], buckets, buckets + 4 * (uint64_t)header[0]};
+}
+
+static size_t end_of_chain(const struct elf_file *file, const struct gnu_hash *hash, size_t index) {
+    uint32_t word = 0;
+    while (index && index >= hash->first_symbol && index < MAX_ENTRIES && !(word & 1) &&
+           elf_file_read(file, hash->chains + 4 * (index - hash->first_symbol), &word, 4))
+        index++;
+    return index;
+}
+
 /* Only the hash tables tell how many dynamic symbols there are. */
 static size_t count_dynamic_symbols(const struct elf_file *file) {
-    uint64_t table = dynamic_entry(file, DT_GNU_HASH);
-    uint32_t header[4], last = 0, word;
-    if (!table)
-        return (table = dynamic_entry(file, DT_HASH)) && elf_file_read(file, table, header, 8)
-                   ? header[1]
-                   : 0;
-    elf_file_read(file, table, header, sizeof header);
-    uint64_t buckets = table + sizeof header + 8 * (uint64_t)header[2],
-             chains = buckets + 4 * (uint64_t)header[0];
-    for (uint64_t at = buckets; at < chains && elf_file_read(file, at, &word, sizeof word);
-         at += sizeof word)
+    struct gnu_hash hash = read_gnu_hash(file);
+    uint64_t old_table = dynamic_entry(file, DT_HASH);
+    uint32_t last = 0, word;
+    if (!hash.buckets)
+        return old_table && elf_file_read(file, old_table + 4, &word, sizeof word) ? word : 0;
+    for (uint64_t at = hash.buckets;
+         at < hash.chains && elf_file_read(file, at, &word, sizeof word); at += sizeof word)
         last = MAX(last, word);
-    if (last < header[1])
-        return header[1];
-    while (elf_file_read(file, chains + 4 * (uint64_t)(last - header[1]), &word, sizeof word) &&
-           !(word & 1))
-        last++;
-    return (size_t)last + 1;
+    return MAX(hash.first_symbol, end_of_chain(file, &hash, last));
 }
 
 /* Found by segments, so that it works without sections too, as in a copy made from memory. */
-static struct raw_table dynamic_table(const struct elf_file *file) {
-    size_t count = count_dynamic_symbols(file), names_size = dynamic_entry(file, DT_STRSZ);
-    struct elf_section section = elf_file_section(file, ".dynsym");
-    count = MAX(count, section.header.sh_size / sizeof(Elf64_Sym));
+static struct raw_table first_dynamic_symbols(const struct elf_file *file, size_t count) {
+    size_t names_size = dynamic_entry(file, DT_STRSZ);
     return checked((struct raw_table){
         elf_file_at(file, dynamic_entry(file, DT_SYMTAB), count * sizeof(Elf64_Sym)),
         elf_file_at(file, dynamic_entry(file, DT_STRTAB), names_size), count, names_size});
+}
+
+static struct raw_table dynamic_table(const struct elf_file *file) {
+    size_t hashed = count_dynamic_symbols(file),
+           listed = elf_file_section(file, ".dynsym").header.sh_size / sizeof(Elf64_Sym);
+    return first_dynamic_symbols(file, MAX(hashed, listed));
 }
 
 static Elf64_Sym raw_symbol(const struct raw_table *table, size_t index) {
@@ -80,7 +101,7 @@ static Elf64_Sym raw_symbol(const struct raw_table *table, size_t index) {
 
 /* `read` is better than `__read`, and both than the local `__libc_read`. But the vDSO's plain names
  * would make libc's functions seem to call themselves. */
-static struct symbol cooked(const struct raw_table *table, const Elf64_Sym *raw) {
+static struct symbol symbol_of(const struct raw_table *table, const Elf64_Sym *raw) {
     const char *name = table->names + raw->st_name;
     size_t underscores = text_starts_with(name, "__vdso_") ? 0 : MIN(strspn(name, "_") + 1, 7);
     return (struct symbol){
@@ -92,7 +113,7 @@ static struct symbol cooked(const struct raw_table *table, const Elf64_Sym *raw)
     };
 }
 
-size_t symbol_table_cost(const struct elf_file *file) {
+size_t symbol_table_count(const struct elf_file *file) {
     return full_table(file).count +
            elf_file_section(file, ".dynsym").header.sh_size / sizeof(Elf64_Sym);
 }
@@ -103,13 +124,14 @@ static void add_functions(struct symbol_table *table, struct raw_table raw_table
         int type = ELF64_ST_TYPE(raw.st_info);
         if (raw.st_name && raw.st_shndx != SHN_UNDEF &&
             (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && raw.st_size)))
-            array_push(&table->functions, cooked(&raw_table, &raw));
+            array_push(&table->functions, symbol_of(&raw_table, &raw));
     }
 }
 
 static void list_imports(const struct elf_file *file, const struct raw_table *symbols, int64_t tag,
                          int64_t size_tag, struct map *imports) {
     uint64_t start = dynamic_entry(file, tag), size = dynamic_entry(file, size_tag);
+    size = MIN(size, MAX_ENTRIES * sizeof(Elf64_Rela));
     const uint8_t *relocations = start ? elf_file_at(file, start, size) : NULL;
     for (uint64_t at = 0; relocations && at + sizeof(Elf64_Rela) <= size;
          at += sizeof(Elf64_Rela)) {
@@ -125,7 +147,7 @@ static void list_imports(const struct elf_file *file, const struct raw_table *sy
 
 static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 
-bool symbol_table_is_among_stubs(const struct elf_file *file, uint64_t address) {
+bool symbol_table_is_in_plt(const struct elf_file *file, uint64_t address) {
     for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
         GElf_Shdr header = elf_file_section(file, stub_sections[i]).header;
         if (address - header.sh_addr < header.sh_size)
@@ -141,7 +163,7 @@ static void add_stubs(struct symbol_table *table, const struct elf_file *file,
     for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
         struct elf_section section = elf_file_section(file, stub_sections[i]);
         uint32_t size = section.header.sh_entsize == 8 ? 8 : 16;
-        for (uint64_t at = 0; at + size <= section.header.sh_size; at += size) {
+        for (uint64_t at = 0; at + size <= MIN(section.header.sh_size, MAX_ENTRIES); at += size) {
             uint64_t address = section.header.sh_addr + at;
             const char *name =
                 symbol_table_import(table, cpu_stub_slot(section.bytes + at, size, address));
@@ -203,34 +225,16 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
     return NULL;
 }
 
-/* The run of dynamic symbols that may have a name: its hash chain, or without a table all. */
-static void find_candidates(const struct elf_file *file, const char *name, size_t *first,
-                            size_t *limit) {
-    uint64_t table = dynamic_entry(file, DT_GNU_HASH);
-    uint32_t header[4], hash = 5381, index, word;
-    if (!table || !elf_file_read(file, table, header, sizeof header) || !header[0]) {
-        *first = 0;
-        *limit = count_dynamic_symbols(file);
-        return;
-    }
-    for (; *name; name++)
-        hash = hash * 33 + (uint8_t)*name;
-    uint64_t buckets = table + sizeof header + 8 * (uint64_t)header[2],
-             chains = buckets + 4 * (uint64_t)header[0];
-    elf_file_read(file, buckets + 4 * (uint64_t)(hash % header[0]), &index, sizeof index);
-    *first = *limit = index;
-    while (index && index >= header[1] &&
-           elf_file_read(file, chains + 4 * ((*limit)++ - header[1]), &word, sizeof word) &&
-           !(word & 1))
-        continue;
-}
-
 bool symbol_table_exports(const struct elf_file *file, const char *name, uint64_t *address) {
-    size_t first, limit, names_size = dynamic_entry(file, DT_STRSZ);
-    find_candidates(file, name, &first, &limit);
-    struct raw_table table = checked((struct raw_table){
-        elf_file_at(file, dynamic_entry(file, DT_SYMTAB), limit * sizeof(Elf64_Sym)),
-        elf_file_at(file, dynamic_entry(file, DT_STRTAB), names_size), limit, names_size});
+    struct gnu_hash hash = read_gnu_hash(file);
+    uint32_t code = 5381, first = 0;
+    for (const char *at = name; *at; at++)
+        code = code * 33 + (uint8_t)*at;
+    if (hash.bucket_count)
+        elf_file_read(file, hash.buckets + 4 * (uint64_t)(code % hash.bucket_count), &first, 4);
+    /* Only the name's hash chain is searched, if there is one. */
+    struct raw_table table = first_dynamic_symbols(
+        file, hash.bucket_count ? end_of_chain(file, &hash, first) : count_dynamic_symbols(file));
     bool is_found = false;
     for (size_t i = first; i < table.count; i++) {
         Elf64_Sym raw = raw_symbol(&table, i);
@@ -244,7 +248,7 @@ bool symbol_table_exports(const struct elf_file *file, const char *name, uint64_
     return is_found;
 }
 
-void symbol_spell(const struct symbol *symbol, struct buffer *name) {
+void symbol_format(const struct symbol *symbol, struct buffer *name) {
     demangle(symbol->name, name);
     if (symbol->is_stub)
         buffer_add_text(name, "@plt");
@@ -259,7 +263,7 @@ bool symbol_table_find_variable(const struct elf_file *file, uint64_t address,
         Elf64_Sym raw = raw_symbol(&table, i);
         if (ELF64_ST_TYPE(raw.st_info) == STT_OBJECT && raw.st_name && raw.st_shndx != SHN_UNDEF &&
             address - raw.st_value < raw.st_size) {
-            *found = cooked(&table, &raw);
+            *found = symbol_of(&table, &raw);
             return true;
         }
     }

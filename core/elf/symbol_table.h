@@ -16,12 +16,12 @@ struct symbol {
 
 struct symbol_table {
     ARRAY(struct symbol) functions;
-    struct map imports; /* From each slot that the loader fills in to the name that goes there. */
+    struct map imports; /* From a GOT slot to the name of the symbol that goes there. */
     bool is_sorted;
 };
 
 /* How many symbols symbol_table_add would have to read. */
-size_t symbol_table_cost(const struct elf_file *file);
+size_t symbol_table_count(const struct elf_file *file);
 /* Adds the file's functions, and its PLT stubs. */
 void symbol_table_add(struct symbol_table *table, const struct elf_file *file);
 void symbol_table_free(struct symbol_table *table);
@@ -37,10 +37,10 @@ static inline const char *symbol_table_import(const struct symbol_table *table, 
 /* Whether the file offers a symbol to others. `address` is 0 unless it is one plain function. */
 bool symbol_table_exports(const struct elf_file *file, const char *name, uint64_t *address);
 /* Whether an address is in a section of PLT stubs. */
-bool symbol_table_is_among_stubs(const struct elf_file *file, uint64_t address);
+bool symbol_table_is_in_plt(const struct elf_file *file, uint64_t address);
 
 /* Sets `name` to the symbol's name as people write it. */
-void symbol_spell(const struct symbol *symbol, struct buffer *name);
+void symbol_format(const struct symbol *symbol, struct buffer *name);
 /* Finds the variable that holds an address, by reading every symbol. */
 bool symbol_table_find_variable(const struct elf_file *file, uint64_t address,
                                 struct symbol *found);

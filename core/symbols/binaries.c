@@ -18,13 +18,13 @@ static void close_binary(struct binaries *binaries, struct binary *binary) {
     symbol_table_free(&binary->symbols);
     rule_finder_close(&binary->rules);
     elf_file_close(&binary->file);
-    map_free(&binary->sites);
+    map_free(&binary->address_infos);
     close(binary->fd);
     if (binary->debug.fd >= 0)
         close(binary->debug.fd);
     binary->fd = -1;
     binary->debug = DEBUG_FILE_NONE;
-    binary->is_studied = false;
+    binary->has_tables = false;
     binaries->open_count--;
 }
 
@@ -38,12 +38,12 @@ void binaries_free(struct binaries *binaries) {
     }
     array_free(&binaries->all);
     array_free(&binaries->rules);
-    array_free(&binaries->questions);
+    array_free(&binaries->debug_requests);
     map_free(&binaries->by_identity);
     map_free(&binaries->rule_positions);
 }
 
-bool binary_is_intact(const struct binary *binary) {
+bool binary_is_unchanged(const struct binary *binary) {
     struct stat now;
     return binary->fd >= 0 && fstat(binary->fd, &now) == 0 &&
            now.st_size == binary->status.st_size &&
@@ -61,15 +61,15 @@ static uint64_t identity_of(const char *build_id, const struct stat *status) {
 struct binary *binaries_find(struct binaries *binaries, const char *build_id) {
     struct binary *binary =
         *build_id ? map_get_pointer(&binaries->by_identity, identity_of(build_id, NULL)) : NULL;
-    if (!binary || !binary_is_intact(binary))
+    if (!binary || !binary_is_unchanged(binary))
         return NULL;
     binary->users++;
     return binary;
 }
 
 static void close_unused(struct binaries *binaries) {
-    for (size_t tries = 0;
-         binaries->open_count >= MAX_OPEN && !binaries->is_lent && tries < binaries->all.count;
+    for (size_t tries = 0; binaries->open_count >= MAX_OPEN && !binaries->worker_uses_fds &&
+                           tries < binaries->all.count;
          tries++) {
         struct binary *binary =
             binaries->all.items[binaries->next_to_close++ % binaries->all.count];
@@ -86,14 +86,14 @@ static struct binary *new_binary(struct binaries *binaries, uint64_t identity, c
     binary->path = memory_copy_text(path);
     binary->fd = -1;
     binary->debug = DEBUG_FILE_NONE;
-    binary->is_ours = text_starts_with(text_basename(path), "libproftop.so");
+    binary->is_probes = text_starts_with(text_basename(path), "libproftop.so");
     array_push(&binaries->all, binary);
     map_set(&binaries->by_identity, identity, (uintptr_t)binary);
     return binary;
 }
 
-struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *build_id,
-                              const char *root, const char *path) {
+struct binary *binaries_add(struct binaries *binaries, int fd, const char *build_id,
+                            const char *root, const char *path) {
     struct elf_file file = {0};
     struct stat status;
     struct binary *binary = NULL;
@@ -105,7 +105,7 @@ struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *bui
     }
     if (binary)
         binary->users++;
-    if (!binary || binary_is_intact(binary)) {
+    if (!binary || binary_is_unchanged(binary)) {
         elf_file_close(&file);
         close(fd);
         return binary;
@@ -117,7 +117,7 @@ struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *bui
     binary->status = status;
     binary->file = file;
     /* Looked for now, while the process and its view of the files are still there. */
-    if (!binary->is_ours && !elf_file_section(&file, ".debug_info").bytes)
+    if (!binary->is_probes && !elf_file_section(&file, ".debug_info").bytes)
         binary->debug = debug_file_find(&file, root, path);
     return binary;
 }
@@ -130,11 +130,11 @@ const struct variable *binary_variable(struct binaries *binaries, struct binary 
     struct elf_file debug = {0};
     struct symbol symbol;
     bool is_found = symbol_table_find_variable(&binary->file, address, &symbol) ||
-                    (binary->debug.is_proven && elf_file_map(&debug, binary->debug.fd) &&
+                    (binary->debug.is_verified && elf_file_map(&debug, binary->debug.fd) &&
                      symbol_table_find_variable(&debug, address, &symbol));
     if (is_found) {
         struct buffer name = {0};
-        symbol_spell(&symbol, &name);
+        symbol_format(&symbol, &name);
         array_push(&binary->variables,
                    (struct variable){symbol.address, symbol.size,
                                      names_intern(&binaries->model->names, name.items)});

@@ -9,16 +9,17 @@
 
 #include <sys/stat.h>
 
-/* A lock like any other to the user, but laid out differently from a mutex. */
+/* Shown as STATE_LOCK, but told apart here because a rwlock keeps its owner elsewhere. */
 #define WAIT_FOR_RWLOCK STATE_COUNT
 
 /* All that unwinding needs to know of one address, in one word. */
-struct site {
+struct address_info {
     frame_id frame : 24;
     enum thread_state wait : 7; /* What a futex wait under this function means, if it tells. */
-    bool is_known : 1;
-    uint32_t rule; /* In `binaries.rules`. */
+    bool is_known : 1;          /* Keeps the word from being 0, which a map cannot hold. */
+    uint32_t rule;              /* In `binaries.rules`. */
 };
+_Static_assert(sizeof(struct address_info) == sizeof(uint64_t), "it is a value of a map");
 
 enum { RULE_MISSING }; /* The position of the rule for code without unwind data. */
 
@@ -35,13 +36,13 @@ struct binary {
     struct stat status;
     struct elf_file file;
     unsigned users;
-    bool is_ours; /* libproftop, whose frames never show. */
+    bool is_probes; /* libproftop, whose frames are hidden. */
 
-    bool is_studied, has_debug_info, has_broken_debug_info;
+    bool has_tables, has_debug_info, has_broken_debug_info;
     module_id module;
     struct symbol_table symbols;
     struct rule_finder rules;
-    struct map sites, frames;
+    struct map address_infos, frames; /* Both by address. */
     ARRAY(struct variable) variables; /* Those found so far: each search reads every symbol. */
 };
 
@@ -52,8 +53,8 @@ struct binaries {
     size_t open_count, next_to_close;
     ARRAY(struct rule) rules;
     struct map rule_positions;
-    ARRAY(struct debug_question) questions; /* For the refiner. */
-    bool is_lent;                           /* It is using descriptors, so none may be closed. */
+    ARRAY(struct debug_request) debug_requests; /* Not yet sent to the debug worker. */
+    bool worker_uses_fds;                       /* So none may be closed now. */
 };
 
 void binaries_init(struct binaries *binaries, struct model *model);
@@ -63,27 +64,29 @@ void binaries_free(struct binaries *binaries);
 struct binary *binaries_find(struct binaries *binaries, const char *build_id);
 /* Takes the descriptor. A `build_id` other than "" must be the file's. `root` leads to the files
  * as the process sees them. */
-struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *build_id,
-                              const char *root, const char *path);
+struct binary *binaries_add(struct binaries *binaries, int fd, const char *build_id,
+                            const char *root, const char *path);
 
 /* Whether it is open, and nobody has written over it since. */
-bool binary_is_intact(const struct binary *binary);
+bool binary_is_unchanged(const struct binary *binary);
 
 /* The variable that holds an address, or NULL. Valid until the next call. */
 const struct variable *binary_variable(struct binaries *binaries, struct binary *binary,
                                        uint64_t address);
 
-/* Reads its symbols and finds its unwind data, once. */
-void binary_study(struct binary *binary);
-struct site binary_study_site(struct binaries *binaries, struct binary *binary, uint64_t address);
+/* Reads its symbols and finds its unwind data, once. The binary_function calls need that done. */
+void binary_load_tables(struct binary *binary);
+/* The symbol around an address, or NULL. `start` is its start, else the FDE's, else 0. */
+const struct symbol *binary_function(struct binary *binary, uint64_t address, uint64_t *start);
+struct address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
+                                           uint64_t address);
 /* A frame for somewhere in the function that starts here: it has no line and nothing inlined. */
 frame_id binary_function_frame(struct binaries *binaries, struct binary *binary, uint64_t start);
 
-static inline struct site binary_site(struct binaries *binaries, struct binary *binary,
-                                      uint64_t address) {
-    _Static_assert(sizeof(struct site) == sizeof(uint64_t), "a site is a value of the map");
-    uint64_t known = map_get(&binary->sites, address);
-    struct site site;
-    memcpy(&site, &known, sizeof site);
-    return known ? site : binary_study_site(binaries, binary, address);
+static inline struct address_info binary_address_info(struct binaries *binaries,
+                                                      struct binary *binary, uint64_t address) {
+    uint64_t known = map_get(&binary->address_infos, address);
+    struct address_info info;
+    memcpy(&info, &known, sizeof info);
+    return known ? info : binary_resolve_address(binaries, binary, address);
 }

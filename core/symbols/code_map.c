@@ -20,8 +20,8 @@ static void remove_at(struct code_map *map, size_t index) {
     struct mapping *mapping = &map->mappings.items[index];
     if (mapping->binary) {
         mapping->binary->users--;
-        map_free(&map->tail_positions);
-        array_free(&map->tail_frames);
+        map_free(&map->tail_call_index);
+        array_free(&map->tail_call_frames);
     }
     free(mapping->path);
     array_remove(&map->mappings, index, 1);
@@ -66,7 +66,7 @@ static void add(struct code_map *map, const struct mapping *mapping, enum keepin
         return;
     struct mapping added = *mapping;
     added.path = mapping->path ? memory_copy_text(mapping->path) : NULL;
-    added.is_tried = false;
+    added.was_opened = false;
     added.binary = NULL;
     array_push(&map->mappings, added);
 }
@@ -118,9 +118,9 @@ static bool find_bias(struct mapping *mapping) {
 }
 
 static void try_opening(struct code_map *map, struct mapping *mapping) {
-    if (mapping->is_tried)
+    if (mapping->was_opened)
         return;
-    mapping->is_tried = true;
+    mapping->was_opened = true;
     mapping->binary = mapping->path ? mapped_file_open(map, mapping) : NULL;
     if (mapping->binary && !find_bias(mapping)) {
         mapping->binary->users--;
@@ -133,7 +133,7 @@ void code_map_open_all(struct code_map *map) {
         try_opening(map, mapping);
 }
 
-static struct mapping *search(struct code_map *map, uint64_t address, uint32_t epoch) {
+struct mapping *code_map_known(struct code_map *map, uint64_t address, uint32_t epoch) {
     array_each (mapping, &map->mappings)
         if (mapping_holds(mapping, address, epoch)) {
             map->last_hit = (size_t)(mapping - map->mappings.items);
@@ -144,11 +144,11 @@ static struct mapping *search(struct code_map *map, uint64_t address, uint32_t e
 }
 
 struct mapping *code_map_search(struct code_map *map, uint64_t address, uint32_t epoch) {
-    struct mapping *found = search(map, address, epoch);
+    struct mapping *found = code_map_known(map, address, epoch);
     for (int tries = 0; !found && tries < 2 && map->find_mappings &&
                         map->find_mappings(map->context, address, epoch);
          tries++)
-        found = search(map, address, epoch);
+        found = code_map_known(map, address, epoch);
     return found;
 }
 

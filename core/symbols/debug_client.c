@@ -12,11 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* One batch fits the socket's buffer, so asking never blocks. Only one is out at a time, since the
- * kernel charges each message far more than its size. */
-enum { MAX_ASKED = 1024, MAX_ANSWER_BYTES = 4 << 20 };
+/* MAX_ASKED requests fit the socket's buffer, so sending never blocks. They go as one message, and
+ * only one is in flight, since the kernel charges each message far more than its size. */
+enum { MAX_ASKED = 1024, MAX_REPLY_BYTES = 4 << 20 };
 
-#define UNWANTED_WORKER_LIFE (30 * SECOND)
+#define WORKER_IDLE_TIMEOUT (30 * SECOND)
 
 void debug_client_init(struct debug_client *client, struct binaries *binaries) {
     *client = (struct debug_client){.binaries = binaries, .fd = -1};
@@ -54,9 +54,9 @@ void debug_client_stop(struct debug_client *client) {
     client->cpu_of_ended += (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
                             (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
     client->fd = -1;
-    array_append(&client->binaries->questions, client->asked.items, client->asked.count);
+    array_append(&client->binaries->debug_requests, client->asked.items, client->asked.count);
     array_free(&client->asked);
-    array_free(&client->answers);
+    array_free(&client->replies);
 }
 
 int64_t debug_client_cpu_time(const struct debug_client *client) {
@@ -84,51 +84,49 @@ static void apply(struct model *model, frame_id frame, const char *at, const cha
         frames_refine(&model->frames, frame, lines, count);
 }
 
-static bool take_answers(struct debug_client *client) {
-    char piece[65536];
-    ssize_t got = recv(client->fd, piece, sizeof piece, MSG_DONTWAIT);
+static bool read_replies(struct debug_client *client) {
+    char chunk[65536];
+    ssize_t got = recv(client->fd, chunk, sizeof chunk, MSG_DONTWAIT);
     if (got <= 0)
         return got < 0 && errno == EAGAIN;
-    buffer_add(&client->answers, piece, (size_t)got);
-    size_t used = 0, answered = 0;
-    struct debug_answer answer = {.size = sizeof answer};
-    while (answered < client->asked.count && client->answers.count - used >= sizeof answer) {
-        const char *start = client->answers.items + used;
-        memcpy(&answer, start, sizeof answer);
-        if (answer.size < sizeof answer || answer.size > client->answers.count - used)
+    buffer_add(&client->replies, chunk, (size_t)got);
+    size_t used = 0, replied = 0;
+    uint32_t size = sizeof size;
+    while (replied < client->asked.count && client->replies.count - used >= sizeof size) {
+        const char *start = client->replies.items + used;
+        memcpy(&size, start, sizeof size);
+        if (size < sizeof size || size > client->replies.count - used)
             break;
-        apply(client->binaries->model, client->asked.items[answered++].frame, start + sizeof answer,
-              start + answer.size);
-        used += answer.size;
+        apply(client->binaries->model, client->asked.items[replied++].frame, start + sizeof size,
+              start + size);
+        used += size;
     }
-    array_remove(&client->answers, 0, used);
-    array_remove(&client->asked, 0, answered);
-    return answer.size >= sizeof answer && answer.size <= MAX_ANSWER_BYTES;
+    array_remove(&client->replies, 0, used);
+    array_remove(&client->asked, 0, replied);
+    return size >= sizeof size && size <= MAX_REPLY_BYTES;
 }
 
-static void blame_first_question(struct debug_client *client) {
-    struct binary *binary =
-        client->asked.count ? client->binaries->all.items[client->asked.items->binary] : NULL;
-    if (!binary)
-        return;
+static void blame_first_request(struct debug_client *client) {
+    struct binary *binary = client->binaries->all.items[client->asked.items->binary];
     binary->has_broken_debug_info = true;
     model_notice(client->binaries->model,
                  "The debug information of %s is broken, so it has no lines or inlined functions.",
                  binary->path);
 }
 
-static void ask(struct debug_client *client) {
+static void send_requests(struct debug_client *client) {
     struct binaries *binaries = client->binaries;
     for (const struct binary *checked = NULL;
-         binaries->questions.count && client->asked.count < MAX_ASKED;) {
-        struct debug_question question = binaries->questions.items[--binaries->questions.count];
-        const struct binary *binary = binaries->all.items[question.binary];
-        if (binary->has_broken_debug_info || (binary != checked && !binary_is_intact(binary)))
+         binaries->debug_requests.count && client->asked.count < MAX_ASKED;) {
+        struct debug_request request =
+            binaries->debug_requests.items[--binaries->debug_requests.count];
+        const struct binary *binary = binaries->all.items[request.binary];
+        if (binary->has_broken_debug_info || (binary != checked && !binary_is_unchanged(binary)))
             continue;
         checked = binary;
-        question.fd = binary->fd;
-        question.debug_fd = binary->debug.fd;
-        array_push(&client->asked, question);
+        request.fd = binary->fd;
+        request.debug_fd = binary->debug.fd;
+        array_push(&client->asked, request);
     }
     if (client->asked.count)
         send(client->fd, client->asked.items, client->asked.count * sizeof *client->asked.items,
@@ -136,7 +134,7 @@ static void ask(struct debug_client *client) {
 }
 
 static void do_without_worker(struct debug_client *client) {
-    client->binaries->questions.count = 0;
+    client->binaries->debug_requests.count = 0;
     model_notice(
         client->binaries->model,
         "The process that reads debug information cannot be started, so some names, lines "
@@ -144,29 +142,30 @@ static void do_without_worker(struct debug_client *client) {
 }
 
 void debug_client_work(struct debug_client *client, bool is_wanted) {
-    bool has_questions = is_wanted && client->binaries->questions.count;
-    /* Also before asking, lest a binary be blamed for a worker that was gone already. */
-    if (client->fd >= 0 && (client->asked.count || has_questions) && !take_answers(client)) {
-        blame_first_question(client);
+    bool has_requests = is_wanted && client->binaries->debug_requests.count;
+    /* Read before sending too, so that no binary is blamed for a worker that died while idle. */
+    if (client->fd >= 0 && (client->asked.count || has_requests) && !read_replies(client)) {
+        if (client->asked.count)
+            blame_first_request(client);
         debug_client_stop(client);
     }
-    if (is_wanted && client->binaries->questions.count && !client->asked.count) {
+    if (is_wanted && client->binaries->debug_requests.count && !client->asked.count) {
         if (client->fd >= 0 || start_worker(client))
-            ask(client);
+            send_requests(client);
         else
             do_without_worker(client);
     }
-    client->binaries->is_lent = client->asked.count;
+    client->binaries->worker_uses_fds = client->asked.count;
     if (client->fd < 0)
         return;
     if (is_wanted || client->asked.count)
         client->last_used = clock_now();
-    else if (clock_now() - client->last_used > UNWANTED_WORKER_LIFE)
+    else if (clock_now() - client->last_used > WORKER_IDLE_TIMEOUT)
         debug_client_stop(client);
 }
 
 bool debug_client_is_idle(const struct debug_client *client) {
-    return !client->asked.count && !client->binaries->questions.count;
+    return !client->asked.count && !client->binaries->debug_requests.count;
 }
 
 void debug_client_finish(struct debug_client *client, int64_t deadline) {

@@ -63,7 +63,7 @@ static bool was_rewritten(const struct jit_names *names, int fd) {
 }
 
 static void refresh(struct jit_names *names, const char *root, pid_t pid) {
-    char piece[65536];
+    char chunk[65536];
     int fd = open_map(root, pid);
     if (fd < 0)
         return;
@@ -73,8 +73,8 @@ static void refresh(struct jit_names *names, const char *root, pid_t pid) {
     }
     size_t known = names->functions.count;
     for (ssize_t got; names->text.count < MAX_MAP_BYTES &&
-                      (got = pread(fd, piece, sizeof piece, (off_t)names->text.count)) > 0;)
-        buffer_add(&names->text, piece, (size_t)got);
+                      (got = pread(fd, chunk, sizeof chunk, (off_t)names->text.count)) > 0;)
+        buffer_add(&names->text, chunk, (size_t)got);
     close(fd);
     parse_new_lines(names);
     if (names->functions.count != known)

@@ -12,15 +12,14 @@ struct jit_function {
 };
 
 struct jit_names {
-    ARRAY(struct jit_function)
-    functions; /* A later one replaces an earlier one at its addresses. */
+    ARRAY(struct jit_function) functions; /* Where two overlap, the later one counts. */
     struct buffer text;
     size_t parsed;
     int64_t checked_at;
     struct map frames;
 };
 
-/* `root` leads to the process's files, and `pid` is its own idea of its pid. */
+/* `root` leads to the process's files, and `pid` is its pid in its own namespace. */
 frame_id jit_names_frame(struct jit_names *names, struct model *model, const char *root, pid_t pid,
                          uint64_t address);
 void jit_names_free(struct jit_names *names);

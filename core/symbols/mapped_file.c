@@ -1,18 +1,17 @@
 #include "core/symbols/mapped_file.h"
 
-#include "core/base/file.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "probes/protocol/page.h"
 
 #include <inttypes.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #define DELETED " (deleted)"
 
-enum { PAGE_BYTES = 4096, MAX_IMAGE_BYTES = 128 << 20, MAX_HEADER_DISTANCE = 4 << 20 };
+enum { MAX_IMAGE_BYTES = 128 << 20, MAX_HEADER_DISTANCE = 4 << 20 };
 
 static bool is_vdso(const char *name) {
     return strcmp(name, "[vdso]") == 0 || strcmp(name, "linux-vdso.so.1") == 0;
@@ -24,13 +23,12 @@ bool mapped_file_is_named(const char *name) {
             !text_starts_with(name, "/anon_hugepage"));
 }
 
-/* Ours is the same kernel's. */
+/* Every 64-bit process has the same vDSO, so ours will do. */
 static int copy_vdso(void) {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-    if (fd >= 0)
-        file_write_all(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
-    return fd;
+    return header
+               ? elf_file_open_copy(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))
+               : -1;
 }
 
 static bool read_memory(const struct code_map *map, uint64_t address, void *bytes, size_t size) {
@@ -70,9 +68,7 @@ static int copy_segments(const struct code_map *map, const Elf64_Phdr *segments,
             unrelocate(image, &segments[i], bias, size);
     Elf64_Ehdr *header = (Elf64_Ehdr *)image;
     header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
-    int fd = memfd_create("image", MFD_CLOEXEC);
-    if (fd >= 0)
-        file_write_all(fd, image, size);
+    int fd = elf_file_open_copy(image, size);
     free(image);
     return fd;
 }
@@ -125,22 +121,23 @@ static bool may_be_the_file(const struct code_map *map, const struct mapping *ma
 
 static struct binary *open_by_paths(struct code_map *map, const struct mapping *mapping,
                                     const char *path) {
-    struct buffer ways[4] = {{0}};
-    buffer_format(&ways[0], path[0] == '/' ? "/proc/%d/root%s" : "/proc/%d/cwd/%s", map->tid, path);
-    buffer_add_text(&ways[1], path);
-    buffer_format(&ways[2], "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->tid,
+    struct buffer candidates[4] = {{0}};
+    buffer_format(&candidates[0], path[0] == '/' ? "/proc/%d/root%s" : "/proc/%d/cwd/%s", map->tid,
+                  path);
+    buffer_add_text(&candidates[1], path);
+    buffer_format(&candidates[2], "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->tid,
                   mapping->start & ~(uint64_t)(PAGE_BYTES - 1),
                   (mapping->limit + PAGE_BYTES - 1) & ~(uint64_t)(PAGE_BYTES - 1));
     if (mapping->build_id[0] || mapping->inode)
-        buffer_format(&ways[3], "/proc/%d/exe", map->tid);
+        buffer_format(&candidates[3], "/proc/%d/exe", map->tid);
     struct binary *binary = NULL;
-    for (size_t i = 0; i < COUNT_OF(ways); i++) {
-        int fd = binary ? -1 : elf_file_open_path(buffer_text(&ways[i]));
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        int fd = binary ? -1 : elf_file_open_path(buffer_text(&candidates[i]));
         if (fd >= 0 && may_be_the_file(map, mapping, fd))
-            binary = binaries_adopt(map->binaries, fd, mapping->build_id, map->root, path);
+            binary = binaries_add(map->binaries, fd, mapping->build_id, map->root, path);
         else if (fd >= 0)
             close(fd);
-        array_free(&ways[i]);
+        array_free(&candidates[i]);
     }
     return binary;
 }
@@ -156,7 +153,7 @@ struct binary *mapped_file_open(struct code_map *map, const struct mapping *mapp
         binary = open_by_paths(map, mapping, path);
     int fd = binary ? -1 : is_vdso(mapping->path) ? copy_vdso() : copy_from_memory(map, mapping);
     if (fd >= 0)
-        binary = binaries_adopt(map->binaries, fd, mapping->build_id, map->root, path);
+        binary = binaries_add(map->binaries, fd, mapping->build_id, map->root, path);
     free(path);
     return binary;
 }

@@ -1,8 +1,8 @@
 #include "core/unwind/tail_calls.h"
 
-enum { MAX_FUNCTION_BYTES = 64 * 1024, MAX_REMEMBERED_FRAMES = 1 << 20 };
+enum { MAX_FUNCTION_BYTES = 64 * 1024, MAX_CACHED_CALLS = 1 << 20 };
 
-struct inquiry {
+struct search {
     struct code_map *code;
     struct binary *probes;
 };
@@ -16,11 +16,11 @@ struct target {
 
 /* The loader's choice among several definitions is not known here, so there must be only one. A
  * library that was loaded later cannot come before one that came with the program. */
-static struct target find_definition(const struct inquiry *inquiry, struct binary *user,
+static struct target find_definition(const struct search *search, struct binary *user,
                                      const char *name) {
     struct target found = {0};
-    code_map_open_all(inquiry->code);
-    array_each (mapping, &inquiry->code->mappings) {
+    code_map_open_all(search->code);
+    array_each (mapping, &search->code->mappings) {
         uint64_t address;
         if (!mapping->binary && mapping->is_permanent && mapping->path)
             return (struct target){0};
@@ -31,22 +31,20 @@ static struct target find_definition(const struct inquiry *inquiry, struct binar
             return (struct target){0};
         found = (struct target){mapping->binary, address};
     }
-    /* The probes hook an allocator's own functions by writing to the slots. */
-    uint64_t unused;
-    return found.binary && symbol_table_exports(&found.binary->file, "malloc", &unused)
+    /* The probes patch the GOT slots of an allocator's functions, so the slot may be a hook's. */
+    return found.binary && symbol_table_exports(&found.binary->file, "malloc", &(uint64_t){0})
                ? (struct target){0}
                : found;
 }
 
-static struct target through_slot(const struct inquiry *inquiry, struct binary *binary,
-                                  uint64_t slot) {
+static struct target through_got(const struct search *search, struct binary *binary,
+                                 uint64_t slot) {
     const char *name = symbol_table_import(&binary->symbols, slot);
-    uint64_t unused;
     if (!name)
         return (struct target){0};
-    if (symbol_table_exports(&inquiry->probes->file, name, &unused))
+    if (symbol_table_exports(&search->probes->file, name, &(uint64_t){0}))
         return (struct target){.is_hook = true};
-    return find_definition(inquiry, binary, name);
+    return find_definition(search, binary, name);
 }
 
 static const struct symbol *symbol_at(struct binary *binary, uint64_t address) {
@@ -54,7 +52,7 @@ static const struct symbol *symbol_at(struct binary *binary, uint64_t address) {
     return symbol && symbol->address == address ? symbol : NULL;
 }
 
-static struct target at_address(const struct inquiry *inquiry, struct binary *binary,
+static struct target at_address(const struct search *search, struct binary *binary,
                                 uint64_t address) {
     const struct symbol *symbol = symbol_at(binary, address);
     uint8_t stub[STUB_MAX_BYTES];
@@ -63,18 +61,18 @@ static struct target at_address(const struct inquiry *inquiry, struct binary *bi
     elf_file_read(&binary->file, address, stub, sizeof stub);
     uint64_t slot = cpu_stub_slot(stub, sizeof stub, address);
     /* Under -fno-plt, a function that only calls another looks just like a stub. */
-    if (symbol_table_is_among_stubs(&binary->file, address) || (slot && !symbol))
-        return through_slot(inquiry, binary, slot);
+    if (symbol_table_is_in_plt(&binary->file, address) || (slot && !symbol))
+        return through_got(search, binary, slot);
     /* A thunk against Spectre stands for an indirect call. */
     bool is_function =
         symbol ? !strstr(symbol->name, "_indirect_thunk") && !strstr(symbol->name, "_retpoline_")
-               : rule_finder_function_start(&binary->rules, address) == address;
+               : symbolic_step_function_start(&binary->rules.eh_frame, address) == address;
     return is_function ? (struct target){binary, address} : (struct target){0};
 }
 
 /* The one jump by which a function can have been left, if there is only one. Bytes of other
  * instructions may look like jumps, which can hide the answer but not change it. */
-static bool find_only_exit(const struct inquiry *inquiry, struct target function, uint64_t *from,
+static bool find_only_exit(const struct search *search, struct target function, uint64_t *from,
                            struct target *to) {
     struct binary *binary = function.binary;
     const struct symbol *symbol = symbol_at(binary, function.address);
@@ -88,55 +86,54 @@ static bool find_only_exit(const struct inquiry *inquiry, struct target function
             continue;
         exits++;
         *from = function.address + at;
-        *to = kind == CALL_DIRECT         ? at_address(inquiry, binary, target)
-              : kind == CALL_THROUGH_SLOT ? through_slot(inquiry, binary, target)
+        *to = kind == CALL_DIRECT         ? at_address(search, binary, target)
+              : kind == CALL_THROUGH_SLOT ? through_got(search, binary, target)
                                           : (struct target){0};
     }
     return exits == 1 && (to->binary || to->is_hook);
 }
 
-static struct target called_before(const struct inquiry *inquiry, struct binary *binary,
+static struct target called_before(const struct search *search, struct binary *binary,
                                    uint64_t return_address) {
     uint8_t call[CALL_MAX_BYTES];
     uint64_t target = 0;
     elf_file_read(&binary->file, return_address - sizeof call, call, sizeof call);
     enum call_kind kind = cpu_call_before(call, return_address, &target);
-    return kind == CALL_DIRECT         ? at_address(inquiry, binary, target)
-           : kind == CALL_THROUGH_SLOT ? through_slot(inquiry, binary, target)
+    return kind == CALL_DIRECT         ? at_address(search, binary, target)
+           : kind == CALL_THROUGH_SLOT ? through_got(search, binary, target)
                                        : (struct target){0};
 }
 
-static void list_frames(const struct inquiry *inquiry, struct target function) {
-    struct code_map *code = inquiry->code;
+static void list_frames(const struct search *search, struct target function) {
+    struct code_map *code = search->code;
     for (size_t count = 0; function.binary && count < TAIL_CALLS_MAX; count++) {
         struct target next = {0};
         uint64_t jump = 0;
-        binary_study(function.binary);
-        bool knows_jump = find_only_exit(inquiry, function, &jump, &next);
+        binary_load_tables(function.binary);
+        bool knows_jump = find_only_exit(search, function, &jump, &next);
         frame_id frame =
-            knows_jump ? binary_site(code->binaries, function.binary, jump).frame
+            knows_jump ? binary_address_info(code->binaries, function.binary, jump).frame
                        : binary_function_frame(code->binaries, function.binary, function.address);
         if (frame)
-            array_push(&code->tail_frames, frame);
+            array_push(&code->tail_call_frames, frame);
         function = knows_jump ? next : (struct target){0};
     }
 }
 
-const frame_id *tail_calls_before(struct code_map *code, uint32_t epoch, uint64_t return_address,
-                                  struct binary *probes) {
-    static const frame_id none;
+size_t tail_calls_before(struct code_map *code, uint32_t epoch, uint64_t return_address,
+                         struct binary *probes, const frame_id **frames) {
     const struct mapping *mapping = code_map_find(code, return_address - 1, epoch);
-    /* Addresses take 47 bits, and the map forgets all this when it forgets an epoch. */
+    /* Addresses take 47 bits. The index is emptied whenever a binary's mapping is removed. */
     uint64_t key = return_address ^ (mapping->is_permanent ? 0 : (uint64_t)epoch << 47);
-    uint64_t position = map_get(&code->tail_positions, key);
-    if (position)
-        return &code->tail_frames.items[position - 1];
-    if (code->tail_frames.count >= MAX_REMEMBERED_FRAMES)
-        return &none;
-    struct inquiry inquiry = {code, probes};
-    position = code->tail_frames.count;
-    list_frames(&inquiry, called_before(&inquiry, mapping->binary, return_address - mapping->bias));
-    array_push(&code->tail_frames, none);
-    map_set(&code->tail_positions, key, position + 1);
-    return &code->tail_frames.items[position];
+    uint64_t run = map_get(&code->tail_call_index, key); /* Its start plus 1, and its length. */
+    if (!run && code->tail_call_index.count < MAX_CACHED_CALLS) {
+        struct search search = {code, probes};
+        uint32_t start = (uint32_t)code->tail_call_frames.count;
+        list_frames(&search,
+                    called_before(&search, mapping->binary, return_address - mapping->bias));
+        run = map_pair(start + 1, (uint32_t)code->tail_call_frames.count - start);
+        map_set(&code->tail_call_index, key, run);
+    }
+    *frames = (uint32_t)run ? &code->tail_call_frames.items[(run >> 32) - 1] : NULL;
+    return (uint32_t)run;
 }

@@ -1,10 +1,8 @@
-/* From registers and a copy of a stack to a stack of the model. It needs no live process. */
+/* From registers and a copy of a stack to named frames, and to a stack of the model. */
 #pragma once
 
 #include "core/symbols/code_map.h"
-#include "core/unwind/stack_memory.h"
-
-enum { UNWIND_MAX_FRAMES = 4096 };
+#include "core/unwind/walk.h"
 
 struct unwind_input {
     struct registers registers;
@@ -14,10 +12,23 @@ struct unwind_input {
     size_t skipped;  /* Innermost frames to leave out. */
 };
 
-struct unwind_result {
-    stack_id stack; /* One that did not reach its thread's root starts with FRAME_NAME_CUT. */
-    bool is_whole;
-    enum thread_state wait; /* What the innermost functions say a futex wait would be for. */
+/* Both arrays are filled from index `root` to their end, outermost frame first. A frame owns the
+ * memory from its stack pointer up to its caller's; one that made a tail call owns none. */
+struct native_stack {
+    size_t root;
+    bool is_whole;          /* If not, the outermost frame is FRAME_NAME_CUT. */
+    enum thread_state wait; /* What a futex wait is for, going by the innermost functions. */
+    frame_id frames[UNWIND_MAX_FRAMES + 1];
+    uint64_t stack_pointers[UNWIND_MAX_FRAMES + 1];
 };
 
+struct unwind_result {
+    stack_id stack;
+    bool is_whole;
+    enum thread_state wait;
+};
+
+void unwind_frames(struct code_map *code, const struct unwind_input *input,
+                   struct native_stack *stack);
+/* The same, with the frames interned. */
 struct unwind_result unwind_stack(struct code_map *code, const struct unwind_input *input);

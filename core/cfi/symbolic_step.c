@@ -1,58 +1,56 @@
-#include "core/cfi/eh_frame.h"
+#include "core/cfi/symbolic_step.h"
 
 #include <libunwind.h>
+#include <setjmp.h>
+#include <signal.h>
 
 /* libunwind exports this for remote unwinders, as perf uses it, but declares it nowhere. */
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t address,
                                        unw_dyn_info_t *table, unw_proc_info_t *info,
                                        int needs_unwind_info, void *context);
 
-/* A label is a number in the top bits, with room below for offsets either way. Registers have the
- * first ones, and each place in memory that is read gets the next. */
-enum { LABEL_SHIFT = 48, MAX_LOADS = 48, MAX_READS = 200000 };
+/* A symbolic value is a variable's number in the top bits, plus an offset of either sign. The
+ * registers are the first variables, and each word of stack that is read becomes the next. Plain
+ * addresses have no top bits, and so come out as NO_VARIABLE. */
+enum { VARIABLE_SHIFT = 48, MAX_LOADS = 48, MAX_READS = 200000 };
+#define NO_VARIABLE UINT64_MAX
 
 struct term {
-    uint64_t label;
+    uint64_t variable;
     int64_t offset;
 };
 
 struct trial {
-    const struct rule_finder *finder;
+    const struct fde_table *table;
     uint64_t address;
-    uint64_t
-        noise; /* In the low bits, so that masks and products give answers that differ by it. */
+    uint64_t noise; /* Two trials with different noise disagree if a value is masked or scaled. */
     struct term loads[MAX_LOADS];
     size_t load_count, reads;
 };
 
-static uint64_t value_of(const struct trial *trial, uint64_t label) {
-    return ((label + 1) << LABEL_SHIFT) + trial->noise * (label * label + 1);
+/* The noise is a multiple of 8, as loads need; an odd factor keeps it from being one of 16. */
+static uint64_t value_of(const struct trial *trial, uint64_t variable) {
+    return ((variable + 1) << VARIABLE_SHIFT) + trial->noise * (2 * variable * variable + 1);
 }
 
 static struct term term_of(const struct trial *trial, uint64_t value) {
-    uint64_t label = ((value + (UINT64_C(1) << (LABEL_SHIFT - 1))) >> LABEL_SHIFT) - 1;
-    return (struct term){label, (int64_t)(value - value_of(trial, label))};
+    uint64_t variable = ((value + (UINT64_C(1) << (VARIABLE_SHIFT - 1))) >> VARIABLE_SHIFT) - 1;
+    return (struct term){variable, (int64_t)(value - value_of(trial, variable))};
 }
 
 static int read_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
                      void *context) {
     struct trial *trial = context;
-    const struct rule_finder *finder = trial->finder;
     struct term term = term_of(trial, address);
     if (writes || ++trial->reads > MAX_READS)
         return -UNW_EINVAL;
-    if (term.label == UINT64_MAX) {
-        uint64_t index = (address - EH_OWN_TABLE) / sizeof *value;
-        if (index < finder->own_table.count)
-            memcpy(value, &finder->own_table.items[index], sizeof *value);
-        else if (!elf_file_read(finder->file, address, value, sizeof *value))
-            elf_file_read(finder->file, address + 4, (char *)value + 4,
-                          4); /* A segment may start mid-word. */
+    if (term.variable == NO_VARIABLE) {
+        *value = fde_table_word(trial->table, address);
         return 0;
     }
     size_t load = 0;
-    while (load < trial->load_count &&
-           (trial->loads[load].label != term.label || trial->loads[load].offset != term.offset))
+    while (load < trial->load_count && (trial->loads[load].variable != term.variable ||
+                                        trial->loads[load].offset != term.offset))
         load++;
     if (load == MAX_LOADS)
         return -UNW_EINVAL;
@@ -73,17 +71,15 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
 
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int needs_unwind_info, void *context) {
-    const struct rule_finder *finder = ((const struct trial *)context)->finder;
-    unw_dyn_info_t table = {
-        .end_ip = EH_OWN_TABLE,
+    const struct fde_table *table = ((const struct trial *)context)->table;
+    unw_dyn_info_t index = {
+        .end_ip = FDE_OWN_INDEX,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = finder->table_base,
-                  .table_data = finder->table,
-                  .table_len = finder->table_count},
+        .u.rti = {.segbase = table->base, .table_data = table->index, .table_len = table->count},
     };
-    if (address >= EH_OWN_TABLE || !finder->table_count)
+    if (address >= FDE_OWN_INDEX || !table->count)
         return -UNW_ENOINFO;
-    return UNW_OBJ(dwarf_search_unwind_table)(space, address, &table, info, needs_unwind_info,
+    return UNW_OBJ(dwarf_search_unwind_table)(space, address, &index, info, needs_unwind_info,
                                               context);
 }
 
@@ -113,9 +109,9 @@ static unw_addr_space_t address_space(void) {
     return space;
 }
 
-uint64_t eh_frame_function_start(const struct rule_finder *finder, uint64_t address) {
+uint64_t symbolic_step_function_start(const struct fde_table *table, uint64_t address) {
     unw_proc_info_t info = {0};
-    struct trial trial = {.finder = finder};
+    struct trial trial = {.table = table};
     return find_procedure(address_space(), address, &info, 0, &trial) == 0 ? info.start_ip : 0;
 }
 
@@ -125,24 +121,24 @@ static bool fits(int64_t offset) {
 
 /* A value is a register plus an offset, or is loaded from one, or from the CFA plus an offset. */
 static bool express(const struct trial *trial, struct term value, struct term cfa,
-                    struct rule_step *step) {
-    step->loads = value.label >= REGISTER_COUNT;
-    if (step->loads && (value.offset || value.label - REGISTER_COUNT >= trial->load_count))
+                    struct register_rule *step) {
+    step->loads = value.variable >= REGISTER_COUNT;
+    if (step->loads && (value.offset || value.variable - REGISTER_COUNT >= trial->load_count))
         return false;
-    struct term place = step->loads ? trial->loads[value.label - REGISTER_COUNT] : value;
-    bool is_from_cfa = place.label == cfa.label;
-    if (!fits(place.offset) || (!is_from_cfa && place.label >= REGISTER_PC))
+    struct term place = step->loads ? trial->loads[value.variable - REGISTER_COUNT] : value;
+    bool is_from_cfa = place.variable == cfa.variable;
+    if (!fits(place.offset) || (!is_from_cfa && place.variable >= REGISTER_PC))
         return false;
-    step->base = is_from_cfa ? BASE_CFA : (uint8_t)place.label;
+    step->base = is_from_cfa ? BASE_CFA : (uint8_t)place.variable;
     step->offset = (int32_t)(place.offset - (is_from_cfa ? cfa.offset : 0));
     return true;
 }
 
 static bool express_cfa(const struct trial *trial, struct term cfa, struct rule *rule) {
-    bool loads = cfa.label >= REGISTER_COUNT;
+    bool loads = cfa.variable >= REGISTER_COUNT;
     rule->cfa_adjustment = loads && fits(cfa.offset) ? (int32_t)cfa.offset : 0;
-    return fits(cfa.offset) && express(trial, (struct term){cfa.label, loads ? 0 : cfa.offset},
-                                       (struct term){.label = UINT64_MAX - 1}, &rule->cfa);
+    return fits(cfa.offset) && express(trial, (struct term){cfa.variable, loads ? 0 : cfa.offset},
+                                       (struct term){.variable = NO_VARIABLE - 1}, &rule->cfa);
 }
 
 static bool try_step(struct trial *trial, struct rule *rule) {
@@ -159,7 +155,7 @@ static bool try_step(struct trial *trial, struct rule *rule) {
         return false;
     uint32_t restored = 0;
     for (uint8_t number = 0; number < (uint8_t)REGISTER_COUNT; number++) {
-        struct rule_step step = {.target = number};
+        struct register_rule step = {.target = number};
         if (number == REGISTER_STACK || unw_get_reg(&cursor, number, &value) != 0)
             continue;
         if (value == value_of(trial, number)) {
@@ -169,17 +165,37 @@ static bool try_step(struct trial *trial, struct rule *rule) {
             restored |= 1u << number;
         }
     }
-    /* Only a signal frame gives back even the first scratch register. */
+    /* Only a signal frame restores register 0, which no call preserves. */
     rule->kind = restored & 1 ? RULE_SIGNAL : RULE_CALL;
     return restored & 1u << REGISTER_PC;
 }
 
-bool eh_frame_find_rule(const struct rule_finder *finder, uint64_t address, struct rule *rule) {
-    /* Without unwind data libunwind would guess at a frame pointer. */
-    if (!eh_frame_function_start(finder, address))
-        return false;
+/* libunwind faults on some forged data: it indexes by the return address's column unchecked, and
+ * divides INT64_MIN by -1. It has written nothing astray by then, and holds no lock. */
+static sigjmp_buf after_fault;
+
+static void on_fault(int number) {
+    siglongjmp(after_fault, 1);
+}
+
+static bool try_two_steps(const struct fde_table *table, uint64_t address, struct rule *rule) {
     struct rule again;
-    return try_step(&(struct trial){finder, address, .noise = 0x40}, rule) &&
-           try_step(&(struct trial){finder, address, .noise = 0x1238}, &again) &&
+    if (sigsetjmp(after_fault, true))
+        return false;
+    return try_step(&(struct trial){table, address, .noise = 0x40}, rule) &&
+           try_step(&(struct trial){table, address, .noise = 0x1238}, &again) &&
            rule_equals(rule, &again);
+}
+
+bool symbolic_step_rule(const struct fde_table *table, uint64_t address, struct rule *rule) {
+    /* Without unwind data libunwind would guess at a frame pointer. */
+    if (!symbolic_step_function_start(table, address))
+        return false;
+    struct sigaction guard = {.sa_handler = on_fault}, old_segv, old_fpe;
+    sigaction(SIGSEGV, &guard, &old_segv);
+    sigaction(SIGFPE, &guard, &old_fpe);
+    bool is_found = try_two_steps(table, address, rule);
+    sigaction(SIGSEGV, &old_segv, NULL);
+    sigaction(SIGFPE, &old_fpe, NULL);
+    return is_found;
 }

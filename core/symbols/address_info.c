@@ -22,16 +22,16 @@ static void add_module(struct model *model, struct binary *binary) {
     binary->module = frames_add_module(&model->frames, module);
 }
 
-void binary_study(struct binary *binary) {
-    if (binary->is_studied)
+void binary_load_tables(struct binary *binary) {
+    if (binary->has_tables)
         return;
     const struct elf_file *file = &binary->file;
-    bool is_large = symbol_table_cost(file) > MAX_SYMBOLS_AT_ONCE;
-    binary->is_studied = true;
+    bool is_large = symbol_table_count(file) > MAX_SYMBOLS_AT_ONCE;
+    binary->has_tables = true;
     if (!is_large)
         symbol_table_add(&binary->symbols, file);
     rule_finder_open(&binary->rules, file, binary->fd,
-                     binary->debug.is_proven ? binary->debug.fd : -1);
+                     binary->debug.is_verified ? binary->debug.fd : -1);
     binary->has_debug_info = is_large || binary->debug.fd >= 0 ||
                              elf_file_section(file, ".debug_line").bytes ||
                              elf_file_section(file, ".zdebug_line").bytes ||
@@ -51,33 +51,24 @@ static uint32_t intern_rule(struct binaries *binaries, const struct rule *rule) 
     return (uint32_t)binaries->rules.count - 1;
 }
 
-/* Every kind of wait in libc, and in Rust's and C++'s libraries, ends in the same system call. */
-static enum thread_state wait_meant_by(const char *function) {
+/* All these waits end in the futex system call, so only the function's name tells them apart. */
+static enum thread_state wait_state_of(const char *function) {
     static const struct {
-        const char *part;
         enum thread_state state;
-    } meanings[] = {
-        {"pthread_cond_", STATE_COND_WAIT},
-        {"cnd_", STATE_COND_WAIT},
-        {"Condvar::wait", STATE_COND_WAIT},
-        {"pthread_mutex_", STATE_LOCK},
-        {"pthread_rwlock_", WAIT_FOR_RWLOCK},
-        {"lll_lock_wait", STATE_LOCK},
-        {"::lock_contended", STATE_LOCK},
-        {"::read_contended", STATE_LOCK},
-        {"::write_contended", STATE_LOCK},
-        {"sem_wait", STATE_SEMAPHORE},
-        {"sem_timedwait", STATE_SEMAPHORE},
-        {"sem_clockwait", STATE_SEMAPHORE},
-        {"pthread_barrier_wait", STATE_BARRIER},
-        {"pthread_join", STATE_JOIN},
-        {"join_np", STATE_JOIN},
-        {"pthread_clockjoin", STATE_JOIN},
-        {"thrd_join", STATE_JOIN},
+        const char *parts[5]; /* Of the name; NULL after the last. */
+    } waits[] = {
+        {STATE_COND_WAIT, {"pthread_cond_", "cnd_", "Condvar::wait"}},
+        {WAIT_FOR_RWLOCK, {"pthread_rwlock_"}},
+        {STATE_LOCK, {"pthread_mutex_", "lll_lock_wait"}},
+        {STATE_LOCK, {"::lock_contended", "::read_contended", "::write_contended"}},
+        {STATE_SEMAPHORE, {"sem_wait", "sem_timedwait", "sem_clockwait"}},
+        {STATE_BARRIER, {"pthread_barrier_wait"}},
+        {STATE_JOIN, {"pthread_join", "join_np", "pthread_clockjoin", "thrd_join"}},
     };
-    for (size_t i = 0; i < COUNT_OF(meanings); i++)
-        if (strstr(function, meanings[i].part))
-            return meanings[i].state;
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        for (const char *const *part = waits[i].parts; *part; part++)
+            if (strstr(function, *part))
+                return waits[i].state;
     return STATE_UNKNOWN;
 }
 
@@ -97,16 +88,16 @@ static frame_id frame_at(struct binaries *binaries, struct binary *binary, uint6
     if (frame)
         map_set(&binary->frames, key, frame);
     if (frame && binary->has_debug_info)
-        array_push(&binaries->questions,
-                   (struct debug_question){address, start, binary->number, frame,
-                                           .wants_name_only = !has_line});
+        array_push(&binaries->debug_requests,
+                   (struct debug_request){address, start, binary->number, frame,
+                                          .wants_name_only = !has_line});
     return frame;
 }
 
-static void spell(const struct binary *binary, const struct symbol *symbol, uint64_t start,
-                  struct buffer *name) {
+static void format_name(const struct binary *binary, const struct symbol *symbol, uint64_t start,
+                        struct buffer *name) {
     if (symbol)
-        symbol_spell(symbol, name);
+        symbol_format(symbol, name);
     else if (start)
         buffer_format(name, "%s+0x%" PRIx64, text_basename(binary->path), start);
     else
@@ -115,39 +106,45 @@ static void spell(const struct binary *binary, const struct symbol *symbol, uint
 
 frame_id binary_function_frame(struct binaries *binaries, struct binary *binary, uint64_t start) {
     struct buffer name = {0};
-    binary_study(binary);
-    spell(binary, symbol_table_find(&binary->symbols, start, start), start, &name);
+    format_name(binary, symbol_table_find(&binary->symbols, start, start), start, &name);
     frame_id frame = frame_at(binaries, binary, start, start, name.items, false);
     array_free(&name);
     return frame;
 }
 
-struct site binary_study_site(struct binaries *binaries, struct binary *binary, uint64_t address) {
-    binary_study(binary);
+const struct symbol *binary_function(struct binary *binary, uint64_t address, uint64_t *start) {
+    *start = symbolic_step_function_start(&binary->rules.eh_frame, address);
+    const struct symbol *symbol = symbol_table_find(&binary->symbols, address, *start);
+    if (symbol)
+        *start = symbol->address;
+    return symbol;
+}
+
+struct address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
+                                           uint64_t address) {
+    binary_load_tables(binary);
     struct rule rule;
     rule_finder_find(&binary->rules, address, &rule);
-    /* The address of a frame that returns into a trampoline is the byte before it. */
+    /* The walk took 1 off the return address, but no call precedes a trampoline. */
     uint64_t named =
         rule.kind == RULE_SIGNAL || rule.kind == RULE_TRAMPOLINE ? address + 1 : address;
-    uint64_t start = rule_finder_function_start(&binary->rules, named);
-    const struct symbol *symbol = symbol_table_find(&binary->symbols, named, start);
+    uint64_t start;
+    const struct symbol *symbol = binary_function(binary, named, &start);
     /* lld gives its stubs no unwind data. */
     if (rule.kind == RULE_NONE && symbol && symbol->is_stub)
         rule = rule_on_entry;
     struct buffer name = {0};
-    spell(binary, symbol, start, &name);
+    format_name(binary, symbol, start, &name);
 
-    struct site site = {.is_known = true, .rule = intern_rule(binaries, &rule)};
-    site.wait = wait_meant_by(name.items) & 0x7f;
-    if (!binary->is_ours)
-        site.frame =
-            frame_at(binaries, binary, named, symbol ? symbol->address : start, name.items, true) &
-            0xffffff;
+    struct address_info info = {.is_known = true, .rule = intern_rule(binaries, &rule)};
+    info.wait = wait_state_of(name.items) & 0x7f;
+    if (!binary->is_probes)
+        info.frame = frame_at(binaries, binary, named, start, name.items, true) & 0xffffff;
     array_free(&name);
     uint64_t known;
-    memcpy(&known, &site, sizeof known);
-    if (binary->sites.count >= FRAMES_MAX)
-        map_clear(&binary->sites);
-    map_set(&binary->sites, address, known);
-    return site;
+    memcpy(&known, &info, sizeof known);
+    if (binary->address_infos.count >= FRAMES_MAX)
+        map_clear(&binary->address_infos);
+    map_set(&binary->address_infos, address, known);
+    return info;
 }

@@ -1,0 +1,28 @@
+/* A binary's call frame information as libunwind wants it: records in .eh_frame's form, and a
+ * sorted index of the FDEs, each of which describes one function. */
+#pragma once
+
+#include "core/elf/elf_file.h"
+
+/* As in .eh_frame_hdr: both are offsets from the table's base. */
+struct fde_entry {
+    int32_t function, fde;
+};
+
+/* Above every address of a file. An index that we built appears there. */
+#define FDE_OWN_INDEX (UINT64_C(1) << 46)
+
+struct fde_table {
+    const struct elf_file *file; /* NULL where the records are in `converted`, from address 0. */
+    struct buffer converted;
+    uint64_t base, index, count;
+    ARRAY(struct fde_entry) own_index;
+};
+
+/* The file must outlast the table. */
+void fde_table_from_eh_frame(struct fde_table *table, const struct elf_file *file);
+/* Go, and code built without unwind tables, have only this. False if the file has none. */
+bool fde_table_from_debug_frame(struct fde_table *table, int fd);
+void fde_table_free(struct fde_table *table);
+/* The aligned word at an address, with zeroes for what is not there. */
+uint64_t fde_table_word(const struct fde_table *table, uint64_t address);

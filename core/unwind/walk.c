@@ -1,0 +1,62 @@
+#include "core/unwind/walk.h"
+
+/* For code with a frame pointer and no unwind data. */
+static const struct rule frame_pointer_rule = {
+    .kind = RULE_CALL,
+    .cfa = {.base = REGISTER_FRAME, .offset = 16},
+    .step_count = 2,
+    .steps = {{-16, REGISTER_FRAME, BASE_CFA, true}, {-8, REGISTER_PC, BASE_CFA, true}},
+};
+
+static bool knows(const struct registers *registers, unsigned number) {
+    return registers->known >> number & 1;
+}
+
+static bool apply(struct walk *walk, const struct rule *rule) {
+    struct registers *registers = &walk->registers;
+    uint64_t cfa = registers->values[rule->cfa.base] + (uint64_t)(int64_t)rule->cfa.offset,
+             values[REGISTER_COUNT];
+    if (!knows(registers, rule->cfa.base) ||
+        (rule->cfa.loads && !stack_memory_read(walk->memory, cfa, &cfa)))
+        return false;
+    cfa += (uint64_t)(int64_t)rule->cfa_adjustment;
+    /* A caller's frame lies above its callee's, unless a signal switched stacks. */
+    if (rule->kind != RULE_SIGNAL && cfa < registers->values[REGISTER_STACK] + walk->is_after_call)
+        return false;
+    uint32_t known = (registers->known & rule->unchanged) | 1u << REGISTER_STACK;
+    for (uint32_t i = 0; i < rule->step_count; i++) {
+        const struct register_rule *step = &rule->steps[i];
+        values[i] = (step->base == BASE_CFA ? cfa : registers->values[step->base]) +
+                    (uint64_t)(int64_t)step->offset;
+        if (step->base != BASE_CFA && !knows(registers, step->base))
+            continue;
+        if (!step->loads || stack_memory_read(walk->memory, values[i], &values[i])) {
+            known |= 1u << step->target;
+        } else if (!walk->is_after_call && values[i] < walk->memory->start &&
+                   step->target != REGISTER_PC) {
+            /* The slot is below the stack pointer: the epilogue has already popped it. */
+            values[i] = registers->values[step->target];
+            known |= registers->known & 1u << step->target;
+        }
+    }
+    for (uint32_t i = 0; i < rule->step_count; i++)
+        registers->values[rule->steps[i].target] = values[i];
+    registers->values[REGISTER_STACK] = cfa;
+    registers->known = known;
+    walk->is_after_call = rule->kind != RULE_SIGNAL;
+    return knows(registers, REGISTER_PC);
+}
+
+enum walk_status walk_step(struct walk *walk, const struct rule *rule) {
+    if (rule->kind == RULE_ROOT || (rule->kind == RULE_TRAMPOLINE && walk->is_after_call))
+        return WALK_ROOT;
+    bool is_guess = rule->kind == RULE_NONE || rule->kind == RULE_TRAMPOLINE;
+    if (!is_guess && rule->cfa.base == REGISTER_FRAME && !knows(&walk->registers, REGISTER_FRAME))
+        return WALK_NEEDS_FRAME_POINTER;
+    if (!apply(walk, is_guess ? &frame_pointer_rule : rule))
+        return WALK_CUT;
+    /* The guess that there is a frame pointer is believed only if it leads to code. */
+    if (is_guess)
+        return walk->callbacks->rule_at(walk->context, walk_address(walk)) ? WALK_NEXT : WALK_CUT;
+    return walk->registers.values[REGISTER_PC] ? WALK_NEXT : WALK_ROOT;
+}
