@@ -3,13 +3,10 @@
 #include "probes/libc/real.h"
 #include "probes/record/heap.h"
 
-#include <errno.h>
-
 _Static_assert((int)PROFTOP_PROBES_ALL == PROBES_ALL && (int)PROFTOP_PROBE_LOCKS == PROBE_LOCKS,
                "the public probes are the ring's");
 
-/* A stop may wait for the collector, so it holds only start_lock, and blocks nothing but a start.
- */
+/* A stop may wait for the collector, so it holds only start_lock, which blocks only a start. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, start_lock = PTHREAD_MUTEX_INITIALIZER;
 static int errno_of_holder;
 SPARSE static char start_error[400];

@@ -3,8 +3,6 @@
 #include "probes/record/threads.h"
 #include "probes/ring/capture.h"
 
-#include <errno.h>
-
 static const struct proftop_profile built_in[] = {
     {"cpu"},  {"wall"},  {"offcpu"}, {"heap"},    {"allocs"},
     {"mmap"}, {"block"}, {"mutex"},  {"threads"}, {"threadcreate"}};

@@ -1,7 +1,6 @@
 /* The public calls that have the collector write a profile. */
 #include "probes/api/api.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 
@@ -16,6 +15,8 @@ struct target {
     int fd;
     bool is_ours; /* We opened it. */
 };
+
+static const struct target no_target = {.fd = -1};
 
 /* Opening and writing can block, so no lock is held. The call that swaps the stage to
  * STAGE_CHANGING owns the target until it stores another stage. */
@@ -107,8 +108,6 @@ static enum proftop_status ask_once(enum greeting_kind kind, const char *type, s
     return status == PROFTOP_OK ? close_target(target, ask(kind, type, target, &milliseconds))
                                 : status;
 }
-
-static const struct target no_target = {.fd = -1};
 
 enum proftop_status proftop_write(struct proftop_profile *profile, enum proftop_format format,
                                   int fd) {

@@ -3,6 +3,7 @@
 
 #include "probes/cpu/x86_64.h"
 
+#include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -62,6 +63,14 @@ static inline struct timespec kernel_timespec(int64_t nanoseconds) {
 static inline void kernel_sleep(int64_t nanoseconds) {
     struct timespec time = kernel_timespec(nanoseconds);
     kernel(SYS_nanosleep, &time, NULL);
+}
+
+/* Samples come by the signal that glibc reserves for setuid across threads. glibc lets no program
+ * handle, block, ignore or wait for it, so every signal that a program can use stays its own. */
+enum { CANCEL_SIGNAL = __SIGRTMIN, SAMPLE_SIGNAL = __SIGRTMIN + 1 };
+
+static inline uint64_t signal_bit(int number) {
+    return UINT64_C(1) << (number - 1);
 }
 
 /* The kernel's struct sigaction, which is not libc's. */

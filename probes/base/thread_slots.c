@@ -12,14 +12,10 @@ enum {
 _Static_assert(SLOT_OFFSET + sizeof(struct thread_slot) <= SLOT_MAPPING_BYTES,
                "no room for a slot");
 
-static struct thread_slot *_Atomic all_slots;
+struct thread_slot *_Atomic all_slots;
 static _Atomic uint64_t free_slots; /* A stack; the top bits count changes, against ABA. */
 static _Atomic uint64_t slot_count;
 static _Atomic bool is_memory_locked;
-
-struct thread_slot *thread_slots_first(void) {
-    return all_slots;
-}
 
 static struct thread_slot *untagged(uint64_t tagged) {
     return (struct thread_slot *)(tagged & ((UINT64_C(1) << FREE_LIST_TAG_SHIFT) - 1));

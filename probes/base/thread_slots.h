@@ -4,8 +4,6 @@
 #include "probes/base/state.h"
 #include "probes/cpu/x86_64_signals.h"
 
-#include <signal.h>
-
 enum { NO_TIMER = -1 };
 
 /* Why a thread's timer is paused: our signal is blocked, or our signal stack is not installed. */
@@ -42,7 +40,7 @@ void thread_slots_forked(void);
 /* After the host's mlockall: keeps slots, present and future, out of its locked memory. */
 void thread_slots_unlock_memory(void);
 /* The list of all slots, in use or not. */
-struct thread_slot *thread_slots_first(void);
+extern struct thread_slot *_Atomic all_slots HIDDEN;
 
 static inline stack_t thread_slot_signal_stack(const struct thread_slot *slot) {
     return (stack_t){.ss_sp = (char *)slot - SIGNAL_STACK_BYTES, .ss_size = SIGNAL_STACK_BYTES};

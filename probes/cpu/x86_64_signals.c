@@ -3,8 +3,7 @@
 #include <signal.h>
 #include <stddef.h>
 
-/* A frame is a return address, the kernel's ucontext, a siginfo, and above those the FPU's state.
- */
+/* A frame is a return address, the kernel's ucontext, a siginfo, and then the FPU's state. */
 #define KERNEL_CONTEXT_BYTES 304
 #define TEXT(value) #value
 #define STRING_OF(value) TEXT(value)

@@ -26,6 +26,9 @@ struct delivery {
     uintptr_t frame;
 };
 
+/* The entries call this, in signals/. It returns the frame to run the handler on. */
+uintptr_t signal_frames_place(const struct delivery *delivery);
+
 static inline ucontext_t *cpu_frame_context(uintptr_t frame) {
     return (ucontext_t *)(frame + sizeof(void *));
 }

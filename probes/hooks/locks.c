@@ -4,8 +4,6 @@
 #include "probes/record/lock_accounts.h"
 #include "probes/record/waits.h"
 
-#include <errno.h>
-
 enum {
     /* Reading the lock word misses waits that begin just after it, which under heavy contention are
        many. So after a wait, a thread uses trylock first for this many calls. */
@@ -189,29 +187,19 @@ EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
 }
 
 /* A wait on a condition variable releases its mutex. */
-EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {
-    before_unlock(mutex);
-    return TIMED(condition, REAL(pthread_cond_wait)(condition, mutex));
-}
+#define CONDITION_HOOK(name, arguments, ...)           \
+    EXPORT int name(__VA_ARGS__) {                     \
+        before_unlock(mutex);                          \
+        return TIMED(condition, REAL(name) arguments); \
+    }
 
-EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                  const struct timespec *deadline) {
-    before_unlock(mutex);
-    return TIMED(condition, REAL(pthread_cond_timedwait)(condition, mutex, deadline));
-}
-
-EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                  clockid_t clock, const struct timespec *deadline) {
-    before_unlock(mutex);
-    return TIMED(condition, REAL(pthread_cond_clockwait)(condition, mutex, clock, deadline));
-}
-
-EXPORT int cnd_wait(cnd_t *condition, mtx_t *mutex) {
-    before_unlock(mutex);
-    return TIMED(condition, REAL(cnd_wait)(condition, mutex));
-}
-
-EXPORT int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline) {
-    before_unlock(mutex);
-    return TIMED(condition, REAL(cnd_timedwait)(condition, mutex, deadline));
-}
+CONDITION_HOOK(pthread_cond_wait, (condition, mutex), pthread_cond_t *condition,
+               pthread_mutex_t *mutex)
+CONDITION_HOOK(pthread_cond_timedwait, (condition, mutex, deadline), pthread_cond_t *condition,
+               pthread_mutex_t *mutex, const struct timespec *deadline)
+CONDITION_HOOK(pthread_cond_clockwait, (condition, mutex, clock, deadline),
+               pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+               const struct timespec *deadline)
+CONDITION_HOOK(cnd_wait, (condition, mutex), cnd_t *condition, mtx_t *mutex)
+CONDITION_HOOK(cnd_timedwait, (condition, mutex, deadline), cnd_t *condition, mtx_t *mutex,
+               const struct timespec *deadline)

@@ -4,8 +4,6 @@
 #include "probes/record/heap.h"
 #include "probes/signals/sample_handler.h"
 
-#include <errno.h>
-
 /* dlsym may allocate while it is finding the allocator. Such blocks come from here, for good. */
 SPARSE static _Alignas(16) char early_arena[4096];
 static _Atomic size_t early_used;
@@ -60,7 +58,7 @@ EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size) {
     free(block);
 }
 
-bool malloc_is_hooked(void) {
+static bool malloc_is_hooked(void) {
     /* Where the program takes malloc's address, that is a PLT stub, so only a trial call tells. */
     void *(*volatile first_malloc)(size_t) = malloc;
     if (code_range_holds(code_range_of(malloc_slowly), first_malloc))
@@ -136,22 +134,20 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
     return result;
 }
 
-#define ALLOCATE(function, size, ...)              \
-    (heap_skips(size) ? real.function(__VA_ARGS__) \
-                      : heap_sampled(REAL(function)(__VA_ARGS__), size))
+#define ALIGNED_HOOK(name, arguments, ...)                                                        \
+    EXPORT void *name(__VA_ARGS__) {                                                              \
+        return heap_skips(size) ? real.name arguments : heap_sampled(REAL(name) arguments, size); \
+    }
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size) {
-    return ALLOCATE(aligned_alloc, size, alignment, size);
-}
+ALIGNED_HOOK(aligned_alloc, (alignment, size), size_t alignment, size_t size)
+ALIGNED_HOOK(memalign, (alignment, size), size_t alignment, size_t size)
+ALIGNED_HOOK(valloc, (size), size_t size)
+ALIGNED_HOOK(pvalloc, (size), size_t size)
 
-EXPORT void *memalign(size_t alignment, size_t size) {
-    return ALLOCATE(memalign, size, alignment, size);
-}
-
-EXPORT void *valloc(size_t size) {
-    return ALLOCATE(valloc, size, size);
-}
-
-EXPORT void *pvalloc(size_t size) {
-    return ALLOCATE(pvalloc, size, size);
+bool malloc_prepare_sampling(void) {
+    cxx_new_calibrate();
+    if (!malloc_is_hooked())
+        return false;
+    allocator_extras_install();
+    return true;
 }

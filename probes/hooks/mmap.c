@@ -11,8 +11,8 @@
 /* A storm may cost smaller mappings their stacks, but never one this large. */
 enum { ALWAYS_TRACED_BYTES = 4 << 20 };
 
-static struct governor governor;
 SPARSE static struct site_loads loads;
+static struct governor governor = {&loads};
 static _Atomic bool has_mappings, has_reservations;
 
 static void report_mapping(void *address, size_t size, uint16_t flags, const void *caller) {
@@ -22,10 +22,9 @@ static void report_mapping(void *address, size_t size, uint16_t flags, const voi
     if (flags & EVENT_RESERVED)
         has_reservations = true;
     threads_ensure_known();
-    struct governor_decision decision =
-        governor_decide(&governor, &loads, now, __builtin_dwarf_cfa(), 0);
+    struct governor_decision decision = governor_decide(&governor, now, __builtin_dwarf_cfa(), 0);
     if (size >= ALWAYS_TRACED_BYTES || !decision.thinning) {
-        governor_charge(&governor, &loads, &decision, now, 1, capture_write(&event, NULL));
+        governor_charge(&governor, &decision, now, 1, capture_write(&event, NULL));
         return;
     }
     /* Without a stack, the event still names its caller. */
@@ -33,7 +32,7 @@ static void report_mapping(void *address, size_t size, uint16_t flags, const voi
     /* Every mapping is written, but the governor converges only if charged at the thinned rate. */
     double weight = 1 << decision.thinning;
     if (random_uniform() * weight <= 1)
-        governor_charge(&governor, &loads, &decision, now, weight, 0);
+        governor_charge(&governor, &decision, now, weight, 0);
 }
 
 /* Reserved before the call, since another thread may get the same addresses right after it. */
@@ -58,8 +57,8 @@ static bool is_watched(const void *caller) {
     return state_probe_is_on(PROBE_MMAP) && !self.in_own_call && !malloc_owns_code(caller);
 }
 
-static void *map(void *address, size_t size, int protection, int flags, int fd, off_t offset,
-                 const void *caller) {
+EXPORT void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
+    const void *caller = __builtin_return_address(0);
     /* An allocator may map its first memory while dlsym is still looking for the next mmap. */
     if (!real.mmap && self.in_own_call) {
         long result = kernel(SYS_mmap, address, size, protection, flags, fd, offset);
@@ -75,13 +74,7 @@ static void *map(void *address, size_t size, int protection, int flags, int fd, 
     return mapping;
 }
 
-EXPORT void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
-    return map(address, size, protection, flags, fd, offset, __builtin_return_address(0));
-}
-
-EXPORT void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset) {
-    return map(address, size, protection, flags, fd, offset, __builtin_return_address(0));
-}
+EXPORT __typeof__(mmap64) mmap64 __THROW __attribute__((alias("mmap")));
 
 EXPORT int munmap(void *address, size_t size) {
     struct ring_draft draft = begin_unmapping(address, size, 0);

@@ -1,5 +1,4 @@
-/* Hooks on SIGEV_THREAD notifications. glibc creates their threads without pthread_create's hook.
- */
+/* Hooks on SIGEV_THREAD notifications, whose threads bypass the hook on pthread_create. */
 #include "probes/libc/real.h"
 #include "probes/record/threads.h"
 #include "probes/signals/sample_handler.h"

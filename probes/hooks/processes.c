@@ -20,31 +20,18 @@
 
 /* A child of vfork still has its parent's ring. */
 #define EXEC(call) COUNTING(state_ring() && !state_is_ours(), call, true)
+#define EXEC_HOOK(name, arguments, ...)    \
+    EXPORT int name(__VA_ARGS__) {         \
+        return EXEC(REAL(name) arguments); \
+    }
 
-EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
-    return EXEC(REAL(execve)(path, arguments, environment));
-}
-
-EXPORT int execv(const char *path, char *const arguments[]) {
-    return EXEC(REAL(execv)(path, arguments));
-}
-
-EXPORT int execvp(const char *file, char *const arguments[]) {
-    return EXEC(REAL(execvp)(file, arguments));
-}
-
-EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[]) {
-    return EXEC(REAL(execvpe)(file, arguments, environment));
-}
-
-EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {
-    return EXEC(REAL(fexecve)(fd, arguments, environment));
-}
-
-EXPORT int execveat(int folder, const char *path, char *const arguments[],
-                    char *const environment[], int flags) {
-    return EXEC(REAL(execveat)(folder, path, arguments, environment, flags));
-}
+EXEC_HOOK(execve, (path, argv, envp), const char *path, char *const argv[], char *const envp[])
+EXEC_HOOK(execv, (path, argv), const char *path, char *const argv[])
+EXEC_HOOK(execvp, (file, argv), const char *file, char *const argv[])
+EXEC_HOOK(execvpe, (file, argv, envp), const char *file, char *const argv[], char *const envp[])
+EXEC_HOOK(fexecve, (fd, argv, envp), int fd, char *const argv[], char *const envp[])
+EXEC_HOOK(execveat, (folder, path, argv, envp, flags), int folder, const char *path,
+          char *const argv[], char *const envp[], int flags)
 
 #define SPAWN_HOOK(name, forwarded)                                                            \
     EXPORT int name(int *child, const char *path, const posix_spawn_file_actions_t *actions,   \

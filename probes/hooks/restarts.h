@@ -5,8 +5,6 @@
 
 #include "probes/base/thread_slots.h"
 
-#include <errno.h>
-
 /* The calling thread as it was before a call. */
 struct restart {
     const struct thread_slot *slot; /* NULL where no sample can come. */

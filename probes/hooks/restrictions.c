@@ -10,7 +10,6 @@
 #include "probes/signals/signal_stacks.h"
 #include "probes/signals/timers.h"
 
-#include <errno.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>

@@ -2,7 +2,6 @@
 #include "probes/libc/real.h"
 #include "probes/signals/go_runtime.h"
 #include "probes/signals/signal_handlers.h"
-#include "probes/signals/signal_numbers.h"
 #include "probes/signals/signal_stacks.h"
 
 /* sigfillset leaves out libc's two signals, so only a mask filled by hand has them. Ours is

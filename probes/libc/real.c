@@ -3,7 +3,6 @@
 #include "probes/base/state.h"
 #include "probes/libc/symbol_search.h"
 
-#include <errno.h>
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <stddef.h>

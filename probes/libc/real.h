@@ -16,7 +16,6 @@ struct real_functions {
     EAGER_FUNCTIONS(DECLARE)
     void *lazy_start[0];
     LAZY_FUNCTIONS(DECLARE)
-#undef DECLARE
 };
 #pragma GCC diagnostic pop
 

@@ -54,8 +54,8 @@ static uint32_t exemption(const struct governor *governor, float load) {
     return halvings > 0 ? (uint32_t)halvings : 0;
 }
 
-struct governor_decision governor_decide(struct governor *governor, struct site_loads *loads,
-                                         int64_t now, const void *frame, uint32_t variant) {
+struct governor_decision governor_decide(struct governor *governor, int64_t now, const void *frame,
+                                         uint32_t variant) {
     struct governor_decision decision = {.thinning = current_thinning(governor, now)};
     if (!decision.thinning)
         return decision;
@@ -63,7 +63,7 @@ struct governor_decision governor_decide(struct governor *governor, struct site_
     float load = LOAD(governor->total_load);
     for (unsigned row = 0; row < GOVERNOR_ROWS; row++) {
         key = (key ^ key >> 32) * 0xc2b2ae3d27d4eb4fu;
-        decision.counters[row] = &loads->counters[row][(key >> 32) % GOVERNOR_COLUMNS];
+        decision.counters[row] = &governor->loads->counters[row][(key >> 32) % GOVERNOR_COLUMNS];
         float counted = LOAD(*decision.counters[row]);
         load = counted < load ? counted : load;
     }
@@ -74,25 +74,25 @@ struct governor_decision governor_decide(struct governor *governor, struct site_
     return decision;
 }
 
-static void scale_loads(struct governor *governor, struct site_loads *loads, float factor) {
+static void scale_loads(struct governor *governor, float factor) {
     STORE(governor->counted, 0);
     STORE(governor->total_load, LOAD(governor->total_load) * factor);
     for (unsigned row = 0; row < GOVERNOR_ROWS; row++)
         for (unsigned column = 0; column < GOVERNOR_COLUMNS; column++) {
-            float load = LOAD(loads->counters[row][column]) * factor;
+            float load = LOAD(governor->loads->counters[row][column]) * factor;
             /* A subnormal number would be slow, and may trap. */
-            STORE(loads->counters[row][column], load < 0.5F ? 0 : load);
+            STORE(governor->loads->counters[row][column], load < 0.5F ? 0 : load);
         }
 }
 
 /* Only kept events are counted, so that the threads of a storm seldom write to shared memory. */
-static void count_load(struct governor *governor, struct site_loads *loads,
-                       const struct governor_decision *decision, float weight) {
+static void count_load(struct governor *governor, const struct governor_decision *decision,
+                       float weight) {
     for (unsigned row = 0; row < GOVERNOR_ROWS; row++)
         STORE(*decision->counters[row], LOAD(*decision->counters[row]) + weight);
     STORE(governor->total_load, LOAD(governor->total_load) + weight);
     if (++governor->counted >= HALF_LIFE)
-        scale_loads(governor, loads, 0.5F);
+        scale_loads(governor, 0.5F);
 }
 
 /* Exempt sites get at most half of the events. The rest go by load, which is best for the total. */
@@ -108,13 +108,12 @@ static void keep_balance(struct governor *governor, bool is_exempt) {
 
 /* The event that overruns the budget says which sites to thin. More thinning would not slow an
  * exempt site, and would go on doubling until the heavy sites had no samples left. */
-static void tighten(struct governor *governor, struct site_loads *loads, bool is_exempt,
-                    uint32_t steps) {
+static void tighten(struct governor *governor, bool is_exempt, uint32_t steps) {
     _Atomic uint32_t *level = is_exempt ? &governor->strictness : &governor->thinning;
     uint32_t raised = LOAD(*level) + steps, most = is_exempt ? MAX_STRICTNESS : MAX_THINNING;
     /* An earlier storm says nothing of this one. */
     if (!LOAD(governor->thinning))
-        scale_loads(governor, loads, 0);
+        scale_loads(governor, 0);
     STORE(*level, raised < most ? raised : most);
 }
 
@@ -126,11 +125,10 @@ static uint32_t steps_for(int64_t allowed, int64_t taken) {
     return steps;
 }
 
-void governor_charge(struct governor *governor, struct site_loads *loads,
-                     const struct governor_decision *decision, int64_t now, double weight,
-                     size_t bytes) {
+void governor_charge(struct governor *governor, const struct governor_decision *decision,
+                     int64_t now, double weight, size_t bytes) {
     if (decision->is_in_storm) {
-        count_load(governor, loads, decision, (float)weight);
+        count_load(governor, decision, (float)weight);
         keep_balance(governor, decision->is_exempt);
     }
     struct ring_header *ring = state_ring();
@@ -145,7 +143,7 @@ void governor_charge(struct governor *governor, struct site_loads *loads,
     paid_until = (paid_until > now - savings ? paid_until : now - savings) + cost;
     bool is_nearly_full = pressure == RING_MAX_PRESSURE;
     if (paid_until > now || (is_nearly_full && taken > MS)) {
-        tighten(governor, loads, decision->is_exempt && !is_nearly_full,
+        tighten(governor, decision->is_exempt && !is_nearly_full,
                 pressure && !is_nearly_full ? steps_for(savings, taken) : 1);
         STORE(governor->changed_at, now);
         paid_until = now - ADVANCE_MS * MS - 4 * cost;

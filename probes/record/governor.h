@@ -14,6 +14,7 @@ struct site_loads {
 };
 
 struct governor {
+    struct site_loads *const loads;
     _Atomic int64_t paid_until; /* A token bucket: the budget is spent up to this time. */
     _Atomic int64_t changed_at;
     _Atomic uint32_t thinning;   /* Of the heaviest sites. */
@@ -30,9 +31,8 @@ struct governor_decision {
 };
 
 /* `frame` is as for site_key. `variant` tells apart the events of one place. */
-struct governor_decision governor_decide(struct governor *governor, struct site_loads *loads,
-                                         int64_t now, const void *frame, uint32_t variant);
+struct governor_decision governor_decide(struct governor *governor, int64_t now, const void *frame,
+                                         uint32_t variant);
 /* Counts an event that was kept, stands for `weight` events, and took `bytes` of the ring. */
-void governor_charge(struct governor *governor, struct site_loads *loads,
-                     const struct governor_decision *decision, int64_t now, double weight,
-                     size_t bytes);
+void governor_charge(struct governor *governor, const struct governor_decision *decision,
+                     int64_t now, double weight, size_t bytes);

@@ -11,8 +11,8 @@ enum {
     FILTER_SATURATED = UINT8_MAX,
 };
 
-static struct governor governor;
 SPARSE static struct site_loads loads;
+static struct governor governor = {&loads};
 
 static struct heap_bucket *table_of(struct ring_header *ring) {
     return (struct heap_bucket *)((char *)ring + RING_HEADER_BYTES + image.data_bytes);
@@ -63,7 +63,7 @@ static void record(struct ring_header *ring, void *block, size_t size, uint64_t 
     /* An interpreter allocates everything from one place, so sizes far apart count as sites too. */
     uint32_t size_class = (uint32_t)__builtin_clzl(size | 1) / 2;
     struct governor_decision decision =
-        adapts ? governor_decide(&governor, &loads, now, __builtin_dwarf_cfa(), size_class)
+        adapts ? governor_decide(&governor, now, __builtin_dwarf_cfa(), size_class)
                : (struct governor_decision){0};
     uint32_t thinning = adapts ? decision.thinning + thinning_for_room(ring) : 0;
     double probability = 1;
@@ -86,7 +86,7 @@ static void record(struct ring_header *ring, void *block, size_t size, uint64_t 
     if (!bytes && is_tracked)
         untrack(ring, block);
     if (adapts)
-        governor_charge(&governor, &loads, &decision, now, 1 / probability, bytes);
+        governor_charge(&governor, &decision, now, 1 / probability, bytes);
 }
 
 static void set_gap(size_t bytes) {

@@ -1,7 +1,6 @@
 /* Samples allocations, whichever allocator makes them. Safe in a signal handler. */
 #pragma once
 
-#include "probes/base/state.h"
 #include "probes/ring/ring.h"
 
 /* The fast path: false where heap_sampled must be told of this allocation. */

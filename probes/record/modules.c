@@ -4,7 +4,6 @@
 #include "probes/ring/capture.h"
 
 #include <link.h>
-#include <sys/auxv.h>
 #include <sys/single_threaded.h>
 
 enum { MAX_PERMANENT = 256, MAX_PATH_BYTES = 1024 };

@@ -29,7 +29,7 @@ struct loaded_object {
 
 static int (*find_object)(uintptr_t address, struct loaded_object *found);
 
-/* Caches. Stale entries for an unloaded library only make some keys less exact. */
+/* Caches. An entry made stale by dlopen or dlclose only makes some keys less exact. */
 SPARSE static _Atomic uintptr_t known_pages[CACHED_PAGES]; /* A page, plus 1 if it holds code. */
 SPARSE static _Atomic uintptr_t data_starts[CACHED_OBJECTS];
 
@@ -67,10 +67,9 @@ static _Atomic uintptr_t *known_page(uintptr_t address) {
 
 __attribute__((noinline)) static bool look_up(uintptr_t address) {
     struct loaded_object object;
-    if (find_object(address, &object) != 0)
-        return false;
     uintptr_t page = address & -(uintptr_t)PAGE_BYTES, ours = (uintptr_t)look_up;
-    bool is_code = (ours < object.start || ours >= object.limit) &&
+    bool is_code = find_object(address, &object) == 0 &&
+                   (ours < object.start || ours >= object.limit) &&
                    page < (data_start(&object) & -(uintptr_t)PAGE_BYTES);
     atomic_store_explicit(known_page(address), page + is_code, memory_order_relaxed);
     return is_code;

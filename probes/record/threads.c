@@ -117,7 +117,7 @@ struct thread_slot *threads_reserve_slot(void) {
 }
 
 void threads_start_all(void) {
-    for (struct thread_slot *slot = thread_slots_first(); slot; slot = slot->next)
+    for (struct thread_slot *slot = all_slots; slot; slot = slot->next)
         if (slot->tid)
             announce(slot, false);
     threads_adopt();

@@ -8,21 +8,19 @@
 /* Every wait this long is recorded, until a storm raises the threshold. */
 enum { BASE_THRESHOLD_NS = 1000 };
 
-static struct governor wait_governor, hold_governor;
 SPARSE static struct site_loads wait_loads, hold_loads;
+static struct governor wait_governor = {&wait_loads}, hold_governor = {&hold_loads};
 
 void waits_record(enum event_type type, uint16_t flags, const void *object, int64_t nanoseconds,
                   int64_t now) {
     struct governor *governor = type == EVENT_HOLD ? &hold_governor : &wait_governor;
-    struct site_loads *loads = type == EVENT_HOLD ? &hold_loads : &wait_loads;
     if (nanoseconds <= 0 || self.in_own_call)
         return;
     /* A wait is kept if the threshold is at most this, so with probability length / threshold. */
     double highest_threshold = (double)nanoseconds / random_uniform();
     if (highest_threshold < BASE_THRESHOLD_NS)
         return;
-    struct governor_decision decision =
-        governor_decide(governor, loads, now, __builtin_dwarf_cfa(), 0);
+    struct governor_decision decision = governor_decide(governor, now, __builtin_dwarf_cfa(), 0);
     int64_t threshold = (int64_t)BASE_THRESHOLD_NS << decision.thinning;
     if (highest_threshold < (double)threshold)
         return;
@@ -31,7 +29,7 @@ void waits_record(enum event_type type, uint16_t flags, const void *object, int6
                           (uint64_t)threshold};
     double weight = ring_wait_weight(event.amount, event.detail) /
                     ring_wait_weight(event.amount, BASE_THRESHOLD_NS);
-    governor_charge(governor, loads, &decision, now, weight, capture_write(&event, NULL));
+    governor_charge(governor, &decision, now, weight, capture_write(&event, NULL));
 }
 
 void waits_end(const void *object, int64_t began) {

@@ -72,7 +72,12 @@ __attribute__((noinline)) size_t capture_write(const struct event *event,
         cpu_copy_context(stack, context);
     else
         cpu_save_registers(stack);
-    size_t copied = copy_stack(stack->bytes, start, size);
+    /* Without a context, `start` is in the page that this code runs on, which cannot fault. */
+    size_t copied = size;
+    if (!context && start % PAGE_BYTES + size <= PAGE_BYTES)
+        cpu_copy(stack->bytes, (const void *)start, size);
+    else
+        copied = copy_stack(stack->bytes, start, size);
     /* At the very end of a stack there is no red zone to read. */
     if (!copied && start != pointer) {
         copied = copy_stack(stack->bytes, pointer, size - RED_ZONE_BYTES);

@@ -1,9 +1,6 @@
 #include "probes/ring/ring.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 enum {

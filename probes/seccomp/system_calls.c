@@ -1,7 +1,5 @@
 #include "probes/seccomp/system_calls.h"
 
-#include "probes/signals/signal_numbers.h"
-
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>

@@ -3,7 +3,6 @@
 #include "probes/libc/real.h"
 
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 

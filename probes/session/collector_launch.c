@@ -3,11 +3,9 @@
 #include "probes/libc/real.h"
 #include "probes/systemd/forking_unit.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
@@ -147,7 +145,6 @@ int collector_launch(const char *program, const struct endpoint *endpoint,
     describe(launch, program, endpoint->path, settings);
     launch->viewers = viewers;
     launch->joiners = joiners;
-    forking_unit_prepare();
     launch->subgroup = forking_unit_subgroup();
     launch->keeper_stays = adopts_orphans() || forking_unit_nests();
 

@@ -3,7 +3,6 @@
 #include "probes/base/environment.h"
 #include "probes/base/kernel.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stddef.h>

@@ -146,7 +146,7 @@ static enum proftop_status start_collector(const struct settings *given, int *er
 static void prepare_to_join(const struct settings *settings) {
     static bool is_prepared;
     session.sampling = settings->sampling;
-    sampler = !avoids_signals ? settings->sampler : SAMPLER_PERF;
+    sampler = avoids_signals ? SAMPLER_PERF : settings->sampler;
     session.parent_pid = (int32_t)kernel(SYS_getppid);
     if (is_prepared) {
         memset((void *)image.heap_filter, 0, sizeof image.heap_filter);

@@ -2,8 +2,6 @@
 
 #include "probes/libc/dynamic_section.h"
 
-#include <signal.h>
-
 /* Each library in Go has a runtime of its own. */
 static const void *_Atomic handlers[8];
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "probes/base/state.h"
-#include "probes/signals/signal_numbers.h"
 
 #include <sys/single_threaded.h>
 

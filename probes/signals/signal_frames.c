@@ -1,5 +1,6 @@
-#include "probes/signals/signal_frames.h"
-
+/* The kernel knows only our alternate stack, so it puts the frames of the host's SA_ONSTACK
+ * handlers there. This moves each to where it would have been without us. It runs in signal
+ * handlers, with no system call and no thread-local storage: the host's may be allowed neither. */
 #include "probes/signals/go_runtime.h"
 #include "probes/signals/signal_stacks.h"
 

@@ -2,7 +2,6 @@
 
 #include "probes/cpu/x86_64_signals.h"
 #include "probes/signals/go_runtime.h"
-#include "probes/signals/signal_numbers.h"
 
 /* Only ever added to, so an entry means one handler for good, in any thread and after any fork. */
 SPARSE void *_Atomic host_handlers[HANDLER_ENTRIES];

@@ -4,8 +4,6 @@
 #include "probes/signals/signal_handlers.h"
 #include "probes/signals/timers.h"
 
-#include <errno.h>
-
 /* The kernel takes such a stack away while a handler runs, and puts it back at the return. */
 #define STACK_DISARMS_ITSELF (1U << 31)
 
@@ -64,8 +62,7 @@ int signal_stacks_change(const stack_t *stack, stack_t *old) {
     /* A child of vfork or of a raw clone has its parent's slot, but a stack of its own. */
     bool takes_over = stack && !probes_disabled && kernel(SYS_gettid) == slot->tid;
     uint64_t all = ~UINT64_C(0), mask = 0;
-    /* The host's stack is installed briefly, for the kernel to check it. No signal may come then.
-     */
+    /* The kernel checks the host's stack by having it installed. No signal may come meanwhile. */
     takes_over =
         takes_over && kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask) == 0;
     int saved_errno = errno, result = REAL(sigaltstack)(stack, old);

@@ -1,7 +1,6 @@
 #include "probes/signals/timers.h"
 
 #include "probes/ring/capture.h"
-#include "probes/signals/signal_numbers.h"
 
 enum {
     /* A young thread is sampled at every kernel tick, or short ones would hardly be seen. */
@@ -76,7 +75,7 @@ void timers_stop(struct thread_slot *slot) {
 
 void timers_shut_down(void) {
     ring_abandon();
-    for (struct thread_slot *slot = thread_slots_first(); slot; slot = slot->next)
+    for (struct thread_slot *slot = all_slots; slot; slot = slot->next)
         timers_stop(slot);
 }
 

@@ -32,27 +32,24 @@ static bool is_preloaded(void) {
     return list && strstr(list, name ? name + 1 : collector_library_name());
 }
 
-static bool is_descendant(void) {
-    const char *inherited = environment_get(JOIN_VARIABLE),
-               *socket = environment_get("PROFTOP_SOCKET");
+/* True where an ancestor has left the address of its collector in the environment. */
+static bool inherit_endpoint(const char *inherited) {
+    const char *socket = environment_get("PROFTOP_SOCKET");
     const char *colon = inherited ? strchr(inherited, ':') : NULL;
-    return colon && socket && strcmp(colon + 1, socket) == 0 &&
-           colon - inherited < JOIN_NAME_BYTES && strlen(socket) < sizeof session.endpoint.path;
+    if (!colon || !socket || strcmp(colon + 1, socket) != 0 ||
+        colon - inherited >= JOIN_NAME_BYTES || strlen(socket) >= sizeof session.endpoint.path)
+        return false;
+    memcpy(session.endpoint.join_name, inherited, (size_t)(colon - inherited));
+    memcpy(session.endpoint.path, socket, strlen(socket));
+    return true;
 }
 
 /* A descendant joins its ancestor's collector or none. Only the ancestor prints warnings. */
-static bool start_as_descendant(void) {
-    if (!is_descendant())
-        return false;
-    const char *inherited = environment_get(JOIN_VARIABLE),
-               *socket = environment_get("PROFTOP_SOCKET"), *colon = strchr(inherited, ':');
+static void start_as_descendant(void) {
     struct settings settings;
     settings_read(&settings, false);
-    memcpy(session.endpoint.join_name, inherited, (size_t)(colon - inherited));
-    memcpy(session.endpoint.path, socket, strlen(socket));
     if (image.pid && session.endpoint.join_name[0])
         session_join(&settings);
-    return true;
 }
 
 static void start_as_first(void) {
@@ -88,23 +85,15 @@ static void in_child(void) {
         session_join(NULL);
 }
 
-static void disable_if_filtered(bool starts) {
+static void disable_if_filtered(bool starts, bool is_descendant) {
     static char join_entry[] = JOIN_VARIABLE "=-";
     enum call_purpose first = environment_get("PROFTOP_OUTPUT") ? FOR_OUTPUT : FOR_START;
-    probes_disabled = probes_disabled ||
-                      !inherited_filters_allow(starts && !is_descendant() ? first : FOR_PROBES);
+    probes_disabled =
+        probes_disabled || !inherited_filters_allow(starts && !is_descendant ? first : FOR_PROBES);
     if (probes_disabled && starts && inherited_filters_explain(NULL, 0)) {
         inherited_filters_warn();
         environment_export(join_entry);
     }
-}
-
-static bool prepare_allocator(void) {
-    cxx_new_calibrate();
-    if (!malloc_is_hooked())
-        return false;
-    allocator_extras_install();
-    return true;
 }
 
 __attribute__((constructor)) static void load(void) {
@@ -119,9 +108,10 @@ __attribute__((constructor)) static void load(void) {
     if (_ZSt9terminatev)
         cxx_new_prepare();
     bool starts = is_preloaded() || environment_get("PROFTOP_SOCKET");
-    disable_if_filtered(starts);
+    bool is_descendant = inherit_endpoint(inherited);
+    disable_if_filtered(starts, is_descendant);
     if (!probes_disabled && kernel(SYS_madvise, &image, sizeof image, MADV_WIPEONFORK) == 0) {
-        session.prepare_allocator = prepare_allocator;
+        session.prepare_allocator = malloc_prepare_sampling;
         session.announce_custom = api_announce_custom;
         image.pid = (int32_t)kernel(SYS_getpid);
         threads_prepare();
@@ -129,7 +119,9 @@ __attribute__((constructor)) static void load(void) {
         pthread_atfork(before_fork, NULL, in_child);
         on_exit(session_at_exit, NULL);
     }
-    if (!probes_disabled && starts && !start_as_descendant() && forking_unit_lets_start())
+    if (!probes_disabled && is_descendant)
+        start_as_descendant();
+    else if (!probes_disabled && starts && forking_unit_lets_start())
         start_as_first();
     session.is_loaded = true;
     errno = saved_errno;

@@ -6,7 +6,6 @@
 #include "probes/systemd/cgroup.h"
 #include "probes/systemd/service_unit.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 enum {
@@ -26,7 +25,7 @@ static const char *subgroup;
 static int32_t launcher; /* 0 once systemd has reaped it, and so has made its guess. */
 static bool is_prepared, nests, is_preloaded, is_launchers_child;
 
-void forking_unit_prepare(void) {
+static void read_unit_once(void) {
     /* MAINPID is set for the commands that run after systemd has chosen. */
     if (is_prepared || !environment_get("INVOCATION_ID") || environment_get("MAINPID"))
         return;
@@ -40,6 +39,7 @@ void forking_unit_prepare(void) {
 }
 
 const char *forking_unit_subgroup(void) {
+    read_unit_once();
     return subgroup;
 }
 
@@ -80,7 +80,7 @@ static void end_orphaned_collectors(void) {
 }
 
 bool forking_unit_lets_start(void) {
-    forking_unit_prepare();
+    read_unit_once();
     if (!nests)
         return true;
     if (!launcher || !cgroup_count(unit.group, launcher, &(struct cgroup_counts){0})) {

@@ -8,11 +8,9 @@
 
 #include <stdbool.h>
 
-/* Finds out, once, whether this is such a service. */
-void forking_unit_prepare(void);
 /* The file by which the collector moves to its own group; NULL for none. */
 const char *forking_unit_subgroup(void);
-bool forking_unit_nests(void);
+bool forking_unit_nests(void); /* False until the call above, or the one below. */
 
 /* For the library's constructor: false where this process must start no collector. */
 bool forking_unit_lets_start(void);
