@@ -48,7 +48,7 @@ static bool read_number(const char *name, uint32_t low, uint32_t high, bool warn
 
 int settings_format_of(const char *path) {
     for (size_t i = 0; i < LENGTH_OF(format_extensions); i++)
-        if (text_ends_with(path, format_extensions[i]))
+        if (text_has_suffix(path, format_extensions[i]))
             return (int)i;
     return -1;
 }

@@ -54,6 +54,6 @@ const char *text_after(const char *text, const char *prefix) {
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
-bool text_ends_with(const char *text, const char *end) {
+bool text_has_suffix(const char *text, const char *end) {
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }

@@ -18,4 +18,4 @@ char *text_file_line(struct text_file *file);
 void text_file_close(struct text_file *file);
 /* What follows `prefix` in `text`; NULL where it does not start so. */
 const char *text_after(const char *text, const char *prefix);
-bool text_ends_with(const char *text, const char *end);
+bool text_has_suffix(const char *text, const char *end);

@@ -69,7 +69,7 @@ static void find_group(struct service_unit *unit, char *path, size_t size) {
 
 static void find_name(struct parser *parser, char *group) {
     for (const char *part; (part = strsep(&group, "/"));)
-        if (text_ends_with(part, ".service")) {
+        if (text_has_suffix(part, ".service")) {
             parser->is_users = text_after(parser->name, "user@");
             snprintf(parser->name, NAME_BYTES, "%s", part + (part[0] == '_'));
         }
@@ -145,7 +145,7 @@ static bool read_file(struct parser *parser, const char *path) {
         if (line[0] == '#' || line[0] == ';')
             continue;
         bool is_continuation = continues;
-        if ((continues = text_ends_with(line, "\\")))
+        if ((continues = text_has_suffix(line, "\\")))
             line[strlen(line) - 1] = '\0';
         if (is_continuation) {
             if (is_in_filter)
@@ -181,7 +181,7 @@ static void add_drop_in(struct parser *parser, const char *folder, const char *n
     struct drop_in *at = parser->drop_ins, *end = at + parser->drop_in_count;
     while (at < end && strcmp(at->name, name) < 0)
         at++;
-    if (!text_ends_with(name, ".conf") || parser->drop_in_count == MAX_DROP_INS ||
+    if (!text_has_suffix(name, ".conf") || parser->drop_in_count == MAX_DROP_INS ||
         (at < end && strcmp(at->name, name) == 0))
         return;
     memmove(at + 1, at, (size_t)(end - at) * sizeof *at);
