@@ -102,7 +102,7 @@ class Trees(HostCase):
             self.assertTrue(all("event_base_loop" in thread["stack"] for thread in parked), parked)
 
     def test_a_parallel_make_of_this_project(self):
-        sources = [SOURCE / "core/model" / f"{name}.c" for name in ("period", "slice", "history", "catalog")]
+        sources = [SOURCE / "core/model" / f"{name}.c" for name in ("batch", "slice", "history", "catalog")]
         rules = "".join(f"{path.stem}.o:\n\tcc -O2 -D_GNU_SOURCE -I{SOURCE} -c {path}\n" for path in sources)
         (self.dir / "Makefile").write_text(f"all: {' '.join(path.stem + '.o' for path in sources)}\n{rules}")
         stacks = self.folded("--group", "process", "--", "make", "-s", "-j2", privileged=True)

@@ -85,3 +85,42 @@ TEST(time_account_gives_both_halves_of_short_threads_their_due) {
         assert_float_equal(percent(halves[0], halves[0] + halves[1]), 50, 3);
     }
 }
+
+TEST(time_account_keeps_the_tags_of_one_stack_apart) {
+    enum { FAST_PEER = 1, SLOW_PEER };
+    struct time_account account = {.tags = FAST_PEER};
+    time_entries credits = {0};
+    time_account_observe(&account, STATE_POLL, POLLING, SECOND, 1);
+    account.tags = SLOW_PEER;
+    time_account_observe(&account, STATE_POLL, POLLING, 3 * SECOND, 1);
+    time_account_settle(&account, &(struct settlement){4 * SECOND}, &credits);
+    /* Time that nothing observed goes to the last wait, with its tags. */
+    account.tags = TAGS_NONE;
+    time_account_settle(&account, &(struct settlement){6 * SECOND, .fallback = NOWHERE}, &credits);
+    int64_t by_tags[SLOW_PEER + 1] = {0};
+    array_each (credit, &credits)
+        by_tags[credit->tags] += credit->weight;
+    assert_int_equal(by_tags[FAST_PEER], SECOND);
+    assert_int_equal(by_tags[SLOW_PEER], 5 * SECOND);
+    assert_int_equal(credited_to(&credits, POLLING), 6 * SECOND);
+    time_account_free(&account);
+    array_free(&credits);
+}
+
+TEST(time_account_tells_the_run_queue_from_the_wait_before_it) {
+    struct time_account account = {0};
+    time_entries credits = {0};
+    time_account_observe(&account, STATE_POLL, POLLING, 6 * SECOND, 1);
+    time_account_observe(&account, STATE_SLEEP, SLEEPING, 3 * SECOND, 1);
+    time_account_observe(&account, STATE_RUNNABLE, SLEEPING, SECOND, 1);
+    time_account_settle(&account, &(struct settlement){10 * SECOND, 0, 4 * SECOND}, &credits);
+    int64_t by_state[STATE_COUNT] = {0};
+    array_each (credit, &credits)
+        by_state[credit->is_woken ? STATE_RUNNABLE : credit->state] += credit->weight;
+    assert_int_equal(by_state[STATE_RUNNABLE], 4 * SECOND);
+    assert_int_equal(by_state[STATE_POLL], 4 * SECOND);
+    assert_int_equal(by_state[STATE_SLEEP], 2 * SECOND);
+    assert_int_equal(credited_to(&credits, POLLING), 6 * SECOND);
+    time_account_free(&account);
+    array_free(&credits);
+}

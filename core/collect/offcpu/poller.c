@@ -66,7 +66,7 @@ static bool observe_anew(struct process *process, struct thread *thread, int64_t
     struct lockstep *lockstep = lockstep_watch_detector(process, thread);
     if (is_running && lockstep)
         observe_between_ticks(process, thread, lockstep);
-    thread_time_change(thread, &seen, now);
+    thread_time_change(process->session, thread, &seen, now);
     if (!seen.state)
         return false;
     if (is_running != thread_state_wants_cpu(before.state) ||
@@ -88,7 +88,7 @@ static void poll_thread(struct process *process, struct thread *thread) {
     int64_t now = clock_now();
     if (thread->is_gone || (may_have_run && !observe_anew(process, thread, now)))
         return;
-    thread_time_continue(thread, now);
+    thread_time_continue(process->session, thread, now);
     const struct observation *seen = &thread->account->seen;
     bool is_running = thread_state_wants_cpu(seen->state) && !seen->stack;
     thread->offcpu->running_share +=
@@ -188,7 +188,7 @@ bool poller_catch_up(struct process *process) {
         /* A parked thread that was not polled is taken to have stayed so, until a poll says not. */
         if (thread_is_live(thread) && thread->account->observed_at < now && state &&
             !thread_state_wants_cpu(state))
-            thread_time_continue(thread, now);
+            thread_time_continue(process->session, thread, now);
         if (thread->offcpu->is_active &&
             thread->offcpu->next_poll < poller->next_round - session_period_ns(session))
             plan_round(session, thread->offcpu->next_poll);

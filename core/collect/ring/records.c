@@ -27,8 +27,7 @@ static bool read_stack(const struct ring_record *record, struct ring_stack *stac
     return true;
 }
 
-static stack_id stack_of(struct process *process, const struct ring_record *record,
-                         size_t skipped) {
+static stack_id stack_of(struct process *process, const struct ring_record *record) {
     struct ring_stack stack;
     struct stack_memory memory;
     if (!read_stack(record, &stack, &memory))
@@ -36,7 +35,7 @@ static stack_id stack_of(struct process *process, const struct ring_record *reco
     struct unwind_input input = {.registers.known = stack.known_registers,
                                  .memory = &memory,
                                  .epoch = record->epoch,
-                                 .skipped = skipped};
+                                 .skipped = record->type == EVENT_CUSTOM_ADD ? record->amount : 0};
     memcpy(input.registers.values, stack.registers, sizeof stack.registers);
     return sink_unwind(process, &input).stack;
 }
@@ -54,10 +53,15 @@ static void take_name(struct process *process, struct thread *thread,
         sink_rename_thread(process, thread, stack.thread_name);
 }
 
-static struct task task_of(struct process *process, const struct ring_record *record) {
+/* One event, by the record's thread and stack. */
+static struct sample sample_of(struct process *process, const struct ring_record *record,
+                               track_id track) {
     struct thread *thread = known_thread(process, record);
     take_name(process, thread, record, &(struct stack_memory){0});
-    return thread_task(process, thread);
+    return (struct sample){.task = thread_task(process, thread),
+                           .stack = stack_of(process, record),
+                           .track = track,
+                           .count = 1};
 }
 
 /* The CPU clock in a record. A thread cannot have run for longer than it has lived. */
@@ -81,14 +85,14 @@ static void on_cpu(struct process *process, const struct ring_record *record) {
         memory.bytes && !is_young && lockstep_watch_sample(process, thread, &memory);
     session->hooks->timer_sampled(process, thread, memory.size, found_lockstep);
     sink_note_sampler(session, SAMPLER_TIMER);
-    thread_time_sample(process, thread, stack_of(process, record, 0), plausible_cpu(thread, record),
+    thread_time_sample(process, thread, stack_of(process, record), plausible_cpu(thread, record),
                        is_young);
 }
 
 static void on_thread_create(struct process *process, const struct ring_record *record) {
     if (process->ring->creations.count >= MAX_PENDING_CREATIONS)
         map_clear(&process->ring->creations);
-    stack_id stack = stack_of(process, record, 0);
+    stack_id stack = stack_of(process, record);
     if (stack)
         map_set(&process->ring->creations, record->subject, stack);
 }
@@ -112,8 +116,10 @@ static void on_thread_start(struct process *process, const struct ring_record *r
         return;
     thread->probes.created_by = creator;
     map_remove(&process->ring->creations, record->subject);
-    sink_add(session,
-             (struct sample){thread_task(process, thread), creator, TRACK_THREADCREATE, 1, 0});
+    sink_add(session, (struct sample){.task = thread_task(process, thread),
+                                      .stack = creator,
+                                      .track = TRACK_THREADCREATE,
+                                      .count = 1});
 }
 
 static void on_thread_end(struct process *process, const struct ring_record *record) {
@@ -129,32 +135,29 @@ static void on_thread_end(struct process *process, const struct ring_record *rec
         process, thread, CLAMP((int64_t)record->detail, thread->account->time.born, clock_now()));
 }
 
-/* Rounds up or down by chance, so that many small weights still add up right. */
-static int64_t random_round(struct session *session, double weight) {
-    return (int64_t)(weight + random_fraction(&session->random));
-}
-
-static void credit_estimate(struct session *session, struct sample sample,
-                            struct variance variance) {
+/* For a record that stands for `weight` events of its size. Returns what it added. */
+static struct live_entry add_estimate(struct process *process, const struct ring_record *record,
+                                      track_id track, double weight) {
+    struct session *session = process->session;
+    struct sample sample = sample_of(process, record, track);
+    struct variance variance = variance_of(weight, (double)record->amount);
+    /* Rounded up or down by chance, so that many small weights still add up right. */
+    sample.count = (int64_t)(weight + random_fraction(&session->random));
+    sample.value = rounded((double)record->amount * weight);
     sink_add(session, sample);
     if (!variance_is_zero(variance))
         sink_add(session, variance_sample(sample, variance));
+    return (struct live_entry){record->subject, sample, variance};
 }
 
 static void on_alloc(struct process *process, const struct ring_record *record) {
-    struct session *session = process->session;
-    double size = (double)record->amount;
-    double weight =
-        record->detail <= 1 || !record->amount ? 1 : -1 / expm1(-size / (double)record->detail);
-    struct sample sample = {task_of(process, record), stack_of(process, record, 0), TRACK_ALLOCS,
-                            random_round(session, weight), rounded(size * weight)};
-    struct variance variance = variance_of(weight, size);
-    credit_estimate(session, sample, variance);
-    sink_count(process, SERIES_ALLOCATED, sample.value);
-    sample.track = TRACK_HEAP;
-    struct live_entry block = {record->subject, sample, variance};
+    double size = (double)record->amount, rate = (double)record->detail;
+    double weight = rate <= 1 || !record->amount ? 1 : -1 / expm1(-size / rate);
+    struct live_entry block = add_estimate(process, record, TRACK_ALLOCS, weight);
+    sink_count(process, SERIES_ALLOCATED, block.sample.value);
+    block.sample.track = TRACK_HEAP;
     if ((record->flags & EVENT_UNTRACKED) ||
-        !live_set_add(&process->ring->heap, block, &session->sink->batch))
+        !live_set_add(&process->ring->heap, block, &process->session->sink->batch))
         sink_count(process, SERIES_LOST, 1);
 }
 
@@ -184,9 +187,11 @@ static void on_map(struct process *process, const struct ring_record *record) {
         regions_unmap(&process->ring->regions, record->subject, end_of_pages(record), batch);
         return;
     }
-    stack_id stack = record->flags & EVENT_HAS_STACK ? stack_of(process, record, 0)
+    stack_id stack = record->flags & EVENT_HAS_STACK ? stack_of(process, record)
                                                      : stack_of_caller(process, record->detail);
-    struct region region = {record->subject, end_of_pages(record), task_of(process, record), stack,
+    take_name(process, thread, record, &(struct stack_memory){0});
+    struct region region = {record->subject, end_of_pages(record), thread_task(process, thread),
+                            stack,
                             record->flags & EVENT_MOVED ? thread->ring->moved_a_reservation
                                                         : record->flags & EVENT_RESERVED};
     sink_count(process, SERIES_LOST, !regions_map(&process->ring->regions, region, batch));
@@ -209,39 +214,28 @@ static void on_protect(struct process *process, const struct ring_record *record
 }
 
 static void on_wait_or_hold(struct process *process, const struct ring_record *record) {
-    struct session *session = process->session;
     double weight = ring_wait_weight(record->amount, record->detail);
-    struct sample sample = {
-        task_of(process, record),
-        stack_of(process, record, 0),
-        record->type == EVENT_WAIT ? TRACK_BLOCK : TRACK_MUTEX,
-        random_round(session, weight),
-        rounded((double)record->amount * weight),
-    };
-    credit_estimate(session, sample, variance_of(weight, (double)record->amount));
+    track_id track = record->type == EVENT_WAIT ? TRACK_BLOCK : TRACK_MUTEX;
+    struct sample sample = add_estimate(process, record, track, weight).sample;
     if (record->flags & EVENT_ON_LOCK) {
         sample.track = TRACK_LOCKS;
         sample.stack = sink_lock_stack(process, record->subject);
-        sink_add(session, sample);
+        sink_add(process->session, sample);
     }
 }
 
 static void on_custom(struct process *process, const struct ring_record *record) {
-    struct session *session = process->session;
+    struct batch *batch = &process->session->sink->batch;
     track_id track = record->detail < RING_MAX_PROFILES
                          ? ring_header_custom_track(process, record->detail)
                          : TRACK_NONE;
-    if (track && record->type == EVENT_CUSTOM_REMOVE) {
-        live_set_remove(&process->ring->custom[record->detail], record->subject,
-                        &session->sink->batch);
+    struct live_set *keys = track ? &process->ring->custom[record->detail] : NULL;
+    if (keys && record->type == EVENT_CUSTOM_REMOVE) {
+        live_set_remove(keys, record->subject, batch);
         return;
     }
-    struct sample sample = {task_of(process, record), stack_of(process, record, record->amount),
-                            track, 1, 0};
-    if (!track ||
-        !live_set_add(&process->ring->custom[record->detail],
-                      (struct live_entry){record->subject, sample}, &session->sink->batch))
-        sink_count(process, SERIES_LOST, 1);
+    struct live_entry key = {record->subject, sample_of(process, record, track)};
+    sink_count(process, SERIES_LOST, !keys || !live_set_add(keys, key, batch));
 }
 
 static void on_exit_or_stop(struct process *process, const struct ring_record *record) {

@@ -24,7 +24,8 @@ struct sink {
     bool has_sampled[SAMPLER_COUNT]; /* In this batch. */
     time_entries credits;            /* Scratch space. */
     stack_id no_stack;
-    int64_t cpu_ns, stackless_ns; /* All that has been credited. */
+    tags_id state_tags[STATE_COUNT]; /* Interned on first use. */
+    int64_t cpu_ns, stackless_ns;    /* All that has been credited. */
     bool has_explained_no_stack;
 
     ARRAY(struct short_group) short_groups;
@@ -54,6 +55,7 @@ struct observation {
     stack_id stack;
     enum lock_kind lock_kind;
     uint64_t lock;
+    tags_id tags; /* What is known of this wait besides its state. */
 };
 
 struct thread_account {

@@ -18,8 +18,11 @@ static void count(struct regions *regions, const struct region *region, int sign
     regions->count += (size_t)sign;
     regions->total += bytes;
     if (bytes)
-        array_push(&batch->samples,
-                   (struct sample){region->task, region->stack, TRACK_MMAP, sign, bytes});
+        array_push(&batch->samples, (struct sample){.task = region->task,
+                                                    .stack = region->stack,
+                                                    .track = TRACK_MMAP,
+                                                    .count = sign,
+                                                    .value = bytes});
 }
 
 static void insert(struct regions *regions, struct region region, struct batch *batch) {

@@ -16,6 +16,7 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
                            : account->seen.stack,
         .created_by = thread->probes.created_by,
         .since = session_model_time(session, state == STATE_ENDED ? session->now : account->since),
+        .tags = sink_tag_state(session, account->seen.tags, state),
         .born = account->is_new && !account->has_had_row,
         .cpu_ns = account->cpu_clock - account->reported.cpu_clock,
         .runnable_ns = MAX(account->schedule.delay_ns - account->reported.delay_ns, 0),
@@ -66,8 +67,10 @@ void rows_credit_unseen(struct process *process) {
     account->cpu_of_rows += unseen;
     account->cpu_unseen -= unseen;
     notice_unseen(process, unseen);
+    struct sample sample = {.task = thread_task(process, NULL),
+                            .stack = sink_no_stack(process->session),
+                            .track = TRACK_CPU,
+                            .value = unseen};
     if (process->probes.enabled & PROBE_CPU)
-        sink_add(process->session,
-                 (struct sample){thread_task(process, NULL), sink_no_stack(process->session),
-                                 TRACK_CPU, 0, unseen});
+        sink_add_time(process->session, sample, STATE_RUNNING);
 }

@@ -43,8 +43,12 @@ void short_threads_flush(struct session *session, bool is_final) {
         group->owed_since = group->owed_since ?: session->now;
         if (!balance->stack && !is_final && session->now - group->owed_since < SAMPLE_TIMEOUT)
             continue;
-        stack_id stack = balance->stack ?: sink_no_stack(session);
-        sink_add(session, (struct sample){group->task, stack, TRACK_CPU, 0, balance->amount});
+        struct sample sample = {.task = group->task,
+                                .stack = balance->stack ?: sink_no_stack(session),
+                                .track = TRACK_CPU,
+                                .value = balance->amount,
+                                .tags = balance->tags};
+        sink_add_time(session, sample, STATE_RUNNING);
         if (!balance->stack && group->uses_perf_events)
             notice_short_threads(session, balance->amount);
         balance->amount = group->owed_since = 0;

@@ -10,11 +10,23 @@ void sink_add(struct session *session, struct sample sample) {
         batch_tidy(&sink->batch);
         sink->tidy_samples = sink->batch.samples.count;
     }
+    array_push(&sink->batch.samples, sample);
+}
+
+void sink_add_time(struct session *session, struct sample sample, enum thread_state state) {
+    struct sink *sink = session->sink;
     if (sample.track == TRACK_CPU) {
         sink->cpu_ns += sample.value;
         sink->stackless_ns += sample.stack == sink->no_stack ? sample.value : 0;
     }
-    array_push(&sink->batch.samples, sample);
+    sample.tags = sink_tag_state(session, sample.tags, state);
+    sink_add(session, sample);
+}
+
+tags_id sink_tag_state(struct session *session, tags_id tags, enum thread_state state) {
+    tags_id *state_tag = &session->sink->state_tags[state];
+    *state_tag = *state_tag ?: model_tag(session->model, TAG_STATE, thread_state_name(state));
+    return tags_union(&session->model->tags, *state_tag, tags);
 }
 
 void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value) {
@@ -93,6 +105,9 @@ struct slice *sink_close_batch(struct session *session, struct range range) {
     struct sink *sink = session->sink;
     sink->batch.from = range.from;
     sink->batch.to = range.to;
+    if (session->model->tags.has_overflowed)
+        model_notice(session->model,
+                     "The limit on distinct tags has been reached, so some samples lack theirs.");
     sink_publish_sampler(session);
     apply_new_names(sink);
     batch_fold_short_lived(&sink->batch);

@@ -5,6 +5,10 @@
 #include "core/unwind/unwinder.h"
 
 void sink_add(struct session *session, struct sample sample);
+/* For a sample of time on or off a CPU, which gets the tag of `state` unless it has one. */
+void sink_add_time(struct session *session, struct sample sample, enum thread_state state);
+/* The same tags, with that of `state` unless they have one. */
+tags_id sink_tag_state(struct session *session, tags_id tags, enum thread_state state);
 void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value);
 /* Unwinds, and counts the sample. */
 struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input);

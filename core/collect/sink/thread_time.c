@@ -13,7 +13,18 @@
 /* For adding entries, which carry the name that the thread has now. */
 static struct time_account *time_of(const struct thread *thread) {
     thread->account->time.name = thread->name;
+    thread->account->time.tags = TAGS_NONE;
     return &thread->account->time;
+}
+
+/* A wait's state goes into its tags here, so that time which no poll saw, and which therefore goes
+ * to the last wait's stack, gets that wait's state too. */
+static void observe(struct session *session, struct thread *thread, const struct observation *seen,
+                    int64_t weight, int64_t count) {
+    struct time_account *time = time_of(thread);
+    if (seen->state && !thread_state_wants_cpu(seen->state))
+        time->tags = sink_tag_state(session, seen->tags, seen->state);
+    time_account_observe(time, seen->state, seen->stack, weight, count);
 }
 
 void thread_time_begin(struct process *process, struct thread *thread, int64_t born,
@@ -36,8 +47,10 @@ void thread_time_begin(struct process *process, struct thread *thread, int64_t b
 }
 
 void thread_time_exec(struct thread *thread) {
+    struct time_account *time = &thread->account->time;
+    time->last_cpu_stack = time->last_parked_stack = STACK_EMPTY;
+    time->last_cpu_tags = time->last_parked_tags = TAGS_NONE;
     thread->account->is_in_lockstep = false;
-    thread->account->time.last_cpu_stack = thread->account->time.last_parked_stack = STACK_EMPTY;
 }
 
 void thread_time_free(struct thread *thread) {
@@ -47,8 +60,13 @@ void thread_time_free(struct thread *thread) {
 
 static void credit_cpu(struct process *process, const struct thread *thread, stack_id stack,
                        int64_t count, int64_t weight) {
-    sink_add(process->session,
-             (struct sample){thread_task(process, thread), stack, TRACK_CPU, count, weight});
+    struct sample sample = {.task = thread_task(process, thread),
+                            .stack = stack,
+                            .track = TRACK_CPU,
+                            .count = count,
+                            .value = weight,
+                            .tags = thread->account->time.last_cpu_tags};
+    sink_add_time(process->session, sample, STATE_RUNNING);
 }
 
 void thread_time_sample(struct process *process, struct thread *thread, stack_id stack,
@@ -112,14 +130,15 @@ void thread_time_note_exit(struct thread *thread, int64_t time) {
     thread->account->observed_at = MAX(thread->account->observed_at, time);
 }
 
-void thread_time_change(struct thread *thread, const struct observation *seen, int64_t now) {
+void thread_time_change(struct session *session, struct thread *thread,
+                        const struct observation *seen, int64_t now) {
     struct thread_account *account = thread->account;
     account->ran_at = now;
     if ((account->is_stale = !seen->state))
         return;
     const struct observation *before = account->seen.state ? &account->seen : seen;
     int64_t half = (now - account->observed_at) / 2;
-    time_account_observe(time_of(thread), before->state, before->stack, half, 0);
+    observe(session, thread, before, half, 0);
     account->observed_at += half;
     bool is_parked = !thread_state_wants_cpu(seen->state);
     if (account->seen.state && (is_parked || !thread_state_wants_cpu(account->seen.state)))
@@ -131,10 +150,9 @@ void thread_time_change(struct thread *thread, const struct observation *seen, i
     }
 }
 
-void thread_time_continue(struct thread *thread, int64_t now) {
+void thread_time_continue(struct session *session, struct thread *thread, int64_t now) {
     struct thread_account *account = thread->account;
-    time_account_observe(time_of(thread), account->seen.state, account->seen.stack,
-                         now - account->observed_at, 1);
+    observe(session, thread, &account->seen, now - account->observed_at, 1);
     account->observed_at = now;
 }
 
@@ -174,11 +192,19 @@ static void credit_off_cpu(struct process *process, struct thread *thread,
     array_each (credit, &session->sink->credits) {
         if (credit->state == STATE_DISK)
             sink_count(process, SERIES_STALLED_DISK, credit->weight);
-        struct task task = thread_task(process, thread);
-        task.thread = credit->name ?: task.thread;
+        struct sample sample = {.task = thread_task(process, thread),
+                                .stack = credit->stack,
+                                .track = TRACK_OFFCPU,
+                                .count = credit->count,
+                                .value = credit->weight,
+                                .tags = credit->tags};
+        sample.task.thread = credit->name ?: thread->name;
+        /* This is time off the CPU, so a thread that /proc called running was waiting for one. */
+        if (credit->is_woken || credit->state == STATE_RUNNING)
+            sample.tags = tags_union(&session->model->tags, sample.tags,
+                                     sink_tag_state(session, TAGS_NONE, STATE_RUNNABLE));
         if (process->probes.enabled & PROBE_OFFCPU)
-            sink_add(session, (struct sample){task, credit->stack, TRACK_OFFCPU, credit->count,
-                                              credit->weight});
+            sink_add_time(session, sample, credit->state);
     }
 }
 
@@ -226,8 +252,7 @@ void thread_time_end(struct process *process, struct thread *thread, int64_t end
     credit_last_cpu(process, thread);
     time->last_cpu_stack =
         time->last_cpu_stack ?: short_threads_group(process, thread)->balance.stack;
-    time_account_observe(time, account->seen.state, account->seen.stack,
-                         MAX(ended - account->observed_at, 0), 0);
+    observe(process->session, thread, &account->seen, MAX(ended - account->observed_at, 0), 0);
     struct settlement settlement = {ended, account->cpu_clock, account->schedule.delay_ns,
                                     .fallback = sink_no_stack(process->session)};
     credit_off_cpu(process, thread, &settlement);

@@ -22,9 +22,10 @@ void thread_time_note_stat(struct thread *thread, const struct task_stat *stat);
 void thread_time_note_exit(struct thread *thread, int64_t time);
 
 /* A poll of a thread that has run. The change is taken to lie halfway since the last poll. */
-void thread_time_change(struct thread *thread, const struct observation *seen, int64_t now);
+void thread_time_change(struct session *session, struct thread *thread,
+                        const struct observation *seen, int64_t now);
 /* The thread has stayed in its state until `now`. */
-void thread_time_continue(struct thread *thread, int64_t now);
+void thread_time_continue(struct session *session, struct thread *thread, int64_t now);
 
 /* Once a tick: credits its time off the CPU, and any CPU time that samples have missed. */
 void thread_time_settle(struct process *process, struct thread *thread);

@@ -5,7 +5,7 @@
 static void note(time_entries *list, struct time_entry entry) {
     array_each (known, list)
         if (known->stack == entry.stack && known->state == entry.state &&
-            known->name == entry.name) {
+            known->name == entry.name && known->tags == entry.tags) {
             known->weight += entry.weight;
             known->count += entry.count;
             return;
@@ -17,9 +17,10 @@ static int64_t credit_cpu(struct time_account *account, stack_id stack, int64_t 
     enum { MAX_REMEMBERED = 256 };
     account->cpu_credited += weight;
     account->last_cpu_stack = stack;
+    account->last_cpu_tags = account->tags;
     if (account->on_cpu.count < MAX_REMEMBERED)
-        array_push(&account->on_cpu,
-                   (struct time_entry){stack, STATE_RUNNABLE, weight, 0, account->name});
+        array_push(&account->on_cpu, (struct time_entry){stack, STATE_RUNNABLE, weight, 0,
+                                                         account->name, account->tags});
     return weight;
 }
 
@@ -34,6 +35,7 @@ int64_t time_account_young_sample(struct time_account *account, stack_id stack, 
     int64_t refund = CLAMP(-balance->amount, 0, weight / 4);
     balance->amount += refund;
     balance->stack = stack;
+    balance->tags = account->tags;
     return weight - refund;
 }
 
@@ -42,8 +44,10 @@ void time_account_observe(struct time_account *account, enum thread_state state,
     if (thread_state_wants_cpu(state) && !stack) {
         account->seen_running += weight;
     } else if (state != STATE_UNKNOWN) {
-        note(&account->parked, (struct time_entry){stack, state, weight, count, account->name});
+        note(&account->parked,
+             (struct time_entry){stack, state, weight, count, account->name, account->tags});
         account->last_parked_stack = stack;
+        account->last_parked_tags = account->tags;
     }
 }
 
@@ -75,6 +79,30 @@ static int64_t share_out(int64_t amount, const time_entries *list, struct time_e
     return amount;
 }
 
+/* Polls seldom catch a thread between its wake-up and its turn on a CPU, but the kernel counts that
+ * time. This splits it off the waits from `first` on, unless it is too little to be worth the room.
+ */
+static void split_off_woken(time_entries *credits, size_t first, int64_t woken) {
+    enum { NOTABLE_SHARE_DIVISOR = 100 };
+    int64_t waits = 0;
+    size_t end = credits->count;
+    for (size_t i = first; i < end; i++)
+        if (thread_state_wants_cpu(credits->items[i].state))
+            woken -= credits->items[i].weight;
+        else
+            waits += credits->items[i].weight;
+    for (size_t i = first; i < end && waits && woken > waits / NOTABLE_SHARE_DIVISOR; i++) {
+        struct time_entry part = credits->items[i];
+        if (thread_state_wants_cpu(part.state))
+            continue;
+        part.weight = rounded((double)part.weight * (double)woken / (double)waits);
+        part.count = 0;
+        part.is_woken = true;
+        credits->items[i].weight -= part.weight;
+        array_push(credits, part);
+    }
+}
+
 static int64_t off_owed(const struct time_account *account, const struct settlement *settlement) {
     return MAX(settlement->now - account->born - (settlement->cpu_clock - account->cpu_at_birth) -
                    account->off_credited,
@@ -99,18 +127,20 @@ void time_account_settle(struct time_account *account, const struct settlement *
     /* A thread that was woken and waits for a CPU is still in the call that it blocked in. */
     int64_t seen_preempted = account->seen_running - weight_of(&account->on_cpu);
     int64_t preempted = was_seen_parked ? CLAMP(seen_preempted, 0, runnable) : runnable;
-    stack_id running_in = account->last_cpu_stack ?: account->last_parked_stack ?: settlement->fallback;
-    int64_t placed = share_out(preempted, &account->on_cpu,
-                               (struct time_entry){running_in, STATE_RUNNABLE}, credits);
+    stack_id parked_in = account->last_parked_stack ?: settlement->fallback;
+    struct time_entry likely_runnable = {account->last_cpu_stack ?: parked_in, STATE_RUNNABLE,
+                                         .tags = account->last_cpu_tags};
+    struct time_entry likely_wait = {parked_in, STATE_WAITING, .tags = account->last_parked_tags};
+    int64_t placed = share_out(preempted, &account->on_cpu, likely_runnable, credits);
     account->runnable_credited += placed;
     if (was_seen_parked) {
+        size_t first = credits->count;
+        int64_t woken = runnable - placed;
         placed += share_out(off - placed, &account->parked, (struct time_entry){0}, credits);
+        split_off_woken(credits, first, woken);
         account->runnable_credited = MAX(account->runnable_credited, settlement->runnable_clock);
     } else if (settlement->fallback) {
-        placed += share_out(
-            off - runnable, &account->parked,
-            (struct time_entry){account->last_parked_stack ?: settlement->fallback, STATE_WAITING},
-            credits);
+        placed += share_out(off - runnable, &account->parked, likely_wait, credits);
     }
     account->off_credited += placed;
     account->parked.count = account->on_cpu.count = 0;

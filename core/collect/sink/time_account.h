@@ -10,17 +10,21 @@ struct time_entry {
     enum thread_state state;
     int64_t weight, count;
     name_id name; /* The thread's, at the time. */
+    tags_id tags;
+    bool is_woken; /* Of a credit: whatever `state` says, this part was spent waiting for a CPU. */
 };
 
 typedef ARRAY(struct time_entry) time_entries;
 
 struct time_account {
-    name_id name;
+    name_id name; /* With `tags`, what new entries carry. */
+    tags_id tags;
     int64_t born, cpu_at_birth;
     int64_t cpu_credited;      /* How far, on the thread's CPU clock. */
     int64_t off_credited;      /* How much time off the CPU, since `born`. */
     int64_t runnable_credited; /* How far, on the kernel's count of run-queue time. */
     stack_id last_cpu_stack, last_parked_stack;
+    tags_id last_cpu_tags, last_parked_tags;
     /* Since the last settlement: */
     time_entries parked, on_cpu;
     int64_t seen_running;
@@ -29,7 +33,8 @@ struct time_account {
 /* The CPU time that short threads of one kind have used, less that credited; may be negative. */
 struct cpu_balance {
     int64_t amount;
-    stack_id stack; /* Their latest sample's. */
+    stack_id stack; /* With `tags`, their latest sample's. */
+    tags_id tags;
 };
 
 /* A sample stands for the CPU time since the last. Returns that. */
