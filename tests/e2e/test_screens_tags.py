@@ -2,6 +2,7 @@
 
 import gzip
 
+from harness import parse_folded
 from terminal import ScreenCase, Terminal
 
 SAMPLES = [
@@ -108,3 +109,24 @@ class Labels(ScreenCase):
 
     def test_a_flag_with_an_unknown_key_is_explained(self) -> None:
         self.open("--group", "rout").wait_for("no sample has the tag 'rout'", r"\[no rout\]")
+
+
+class States(ScreenCase):
+    def test_a_live_program_is_filtered_and_grouped_by_state(self) -> None:
+        screen = self.terminal(120, 40)
+        screen.run("-t", "wall", "--", "sh", "-c", "sleep 600 & read -r _")
+        screen.wait_for("LIVE", r"sleep +sleep", r"sh +read")
+        screen.press("4", "o", "o", "o")
+        screen.wait_for("by state", r"\[\[sleep\]", r"\[\[read\]")
+        screen.press("@", *"state=")
+        screen.wait_for(r"Values of state:.* sleep \(\d+%\)", r"Values of state:.* read \(\d+%\)")
+        screen.type("^sleep$")
+        screen.wait_for(r"tag: state=\^sleep\$", r"\[\[sleep\] 100%")
+        saved = parse_folded(screen.save("asleep.folded").read_text())
+        self.assertEqual({stack[0] for stack in saved}, {"[sleep]"})
+        screen.press("2")
+        screen.wait_for(r"sleep +sleep", without=r"sh +read")
+        screen.press("5")
+        screen.wait_for("No sample here has these tags")
+        screen.press("q", "y")
+        screen.assert_exited(0)
