@@ -50,7 +50,7 @@ class Compatibility(workshop.TestCase):
         stream = self.stream(self.start_workshop().socket)
         messages = stream.until("live") + stream.until("tick") + stream.until("tick")
         viewer = Viewer(messages)
-        self.assertTrue(viewer.kinds["past"] and viewer.kinds["tick"], viewer.kinds)
+        self.assertLessEqual({"past", "tick", "tags"}, viewer.kinds.keys())
         # The host goes on, so today's viewer gets the same messages from a file.
         lines = (json.dumps(message) + "\n" for message in messages)
         self.assert_agrees(viewer, self.write("same.proftop", "".join(lines)))
@@ -59,4 +59,5 @@ class Compatibility(workshop.TestCase):
         self.proftop("record", "-o", "new.proftop", self.start_workshop().socket)
         viewer = Viewer.of_file(self.dir / "new.proftop")
         self.assertTrue(viewer.is_complete)
+        self.assertIn("tags", viewer.kinds)
         self.assert_agrees(viewer, "new.proftop")
