@@ -57,7 +57,7 @@ static bool has_working_timer(const struct process *process, const struct thread
 static bool needs_perf_events(const struct process *process, const struct thread *thread) {
     return thread->account->is_in_lockstep ||
            (process->probes.header && !has_working_timer(process, thread)) ||
-           ((process->probes.troubles & TROUBLES_OF_TIMERS) && thread_is_overdue(process, thread));
+           ((process->probes.failures & FAILURES_OF_TIMERS) && thread_is_overdue(process, thread));
 }
 
 static bool may_lose_nothing(struct perf_events *events, const struct thread *thread) {

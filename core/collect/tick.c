@@ -39,7 +39,7 @@ bool tick_drain(struct session *session) {
             sampler_choice_review(process);
         /* An exit that waits for us, or a stop, is the end as far as we are concerned. */
         if (probes->is_exiting && !process->has_ended &&
-            (probes->was_stopped || probes->header->farewell == FAREWELL_ASKED)) {
+            (probes->was_stopped || probes->header->exit_ack == EXIT_ACK_AWAITED)) {
             poller_catch_up(process);
             lifecycle_end_process(process);
         }
@@ -95,10 +95,11 @@ static void add_rows(struct process *process, bool keeps_last_state) {
 }
 
 /* Returns false once nothing is left of the process. */
-static bool close_process(struct process *process, int64_t elapsed, uint32_t crowd, bool is_final) {
+static bool close_process(struct process *process, int64_t elapsed, uint32_t storm_count,
+                          bool is_final) {
     bool keeps_last_state = is_final && !process->is_retired;
     bool is_shown = !process->has_ended || keeps_last_state;
-    ring_header_tick(process, crowd);
+    ring_header_tick(process, storm_count);
     ring_image_count_losses(process);
     if (!process->is_retired) {
         add_rows(process, keeps_last_state);
@@ -118,7 +119,7 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t cro
 
 /* Returns how many processes are in a storm. */
 static uint32_t catch_up(struct session *session) {
-    uint32_t crowd = 0;
+    uint32_t storm_count = 0;
     array_each (item, &session->processes) {
         struct process *process = *item;
         ring_records_drain(process, false);
@@ -128,9 +129,9 @@ static uint32_t catch_up(struct session *session) {
         ring_records_drain(process, false);
         if (process->pidfd < 0 || !thread_any_live(process))
             lifecycle_end_if_dead(process);
-        crowd += process->ring->bytes_read > STORM_BYTES;
+        storm_count += process->ring->bytes_read > STORM_BYTES;
     }
-    return crowd;
+    return storm_count;
 }
 
 struct slice *tick_cut(struct session *session, int64_t own_cpu) {
@@ -138,11 +139,11 @@ struct slice *tick_cut(struct session *session, int64_t own_cpu) {
     range.to = MAX(session_model_time(session, session->now), range.from + 1);
     int64_t elapsed = (range.to - range.from) * MILLISECOND;
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    uint32_t crowd = catch_up(session);
+    uint32_t storm_count = catch_up(session);
     bool is_final = tick_living_processes(session) == 0;
     size_t kept = 0;
     array_each (process, &session->processes) {
-        if (close_process(*process, elapsed, crowd, is_final))
+        if (close_process(*process, elapsed, storm_count, is_final))
             session->processes.items[kept++] = *process;
         else
             lifecycle_free_process(*process);

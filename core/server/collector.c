@@ -125,7 +125,7 @@ static void cut_tick(struct collector *collector) {
     int64_t own_cpu =
         clock_read(CLOCK_PROCESS_CPUTIME_ID) + debug_client_cpu_time(&collector->debug_client);
     probe_connections_read(&collector->connections);
-    probe_connections_remember_families(&collector->connections);
+    probe_connections_remember_lineages(&collector->connections);
     if (collector->options->attach)
         attach_find_children(session, false);
     host_info_refresh(collector->session, &collector->end_reason);

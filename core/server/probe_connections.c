@@ -8,10 +8,10 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { MAX_PENDING = 256, MAX_ANCESTORS = 32, MAX_FAMILIES = 256 };
+enum { MAX_PENDING = 256, MAX_ANCESTORS = 32, MAX_LINEAGES = 256 };
 
 #define GREETING_TIMEOUT (5 * SECOND)
-#define FAMILY_MEMORY (2 * SECOND)
+#define LINEAGE_MEMORY (2 * SECOND)
 
 bool peer_is_owner(const struct ucred *peer) {
     return peer->uid == 0 || peer->uid == geteuid();
@@ -31,31 +31,31 @@ static bool descends_from_watched(const struct session *session, pid_t pid) {
     return false;
 }
 
-static bool knows_family(const struct probe_connections *connections, const uint64_t secret[2]) {
+static bool knows_lineage(const struct probe_connections *connections, const uint64_t secret[2]) {
     if (!secret[0])
         return false;
     array_each (process, &connections->session->processes)
-        if (memcmp((*process)->probes.family, secret, sizeof(*process)->probes.family) == 0)
+        if (memcmp((*process)->probes.lineage, secret, sizeof(*process)->probes.lineage) == 0)
             return true;
-    array_each (family, &connections->families)
-        if (memcmp(family->secret, secret, sizeof family->secret) == 0)
+    array_each (lineage, &connections->lineages)
+        if (memcmp(lineage->secret, secret, sizeof lineage->secret) == 0)
             return true;
     return false;
 }
 
 /* A daemon's parent exits at once, and may be forgotten before the daemon's join is read. */
-void probe_connections_remember_families(struct probe_connections *connections) {
+void probe_connections_remember_lineages(struct probe_connections *connections) {
     int64_t now = connections->session->now;
-    while (connections->families.count &&
-           now - connections->families.items->seen_at > FAMILY_MEMORY)
-        array_remove(&connections->families, 0, 1);
+    while (connections->lineages.count &&
+           now - connections->lineages.items->seen_at > LINEAGE_MEMORY)
+        array_remove(&connections->lineages, 0, 1);
     array_each (item, &connections->session->processes) {
         struct process *process = *item;
-        if (process->has_ended && connections->families.count < MAX_FAMILIES &&
+        if (process->has_ended && connections->lineages.count < MAX_LINEAGES &&
             spawns_are_expected(process))
             array_push(
-                &connections->families,
-                (struct family){{process->probes.family[0], process->probes.family[1]}, now});
+                &connections->lineages,
+                (struct lineage){{process->probes.lineage[0], process->probes.lineage[1]}, now});
     }
 }
 
@@ -87,7 +87,7 @@ static bool read_greeting(struct probe_connections *connections,
         return false;
     bool is_admitted =
         got == sizeof greeting && greeting.magic == RING_MAGIC && connection->peer.pid > 0 &&
-        (peer_is_owner(&connection->peer) || knows_family(connections, greeting.family) ||
+        (peer_is_owner(&connection->peer) || knows_lineage(connections, greeting.lineage) ||
          descends_from_watched(connections->session, connection->peer.pid));
     struct process *process = process_find(connections->session, connection->peer.pid);
     if (is_admitted && greeting.kind != GREETING_JOIN && process) {
@@ -129,5 +129,5 @@ void probe_connections_free(struct probe_connections *connections) {
     array_each (connection, &connections->pending)
         close(connection->fd);
     array_free(&connections->pending);
-    array_free(&connections->families);
+    array_free(&connections->lineages);
 }

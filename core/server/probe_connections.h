@@ -16,11 +16,11 @@ struct probe_connections {
     struct session *session;
     struct api_requests *requests;
     ARRAY(struct probe_connection) pending; /* Connected, but yet to send their greeting. */
-    ARRAY(struct family) families;
+    ARRAY(struct lineage) lineages;
 };
 
 /* The secret of a process that was watched until a moment ago. */
-struct family {
+struct lineage {
     uint64_t secret[2];
     int64_t seen_at;
 };
@@ -29,7 +29,7 @@ void probe_connections_add(struct probe_connections *connections, int fd, struct
 /* Reads the greetings that have come, and drops connections that stay silent. */
 void probe_connections_read(struct probe_connections *connections);
 /* Once a tick. */
-void probe_connections_remember_families(struct probe_connections *connections);
+void probe_connections_remember_lineages(struct probe_connections *connections);
 void probe_connections_free(struct probe_connections *connections);
 
 bool peer_is_owner(const struct ucred *peer);

@@ -64,10 +64,10 @@ static inline bool state_probe_is_on(enum probe probe) {
     return ring && (atomic_load_explicit(&ring->settings.probes, memory_order_relaxed) & probe);
 }
 
-static inline void state_report(enum trouble trouble) {
+static inline void state_report(enum failure failure) {
     struct ring_header *ring = state_ring();
-    if (ring && !(ring->troubles & trouble))
-        ring->troubles |= trouble;
+    if (ring && !(ring->failures & failure))
+        ring->failures |= failure;
 }
 
 /* Has the kernel copy our own memory, up to the first page that cannot be read. Returns the bytes,

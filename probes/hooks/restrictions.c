@@ -19,7 +19,7 @@
 static void before_filter(bool is_strict, long argument) {
     const struct sock_fprog *filter = (const struct sock_fprog *)argument;
     if (is_strict || (filter && filter->filter && !seccomp_allows_probes(filter)))
-        session_disable(TROUBLE_SECCOMP);
+        session_disable(FAILURE_SECCOMP);
     else if (filter && filter->filter)
         inherited_filters_note_new(filter);
 }
@@ -28,7 +28,7 @@ static void before_prctl(long option, long mode, long filter) {
     if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || mode == SECCOMP_MODE_FILTER))
         before_filter(mode == SECCOMP_MODE_STRICT, filter);
     if (option == PR_SET_SYSCALL_USER_DISPATCH && mode != PR_SYS_DISPATCH_OFF)
-        session_disable(TROUBLE_DISPATCH);
+        session_disable(FAILURE_DISPATCH);
     if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
         kernel_tsc_faults = true;
 }
@@ -111,7 +111,7 @@ EXPORT int mlockall(int flags) {
     if (!state_is_ours())
         return result;
     if (result != 0 && errno == ENOMEM && state_ring() && __libc_single_threaded) {
-        state_report(TROUBLE_NO_RING);
+        state_report(FAILURE_NO_RING);
         timers_shut_down();
         kernel(SYS_munmap, image.mapping, ring_bytes);
         image.mapping = NULL;

@@ -93,21 +93,21 @@ static inline bool sampler_parse(const char *name, uint32_t *sampler) {
 }
 
 /* Why something is missing from a process's profiles. */
-enum trouble {
-    TROUBLE_NO_RING = 1,
-    TROUBLE_SECCOMP = 2,
-    TROUBLE_SIGNAL_BLOCKED = 4,
-    TROUBLE_OWN_SIGNAL_STACK = 8,
-    TROUBLE_NO_TIMER = 16,
-    TROUBLE_OWN_ALLOCATOR = 32,
-    TROUBLE_HEAP_TABLE_FULL = 64,
-    TROUBLE_DISPATCH = 128,
-    TROUBLE_SILENT_COLLECTOR = 256,
-    TROUBLE_CROWDED_JOIN = 512,
-    TROUBLES_OF_TIMERS = TROUBLE_SIGNAL_BLOCKED | TROUBLE_OWN_SIGNAL_STACK | TROUBLE_NO_TIMER,
+enum failure {
+    FAILURE_NO_RING = 1,
+    FAILURE_SECCOMP = 2,
+    FAILURE_SIGNAL_BLOCKED = 4,
+    FAILURE_OWN_SIGNAL_STACK = 8,
+    FAILURE_NO_TIMER = 16,
+    FAILURE_OWN_ALLOCATOR = 32,
+    FAILURE_HEAP_TABLE_FULL = 64,
+    FAILURE_DISPATCH = 128,
+    FAILURE_SILENT_COLLECTOR = 256,
+    FAILURE_CROWDED_JOIN = 512,
+    FAILURES_OF_TIMERS = FAILURE_SIGNAL_BLOCKED | FAILURE_OWN_SIGNAL_STACK | FAILURE_NO_TIMER,
     /* Those after which the probes write nothing. */
-    TROUBLES_FINAL = TROUBLE_NO_RING | TROUBLE_SECCOMP | TROUBLE_DISPATCH |
-                     TROUBLE_SILENT_COLLECTOR | TROUBLE_CROWDED_JOIN,
+    FAILURES_FINAL = FAILURE_NO_RING | FAILURE_SECCOMP | FAILURE_DISPATCH |
+                     FAILURE_SILENT_COLLECTOR | FAILURE_CROWDED_JOIN,
 };
 
 enum {
@@ -133,11 +133,11 @@ struct greeting {
     uint32_t kind;
     int32_t pid; /* As the process sees it. */
     /* A secret that forks inherit, to prove descent after their parent has gone. */
-    uint64_t family[2];
+    uint64_t lineage[2];
     union {
         struct {
             int32_t parent;
-            uint32_t troubles;
+            uint32_t failures;
             uint32_t is_late; /* The program had been running before it started the probes. */
             uint32_t data_bytes, heap_buckets;
             uint32_t sampler, is_descendant;
@@ -179,7 +179,7 @@ struct ring_settings {
     _Atomic uint32_t hz, probes, heap_rate, heap_rate_adapts;
 };
 
-enum farewell { FAREWELL_NONE, FAREWELL_ASKED, FAREWELL_GIVEN };
+enum exit_ack { EXIT_ACK_NONE, EXIT_ACK_AWAITED, EXIT_ACK_SENT };
 
 struct ring_meter {
     char name[RING_NAME_BYTES];
@@ -192,11 +192,11 @@ struct ring_header {
     struct ring_settings settings;
 
     _Atomic uint32_t heartbeat;
-    _Atomic uint32_t crowd; /* Processes that share the collector's budget for storms. */
-    _Atomic uint32_t wants_farewell, farewell;
+    _Atomic uint32_t storm_count; /* Processes that share the collector's budget for storms. */
+    _Atomic uint32_t wants_exit_wait, exit_ack;
     /* Under "perf": the collector has opened its events, or failed to. */
     _Atomic uint32_t is_sampled;
-    _Atomic uint32_t troubles;
+    _Atomic uint32_t failures;
     _Atomic uint32_t unloads_begun, unloads_done; /* Calls of dlclose. */
     _Atomic uint32_t spawns;                      /* Children started, which should join. */
     _Atomic uint32_t profile_count, meter_count;
@@ -206,11 +206,11 @@ struct ring_header {
     _Atomic uint64_t lost, lost_frees;
     _Atomic uint32_t tracked_blocks;
     _Alignas(64) _Atomic uint64_t tail; /* Where the collector reads next. */
-    _Atomic uint32_t bell_rung;
+    _Atomic uint32_t wakeup_sent;
 
     /* Threads whose timers stand by, because the collector samples them with perf events. */
     _Atomic int32_t perf_threads[RING_PERF_THREADS];
-    char farewell_error[256];
+    char exit_complaint[256];
     char profiles[RING_MAX_PROFILES][RING_NAME_BYTES];
     struct ring_meter meters[RING_MAX_METERS];
 };

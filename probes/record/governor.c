@@ -19,7 +19,7 @@ enum {
     ADVANCE_MS = 20,
     RECOVERY_MS = 200,
     MAX_THINNING = 20,
-    MAX_CROWD = 64,
+    MAX_STORM_COUNT = 64,
     /* A site with half the load is thinned 8 times less. Equal shares of the budget would leave a
      * light site next to nothing beside hundreds of heavy ones. */
     STEEPNESS = 3,
@@ -132,9 +132,9 @@ void governor_charge(struct governor *governor, const struct governor_decision *
         keep_balance(governor, decision->is_exempt);
     }
     struct ring_header *ring = state_ring();
-    uint32_t crowd = ring ? LOAD(ring->crowd) : 1, pressure = ring_pressure();
+    uint32_t storm_count = ring ? LOAD(ring->storm_count) : 1, pressure = ring_pressure();
     int64_t cost = (EVENT_COST_NS + (int64_t)bytes / 2) * BUDGET_DIVISOR *
-                   (crowd >= 1 && crowd <= MAX_CROWD ? crowd : 1);
+                   (storm_count >= 1 && storm_count <= MAX_STORM_COUNT ? storm_count : 1);
     /* While the collector lags the savings are void, and each step of pressure halves the budget,
      * so the room that is left gives samples for the whole of a stall of unknown length. */
     cost <<= pressure ? pressure - 1 : 0;

@@ -35,7 +35,7 @@ static bool track(struct ring_header *ring, const void *block) {
             adjust_filter(block, 1);
             return true;
         }
-    state_report(TROUBLE_HEAP_TABLE_FULL);
+    state_report(FAILURE_HEAP_TABLE_FULL);
     return false;
 }
 

@@ -126,7 +126,7 @@ static struct ring_draft reserve(enum event_type type, size_t payload_bytes) {
     if (position != (head & aligned))
         ring_commit(open_record(ring, head & aligned, position - (head & aligned), EVENT_PADDING));
     struct ring_draft draft = open_record(ring, position, size, type);
-    if (used > DATA_BYTES / 8 && !atomic_load_explicit(&ring->bell_rung, memory_order_relaxed))
+    if (used > DATA_BYTES / 8 && !atomic_load_explicit(&ring->wakeup_sent, memory_order_relaxed))
         ring_wake_collector();
     return draft;
 }
@@ -182,11 +182,11 @@ uint32_t ring_pressure(void) {
     return pressure < RING_MAX_PRESSURE ? (uint32_t)pressure : RING_MAX_PRESSURE;
 }
 
-/* Only a collector that clears `bell_rung` is signalled again, so a reused pid gets at most one
+/* Only a collector that clears `wakeup_sent` is signalled again, so a reused pid gets at most one
  * signal, and one that is ignored by default. */
 void ring_wake_collector(void) {
     struct ring_header *ring = state_ring();
-    if (ring && image.collector_pid > 0 && !atomic_exchange(&ring->bell_rung, 1))
+    if (ring && image.collector_pid > 0 && !atomic_exchange(&ring->wakeup_sent, 1))
         kernel(SYS_kill, image.collector_pid, SIGURG);
 }
 

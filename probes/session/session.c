@@ -27,13 +27,13 @@ enum { CALLS_TIMEOUT_MS = 2000 };
 
 struct session session;
 static enum cpu_sampler sampler;
-static uint64_t family[2];
-static uint32_t lasting_troubles;
+static uint64_t lineage[2];
+static uint32_t lasting_failures;
 
 static bool send_greeting(int connection, struct greeting *greeting, int fd) {
     greeting->magic = RING_MAGIC;
     greeting->pid = image.pid;
-    memcpy(greeting->family, family, sizeof family);
+    memcpy(greeting->lineage, lineage, sizeof lineage);
     return endpoint_send(connection, greeting, fd);
 }
 
@@ -68,7 +68,7 @@ static bool join(int connection, bool is_late) {
     int fd = ring_create(&session.sampling);
     struct greeting greeting = {.kind = GREETING_JOIN,
                                 .join = {session.parent_pid,
-                                         lasting_troubles | (fd < 0 ? TROUBLE_NO_RING : 0), is_late,
+                                         lasting_failures | (fd < 0 ? FAILURE_NO_RING : 0), is_late,
                                          image.data_bytes, image.heap_buckets, sampler,
                                          connection == NOT_CONNECTED, kernel_now()}};
     kernel(SYS_prctl, PR_GET_NAME, greeting.join.name);
@@ -88,7 +88,7 @@ static bool join(int connection, bool is_late) {
     if (image.collector_pid > 0)
         kernel(SYS_prctl, PR_SET_PTRACER, image.collector_pid);
     bool has_joined = connection >= 0 && send_ring(connection, &greeting, fd);
-    greeting.join.troubles |= TROUBLE_CROWDED_JOIN;
+    greeting.join.failures |= FAILURE_CROWDED_JOIN;
     /* Even without its ring the collector watches it from outside, and counts the loss. */
     bool is_known = has_joined || (connection >= 0 && send_greeting(connection, &greeting, -1));
     session.children_join = is_known || connection == -EAGAIN;
@@ -153,10 +153,10 @@ static void prepare_to_join(const struct settings *settings) {
         return;
     }
     is_prepared = true;
-    kernel(SYS_getrandom, family, sizeof family, GRND_NONBLOCK);
+    kernel(SYS_getrandom, lineage, sizeof lineage, GRND_NONBLOCK);
     site_key_prepare();
     if (!session.prepare_allocator())
-        lasting_troubles |= TROUBLE_OWN_ALLOCATOR;
+        lasting_failures |= FAILURE_OWN_ALLOCATOR;
 }
 
 /* With no timer, nothing is sampled until the collector has opened its perf events. Descendants
@@ -206,21 +206,21 @@ static void report_last_event(const struct event *last, bool always_waits) {
     struct ring_header *ring = state_ring();
     if (!ring || !state_is_ours())
         return;
-    bool waits = always_waits || ((session.has_output || ring->wants_farewell) &&
+    bool waits = always_waits || ((session.has_output || ring->wants_exit_wait) &&
                                   !forking_unit_forbids_exit_wait());
     modules_announce_transient();
-    ring->farewell = waits ? FAREWELL_ASKED : FAREWELL_NONE;
+    ring->exit_ack = waits ? EXIT_ACK_AWAITED : EXIT_ACK_NONE;
     if (!ring_write_timed(last, self.tid, kernel_now()) || !waits)
         return;
     ring_wake_collector();
     struct timespec pause = kernel_timespec(20 * MS);
     for (int64_t deadline = kernel_now() + FAREWELL_TIMEOUT_MS * MS;
-         ring->farewell == FAREWELL_ASKED && kernel_now() < deadline;)
-        if (kernel(SYS_futex, &ring->farewell, FUTEX_WAIT, FAREWELL_ASKED, &pause) != 0 &&
+         ring->exit_ack == EXIT_ACK_AWAITED && kernel_now() < deadline;)
+        if (kernel(SYS_futex, &ring->exit_ack, FUTEX_WAIT, EXIT_ACK_AWAITED, &pause) != 0 &&
             image.collector_pid > 0 && kernel(SYS_kill, image.collector_pid, 0) == -ESRCH)
             return;
-    if (ring->farewell == FAREWELL_GIVEN && ring->farewell_error[0])
-        settings_warn("%.*s", (int)sizeof ring->farewell_error, ring->farewell_error);
+    if (ring->exit_ack == EXIT_ACK_SENT && ring->exit_complaint[0])
+        settings_warn("%.*s", (int)sizeof ring->exit_complaint, ring->exit_complaint);
 }
 
 void session_stop(void) {
@@ -237,12 +237,12 @@ static void block_system_calls(void) {
         kernel_unchecked(SYS_nanosleep, &pause, NULL);
 }
 
-void session_disable(enum trouble cause) {
+void session_disable(enum failure cause) {
     /* A child of vfork must not change the memory that it shares with its parent. */
     if (!probes_disabled && image.pid && !state_is_ours())
         return;
     char *inherited = environment_get(JOIN_VARIABLE);
-    if (inherited && cause == TROUBLE_SECCOMP)
+    if (inherited && cause == FAILURE_SECCOMP)
         inherited[0] = '-';
     if (probes_disabled)
         return;

@@ -34,6 +34,6 @@ void session_stop(void);
 void session_at_exit(int status, void *unused);
 /* Turns the probes off for good. A seccomp filter is inherited, so for that cause they also stay
  * off in the programs that this one starts. */
-void session_disable(enum trouble cause);
+void session_disable(enum failure cause);
 /* Sends a request, with `fd` unless that is -1. Returns the connection, or -1. */
 int session_request(struct greeting *request, int fd);

@@ -31,8 +31,8 @@ static void set_timer(struct thread_slot *slot, int64_t first, int64_t interval)
 }
 
 static void report_pause(const struct thread_slot *slot) {
-    state_report(slot->pause_reasons & PAUSED_BY_MASK ? TROUBLE_SIGNAL_BLOCKED
-                                                      : TROUBLE_OWN_SIGNAL_STACK);
+    state_report(slot->pause_reasons & PAUSED_BY_MASK ? FAILURE_SIGNAL_BLOCKED
+                                                      : FAILURE_OWN_SIGNAL_STACK);
 }
 
 static void start_timer(struct thread_slot *slot, bool stands_by, int64_t interval) {
@@ -44,7 +44,7 @@ static void start_timer(struct thread_slot *slot, bool stands_by, int64_t interv
     if (!has_sample_handler ||
         kernel(SYS_timer_create, stands_by ? user_time_clock(tid) : timers_clock(tid), &delivery,
                &timer) != 0) {
-        state_report(TROUBLE_NO_TIMER);
+        state_report(FAILURE_NO_TIMER);
         return;
     }
     if (!atomic_compare_exchange_strong(&slot->timer, &none, timer)) {
@@ -112,7 +112,7 @@ void timers_on_signal(struct thread_slot *slot, const ucontext_t *context) {
     if (!ring || !tid)
         return;
     if (!ring_collector_is_alive()) {
-        state_report(TROUBLE_SILENT_COLLECTOR);
+        state_report(FAILURE_SILENT_COLLECTOR);
         timers_shut_down();
         return;
     }

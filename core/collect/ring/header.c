@@ -38,10 +38,10 @@ static void repair(struct process *process) {
     model_notice(process->session->model,
                  "%s wrote over the memory that it shares with proftop, so some samples were lost.",
                  model_text(process->session->model, process->name));
-    header->troubles = header->profile_count = header->meter_count = header->tracked_blocks = 0;
+    header->failures = header->profile_count = header->meter_count = header->tracked_blocks = 0;
     header->spawns = process->ring->spawns_seen;
     memset(header->perf_threads, 0, sizeof header->perf_threads);
-    header->wants_farewell = header->farewell = header->bell_rung = 0;
+    header->wants_exit_wait = header->exit_ack = header->wakeup_sent = 0;
     header->paused_since = header->paused_ns = header->pauses = 0;
     process->ring->last.paused_ns = process->ring->last.pauses = 0;
     header->unloads_begun = header->unloads_done = process->maps.epoch + 1;
@@ -66,20 +66,20 @@ track_id ring_header_custom_track(struct process *process, size_t index) {
     return process->ring->custom_tracks[index];
 }
 
-void ring_header_tick(struct process *process, uint32_t crowd) {
+void ring_header_tick(struct process *process, uint32_t storm_count) {
     struct ring_header *header = process->ring->reader.header;
     if (header) {
         if (header->magic != RING_MAGIC)
             repair(process);
         header->heartbeat++;
-        header->crowd = crowd;
-        process->probes.troubles |= header->troubles;
+        header->storm_count = storm_count;
+        process->probes.failures |= header->failures;
         process->probes.enabled = header->settings.probes;
         spawns_are_expected(process);
         for (size_t i = 0; i < MIN(header->profile_count, RING_MAX_PROFILES); i++)
             ring_header_custom_track(process, i);
     }
-    notice_troubles(process);
+    notice_failures(process);
 }
 
 static void read_pauses(struct process *process, int64_t elapsed) {
@@ -146,15 +146,15 @@ void ring_header_ack_start(struct process *process) {
 
 void ring_header_hold_exit(struct process *process, bool holds) {
     if (process->ring->reader.header)
-        process->ring->reader.header->wants_farewell = holds;
+        process->ring->reader.header->wants_exit_wait = holds;
 }
 
 void ring_header_ack_exit(struct process *process, const char *complaint) {
     struct ring_header *header = process->ring->reader.header;
     process->probes.is_exiting = false;
-    if (!header || header->farewell != FAREWELL_ASKED)
+    if (!header || header->exit_ack != EXIT_ACK_AWAITED)
         return;
-    snprintf(header->farewell_error, sizeof header->farewell_error, "%s", complaint);
-    header->farewell = FAREWELL_GIVEN;
-    syscall(SYS_futex, &header->farewell, FUTEX_WAKE, INT32_MAX);
+    snprintf(header->exit_complaint, sizeof header->exit_complaint, "%s", complaint);
+    header->exit_ack = EXIT_ACK_SENT;
+    syscall(SYS_futex, &header->exit_ack, FUTEX_WAKE, INT32_MAX);
 }

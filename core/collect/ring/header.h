@@ -7,7 +7,7 @@
 void ring_header_write_settings(struct process *process);
 void ring_header_read_settings(struct process *process);
 /* Once a tick: shows that we are alive, repairs an overwritten header, and reads the rest. */
-void ring_header_tick(struct process *process, uint32_t crowd);
+void ring_header_tick(struct process *process, uint32_t storm_count);
 /* Adds the process's gauges, counters and pauses to the batch. */
 void ring_header_read_meters(struct process *process, int64_t elapsed, bool has_levels);
 /* TRACK_NONE for a profile that the process has not defined, or one past the limit. */

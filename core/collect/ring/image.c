@@ -7,13 +7,13 @@ enum { MAX_PLAUSIBLE_LOSS = 100000000 };
 void ring_image_open(struct process *process, const struct greeting *greeting, int fd) {
     struct probe_status *probes = &process->probes;
     struct ring_reader *reader = &process->ring->reader;
-    memcpy(probes->family, greeting->family, sizeof probes->family);
-    probes->troubles = greeting->join.troubles;
+    memcpy(probes->lineage, greeting->lineage, sizeof probes->lineage);
+    probes->failures = greeting->join.failures;
     sink_count(process, SERIES_LOST,
-               !!(probes->troubles & (TROUBLE_CROWDED_JOIN | TROUBLE_NO_RING)));
+               !!(probes->failures & (FAILURE_CROWDED_JOIN | FAILURE_NO_RING)));
     if (fd >= 0 &&
         !ring_reader_map(reader, fd, greeting->join.data_bytes, greeting->join.heap_buckets))
-        probes->troubles |= TROUBLE_NO_RING;
+        probes->failures |= FAILURE_NO_RING;
     probes->header = reader->header;
 }
 
@@ -55,7 +55,7 @@ void ring_image_count_losses(struct process *process) {
 }
 
 void ring_image_add_readings(struct process *process, int64_t elapsed, bool has_levels) {
-    uint32_t troubles = process->probes.troubles;
+    uint32_t failures = process->probes.failures;
     process->ring->bytes_read = 0;
     ring_header_read_meters(process, elapsed, has_levels);
     if (!has_levels || !process->has_probes)
@@ -63,8 +63,8 @@ void ring_image_add_readings(struct process *process, int64_t elapsed, bool has_
     bool has_lost_ring = !process->probes.header && !process->has_ended;
     sink_count(process, SERIES_HEAP, process->ring->heap.total);
     sink_count(process, SERIES_MAPPED, process->ring->regions.total);
-    sink_count(process, SERIES_UNPROBED, has_lost_ring || (troubles & TROUBLES_FINAL));
-    sink_count(process, SERIES_OWN_ALLOCATOR, !!(troubles & TROUBLE_OWN_ALLOCATOR));
+    sink_count(process, SERIES_UNPROBED, has_lost_ring || (failures & FAILURES_FINAL));
+    sink_count(process, SERIES_OWN_ALLOCATOR, !!(failures & FAILURE_OWN_ALLOCATOR));
 }
 
 bool ring_image_holds_anything(const struct process *process) {

@@ -291,7 +291,7 @@ int64_t ring_records_drain(struct process *process, bool is_final) {
     int64_t bytes = (int64_t)(ring->tail - start);
     process->ring->bytes_read += bytes;
     ring_reader_rewind(ring);
-    if (ring->header->bell_rung)
-        ring->header->bell_rung = 0;
+    if (ring->header->wakeup_sent)
+        ring->header->wakeup_sent = 0;
     return bytes;
 }

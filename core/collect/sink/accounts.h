@@ -43,7 +43,7 @@ struct process_account {
     int64_t cpu_before_rows;         /* What its threads had used before we met them. */
     int64_t cpu_unseen;              /* What no thread accounted for at the last tick. */
     int64_t unsampled, unseen_waits; /* Time without a stack, on and off the CPU, for notices. */
-    uint32_t troubles_told;
+    uint32_t failures_told;
     bool was_told_no_access;
 };
 

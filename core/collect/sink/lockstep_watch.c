@@ -19,7 +19,7 @@ void lockstep_watch_tick(const struct process *process, struct thread *thread) {
     if (thread->account->is_in_lockstep || thread->account->parks_since_sample < MIN_PARKS ||
         !thread_is_overdue(process, thread) || thread_uses_perf_events(process, thread) ||
         !thread->probes.is_announced || !process_has_live_ring(process) ||
-        (process->probes.troubles & TROUBLES_OF_TIMERS) || !(process->probes.enabled & PROBE_CPU))
+        (process->probes.failures & FAILURES_OF_TIMERS) || !(process->probes.enabled & PROBE_CPU))
         return;
     thread->account->is_in_lockstep = true;
     notice_lockstep(process);

@@ -31,10 +31,10 @@ static const char *cause_of_unsampled(const struct process *process, const struc
     if (!thread->probes.is_announced)
         return "threads made before the probes started, or by raw clone, have no CPU timer, so "
                "their CPU time has no stack. Try --sampler perf.";
-    if (process->probes.troubles & TROUBLE_NO_TIMER)
+    if (process->probes.failures & FAILURE_NO_TIMER)
         return "the kernel refused a CPU timer, so some CPU time has no stack. Raise the limit on "
                "pending signals (ulimit -i), or allow timer_create in its seccomp filter.";
-    if (process->probes.troubles & TROUBLE_OWN_SIGNAL_STACK)
+    if (process->probes.failures & FAILURE_OWN_SIGNAL_STACK)
         return "a thread has a shadow stack, or an alternate signal stack that disarms itself or "
                "was set by an inline system call, so its CPU time has no stack. Try --sampler "
                "perf.";
@@ -47,7 +47,7 @@ static const char *cause_of_unsampled(const struct process *process, const struc
 static bool is_notable(struct process *process, int64_t amount) {
     process->account->unsampled += amount;
     return process->has_probes && process->account->unsampled > NOTABLE_CPU &&
-           !(process->probes.troubles & TROUBLES_FINAL);
+           !(process->probes.failures & FAILURES_FINAL);
 }
 
 void notice_unsampled(struct process *process, const struct thread *thread, int64_t amount) {
@@ -149,39 +149,39 @@ void notice_no_access(struct process *process) {
                      "Docker: --cap-add SYS_PTRACE).");
 }
 
-void notice_troubles(struct process *process) {
+void notice_failures(struct process *process) {
     static const struct {
-        enum trouble trouble;
+        enum failure failure;
         const char *words;
     } explanations[] = {
-        {TROUBLE_NO_RING,
+        {FAILURE_NO_RING,
          "its limits on address space, file size, locked memory or descriptors leave no room for "
          "the probes, or a seccomp filter refuses memfd_create, so it has only thread states and "
          "parked stacks."},
-        {TROUBLE_SECCOMP,
+        {FAILURE_SECCOMP,
          "it set a seccomp filter that forbids what the probes need, so they are off; it has only "
          "thread states and parked stacks, and its children are not followed."},
-        {TROUBLE_DISPATCH,
+        {FAILURE_DISPATCH,
          "it has its system calls dispatched to a handler of its own, which would catch the "
          "probes' too, so they are off; it has only thread states and parked stacks, and CPU "
          "stacks where perf events are allowed."},
-        {TROUBLE_SILENT_COLLECTOR,
+        {FAILURE_SILENT_COLLECTOR,
          "the collector stood still for two minutes while it ran, so the probes turned themselves "
          "off; it has only thread states and parked stacks until it is restarted."},
-        {TROUBLE_CROWDED_JOIN,
+        {FAILURE_CROWDED_JOIN,
          "some of its processes started while so many others waited for the collector that they "
          "were left without the probes; each counts as one lost, and its CPU time has no stack or "
          "is missing. Raise ulimit -n."},
-        {TROUBLE_OWN_ALLOCATOR,
+        {FAILURE_OWN_ALLOCATOR,
          "its malloc comes before proftop's (it is in the executable, or earlier in LD_PRELOAD or "
          "the link order), so the heap profiles are empty."},
-        {TROUBLE_HEAP_TABLE_FULL, "more sampled blocks are live than can be tracked, so the heap "
+        {FAILURE_HEAP_TABLE_FULL, "more sampled blocks are live than can be tracked, so the heap "
                                   "in use is too low. Raise PROFTOP_HEAP_RATE."},
     };
     for (size_t i = 0; i < COUNT_OF(explanations); i++)
-        if (process->probes.troubles & ~process->account->troubles_told & explanations[i].trouble)
+        if (process->probes.failures & ~process->account->failures_told & explanations[i].failure)
             tell(process, explanations[i].words);
-    process->account->troubles_told = process->probes.troubles;
-    if (process->probes.troubles & TROUBLES_FINAL)
+    process->account->failures_told = process->probes.failures;
+    if (process->probes.failures & FAILURES_FINAL)
         process->session->sink->has_explained_no_stack = true;
 }

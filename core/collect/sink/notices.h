@@ -18,5 +18,5 @@ void notice_perf_refusal(struct session *session, int cause, const char *way_out
 void notice_perf_user_only(struct session *session, const char *way_out);
 /* For a parked thread whose stack the kernel would not show. */
 void notice_no_access(struct process *process);
-/* For the probes' troubles that matter whether or not a thread runs. */
-void notice_troubles(struct process *process);
+/* For the probes' failures that matter whether or not a thread runs. */
+void notice_failures(struct process *process);

@@ -168,7 +168,7 @@ static int64_t sampling_slack(const struct process *process, const struct thread
         return 0;
     /* A sample comes only once a long system call has returned. */
     return 3 * period +
-           (process->probes.troubles & TROUBLES_OF_TIMERS ? 50 * MILLISECOND : 2 * SECOND);
+           (process->probes.failures & FAILURES_OF_TIMERS ? 50 * MILLISECOND : 2 * SECOND);
 }
 
 static void credit_unsampled(struct process *process, struct thread *thread, int64_t slack) {

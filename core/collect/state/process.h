@@ -8,8 +8,8 @@
 /* What the probes have said of their process. Written by ring/. */
 struct probe_status {
     const struct ring_header *header; /* NULL without a ring. */
-    uint32_t enabled, troubles;
-    uint64_t family[2];
+    uint32_t enabled, failures;
+    uint64_t lineage[2];
     bool is_exiting, was_stopped; /* It called exit or proftop_stop; and it was the latter. */
     int64_t exited_at;
 };
@@ -55,7 +55,7 @@ static inline struct process *process_find(const struct session *session, pid_t 
 }
 
 static inline bool process_has_live_ring(const struct process *process) {
-    return process->probes.header && !(process->probes.troubles & TROUBLES_FINAL);
+    return process->probes.header && !(process->probes.failures & FAILURES_FINAL);
 }
 
 static inline void process_set_exit_status(struct process *process, int status) {

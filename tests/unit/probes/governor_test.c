@@ -106,7 +106,7 @@ TEST(probes_governor_recovers_after_a_storm) {
 
 TEST(probes_governor_shares_its_budget_among_storming_processes) {
     struct simulation run = simulation_for(1);
-    ring.crowd = 8;
+    ring.storm_count = 8;
     storm_for(&run, 500, true);
     storm_for(&run, 1000, true);
     assert_in_range((uint64_t)(run.storm.kept + run.quiet.kept), BUDGET / 32, BUDGET / 6);
