@@ -28,7 +28,7 @@ enum {
     WORKERS = 4,
     PRODUCTS = 6000,
     NAME_BYTES = 24,
-    PAGE_BYTES = 48 << 10,
+    HTML_BYTES = 48 << 10,
     SESSION_BYTES = 12 << 10,
     MAX_SESSIONS = 20000, /* The demo may be left running. */
     MAX_RECEIPTS = 24,
@@ -98,7 +98,7 @@ STEP void search_catalog(unsigned request) {
 }
 
 STEP void fill_template(char *page, unsigned request) {
-    for (size_t used = 0; used < PAGE_BYTES - 100; request++)
+    for (size_t used = 0; used < HTML_BYTES - 100; request++)
         used += (size_t)snprintf(page + used, 100, "<li>%s costs %.2f</li>",
                                  catalog[request % PRODUCTS], request % 9999 / 100.0);
 }
@@ -106,13 +106,13 @@ STEP void fill_template(char *page, unsigned request) {
 STEP void compress_page(const char *page) {
     unsigned hash = 0;
     for (int pass = 0; pass < 16; pass++)
-        for (int i = 0; i < PAGE_BYTES; i++)
+        for (int i = 0; i < HTML_BYTES; i++)
             hash = (hash ^ (unsigned char)page[i]) * 16777619;
     results += hash;
 }
 
 STEP void render_page(unsigned request) {
-    char *page = need(calloc(1, PAGE_BYTES));
+    char *page = need(calloc(1, HTML_BYTES));
     fill_template(page, request);
     compress_page(page);
     free(page);
