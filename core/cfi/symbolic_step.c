@@ -191,11 +191,12 @@ bool symbolic_step_rule(const struct fde_table *table, uint64_t address, struct 
     /* Without unwind data libunwind would guess at a frame pointer. */
     if (!symbolic_step_function_start(table, address))
         return false;
-    struct sigaction guard = {.sa_handler = on_fault}, old_segv, old_fpe;
-    sigaction(SIGSEGV, &guard, &old_segv);
-    sigaction(SIGFPE, &guard, &old_fpe);
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE};
+    struct sigaction old[COUNT_OF(faults)];
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault}, &old[i]);
     bool is_found = try_two_steps(table, address, rule);
-    sigaction(SIGSEGV, &old_segv, NULL);
-    sigaction(SIGFPE, &old_fpe, NULL);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigaction(faults[i], &old[i], NULL);
     return is_found;
 }

@@ -191,8 +191,20 @@ TEST(cfi_forged_instructions_give_no_rule) {
             assert_int_equal(rule_of(form, programs[i], 0).kind, RULE_NONE);
 }
 
+/* As an index from the stack, one is past its end (SIGSEGV) and one is no address (SIGBUS). */
 TEST(cfi_forged_return_address_column_gives_no_rule) {
-    struct bytes cie = CODE(3, 0, 1, 0x78, 0xf0, 0xff, 0x03, ON_ENTRY);
-    struct buffer records = records_with_cie(DEBUG_FRAME, cie, PROLOGUE);
-    assert_int_not_equal(rule_in(DEBUG_FRAME, records, FUNCTION).kind, RULE_CALL);
+    const struct bytes cies[] = {
+        CODE(3, 0, 1, 0x78, 0x80, 0x80, 0x80, 0x80, 0x80, 0x01, ON_ENTRY),
+        CODE(3, 0, 1, 0x78, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x01, ON_ENTRY),
+    };
+    for (size_t i = 0; i < COUNT_OF(cies); i++) {
+        struct buffer records = records_with_cie(DEBUG_FRAME, cies[i], PROLOGUE);
+        assert_int_equal(rule_in(DEBUG_FRAME, records, FUNCTION).kind, RULE_NONE);
+    }
+}
+
+TEST(cfi_endless_remembered_states_give_no_rule) {
+    static uint8_t program[300000];
+    memset(program, DW_CFA_remember_state, sizeof program);
+    assert_int_equal(rule_of(EH_FRAME, (struct bytes){program, sizeof program}, 0).kind, RULE_NONE);
 }
