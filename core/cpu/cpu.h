@@ -44,5 +44,5 @@ bool cpu_is_import(uint64_t relocation_type);
 struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
                                        uint64_t pc);
 /* The registers to ask perf events for, and a sample of them put in DWARF order. */
-uint64_t cpu_perf_register_mask(void);
+enum { PERF_REGISTER_MASK = 0xff01ff };
 struct registers cpu_registers_from_perf(const uint64_t values[REGISTER_COUNT]);

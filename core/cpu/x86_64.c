@@ -20,13 +20,9 @@ static size_t indirect_call_length(uint8_t mode, uint8_t index) {
 
 enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target) {
     const uint8_t *end = code + CALL_MAX_BYTES;
-    if (end[-5] == 0xe8) {
+    if (end[-5] == 0xe8 || (end[-6] == 0xff && end[-5] == 0x15)) {
         *target = address + (uint64_t)(int64_t)displacement_at(end - 4);
-        return CALL_DIRECT;
-    }
-    if (end[-6] == 0xff && end[-5] == 0x15) {
-        *target = address + (uint64_t)(int64_t)displacement_at(end - 4);
-        return CALL_THROUGH_SLOT;
+        return end[-5] == 0xe8 ? CALL_DIRECT : CALL_THROUGH_SLOT;
     }
     for (size_t length = 2; length < CALL_MAX_BYTES; length++) {
         const uint8_t *call = end - length;
@@ -45,10 +41,9 @@ enum call_kind cpu_jump_at(const uint8_t *code, size_t size, uint64_t address, u
         return CALL_DIRECT;
     }
     bool is_through_slot = code[0] == 0xff && code[1] == 0x25;
-    size_t length = code[0] == 0xe9                                                    ? 5
-                    : is_through_slot || (code[0] == 0x0f && (code[1] & 0xf0) == 0x80) ? 6
-                                                                                       : 0;
-    if (length && length <= size) {
+    bool is_conditional = code[0] == 0x0f && (code[1] & 0xf0) == 0x80;
+    size_t length = code[0] == 0xe9 ? 5 : 6;
+    if ((code[0] == 0xe9 || is_conditional || is_through_slot) && length <= size) {
         *target = address + length + (uint64_t)(int64_t)displacement_at(code + length - 4);
         return is_through_slot ? CALL_THROUGH_SLOT : CALL_DIRECT;
     }
@@ -111,10 +106,6 @@ struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arg
     for (size_t i = 0; has_arguments && i < sizeof order; i++)
         registers_set(&registers, order[i], arguments[i]);
     return registers;
-}
-
-uint64_t cpu_perf_register_mask(void) {
-    return 0xff01ff;
 }
 
 struct registers cpu_registers_from_perf(const uint64_t values[REGISTER_COUNT]) {

@@ -120,8 +120,8 @@ const struct symbol *binary_function(struct binary *binary, uint64_t address, ui
     return symbol;
 }
 
-struct address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
-                                           uint64_t address) {
+union address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
+                                          uint64_t address) {
     binary_load_tables(binary);
     struct rule rule;
     rule_finder_find(&binary->rules, address, &rule);
@@ -136,15 +136,13 @@ struct address_info binary_resolve_address(struct binaries *binaries, struct bin
     struct buffer name = {0};
     format_name(binary, symbol, start, &name);
 
-    struct address_info info = {.is_known = true, .rule = intern_rule(binaries, &rule)};
+    union address_info info = {.is_known = true, .rule = intern_rule(binaries, &rule)};
     info.wait = wait_state_of(name.items) & 0x7f;
     if (!binary->is_probes)
         info.frame = frame_at(binaries, binary, named, start, name.items, true) & 0xffffff;
     array_free(&name);
-    uint64_t known;
-    memcpy(&known, &info, sizeof known);
     if (binary->address_infos.count >= FRAMES_MAX)
         map_clear(&binary->address_infos);
-    map_set(&binary->address_infos, address, known);
+    map_set(&binary->address_infos, address, info.word);
     return info;
 }

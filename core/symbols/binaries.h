@@ -13,13 +13,15 @@
 #define WAIT_FOR_RWLOCK STATE_COUNT
 
 /* All that unwinding needs to know of one address, in one word. */
-struct address_info {
-    frame_id frame : 24;
-    enum thread_state wait : 7; /* What a futex wait under this function means, if it tells. */
-    bool is_known : 1;          /* Keeps the word from being 0, which a map cannot hold. */
-    uint32_t rule;              /* In `binaries.rules`. */
+union address_info {
+    struct {
+        frame_id frame : 24;
+        enum thread_state wait : 7; /* What a futex wait under this function means, if it tells. */
+        bool is_known : 1;          /* Keeps the word from being 0, which a map cannot hold. */
+        uint32_t rule;              /* In `binaries.rules`. */
+    };
+    uint64_t word;
 };
-_Static_assert(sizeof(struct address_info) == sizeof(uint64_t), "it is a value of a map");
 
 enum { RULE_MISSING }; /* The position of the rule for code without unwind data. */
 
@@ -78,15 +80,13 @@ const struct variable *binary_variable(struct binaries *binaries, struct binary 
 void binary_load_tables(struct binary *binary);
 /* The symbol around an address, or NULL. `start` is its start, else the FDE's, else 0. */
 const struct symbol *binary_function(struct binary *binary, uint64_t address, uint64_t *start);
-struct address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
-                                           uint64_t address);
+union address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
+                                          uint64_t address);
 /* A frame for somewhere in the function that starts here: it has no line and nothing inlined. */
 frame_id binary_function_frame(struct binaries *binaries, struct binary *binary, uint64_t start);
 
-static inline struct address_info binary_address_info(struct binaries *binaries,
-                                                      struct binary *binary, uint64_t address) {
-    uint64_t known = map_get(&binary->address_infos, address);
-    struct address_info info;
-    memcpy(&info, &known, sizeof info);
-    return known ? info : binary_resolve_address(binaries, binary, address);
+static inline union address_info binary_address_info(struct binaries *binaries,
+                                                     struct binary *binary, uint64_t address) {
+    union address_info info = {.word = map_get(&binary->address_infos, address)};
+    return info.word ? info : binary_resolve_address(binaries, binary, address);
 }

@@ -52,12 +52,14 @@ static const struct symbol *symbol_at(struct binary *binary, uint64_t address) {
     return symbol && symbol->address == address ? symbol : NULL;
 }
 
-static struct target at_address(const struct search *search, struct binary *binary,
-                                uint64_t address) {
+static struct target resolve(const struct search *search, struct binary *binary,
+                             enum call_kind kind, uint64_t address) {
+    if (kind == CALL_THROUGH_SLOT)
+        return through_got(search, binary, address);
+    if (kind != CALL_DIRECT || !elf_file_at(&binary->file, address, 1))
+        return (struct target){0};
     const struct symbol *symbol = symbol_at(binary, address);
     uint8_t stub[STUB_MAX_BYTES];
-    if (!elf_file_read(&binary->file, address, stub, 1))
-        return (struct target){0};
     elf_file_read(&binary->file, address, stub, sizeof stub);
     uint64_t slot = cpu_stub_slot(stub, sizeof stub, address);
     /* Under -fno-plt, a function that only calls another looks just like a stub. */
@@ -86,9 +88,7 @@ static bool find_only_exit(const struct search *search, struct target function, 
             continue;
         exits++;
         *from = function.address + at;
-        *to = kind == CALL_DIRECT         ? at_address(search, binary, target)
-              : kind == CALL_THROUGH_SLOT ? through_got(search, binary, target)
-                                          : (struct target){0};
+        *to = resolve(search, binary, kind, target);
     }
     return exits == 1 && (to->binary || to->is_hook);
 }
@@ -99,9 +99,7 @@ static struct target called_before(const struct search *search, struct binary *b
     uint64_t target = 0;
     elf_file_read(&binary->file, return_address - sizeof call, call, sizeof call);
     enum call_kind kind = cpu_call_before(call, return_address, &target);
-    return kind == CALL_DIRECT         ? at_address(search, binary, target)
-           : kind == CALL_THROUGH_SLOT ? through_got(search, binary, target)
-                                       : (struct target){0};
+    return resolve(search, binary, kind, target);
 }
 
 static void list_frames(const struct search *search, struct target function) {

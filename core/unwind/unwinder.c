@@ -59,9 +59,10 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
         uint64_t address = walk_address(&walk);
         const struct mapping *mapping = code_map_find(code, address, input->epoch);
         struct binary *binary = mapping ? mapping->binary : NULL;
-        struct address_info info =
-            binary ? binary_address_info(binaries, binary, address - mapping->bias)
-                   : (struct address_info){frame_without_binary(code, mapping, address) & 0xffffff};
+        union address_info info =
+            binary
+                ? binary_address_info(binaries, binary, address - mapping->bias)
+                : (union address_info){{frame_without_binary(code, mapping, address) & 0xffffff}};
         if (depth < WAIT_FRAMES && !stack->wait)
             stack->wait = info.wait;
         if (probes && binary && !binary->is_probes && depth + TAIL_CALLS_MAX < UNWIND_MAX_FRAMES &&

@@ -192,6 +192,7 @@ TEST(cfi_forged_instructions_give_no_rule) {
 }
 
 /* As an index from the stack, one is past its end (SIGSEGV) and one is no address (SIGBUS). */
+/* As an index from the stack, one is past its end (SIGSEGV) and one is no address (SIGBUS). */
 TEST(cfi_forged_return_address_column_gives_no_rule) {
     const struct bytes cies[] = {
         CODE(3, 0, 1, 0x78, 0x80, 0x80, 0x80, 0x80, 0x80, 0x01, ON_ENTRY),

@@ -35,7 +35,7 @@ static int open_event(const struct perf_events *events, struct perf_event_attr a
     attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                              PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER |
                              PERF_SAMPLE_STACK_USER;
-    attributes.sample_regs_user = cpu_perf_register_mask();
+    attributes.sample_regs_user = PERF_REGISTER_MASK;
     attributes.sample_id_all = attributes.exclude_hv = attributes.use_clockid = true;
     attributes.exclude_kernel = events->session->is_perf_user_only;
     attributes.clockid = CLOCK_MONOTONIC;
