@@ -135,7 +135,8 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
 }
 
 #define ALIGNED_HOOK(name, arguments, ...)                                                        \
-    EXPORT void *(name)(__VA_ARGS__) {                                                            \
+    /* NOLINTNEXTLINE(bugprone-macro-parentheses): the star is part of a type. */                 \
+    EXPORT void *name(__VA_ARGS__) {                                                              \
         return heap_skips(size) ? real.name arguments : heap_sampled(REAL(name) arguments, size); \
     }
 
