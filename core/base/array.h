@@ -78,6 +78,16 @@ __attribute__((returns_nonnull)) void *array_grown(void *items, size_t *capacity
 #define array_each(item, array)                              \
     for (__typeof__(*(array)->items) *item = (array)->items; \
          item && item < (array)->items + (array)->count; item++)
+
+/* Keeps, in order, the items for which `condition` holds. It is evaluated once for each. */
+#define array_keep(item, array, condition)       \
+    do {                                         \
+        size_t kept_ = 0;                        \
+        array_each (item, array)                 \
+            if (condition)                       \
+                (array)->items[kept_++] = *item; \
+        (array)->count = kept_;                  \
+    } while (0)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The three-way comparison of two numbers, for sorting. */

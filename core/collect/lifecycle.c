@@ -19,8 +19,7 @@
 
 enum { MAX_PROCESSES = 8192, MAX_THREADS = 65536 };
 
-/* Each of these is one allocation, freed through its first member. */
-
+/* Each of these three is one allocation, freed through its first member. */
 struct session_parts {
     struct session session;
     struct sink sink;
@@ -89,6 +88,7 @@ void lifecycle_free_thread(struct process *process, struct thread *thread) {
         map_remove(&process->by_tid, (uint32_t)thread->files.tid);
     if (map_get_pointer(&process->by_own_tid, (uint32_t)thread->own_tid) == thread)
         map_remove(&process->by_own_tid, (uint32_t)thread->own_tid);
+    map_set(&process->just_ended, (uint32_t)thread->files.tid, 1);
     process->session->thread_count--;
     proc_close(&thread->files, false);
     thread_time_free(thread);
@@ -132,11 +132,9 @@ struct process *lifecycle_add_process(struct session *session, pid_t pid, pid_t 
 /* The child of an attached process inherits its perf events, and its code. */
 static struct process *fork_process(const struct process *parent, pid_t pid) {
     struct session *session = parent->session;
-    struct task_status status = {.own_tid = pid};
-    if (parent->own_pid != parent->proc_pid)
-        proc_read_status_of(pid, pid, &status);
-    struct process *process = lifecycle_add_process(session, pid, status.own_tid,
-                                                    model_text(session->model, parent->name));
+    pid_t own_pid = thread_own_tid(parent, pid, pid);
+    const char *name = model_text(session->model, parent->name);
+    struct process *process = lifecycle_add_process(session, pid, own_pid, name);
     if (!process)
         return NULL;
     process->has_perf_events = true;

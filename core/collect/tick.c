@@ -69,32 +69,23 @@ static int64_t end_time(const struct process *process, const struct thread *thre
     return is_told ? exited_at : thread->account->observed_at;
 }
 
-static void add_rows(struct process *process, bool keeps_last_state) {
-    size_t kept = 0;
-    poller_drop_ended(process);
-    map_clear(&process->just_ended);
-    array_each (item, &process->threads) {
-        struct thread *thread = *item;
-        /* A dying process's threads leave /proc before its pidfd says that it has ended. With
-         * probes, a thread that is gone therefore ends one tick later. */
-        bool leaves =
-            !process->has_ended && thread->is_gone && (thread->was_gone || !process->has_probes);
-        bool shows_end = thread->has_ended || leaves || (process->has_ended && !keeps_last_state);
-        thread->was_gone = thread->is_gone;
-        if (leaves || process->has_ended)
-            lifecycle_end_thread(process, thread, end_time(process, thread));
-        add_row(process, thread, shows_end);
-        if (shows_end) {
-            map_set(&process->just_ended, (uint32_t)thread->files.tid, 1);
-            lifecycle_free_thread(process, thread);
-        } else {
-            process->threads.items[kept++] = thread;
-        }
-    }
-    process->threads.count = kept;
+/* Returns false once the thread has had its last row, and has been freed. */
+static bool close_thread(struct process *process, struct thread *thread, bool keeps_last_state) {
+    /* A dying process's threads leave /proc before its pidfd says that it has ended. With probes, a
+     * thread that is gone therefore ends one tick later. */
+    bool leaves =
+        !process->has_ended && thread->is_gone && (thread->was_gone || !process->has_probes);
+    bool shows_end = thread->has_ended || leaves || (process->has_ended && !keeps_last_state);
+    thread->was_gone = thread->is_gone;
+    if (leaves || process->has_ended)
+        lifecycle_end_thread(process, thread, end_time(process, thread));
+    add_row(process, thread, shows_end);
+    if (shows_end)
+        lifecycle_free_thread(process, thread);
+    return !shows_end;
 }
 
-/* Returns false once nothing is left of the process. */
+/* Returns false once nothing is left of the process, and it has been freed. */
 static bool close_process(struct process *process, int64_t elapsed, uint32_t storm_count,
                           bool is_final) {
     bool keeps_last_state = is_final && !process->is_retired;
@@ -102,7 +93,9 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t sto
     ring_header_tick(process, storm_count);
     ring_image_count_losses(process);
     if (!process->is_retired) {
-        add_rows(process, keeps_last_state);
+        poller_drop_ended(process);
+        map_clear(&process->just_ended);
+        array_keep(thread, &process->threads, close_thread(process, *thread, keeps_last_state));
         ring_image_add_readings(process, elapsed, is_shown);
         if (is_shown)
             refresh_add_readings(process);
@@ -113,8 +106,11 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t sto
     if (is_shown)
         return true;
     process->is_retired = true;
-    return process->session->now - process->ended_at < HEAP_LINGER &&
-           ring_image_holds_anything(process);
+    if (process->session->now - process->ended_at < HEAP_LINGER &&
+        ring_image_holds_anything(process))
+        return true;
+    lifecycle_free_process(process);
+    return false;
 }
 
 /* Returns how many processes are in a storm. */
@@ -141,14 +137,7 @@ struct slice *tick_cut(struct session *session, int64_t own_cpu) {
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     uint32_t storm_count = catch_up(session);
     bool is_final = tick_living_processes(session) == 0;
-    size_t kept = 0;
-    array_each (process, &session->processes) {
-        if (close_process(*process, elapsed, storm_count, is_final))
-            session->processes.items[kept++] = *process;
-        else
-            lifecycle_free_process(*process);
-    }
-    session->processes.count = kept;
+    array_keep(each, &session->processes, close_process(*each, elapsed, storm_count, is_final));
     poller_pace(session, elapsed, clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
     short_threads_flush(session, is_final);
     spawns_count_missing(session, false);

@@ -109,7 +109,7 @@ static void handle_wake(struct collector *collector, struct wake wake) {
     } else if (wake.kind == WAKE_VIEWER) {
         viewers_read(&collector->viewers, wake.id);
         apply_changes(collector);
-    } else if (wake.kind == WAKE_JOIN_SOCKET || wake.kind == WAKE_PROBE) {
+    } else if (wake.kind == WAKE_PROBES) {
         accept_probes(collector);
     } else if (wake.kind == WAKE_PROCESS) {
         accept_probes(collector);
@@ -243,14 +243,11 @@ static bool start(struct collector *collector) {
     collector->requests.session = collector->session;
     collector->connections = (struct probe_connections){collector->session, &collector->requests};
     collector->next_tick = collector->session->origin + TICK_INTERVAL;
-    if (access("/proc/self/schedstat", R_OK) != 0)
-        model_notice(&collector->model, "This kernel has no /proc/PID/schedstat, so time spent "
-                                        "waiting for a CPU is not told apart from other waits.");
-    daemonize_check_seccomp(&collector->model);
+    daemonize_check_kernel(&collector->model);
     if (options->socket) {
         socket_file_note(&collector->socket, options->socket);
         event_loop_watch(VIEWERS_FD, EPOLLIN, (struct wake){WAKE_VIEWER_SOCKET});
-        event_loop_watch(JOINERS_FD, EPOLLIN, (struct wake){WAKE_JOIN_SOCKET});
+        event_loop_watch(JOINERS_FD, EPOLLIN, (struct wake){WAKE_PROBES});
         return true;
     }
     collector->session->settings =
@@ -264,8 +261,7 @@ static bool start(struct collector *collector) {
 }
 
 static void finish(struct collector *collector) {
-    /* A viewer that has connected gets the stream; from now on a new host starts its own collector.
-     */
+    /* Viewers that have connected still get the stream. A new host starts its own collector. */
     socket_file_remove(&collector->socket);
     if (collector->options->socket) {
         listeners_accept(VIEWERS_FD, &collector->connections, &collector->viewers);

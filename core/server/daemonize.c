@@ -37,7 +37,10 @@ void daemonize(void) {
     elf_file_guard_process();
 }
 
-void daemonize_check_seccomp(struct model *model) {
+void daemonize_check_kernel(struct model *model) {
+    if (access("/proc/self/schedstat", R_OK) != 0)
+        model_notice(model, "This kernel has no /proc/PID/schedstat, so time spent waiting for a "
+                            "CPU is not told apart from other waits.");
     char from = 0, to;
     if (proc_read_memory(getpid(), (uintptr_t)&from, &to, 1) < 0)
         model_notice(model, "A seccomp filter, or this kernel, refuses process_vm_readv, so stacks "

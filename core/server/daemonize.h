@@ -7,8 +7,8 @@
 
 /* Leaves the host's session, folder and real-time priority, and lifts the limits it inherited. */
 void daemonize(void);
-/* Leaves a notice of what an inherited seccomp filter costs. */
-void daemonize_check_seccomp(struct model *model);
+/* Leaves a notice of what this kernel, or an inherited seccomp filter, keeps from us. */
+void daemonize_check_kernel(struct model *model);
 
 /* The socket's file, so that we remove only that and never a later one in its place. */
 struct socket_file {

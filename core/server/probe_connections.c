@@ -17,16 +17,13 @@ bool peer_is_owner(const struct ucred *peer) {
     return peer->uid == 0 || peer->uid == geteuid();
 }
 
-static pid_t parent_of(pid_t pid) {
-    struct task_stat stat;
-    return proc_read_stat_of(pid, pid, &stat) ? stat.parent : 0;
-}
-
 static bool descends_from_watched(const struct session *session, pid_t pid) {
-    for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++, pid = parent_of(pid)) {
+    struct task_stat stat;
+    for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++) {
         const struct process *process = process_find(session, pid);
         if (process && !process->has_ended)
             return true;
+        pid = proc_read_stat_of(pid, pid, &stat) ? stat.parent : 0;
     }
     return false;
 }
@@ -46,16 +43,12 @@ static bool knows_lineage(const struct probe_connections *connections, const uin
 /* A daemon's parent exits at once, and may be forgotten before the daemon's join is read. */
 void probe_connections_remember_lineages(struct probe_connections *connections) {
     int64_t now = connections->session->now;
-    while (connections->lineages.count &&
-           now - connections->lineages.items->seen_at > LINEAGE_MEMORY)
-        array_remove(&connections->lineages, 0, 1);
-    array_each (item, &connections->session->processes) {
-        struct process *process = *item;
-        if (process->has_ended && connections->lineages.count < MAX_LINEAGES &&
-            spawns_are_expected(process))
-            array_push(
-                &connections->lineages,
-                (struct lineage){{process->probes.lineage[0], process->probes.lineage[1]}, now});
+    array_keep(lineage, &connections->lineages, now - lineage->seen_at <= LINEAGE_MEMORY);
+    array_each (process, &connections->session->processes) {
+        const uint64_t *secret = (*process)->probes.lineage;
+        if ((*process)->has_ended && connections->lineages.count < MAX_LINEAGES &&
+            spawns_are_expected(*process))
+            array_push(&connections->lineages, (struct lineage){{secret[0], secret[1]}, now});
     }
 }
 
@@ -103,11 +96,7 @@ static bool read_greeting(struct probe_connections *connections,
 }
 
 void probe_connections_read(struct probe_connections *connections) {
-    size_t kept = 0;
-    array_each (connection, &connections->pending)
-        if (!read_greeting(connections, connection))
-            connections->pending.items[kept++] = *connection;
-    connections->pending.count = kept;
+    array_keep(each, &connections->pending, !read_greeting(connections, each));
 }
 
 void probe_connections_add(struct probe_connections *connections, int fd, struct ucred peer) {
@@ -121,7 +110,7 @@ void probe_connections_add(struct probe_connections *connections, int fd, struct
         close(fd);
         return;
     }
-    event_loop_watch(fd, EPOLLIN, (struct wake){WAKE_PROBE});
+    event_loop_watch(fd, EPOLLIN, (struct wake){WAKE_PROBES});
     array_push(&connections->pending, connection);
 }
 

@@ -203,11 +203,7 @@ bool poller_is_up_to_date(const struct process *process) {
 }
 
 void poller_drop_ended(struct process *process) {
-    size_t kept = 0;
-    array_each (thread, &process->offcpu->active)
-        if (thread_is_live(*thread) && !process->has_ended)
-            process->offcpu->active.items[kept++] = *thread;
-    process->offcpu->active.count = kept;
+    array_keep(thread, &process->offcpu->active, thread_is_live(*thread) && !process->has_ended);
 }
 
 void poller_pace(struct session *session, int64_t elapsed, int64_t tick_cost) {

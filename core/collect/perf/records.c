@@ -65,10 +65,8 @@ static struct thread *thread_of(struct process *process, pid_t tid, int64_t born
         return thread && !thread->has_ended ? thread : NULL;
     if (process->pid != process->proc_pid)
         return thread_find_or_add(process, tid, born, 0);
-    struct task_status status = {.own_tid = tid};
-    if (process->own_pid != process->proc_pid)
-        proc_read_status_of(process->proc_pid, tid, &status);
-    return process->session->hooks->add_thread(process, tid, status.own_tid, born, 0);
+    pid_t own_tid = thread_own_tid(process, process->proc_pid, tid);
+    return process->session->hooks->add_thread(process, tid, own_tid, born, 0);
 }
 
 struct sampled_stack {
@@ -112,15 +110,14 @@ static bool is_wanted(const struct process *process, int64_t time) {
 /* Estimates the thread's CPU clock at a sample: one period past what has been credited. */
 static int64_t clock_at(const struct process *process, const struct thread *thread, int64_t time,
                         int64_t period) {
-    int64_t clock = thread->account->time.cpu_credited + period;
+    const struct thread_account *account = thread->account;
+    int64_t clock = account->time.cpu_credited + period, since_poll = time - account->observed_at;
     /* If kernel time is sampled too, a lag can only be a period that was cut short: make it up. */
-    if (process->has_probes && !process->session->is_perf_user_only &&
-        time > thread->account->observed_at)
-        clock += CLAMP(thread->account->schedule.run_ns - clock, 0, period);
+    if (process->has_probes && !process->session->is_perf_user_only && since_poll > 0)
+        clock += CLAMP(account->schedule.run_ns - clock, 0, period);
     /* The event counts time stolen by a hypervisor, but the thread's clock does not. */
-    int64_t most =
-        thread->account->schedule.run_ns + MAX(time - thread->account->observed_at, 0) + 2 * period;
-    return thread->account->schedule.slices ? MIN(clock, most) : clock;
+    int64_t most = account->schedule.run_ns + MAX(since_poll, 0) + 2 * period;
+    return account->schedule.slices ? MIN(clock, most) : clock;
 }
 
 /* A young thread may have two events, and then only the faster one counts. */

@@ -56,14 +56,13 @@ static void copy_name(char name[RING_NAME_BYTES], const char *shared) {
 
 track_id ring_header_custom_track(struct process *process, size_t index) {
     struct model *model = process->session->model;
+    struct ring_process *ring = process->ring;
     char name[RING_NAME_BYTES];
-    if (!process->ring->custom_tracks[index] &&
-        index < process->ring->reader.header->profile_count) {
-        copy_name(name, process->ring->reader.header->profiles[index]);
-        process->ring->custom_tracks[index] =
-            catalog_custom_track(&model->catalog, &model->names, name);
+    if (!ring->custom_tracks[index] && index < ring->reader.header->profile_count) {
+        copy_name(name, ring->reader.header->profiles[index]);
+        ring->custom_tracks[index] = catalog_custom_track(&model->catalog, &model->names, name);
     }
-    return process->ring->custom_tracks[index];
+    return ring->custom_tracks[index];
 }
 
 void ring_header_tick(struct process *process, uint32_t storm_count) {
@@ -132,10 +131,10 @@ void ring_header_pause_timer(struct process *process, const struct thread *threa
 }
 
 void ring_header_resume_timer(struct process *process, const struct thread *thread) {
-    if (process->ring->reader.header && thread->perf_stage != PERF_OFF)
-        atomic_compare_exchange_strong(
-            ring_perf_thread(process->ring->reader.header, thread->own_tid),
-            &(int32_t){thread->own_tid}, 0);
+    struct ring_header *header = process->ring->reader.header;
+    pid_t tid = thread->own_tid;
+    if (header && thread->perf_stage != PERF_OFF)
+        atomic_compare_exchange_strong(ring_perf_thread(header, tid), &tid, 0);
 }
 
 void ring_header_ack_start(struct process *process) {

@@ -51,15 +51,14 @@ static void cut_out(struct regions *regions, uint64_t start, uint64_t limit, reg
         count(regions, region, -1, batch);
         insert(regions, part_of(*region, 0, start), batch);
         insert(regions, part_of(*region, limit, UINT64_MAX), batch);
-        array_push(taken, part_of(*region, start, limit));
+        if (taken)
+            array_push(taken, part_of(*region, start, limit));
         free(region);
     }
 }
 
 void regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct batch *batch) {
-    region_list taken = {0};
-    cut_out(regions, start, limit, &taken, batch);
-    array_free(&taken);
+    cut_out(regions, start, limit, NULL, batch);
 }
 
 bool regions_map(struct regions *regions, struct region region, struct batch *batch) {

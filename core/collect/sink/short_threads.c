@@ -10,17 +10,13 @@ enum { MAX_GROUPS = 4096 };
 struct short_group *short_threads_group(struct process *process, const struct thread *thread) {
     struct sink *sink = process->session->sink;
     uint64_t key = thread->probes.routine ^ (uint64_t)process->name << 44;
-    uint64_t position = map_get(&sink->short_group_positions, key);
-    if (position)
-        return &sink->short_groups.items[position - 1];
-    if (sink->short_groups.count >= MAX_GROUPS) {
+    if (sink->short_groups.count >= MAX_GROUPS && !map_get(&sink->short_group_positions, key)) {
         short_threads_flush(process->session, true);
         sink->short_groups.count = 0;
         map_clear(&sink->short_group_positions);
     }
-    array_push(&sink->short_groups, (struct short_group){0});
-    map_set(&sink->short_group_positions, key, sink->short_groups.count);
-    return &array_last(&sink->short_groups);
+    return map_item(&sink->short_group_positions, &sink->short_groups, key,
+                    (struct short_group){0});
 }
 
 void short_threads_add(struct process *process, const struct thread *thread, int64_t rest) {

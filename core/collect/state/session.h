@@ -1,7 +1,8 @@
 /* One run of the collector: its clock, its settings and the table of watched processes.
  *
  * The session, each process and each thread point to one struct for each part that keeps state on
- * them. That struct is defined in the part's own folder, and only that folder writes it. */
+ * them. That struct is defined in the part's own folder, and only that folder writes it, but for
+ * lifecycle.c, which makes, resets and frees them all. */
 #pragma once
 
 #include "core/base/clock.h"

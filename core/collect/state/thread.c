@@ -5,21 +5,25 @@ struct thread *thread_find(const struct process *process, pid_t own_tid) {
     return thread && !thread->has_ended ? thread : NULL;
 }
 
+pid_t thread_own_tid(const struct process *process, pid_t pid, pid_t tid) {
+    struct task_status status;
+    bool may_differ = process->own_pid != process->proc_pid;
+    return may_differ && proc_read_status_of(pid, tid, &status) ? status.own_tid : tid;
+}
+
 static void add_listed_thread(struct process *process, pid_t tid, bool is_old) {
     struct session *session = process->session;
     struct task_files files = {process->proc_pid, tid, .is_transient = true};
     struct task_stat stat;
-    struct task_status status = {.own_tid = tid};
     struct schedule schedule;
     if (!proc_read_stat(&files, &stat) || stat.state == 'Z' || stat.state == 'X' ||
         !proc_read_schedule(&files, &schedule))
         return;
-    if (process->own_pid != process->proc_pid)
-        proc_read_status(&files, &status);
+    pid_t own_tid = thread_own_tid(process, process->proc_pid, tid);
     /* Of a thread that began since the last scan, all the CPU time is ours to account for. */
     int64_t earlier_cpu = is_old || schedule.run_ns > 3 * TICK_INTERVAL ? schedule.run_ns : 0;
     struct thread *thread = session->hooks->add_thread(
-        process, tid, status.own_tid, session->now - (schedule.run_ns - earlier_cpu), earlier_cpu);
+        process, tid, own_tid, session->now - (schedule.run_ns - earlier_cpu), earlier_cpu);
     if (thread)
         thread->name = session_name(session, stat.name);
 }

@@ -42,6 +42,8 @@ void thread_scan(struct process *process, bool are_old);
 struct thread *thread_any_live(const struct process *process);
 /* `thread` may be NULL, for the process as a whole. */
 struct task thread_task(const struct process *process, const struct thread *thread);
+/* The id that a thread of /proc has for itself, where it shares a pid namespace with `process`. */
+pid_t thread_own_tid(const struct process *process, pid_t pid, pid_t tid);
 /* The id that names a thread in our own system calls. */
 pid_t thread_call_tid(const struct process *process, const struct thread *thread);
 bool thread_uses_perf_events(const struct process *process, const struct thread *thread);
