@@ -7,19 +7,20 @@
 #include "core/model/tags.h"
 #include "core/model/thread_state.h"
 
-/* Whose a count is. A tid of 0 stands for all the short-lived threads of that name, and a pid of 0
+/* Whose a sample is. A tid of 0 stands for all the short-lived threads of that name, and a pid of 0
  * for all the short-lived processes. */
 struct task {
     int32_t pid, tid;
     name_id process, thread;
 };
 
+/* `count` events of one kind, at one stack and with one set of tags, that are worth `value`. */
 struct sample {
     struct task task;
     stack_id stack;
     track_id track;
-    int64_t count, value;
     tags_id tags;
+    int64_t count, value;
 };
 
 struct thread_row {

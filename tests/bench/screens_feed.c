@@ -63,8 +63,11 @@ static struct slice *add_slice(int64_t length, size_t samples) {
     for (size_t i = 0; i < samples; i++, next++) {
         size_t stack = next < stacks.count ? next : pick(stacks.count);
         track_id track = next < stacks.count ? TRACK_CPU : tracks[pick(COUNT_OF(tracks))];
-        array_push(&batch.samples, (struct sample){task_of(pick(THREADS)), stacks.items[stack],
-                                                   track, 1, 10 * MILLISECOND});
+        array_push(&batch.samples, (struct sample){.task = task_of(pick(THREADS)),
+                                                   .stack = stacks.items[stack],
+                                                   .track = track,
+                                                   .count = 1,
+                                                   .value = 10 * MILLISECOND});
     }
     for (size_t i = 0; i < THREADS; i++)
         array_push(&batch.threads,

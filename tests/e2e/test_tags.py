@@ -4,7 +4,7 @@ import re
 import urllib.request
 
 import workshop
-from harness import build_host, find_command, needs, parse_folded
+from harness import build_host, find_command, needs, parse_folded, wait_until
 
 
 class Tags(workshop.TestCase):
@@ -65,3 +65,29 @@ class GoLabels(Tags):
         for wrong, cause in ("route", "KEY=REGEX"), ("route=(", "not a regular expression"):
             done = self.proftop("report", "--tag", wrong, "cpu.pb.gz", status=2)
             self.assertIn(cause, done.stderr)
+
+
+class State(Tags):
+    def setUp(self):
+        super().setUp()
+        script = "sleep 1000 & tail -f /dev/null | cat & wait"
+        self.socket = self.start_host("bash", "-c", script).socket
+        wanted = {"sleep", "read", "child wait"}
+        wait_until(lambda: wanted <= {row["state"] for row in self.threads(self.socket)}, "waits")
+
+    def test_threads_are_filtered_and_grouped(self):
+        (row,) = self.threads("--tag", "state=^read$", "--group", "state", self.socket)
+        self.assertEqual((row["name"], row["tags"]["state"]), ("cat", "read"))
+        self.assertEqual(row["stack"][0], "[read]")
+        text = self.proftop("threads", "--group", "state", self.socket).stdout
+        self.assertRegex(text, r'(?m)^\[read\]\n\nthread \d+ "cat"')
+        self.assertEqual(self.report("-t", "threads", "--tag", "state=^read$", self.socket).total, 1)
+
+    @needs("go")
+    def test_pprof_shows_the_state(self):
+        self.proftop("record", "-d", 1, "-t", "wall", "-o", "a.pb.gz", "-o", "a.proftop", self.socket)
+        shown = "\n".join(self.pprof_tags("a.pb.gz")["state"])
+        for state in "sleep", "read", "child wait":
+            self.assertRegex(shown, f"(?m): {state}$")
+            ours = self.report("-t", "wall", "--tag", f"state=^{state}$", "a.proftop").total
+            self.assertEqual(self.pprof_total(f"-tagfocus=state=^{state}$", "a.pb.gz"), ours)
