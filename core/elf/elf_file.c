@@ -161,7 +161,7 @@ struct elf_section elf_file_section(const struct elf_file *file, const char *nam
         return (struct elf_section){0};
     /* Not elf_strptr, which would decompress the names, to any size. */
     struct elf_section names = elf_file_section_at(file, names_index);
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1; names.bytes && i < count; i++) {
         struct elf_section section = elf_file_section_at(file, i);
         if (section.bytes && section.header.sh_name + size <= names.header.sh_size &&
             memcmp(names.bytes + section.header.sh_name, name, size) == 0)
