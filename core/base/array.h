@@ -88,6 +88,21 @@ __attribute__((returns_nonnull)) void *array_grown(void *items, size_t *capacity
                 (array)->items[kept_++] = *item; \
         (array)->count = kept_;                  \
     } while (0)
+
+/* A binary search: how many items `condition` holds for, given that those all come first. */
+#define array_count_leading(item, array, condition)                             \
+    ({                                                                          \
+        size_t low_ = 0, high_ = (array)->count;                                \
+        while (low_ < high_) {                                                  \
+            size_t middle_ = low_ + (high_ - low_) / 2;                         \
+            const __typeof__(*(array)->items) *item = &(array)->items[middle_]; \
+            if (condition)                                                      \
+                low_ = middle_ + 1;                                             \
+            else                                                                \
+                high_ = middle_;                                                \
+        }                                                                       \
+        low_;                                                                   \
+    })
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The three-way comparison of two numbers, for sorting. */

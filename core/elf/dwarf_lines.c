@@ -18,14 +18,7 @@ static void add_ranges(dwarf_range_list *ranges, Dwarf_Die *die) {
 }
 
 static Dwarf_Die *find_range(const dwarf_range_list *ranges, uint64_t address) {
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = array_count_leading(range, ranges, range->start <= address);
     return low && address < ranges->items[low - 1].limit ? &ranges->items[low - 1].die : NULL;
 }
 

@@ -207,14 +207,7 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
     enum { NESTED_SYMBOLS = 8 };
     if (!table->is_sorted)
         sort_and_choose(table);
-    size_t low = 0, high = table->functions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->functions.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = array_count_leading(symbol, &table->functions, symbol->address <= address);
     for (size_t back = 1; back <= MIN(low, NESTED_SYMBOLS); back++) {
         const struct symbol *symbol = &table->functions.items[low - back];
         /* A signal trampoline's unwind data starts one byte early. */

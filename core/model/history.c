@@ -141,16 +141,8 @@ void history_coarsen(struct history *history, const struct catalog *catalog) {
 
 /* How many slices belong before `time`. One of no length belongs before its own time. */
 static size_t slices_before(const struct history *history, int64_t time) {
-    size_t low = 0, high = history->slices.count;
-    while (low < high) {
-        size_t at = low + (high - low) / 2;
-        const struct slice *slice = history->slices.items[at];
-        if (middle(slice) < time || slice->to <= time)
-            low = at + 1;
-        else
-            high = at;
-    }
-    return low;
+    return array_count_leading(slice, &history->slices,
+                               middle(*slice) < time || (*slice)->to <= time);
 }
 
 struct span history_span(const struct history *history, struct range range) {
