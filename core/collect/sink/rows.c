@@ -48,8 +48,9 @@ void rows_add_process(struct process *process) {
     int64_t cpu = MAX(account->cpu_clock - account->cpu_at_start, account->cpu_of_rows);
     account->counts[SERIES_CPU] = MAX(cpu - account->cpu_reported, 0);
     account->cpu_reported += account->counts[SERIES_CPU];
-    for (series_id series = 0; series < SERIES_BUILTIN_COUNT; series++)
-        sink_add_reading(process->session, process->shown_pid, series, account->counts[series]);
+    for (enum builtin_series series = 0; series < SERIES_BUILTIN_COUNT; series++)
+        sink_add_reading(process->session, process->shown_pid, (series_id)series,
+                         account->counts[series]);
     memset(account->counts, 0, sizeof account->counts);
 }
 
