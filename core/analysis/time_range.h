@@ -1,0 +1,34 @@
+/* Turns the times that a user asks for into a range of a model's history, and back. */
+#pragma once
+
+#include "core/base/clock_time.h"
+#include "core/model/model.h"
+
+/* --from and --to. An end that was not given is open. */
+struct time_range {
+    struct moment from, to;
+};
+
+static inline bool time_range_is_set(const struct time_range *asked) {
+    return asked->from.kind || asked->to.kind;
+}
+
+static inline bool model_has_clock(const struct model *model) {
+    return model->host.started > 0;
+}
+
+/* The clock time of one of the model's times. It needs model_has_clock. */
+int64_t model_clock_time(const struct model *model, int64_t time);
+
+/* Refuses what is wrong whatever the history, such as an end before the start. */
+bool time_range_check(const struct time_range *asked, struct error *error);
+/* The range that is meant, given the times that there are; it may lie outside them. A time of day
+ * is the latest such time among them, or else the nearest to them. */
+bool time_range_place(const struct time_range *asked, const struct model *model, struct range there,
+                      struct range *range, struct error *error);
+/* Places it in the history, and fails where it holds none of that. `note` says how the range's
+ * slices differ from what was asked, and is empty where they do by less than a second. */
+bool time_range_resolve(const struct time_range *asked, const struct model *model,
+                        struct range *range, struct error *note, struct error *error);
+/* "14:02:10 to 14:05:00", with dates unless it is today; "0s to 2m50s" where there is no clock. */
+struct error time_range_describe(const struct model *model, struct range range);
