@@ -81,11 +81,13 @@ class State(Tags):
         self.assertEqual(row["stack"][0], "[read]")
         text = self.proftop("threads", "--group", "state", self.socket).stdout
         self.assertRegex(text, r'(?m)^\[read\]\n\nthread \d+ "cat"')
-        self.assertEqual(self.report("-t", "threads", "--tag", "state=^read$", self.socket).total, 1)
+        readers = self.report("-t", "threads", "--tag", "state=^read$", self.socket)
+        self.assertEqual(readers.total, 1)
 
     @needs("go")
     def test_pprof_shows_the_state(self):
-        self.proftop("record", "-d", 1, "-t", "wall", "-o", "a.pb.gz", "-o", "a.proftop", self.socket)
+        outputs = "-o", "a.pb.gz", "-o", "a.proftop"
+        self.proftop("record", "-d", 1, "-t", "wall", *outputs, self.socket)
         shown = "\n".join(self.pprof_tags("a.pb.gz")["state"])
         for state in "sleep", "read", "child wait":
             self.assertRegex(shown, f"(?m): {state}$")
