@@ -63,14 +63,22 @@ struct chart_kind chart_kind_of(const struct model *model, int chart) {
     if (chart >= SERIES_FIRST_CUSTOM) {
         const struct series *series = &model->catalog.series[chart];
         const char *name = model_text(model, series->name);
-        return (struct chart_kind){
-            name, SCALE_COUNT, series->is_flow, 0, {{name, {{(series_id)chart, 1}}}}, 1};
+        bool is_time = strcmp(model_text(model, series->unit), "nanoseconds") == 0;
+        return (struct chart_kind){name, is_time ? SCALE_CORES : SCALE_COUNT, series->is_flow,
+                                   0,    {{name, {{(series_id)chart, 1}}}},   1};
     }
     struct chart_kind kind = charts[chart];
     for (size_t i = 0; i < CHART_MAX_LINES && charts[chart].lines[i].label; i++)
         if (model->host.has_probes || !charts[chart].lines[i].needs_probes)
             kind.lines[kind.line_count++] = charts[chart].lines[i];
     return kind;
+}
+
+int chart_for_profile(const struct model *model, const struct profile *profile) {
+    if (model_has_host(model))
+        return CHART_CPU;
+    ptrdiff_t id = SERIES_FIRST_CUSTOM + (profile ? profile - model->catalog.profiles.items : 0);
+    return id < SERIES_MAX && model->catalog.series[id].name ? (int)id : SERIES_FIRST_CUSTOM;
 }
 
 double chart_line_value(const struct model *model, const struct chart_line *line,

@@ -43,6 +43,8 @@ typedef ARRAY(struct readings) reading_list;
 
 /* Leaves out the lines that the model cannot have. */
 struct chart_kind chart_kind_of(const struct model *model, int chart);
+/* The chart that goes with a profile, which may be NULL. */
+int chart_for_profile(const struct model *model, const struct profile *profile);
 double chart_line_value(const struct model *model, const struct chart_line *line,
                         const struct readings *readings);
 /* The readings of each slice that touches the range. */

@@ -62,7 +62,7 @@ static bool was_told_of_own_allocator(const struct model *model) {
 }
 
 struct omission coverage_of_probe(const struct model *model, int32_t pid, const char *probe) {
-    if (!model_has_timeline(model))
+    if (!model_has_host(model))
         return (struct omission){0};
     /* The kernel counts time for any process, so at worst it has no stack. */
     bool is_time = probe && (strcmp(probe, "cpu") == 0 || strcmp(probe, "offcpu") == 0);

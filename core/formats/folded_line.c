@@ -46,11 +46,6 @@ static bool take_count(const char *text, size_t *size, struct folded_count *coun
 }
 
 enum folded_verdict folded_line_parse(const char *text, size_t size, struct folded_line *line) {
-    /* A byte-order mark may start any line, since files get concatenated. */
-    if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
-        text += 3;
-        size -= 3;
-    }
     size = without_spaces(text, size);
     size_t indent = 0;
     while (indent < size && is_space(text[indent]))
@@ -64,4 +59,12 @@ enum folded_verdict folded_line_parse(const char *text, size_t size, struct fold
     line->has_two_counts = take_count(text, &size, &(struct folded_count){0});
     line->size_with_two = size ? size - indent : 0;
     return FOLDED_STACK;
+}
+
+bool folded_line_has_callers(const struct folded_line *line) {
+    const char *at = line->stack, *end = at + line->size;
+    while (at < end && (at = memchr(at, ';', (size_t)(end - at))))
+        if (++at < end && !is_space(*at))
+            return true;
+    return false;
 }

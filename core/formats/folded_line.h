@@ -24,3 +24,6 @@ enum folded_verdict { FOLDED_STACK, FOLDED_BLANK, FOLDED_INVALID };
 
 /* A comment line counts as FOLDED_BLANK. */
 enum folded_verdict folded_line_parse(const char *text, size_t size, struct folded_line *line);
+/* Whether the stack has a semicolon as folded text does, and not as prose or code, before a space.
+ */
+bool folded_line_has_callers(const struct folded_line *line);

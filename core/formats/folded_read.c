@@ -1,14 +1,10 @@
 #include "core/base/numbers.h"
-#include "core/formats/folded_line.h"
+#include "core/formats/folded_evidence.h"
+#include "core/formats/foreign.h"
 #include "core/formats/import.h"
 #include "core/formats/readers.h"
-#include "core/formats/utf16.h"
-
-#include <errno.h>
 
 enum {
-    MAX_TEXT_GIB = 2,
-    MAX_LINE = 16 << 20,
     /* A file whose lines all have two counts this far is taken for a diff. */
     MAX_UNDECIDED = 16 << 20,
 };
@@ -23,10 +19,8 @@ struct folded_reader {
     bool overflows;
     enum columns columns;
     struct buffer undecided; /* Lines held back until `columns` is known. */
-    iconv_t from_utf16;      /* NULL for UTF-8. */
-    struct buffer converted;
-    char line_end;
-    size_t lines, valid, skipped, first_skipped;
+    struct folded_evidence evidence;
+    size_t valid, skipped, first_skipped;
 };
 
 /* Files with short names have the most frames for their size, so a name of under 8 bytes is cached
@@ -87,12 +81,13 @@ static void decide(struct folded_reader *reader, enum columns columns) {
     array_free(&reader->undecided);
 }
 
-static void read_line(struct folded_reader *reader, const char *text, size_t size) {
+static void read_line(void *context, const struct line *text) {
+    struct folded_reader *reader = context;
     struct folded_line line;
-    enum folded_verdict verdict = folded_line_parse(text, size, &line);
-    reader->lines++;
+    enum folded_verdict verdict = folded_line_parse(text->text, text->size, &line);
+    folded_evidence_add(&reader->evidence, text, verdict, &line);
     if (verdict == FOLDED_INVALID && !reader->skipped++)
-        reader->first_skipped = reader->lines;
+        reader->first_skipped = text->number;
     if (verdict != FOLDED_STACK)
         return;
     reader->valid++;
@@ -102,50 +97,23 @@ static void read_line(struct folded_reader *reader, const char *text, size_t siz
         add_line(reader, &line);
         return;
     }
-    buffer_add(&reader->undecided, text, size);
+    buffer_add(&reader->undecided, text->text, text->size);
     buffer_add(&reader->undecided, "\n", 1);
     if (reader->undecided.count > MAX_UNDECIDED)
         decide(reader, COLUMNS_TWO);
 }
 
-/* Removes the whole lines of the text. */
-static void read_lines(struct folded_reader *reader, struct buffer *text) {
-    if (text->count == 0)
-        return;
-    if (!reader->line_end)
-        reader->line_end =
-            !memchr(text->items, '\n', text->count) && memchr(text->items, '\r', text->count - 1)
-                ? '\r'
-                : '\n';
-    char *at = text->items, *end = at + text->count;
-    for (char *found; reader->line_end == '\r' && (found = memchr(at, '\r', (size_t)(end - at)));) {
-        *found = '\n';
-        at = found;
-    }
-    at = text->items;
-    for (char *found; (found = memchr(at, '\n', (size_t)(end - at))); at = found + 1)
-        read_line(reader, at, (size_t)(found - at));
-    array_remove(text, 0, (size_t)(at - text->items));
-}
-
 static bool read_text(struct folded_reader *reader, struct input *input, struct error *error) {
-    struct buffer *text = reader->from_utf16 ? &reader->converted : &input->bytes;
-    do {
-        if (reader->from_utf16)
-            utf16_convert(reader->from_utf16, &input->bytes, text);
-        read_lines(reader, text);
-        if (text->count > MAX_LINE)
-            return fail(error, "line %zu is longer than the limit of %d MiB", reader->lines + 1,
-                        MAX_LINE >> 20);
-        if (input->total > (uint64_t)MAX_TEXT_GIB << 30)
-            return fail(error, "it is over the limit of %d GiB for folded text", MAX_TEXT_GIB);
-    } while (input_more(input));
-    if (!input_check(input, error))
+    if (!lines_read(input, "folded text", read_line, reader, error))
         return false;
-    read_line(reader, text->items, text->count);
     if (!reader->valid)
         return fail(error, "it is not a profile: no line is a folded stack with a count, such as "
-                           "\"main;work 12\"");
+                           "\"main;work 12\"; proftop reads " READABLE_FORMATS);
+    if (!folded_evidence_suffices(&reader->evidence))
+        return fail(error,
+                    "it is not a profile: line %zu and others are not folded stacks, such as "
+                    "\"main;work 12\"; proftop reads " READABLE_FORMATS,
+                    reader->evidence.first_against);
     if (reader->columns == COLUMNS_UNDECIDED)
         decide(reader, COLUMNS_TWO);
     return !reader->overflows || fail(error, "its counts add up to more than 2^63");
@@ -188,17 +156,15 @@ static void finish(struct folded_reader *reader) {
         model_notice(model, "the lines have two counts, before and after; the second is used");
 }
 
-bool folded_read(struct model *model, struct input *input, struct error *error) {
+static bool recognizes(const struct head *head) {
+    return !foreign_describe(head);
+}
+
+static bool read_folded(struct model *model, struct input *input, struct error *error) {
     struct folded_reader reader = {.import.model = model};
-    const char *encoding = utf16_encoding(input->bytes.items, input->bytes.count);
-    if (encoding && (intptr_t)(reader.from_utf16 = iconv_open("UTF-8", encoding)) == -1)
-        return fail(error, "it is %s, which iconv cannot convert: %s", encoding, strerror(errno));
     bool is_read = read_text(&reader, input, error);
     if (is_read)
         finish(&reader);
-    if (encoding)
-        iconv_close(reader.from_utf16);
-    array_free(&reader.converted);
     map_free(&reader.short_names);
     array_free(&reader.undecided);
     array_free(&reader.wholes);
@@ -206,3 +172,5 @@ bool folded_read(struct model *model, struct input *input, struct error *error) 
     import_free(&reader.import);
     return is_read;
 }
+
+const struct reader folded_reader = {recognizes, read_folded};

@@ -2,6 +2,22 @@
 
 #include "core/base/numbers.h"
 
+frame_id import_frame(struct import *import, module_id module, const struct source_line *lines,
+                      size_t count) {
+    struct frames *frames = &import->model->frames;
+    size_t size = count * sizeof *lines;
+    uint64_t key = map_hash(lines, size) + map_mix(module);
+    frame_id id;
+    for (; (id = (frame_id)map_get(&import->frame_ids, key)); key++)
+        if (frames->all.items[id].module == module && frames->all.items[id].line_count == count &&
+            memcmp(frames_lines(frames, id), lines, size) == 0)
+            return id;
+    id = frames_add(frames, module, 0, lines, count);
+    if (id != FRAME_OTHER)
+        map_set(&import->frame_ids, key, id);
+    return id;
+}
+
 stack_id import_stack(struct import *import) {
     struct model *model = import->model;
     frame_id *frames = import->frames.items;
@@ -29,12 +45,10 @@ void import_measure(struct profile *profile, struct measure measure, bool is_sta
     profile->measure_count++;
 }
 
-void import_finish(struct import *import, const struct profile *profile, struct batch *batch) {
+void import_end(struct import *import) {
     struct model *model = import->model;
     /* No more stacks will be interned, so free the index, which is as large as the stacks. */
     map_free(&model->stacks.ids);
-    catalog_add_profile(&model->catalog, profile);
-    model_append(model, batch);
     if (import->too_deep)
         model_notice(model, "stacks cut at the root to the limit of %d frames: %zu",
                      STACK_MAX_DEPTH, import->too_deep);
@@ -44,6 +58,12 @@ void import_finish(struct import *import, const struct profile *profile, struct 
         model_notice(model,
                      "functions past the limit of %d, or %d MiB of names, are shown as [other]",
                      FRAMES_MAX, NAMES_MAX_BYTES >> 20);
+}
+
+void import_finish(struct import *import, const struct profile *profile, struct batch *batch) {
+    import_end(import);
+    catalog_add_profile(&import->model->catalog, profile);
+    model_append(import->model, batch);
 }
 
 void import_finish_table(struct import *import, const struct profile *profile,
@@ -65,4 +85,5 @@ void import_finish_table(struct import *import, const struct profile *profile,
 
 void import_free(struct import *import) {
     array_free(&import->frames);
+    map_free(&import->frame_ids);
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/gzip.h"
+#include "core/formats/utf16.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,14 +68,14 @@ static void inflate_some(struct input *input) {
         stop(input, INPUT_DAMAGED, "its gzip data is damaged");
 }
 
-static size_t inflate_chunk(struct input *input) {
-    array_reserve(&input->bytes, CHUNK_BYTES);
-    input->stream.next_out = (Bytef *)input->bytes.items + input->bytes.count;
+static size_t inflate_chunk(struct input *input, struct buffer *into) {
+    array_reserve(into, CHUNK_BYTES);
+    input->stream.next_out = (Bytef *)into->items + into->count;
     input->stream.avail_out = CHUNK_BYTES;
     while (input->stream.avail_out && input->state == INPUT_OPEN)
         inflate_some(input);
     size_t size = CHUNK_BYTES - input->stream.avail_out;
-    input->bytes.count += size;
+    into->count += size;
     if (input->total > BOMB_SIZE &&
         input->total / BOMB_RATIO > input->compressed_total - input->stream.avail_in) {
         input->state = INPUT_REFUSED;
@@ -89,21 +90,17 @@ static size_t inflate_chunk(struct input *input) {
 bool input_more(struct input *input) {
     if (input->state != INPUT_OPEN)
         return false;
-    size_t size = input->is_gzip ? inflate_chunk(input) : read_chunk(input, &input->bytes);
+    struct buffer *into = input->from_utf16 ? &input->utf16 : &input->bytes;
+    size_t size = input->is_gzip ? inflate_chunk(input, into) : read_chunk(input, into);
+    if (input->from_utf16)
+        utf16_convert(input->from_utf16, &input->utf16, &input->bytes);
     if (size < CHUNK_BYTES && input->state == INPUT_OPEN)
         input->state = INPUT_ENDED;
     input->total += size;
     return size > 0;
 }
 
-bool input_open(struct input *input, const char *path, struct error *error) {
-    *input = (struct input){.fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
-                                                    : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)};
-    if (input->fd < 0)
-        return fail(error, "%s", strerror(errno));
-    input_more(input);
-    if (input->state == INPUT_REFUSED)
-        return input_check(input, error);
+static bool start_inflating(struct input *input, struct error *error) {
     if (input->bytes.count < 2 || memcmp(input->bytes.items, "\x1f\x8b", 2) != 0)
         return true;
     if (inflateInit2(&input->stream, GZIP_WINDOW_BITS) != Z_OK)
@@ -117,6 +114,31 @@ bool input_open(struct input *input, const char *path, struct error *error) {
     return input_more(input) || input_check(input, error);
 }
 
+static bool start_converting(struct input *input, struct error *error) {
+    const char *encoding = utf16_encoding(input->bytes.items, input->bytes.count);
+    if (!encoding)
+        return true;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return fail(error, "it is %s, which iconv cannot convert: %s", encoding, strerror(errno));
+    input->from_utf16 = converter;
+    input->utf16 = input->bytes;
+    input->bytes = (struct buffer){0};
+    utf16_convert(converter, &input->utf16, &input->bytes);
+    return true;
+}
+
+bool input_open(struct input *input, const char *path, struct error *error) {
+    *input = (struct input){.fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
+                                                    : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)};
+    if (input->fd < 0)
+        return fail(error, "%s", strerror(errno));
+    input_more(input);
+    if (input->state == INPUT_REFUSED)
+        return input_check(input, error);
+    return start_inflating(input, error) && start_converting(input, error);
+}
+
 bool input_check(const struct input *input, struct error *error) {
     return input->state == INPUT_OPEN || input->state == INPUT_ENDED ||
            fail(error, "%s", input->problem.message);
@@ -125,8 +147,11 @@ bool input_check(const struct input *input, struct error *error) {
 void input_close(struct input *input) {
     if (input->is_gzip)
         inflateEnd(&input->stream);
+    if (input->from_utf16)
+        iconv_close(input->from_utf16);
     if (input->fd >= 0)
         close(input->fd);
     array_free(&input->bytes);
     array_free(&input->compressed);
+    array_free(&input->utf16);
 }

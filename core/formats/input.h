@@ -1,9 +1,11 @@
-/* The bytes of a file, a pipe or standard input, in chunks, unpacked where they are gzip. */
+/* The bytes of a file, a pipe or standard input, in chunks, unpacked where they are gzip, and
+ * turned into UTF-8 where they are UTF-16. */
 #pragma once
 
 #include "core/base/buffer.h"
 #include "core/base/error.h"
 
+#include <iconv.h>
 #include <zlib.h>
 
 enum input_state {
@@ -15,7 +17,7 @@ enum input_state {
 
 struct input {
     struct buffer bytes; /* The reader removes what it has used. */
-    uint64_t total;      /* Of all that has come into `bytes`. */
+    uint64_t total;      /* Of all that has been read, once unpacked. */
     enum input_state state;
     struct error problem; /* Why it is damaged or refused. */
 
@@ -24,6 +26,8 @@ struct input {
     z_stream stream;
     struct buffer compressed;
     uint64_t compressed_total;
+    iconv_t from_utf16; /* NULL for any other content. */
+    struct buffer utf16;
 };
 
 /* Brings in the first chunk. Close the input even after a failure. */

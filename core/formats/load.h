@@ -1,4 +1,4 @@
-/* Reads folded text, pprof or a recording, gzipped or not, known by content. */
+/* Reads a file in any of the formats of readers.h, gzipped or not, known by content. */
 #pragma once
 
 #include "core/base/error.h"

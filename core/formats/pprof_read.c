@@ -215,7 +215,11 @@ static void free_reader(struct pprof_reader *reader) {
     table_free(&reader->table);
 }
 
-bool pprof_read(struct model *model, struct input *input, struct error *error) {
+static bool recognizes(const struct head *head) {
+    return pprof_fields_look_right(head->bytes, head->size);
+}
+
+static bool read_pprof(struct model *model, struct input *input, struct error *error) {
     while (input_more(input))
         if (input->total > MAX_SIZE)
             return fail(error, "it is over the limit of %d MiB for pprof", MAX_SIZE >> 20);
@@ -232,3 +236,5 @@ bool pprof_read(struct model *model, struct input *input, struct error *error) {
     free_reader(&reader);
     return is_read || fail(error, "bad pprof profile: %s", error->message);
 }
+
+const struct reader pprof_reader = {recognizes, read_pprof};

@@ -11,7 +11,14 @@ static void warn_of_early_end(struct model *model, const char *damage) {
                  damage ? ": " : "", damage ?: "");
 }
 
-bool recording_read(struct model *model, struct input *input, struct error *error) {
+static bool recognizes(const struct head *head) {
+    const char *newline = memchr(head->bytes, '\n', head->size);
+    size_t size = MIN(newline ? (size_t)(newline - head->bytes) : head->size, 1024);
+    return head->bytes[0] == '{' && memmem(head->bytes, size, "\"type\"", 6) &&
+           memmem(head->bytes, size, "\"hello\"", 7);
+}
+
+static bool read_recording(struct model *model, struct input *input, struct error *error) {
     struct stream_reader reader;
     stream_reader_init(&reader, model);
     model->history.held_from = 0;
@@ -33,3 +40,5 @@ bool recording_read(struct model *model, struct input *input, struct error *erro
         warn_of_early_end(model, is_sound ? NULL : error->message);
     return true;
 }
+
+const struct reader recording_reader = {recognizes, read_recording};

@@ -58,9 +58,16 @@ static inline const char *model_text(const struct model *model, name_id name) {
     return names_text(&model->names, name);
 }
 
-/* A recording or a live host has threads and charts; another tool's file has only its profile. */
-static inline bool model_has_timeline(const struct model *model) {
+/* What a collector watched has thread states, memory figures and the other built-in series.
+ * Another tool's file has only samples. */
+static inline bool model_has_host(const struct model *model) {
     return model->catalog.series[SERIES_CPU].name != NAME_NONE;
+}
+
+/* Another tool's file has one if its samples have times. Each of its profiles then has a series, in
+ * the same order, from SERIES_FIRST_CUSTOM on. */
+static inline bool model_has_timeline(const struct model *model) {
+    return model_has_host(model) || model->catalog.series[SERIES_FIRST_CUSTOM].name != NAME_NONE;
 }
 
 /* Frames that stand for what could not be learnt. */

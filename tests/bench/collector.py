@@ -113,3 +113,25 @@ def large_file(rig: Rig) -> None:
     _, process.returncode, usage = os.wait4(process.pid, 0)
     verdict("100 MB of folded text: time", time.monotonic() - began if process.returncode == 0 else 99, 2, " s")
     verdict("100 MB of folded text: memory", usage.ru_maxrss * 1024 / 1e6, 300, " MB")
+
+
+def large_perf_script(rig: Rig) -> None:
+    """The stacks of large_file, as a thousand samples a second from 22 threads on 8 CPUs."""
+    chance, path = random.Random(7), rig.scratch / "large.perf.txt"
+    names = [f"module_{n % 97}::function_{n}" for n in range(50000)]
+    stack: list[str] = []
+    clock = 100.0
+    with open(path, "w") as out:
+        while out.tell() < 100e6:
+            stack = stack[: chance.randrange(len(stack) + 1)]
+            stack += chance.choices(names, k=max(chance.randrange(10, 41) - len(stack), 1))
+            clock += 0.001
+            task = f"worker 77/{chance.randrange(77, 99)} [{chance.randrange(8):03}]"
+            frames = (f"\t{0x401234:16x} {name}+0x1f (/opt/shop)\n" for name in reversed(stack))
+            out.write(f"{task} {clock:.6f}:    1000000 cpu-clock: \n{''.join(frames)}\n")
+    began = time.monotonic()
+    process = subprocess.Popen([rig.proftop, "report", path], stdout=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    took = time.monotonic() - began if process.returncode == 0 else 99
+    verdict("100 MB of perf script text: time", took, 2, " s")
+    verdict("100 MB of perf script text: memory", usage.ru_maxrss * 1024 / 1e6, 300, " MB")

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct model model;
     /* With no room at all, every slice goes through merging too. */
     model_init(&model, size % 2 ? MODEL_VIEWER_BUDGET : 0);
-    if (exercise_reader(recording_read, &model, data, size)) {
+    if (exercise_reader(recording_reader.read, &model, data, size)) {
         exercise_timeline(&model);
         exercise_model(&model, map_hash(data, size));
     }

@@ -101,3 +101,56 @@ TEST(load_refuses_a_gzip_bomb_but_not_text_that_packs_well) {
     array_free(&line);
     array_free(&packed);
 }
+
+TEST(load_names_other_tools_text_and_how_to_convert_it) {
+    static const char *const cases[][3] = {
+        {"# callgrind format\nversion: 1\n", "callgrind", "speedscope"},
+        {"version: 1\nevents: Ir\nfn=(1) main\n16 20\n", "callgrind", "speedscope"},
+        {"heap_v2/524288\n  t*: 4: 512 [0: 0]\n", "jemalloc", "jeprof --collapsed"},
+        {"@[\n    read+12\n    main+40\n]: 7\n", "bpftrace", "stackcollapse-bpftrace.pl"},
+        {"Attaching 2 probes...\n\n@reads: 7\n", "bpftrace", "stackcollapse-bpftrace.pl"},
+        {"\n      libc`read+0x7\n      a.out`main+0x1c\n        12\n", "dtrace",
+         "stackcollapse.pl"},
+        {"# Overhead  Command\n# ........  .......\n  99.00%  oven 2\n", "perf report",
+         "perf script"},
+        {"  99.00%  oven  bakery  [.] bake\n", "perf report", "perf script"},
+        {"          bakery 31942 \n          oven 2 31942 \n", "perf script", "ip,sym"},
+        {"          bakery 31942\r\n", "perf script", "ip,sym"},
+        {"31942     250000 \n31942     250000 \n31947     250000 \n", "perf script", "ip,sym"},
+        {"           401234\n           401238\n", "perf script", "ip,sym"},
+        {"# HELP up Whether.\n# TYPE up gauge\nup 1\n", "Prometheus", "no stacks"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        for (size_t phrase = 1; phrase < 3; phrase++)
+            assert_refused(cases[i][0], strlen(cases[i][0]), cases[i][phrase]);
+}
+
+TEST(load_refuses_text_whose_lines_only_happen_to_end_in_numbers) {
+    static const char *const texts[] = {
+        "Dear reader,\nplease see page 12\nof the manual.\n",
+        "int i; /* counts */\n#define MAX 12\nint main(void);\n",
+        "2026-12-25 19:13:19 GET /cart 200\n2026-12-25 19:13:20 GET /pay 500\n",
+        "  PID COMMAND   RSS\n   12 bakery   4096\n   13 oven      512\n",
+        "cpu0 12 0 7 993 4\ncpu1 11 0 9 990 2\n",
+        "Cached:           123456 kB\nDirty:              4096 kB\n",
+        "/dev/vda        41152736  123456 40000000 1% /\n",
+        "   10\n   11\n   12\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_refused(texts[i], strlen(texts[i]), "not a profile");
+}
+
+TEST(load_still_reads_folded_stacks_among_other_text) {
+    static const char *const texts[] = {
+        "starting up\nlistening\nready\nbye\nmain;work 7\n",
+        "# Overhead  Command\nmain;work 7\n",
+        "@[handler];libc`read 7\n",
+        "A title\nwork 3\nrest (a.py:12) 4\nThe end\n",
+        "oven 12 1.5: cycles: a;b 7\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct fixture *file = fixture_load_text(texts[i]);
+        assert_int_equal(file->selection.total, 7);
+        fixture_free(file);
+    }
+}

@@ -95,7 +95,7 @@ static bool record(struct recorder *recorder) {
     struct buffer written = {0};
     array_each (output, &recorder->outputs)
         is_done &= finish(output, is_selected ? &capture->cli_query.selection : NULL, &written);
-    if (written.count && model_has_timeline(capture->source.model))
+    if (written.count && model_has_host(capture->source.model))
         say("%s; wrote %s", capture_describe_samples(capture, &(bool){0}).message, written.items);
     else if (written.count)
         say("wrote %s", written.items);

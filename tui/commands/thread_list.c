@@ -123,8 +123,8 @@ static void write_text(const struct listing *listing, struct buffer *out) {
 
 static int print(const struct capture *capture) {
     const struct model *model = capture->source.model;
-    if (!model_has_timeline(model)) {
-        say("this file has a profile but no thread states; use proftop report");
+    if (!model_has_host(model)) {
+        say("this file has a profile but no thread states; use proftop report --group thread");
         return EXIT_FAILURE;
     }
     struct listing listing = {model, .hides_inlined = capture->options->hides_inlined};

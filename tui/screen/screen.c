@@ -42,7 +42,8 @@ static void lay_out(struct viewer *viewer) {
     header_layout(viewer, &area);
     viewer->panel.shown = 0;
     if (view->has_sparkline && model_has_timeline(viewer->model) &&
-        (viewer->timeline.has_cursor || area.height >= SPARKLINE_LEAST_HEIGHT))
+        (viewer->timeline.has_cursor || !model_has_host(viewer->model) ||
+         area.height >= SPARKLINE_LEAST_HEIGHT))
         chart_panel_layout(&viewer->panel, rect_take_top(&area, 1), 1, 1);
     viewer->body = area;
     viewer->status = rect_take_bottom(&area, view->status_rows);
@@ -67,8 +68,11 @@ static void draw(const struct viewer *viewer) {
         grid_draw(viewer->states[viewer->view]);
     if (!viewer_can_show(viewer))
         pen_placeholder(viewer->body,
-                        "This view needs a timeline, and this file has only a profile: "
-                        "see Functions (3) and Flame (4).");
+                        model_has_timeline(viewer->model)
+                            ? "This file has samples, but no thread states, memory or locks: see "
+                              "Functions (3), Flame (4) and Charts (9)."
+                            : "This view needs a timeline, and this file has only a profile: "
+                              "see Functions (3) and Flame (4).");
     else if (view->draw)
         view->draw(viewer, viewer->states[viewer->view]);
     footer_draw(viewer, terminal_area());

@@ -101,7 +101,7 @@ void metrics_write(const struct source *source, const char *input, struct buffer
     add_plain("up", false, "Whether the program is running and watched.", source_is_running(source),
               out);
     /* The last numbers of a program that has gone would pass for current ones. */
-    if (source->state == SOURCE_ENDED || source->has_pid_ended || !model_has_timeline(model))
+    if (source->state == SOURCE_ENDED || source->has_pid_ended || !model_has_host(model))
         return;
     declare("program_info", false, "The program that is watched.", out);
     add_labelled("program_info", "name", model_text(model, source_program_name(source)), 1, out);

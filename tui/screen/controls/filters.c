@@ -70,7 +70,7 @@ static void filter_stacks(struct viewer *viewer, enum action action) {
 }
 
 static void toggle_idle(struct viewer *viewer, enum action action) {
-    if (model_has_timeline(viewer->model))
+    if (model_has_host(viewer->model))
         viewer_set(viewer, CHOICE_IDLE, !viewer_has(viewer, CHOICE_IDLE));
 }
 

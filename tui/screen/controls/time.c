@@ -69,7 +69,7 @@ static void zoom(struct viewer *viewer, enum action action) {
 static void find_peak(struct viewer *viewer, enum action action) {
     struct timeline *timeline = &viewer->timeline;
     const struct chart_panel *panel = &viewer->panel;
-    int chart = panel->chosen < panel->count ? panel->ids[panel->chosen] : CHART_CPU;
+    int chart = panel->chosen < panel->count ? panel->ids[panel->chosen] : panel->sparkline;
     const char *title = chart_kind_of(viewer->model, chart).title;
     size_t rank =
         action == ACTION_NEXT_PEAK ? viewer->panel.next_peak : MAX(viewer->panel.next_peak, 2) - 2;

@@ -44,7 +44,7 @@ static const char *why_nothing(const struct viewer *viewer) {
     if (selection->covered.from == selection->covered.to && viewer->source->state == SOURCE_LIVE)
         return "Waiting for samples...";
     for (size_t i = 0; i < COUNT_OF(tracks) && !measure->extra_track; i++)
-        if (tracks[i].track == measure->track && model_has_timeline(viewer->model))
+        if (tracks[i].track == measure->track && model_has_host(viewer->model))
             return empty_state_reason(viewer, tracks[i].probe, tracks[i].nothing);
     return empty_state_reason(viewer, NULL, "There are no samples here.");
 }

@@ -123,7 +123,7 @@ static void describe_dataset(const struct viewer *viewer, struct buffer *text) {
     buffer_add_text(text, fixed_type ?: viewer->type);
     if (profile && !fixed_type &&
         (viewer->measure != profile->default_measure ||
-         (!has_timeline && profile->measure_count > 1)))
+         (!model_has_host(viewer->model) && profile->measure_count > 1)))
         buffer_format(text, " %s",
                       model_text(viewer->model, profile->measures[viewer->measure].name));
     if (has_timeline) {
@@ -180,7 +180,7 @@ static void describe_parts(const struct viewer *viewer, struct part parts[PART_C
         SET_PART(parts[PID], STYLE_PLAIN, 2, " %d", model->host.pid);
     SET_PART(parts[SUBJECT], STYLE_ACCENT, 0, "  %s  ", buffer_text(&dataset));
     parts[BADGE] = badge_of(viewer);
-    if (model_has_timeline(model))
+    if (model_has_host(model))
         describe_sampling(viewer, parts);
     array_free(&dataset);
 }

@@ -79,6 +79,7 @@ void viewer_refresh(struct viewer *viewer) {
     if (!viewer->profile && model->catalog.profiles.count)
         viewer_choose_profile(viewer, model->catalog.profiles.items);
     viewer->panel.count = 0;
+    viewer->panel.sparkline = chart_for_profile(model, viewer->profile);
     viewer->panel.data =
         (struct chart_data){model, &viewer->timeline, viewer->panel.data.slices, &viewer->shown,
                             viewer_has(viewer, CHOICE_BASELINE) ? &viewer->baseline : NULL};

@@ -87,7 +87,7 @@ bool viewer_open(struct viewer *viewer, const struct view *const *views, struct 
     *viewer = (struct viewer){
         .source = source, .views = views, .base = start->base, .normalizes = start->normalizes};
     adopt_model(viewer);
-    viewer_show(viewer, model_has_timeline(viewer->model) ? VIEW_OVERVIEW : VIEW_FLAME);
+    viewer_show(viewer, model_has_host(viewer->model) ? VIEW_OVERVIEW : VIEW_FLAME);
     return apply_start(viewer, start, error);
 }
 

@@ -37,7 +37,7 @@ struct view {
     enum action hints[VIEW_MAX_HINTS]; /* For the footer, the most useful first. */
     bool searches_functions;           /* `/` searches the profile's functions. */
     const char *filter_prompt;         /* Or it asks, in these words, for viewer_row_filter. */
-    bool needs_timeline, has_icicle;
+    bool needs_timeline, needs_host, has_icicle;
     bool has_sparkline;        /* A CPU chart of one row, for a view without charts. */
     int status_rows;           /* Set aside at the bottom, as the viewer's `status`. */
     const void *initial_state; /* Copied; NULL for zeros. See VIEW_STATE. */

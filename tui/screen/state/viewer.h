@@ -164,7 +164,9 @@ static inline bool viewer_shows_row(const struct viewer *viewer, const char *tex
 
 /* A file from another tool has no threads or charts to show. */
 static inline bool viewer_can_show(const struct viewer *viewer) {
-    return !viewer_view(viewer)->needs_timeline || model_has_timeline(viewer->model);
+    const struct view *view = viewer_view(viewer);
+    return (!view->needs_timeline || model_has_timeline(viewer->model)) &&
+           (!view->needs_host || model_has_host(viewer->model));
 }
 
 static inline const bool *viewer_matches(const struct viewer *viewer) {

@@ -150,7 +150,7 @@ const struct view locks_view = {
     .hints = {ACTION_ENTER, ACTION_SORT_LEFT, ACTION_SEARCH, ACTION_ALL_TIME, ACTION_EARLIER,
               ACTION_RESET},
     .filter_prompt = "Filter: ",
-    .needs_timeline = true,
+    .needs_host = true,
     .has_sparkline = true,
     VIEW_STATE(struct locks, {columns, COLUMN_COUNT, LOST, "nanoseconds"}),
     .has_table = true,

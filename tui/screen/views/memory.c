@@ -152,7 +152,7 @@ const struct view memory_view = {
     .hints = {ACTION_SORT_LEFT, ACTION_ENTER, ACTION_RESET, ACTION_LOCATE, ACTION_SEARCH,
               ACTION_ALL_TIME, ACTION_EARLIER, ACTION_NEXT_PEAK, ACTION_NEXT_CHART, ACTION_ZOOM_IN},
     .searches_functions = true,
-    .needs_timeline = true,
+    .needs_host = true,
     VIEW_STATE(struct memory, {columns, COLUMN_COUNT, IN_USE, "bytes"}),
     .status_rows = 2,
     .has_table = true,

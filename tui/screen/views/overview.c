@@ -77,7 +77,7 @@ const struct view overview_view = {
               ACTION_SEARCH, ACTION_EXTEND_EARLIER, ACTION_ZOOM_IN, ACTION_ALL_TIME,
               ACTION_BASELINE, ACTION_NEXT_CHART, ACTION_IDLE, ACTION_RESET, ACTION_STATUS},
     .searches_functions = true,
-    .needs_timeline = true,
+    .needs_host = true,
     .has_icicle = true,
     .initial_state = &thread_table_brief,
     .state_size = sizeof(struct thread_table),

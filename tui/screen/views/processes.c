@@ -77,7 +77,7 @@ const struct view processes_view = {
     .enter_hint = "narrow",
     .hints = {ACTION_ENTER, ACTION_SORT_LEFT, ACTION_SEARCH, ACTION_ALL_TIME, ACTION_EARLIER},
     .filter_prompt = "Filter: ",
-    .needs_timeline = true,
+    .needs_host = true,
     .has_sparkline = true,
     VIEW_STATE(struct grid, columns, COLUMN_COUNT, CPU, "bytes"),
     .has_table = true,

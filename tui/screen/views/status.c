@@ -75,10 +75,10 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
     struct status *status = state;
     struct pager *pager = &status->pager;
     const struct model *model = viewer->model;
-    status->settings = rect_take_top(&area, model_has_timeline(model) ? SETTING_COUNT + 1 : 0);
+    status->settings = rect_take_top(&area, model_has_host(model) ? SETTING_COUNT + 1 : 0);
     pager_clear(pager);
     add_sampler(model, pager);
-    if (model_has_timeline(model))
+    if (model_has_host(model))
         add_totals(viewer, pager);
     pager_add_heading(pager, model->notices.count ? "Notices" : "No notices");
     array_each (notice, &model->notices)

@@ -34,7 +34,7 @@ void chart_panel_layout(struct chart_panel *panel, struct rect area, int columns
         int top = area.height * row / rows, bottom = area.height * (row + 1) / rows;
         chart_layout(
             &panel->charts.items[i],
-            panel->count ? panel->ids[panel->first + (size_t)i] : CHART_CPU, &panel->data,
+            panel->count ? panel->ids[panel->first + (size_t)i] : panel->sparkline, &panel->data,
             (struct rect){area.x + left, area.y + top, MAX(right - left - 1, 0), bottom - top});
     }
 }

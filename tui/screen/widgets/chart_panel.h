@@ -4,6 +4,7 @@
 #include "tui/screen/widgets/chart.h"
 
 struct chart_panel {
+    int sparkline;       /* The chart of a view that adds none. */
     int ids[SERIES_MAX]; /* The view's charts. As many as fit are shown, from `first` on. */
     size_t count, chosen, first;
     size_t next_peak; /* The rank of the peak that `p` goes to. */
