@@ -2,10 +2,6 @@
 
 #include "core/base/numbers.h"
 
-int task_compare(const struct task *a, const struct task *b) {
-    return ORDER(a->pid, b->pid) ?: ORDER(a->tid, b->tid) ?: ORDER(a->process, b->process) ?: ORDER(a->thread, b->thread);
-}
-
 static int compare_samples(const void *left, const void *right) {
     const struct sample *a = left, *b = right;
     /* A reader that ignores tags must still find the stacks of each task in order. */
@@ -27,12 +23,15 @@ static int compare_readings(const void *left, const void *right) {
 
 void batch_clear(struct batch *batch) {
     batch->samples.count = batch->threads.count = batch->readings.count = 0;
+    batch->turn_counts.count = batch->turns.count = 0;
 }
 
 void batch_free(struct batch *batch) {
     array_free(&batch->samples);
     array_free(&batch->threads);
     array_free(&batch->readings);
+    array_free(&batch->turn_counts);
+    array_free(&batch->turns);
 }
 
 void thread_row_merge(struct thread_row *row, const struct thread_row *later) {
@@ -125,6 +124,8 @@ void batch_tidy(struct batch *batch) {
     combine_samples(batch);
     combine_rows(&batch->threads);
     combine_readings(batch);
+    turn_counts_tidy(&batch->turn_counts);
+    turns_keep_slowest(&batch->turns, TURNS_KEPT);
 }
 
 void thread_rows_merge(thread_rows *rows, const thread_rows *later) {
@@ -146,6 +147,9 @@ void batch_merge(struct batch *batch, const struct batch *later, const struct ca
     keep_readings(batch, catalog, true);
     append_in_order(&batch->readings, &later->readings, compare_readings);
     combine_readings(batch);
+    array_append(&batch->turn_counts, later->turn_counts.items, later->turn_counts.count);
+    turn_counts_tidy(&batch->turn_counts);
+    turns_merge(&batch->turns, &later->turns, TURNS_KEPT);
 }
 
 static uint64_t thread_key(int32_t pid, int32_t tid) {
@@ -185,6 +189,8 @@ void batch_fold_short_lived(struct batch *batch) {
         array_each (sample, &batch->samples)
             if (!track_is_state(sample->track))
                 fold_task(&sample->task, &short_lived);
+        array_each (count, &batch->turn_counts)
+            fold_task(&count->task, &short_lived);
         array_each (row, &batch->threads) {
             fold_task(&row->task, &short_lived);
             if (!row->task.tid)
@@ -211,6 +217,7 @@ void batch_keep_state(struct batch *batch, const struct catalog *catalog) {
     }
     batch->threads.count = kept;
     keep_readings(batch, catalog, false);
+    batch->turn_counts.count = batch->turns.count = 0;
     batch->from = batch->to;
     batch_tidy(batch);
 }

@@ -6,13 +6,7 @@
 #include "core/model/stacks.h"
 #include "core/model/tags.h"
 #include "core/model/thread_state.h"
-
-/* Whose a sample is. A tid of 0 stands for all the short-lived threads of that name, and a pid of 0
- * for all the short-lived processes. */
-struct task {
-    int32_t pid, tid;
-    name_id process, thread;
-};
+#include "core/model/turns.h"
 
 /* `count` events of one kind, at one stack and with one set of tags, that are worth `value`. */
 struct sample {
@@ -52,9 +46,9 @@ struct batch {
     ARRAY(struct sample) samples;
     thread_rows threads;
     ARRAY(struct reading) readings;
+    turn_counts turn_counts;
+    turn_list turns; /* The slowest. */
 };
-
-int task_compare(const struct task *a, const struct task *b);
 
 void batch_clear(struct batch *batch);
 void batch_free(struct batch *batch);

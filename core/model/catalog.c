@@ -92,6 +92,8 @@ static const struct {
     [SERIES_COST] = {"collector_cpu", "nanoseconds", true},
     [SERIES_UNPROBED] = {"unprobed", "count", false},
     [SERIES_OWN_ALLOCATOR] = {"own_allocator", "count", false},
+    [SERIES_TURNS_TIMED] = {"turns_timed", "count", false},
+    [SERIES_UNTIMED_LOOPS] = {"untimed_loops", "count", false},
 };
 
 void catalog_init(struct catalog *catalog) {

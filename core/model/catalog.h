@@ -89,6 +89,8 @@ enum builtin_series {
     SERIES_PAUSES,
     SERIES_UNPROBED,      /* 1 for a process whose probes are gone, or could not start. */
     SERIES_OWN_ALLOCATOR, /* 1 for a process whose malloc the probes do not see. */
+    SERIES_TURNS_TIMED,   /* 1 for a process whose probes time its turns. */
+    SERIES_UNTIMED_LOOPS, /* Threads with an event loop whose turns only polls can see. */
     SERIES_BUILTIN_COUNT,
     /* The ids in between are kept for later built-in series, so that recordings stay readable. */
     SERIES_FIRST_CUSTOM = 64,

@@ -7,6 +7,8 @@
 enum section_kind {
     SECTION_READINGS,
     SECTION_THREADS,
+    SECTION_TURN_COUNTS,
+    SECTION_TURNS,
     SECTION_FIRST_TRACK = 16,
     SECTION_TAGS = 4096, /* Plus the kind of the section whose items they belong to. */
 };
@@ -126,6 +128,78 @@ static size_t put_group(struct buffer *out, const struct sample *samples, size_t
     return count;
 }
 
+static void put_turn_counts(struct buffer *out, const turn_counts *counts) {
+    struct task previous = {0};
+    for (size_t first = 0, end = 0; first < counts->count; first = end) {
+        const struct turn_count *group = &counts->items[first];
+        while (end < counts->count && counts->items[end].tags == group->tags &&
+               task_compare(&counts->items[end].task, &group->task) == 0)
+            end++;
+        put_task(out, &group->task, &previous);
+        put_number(out, group->tags);
+        put_number(out, end - first);
+        for (size_t i = 0; i < end - first; i++) {
+            put_number(out, (uint64_t)(group[i].bucket - (i ? group[i - 1].bucket : 0)));
+            put_number(out, (uint64_t)group[i].count);
+            put_number(out, (uint64_t)group[i].total_ns);
+        }
+    }
+}
+
+static void read_turn_counts(struct slice_cursor *in, turn_counts *counts) {
+    for (struct turn_count count = {0}; in->at < in->end;) {
+        slice_read_task(in, &count.task);
+        count.tags = (tags_id)slice_read_number(in);
+        for (uint64_t left = slice_read_number(in), bucket = 0; left && !in->broken; left--) {
+            bucket += slice_read_number(in);
+            in->broken |= bucket >= TURN_BUCKETS;
+            count.bucket = (uint16_t)bucket;
+            count.count = (int64_t)slice_read_number(in);
+            count.total_ns = (int64_t)slice_read_number(in);
+            array_push(counts, count);
+        }
+    }
+}
+
+static void put_turn(struct buffer *out, const struct turn *turn, struct task *previous) {
+    put_task(out, &turn->task, previous);
+    put_number(out, turn->flags);
+    put_signed(out, turn->start_us);
+    put_number(out, (uint64_t)turn->length_ns);
+    put_number(out, (uint64_t)turn->cpu_ns);
+    put_number(out, turn->stack);
+    put_number(out, turn->tags);
+    put_number(out, turn->sample_count);
+    for (size_t i = 0; i < turn->sample_count; i++) {
+        put_number(out, turn->samples[i].stack);
+        put_number(out, turn->samples[i].tags);
+        put_number(out, (uint64_t)turn->samples[i].value_ns);
+    }
+}
+
+static void read_turns(struct slice_cursor *in, turn_list *turns) {
+    for (struct turn turn = {0}; in->at < in->end && !in->broken;) {
+        slice_read_task(in, &turn.task);
+        turn.flags = (uint32_t)slice_read_number(in);
+        turn.start_us = slice_read_signed(in);
+        turn.length_ns = (int64_t)slice_read_number(in);
+        turn.cpu_ns = (int64_t)slice_read_number(in);
+        turn.stack = (stack_id)slice_read_number(in);
+        turn.tags = (tags_id)slice_read_number(in);
+        turn.sample_count = slice_read_number(in);
+        in->broken |=
+            turn.sample_count > TURN_MAX_SAMPLES || turns->count == 2 * (size_t)TURNS_KEPT;
+        if (in->broken)
+            return;
+        for (size_t i = 0; i < turn.sample_count; i++) {
+            turn.samples[i].stack = (stack_id)slice_read_number(in);
+            turn.samples[i].tags = (tags_id)slice_read_number(in);
+            turn.samples[i].value_ns = (int64_t)slice_read_number(in);
+        }
+        array_push(turns, turn);
+    }
+}
+
 struct slice *slice_pack(const struct batch *batch) {
     struct buffer out = {0}, section = {0}, tags = {0};
     int32_t pid = 0;
@@ -144,6 +218,13 @@ struct slice *slice_pack(const struct batch *batch) {
     if (batch->threads.count)
         put_tags(&tags, SECTION_THREADS, &batch->threads.items->tags, batch->threads.count,
                  sizeof(struct thread_row));
+
+    put_turn_counts(&section, &batch->turn_counts);
+    put_section(&out, SECTION_TURN_COUNTS, &section);
+    previous = (struct task){0};
+    array_each (turn, &batch->turns)
+        put_turn(&section, turn, &previous);
+    put_section(&out, SECTION_TURNS, &section);
 
     const struct sample *samples = batch->samples.items;
     for (size_t at = 0, count = batch->samples.count; at < count;) {
@@ -252,6 +333,10 @@ bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct batc
             tags.cursor = find_section(slice, SECTION_TAGS + kind);
             read_rows(&section, &tags, &batch->threads);
             least = kind + 1;
+        } else if (kind == SECTION_TURN_COUNTS && (parts & SLICE_TURN_COUNTS)) {
+            read_turn_counts(&section, &batch->turn_counts);
+        } else if (kind == SECTION_TURNS && (parts & SLICE_TURNS)) {
+            read_turns(&section, &batch->turns);
         } else if (is_track && (parts & SLICE_SAMPLES)) {
             tags.cursor = find_section(slice, SECTION_TAGS + kind);
             read_samples(&section, (track_id)(kind - SECTION_FIRST_TRACK), &tags, batch);

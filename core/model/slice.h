@@ -18,7 +18,14 @@ struct slice *slice_from_bytes(int64_t from, int64_t to, const void *bytes, size
 struct slice *slice_retain(struct slice *slice);
 void slice_release(struct slice *slice);
 
-enum slice_parts { SLICE_SAMPLES = 1, SLICE_THREADS = 2, SLICE_READINGS = 4, SLICE_ALL = 7 };
+enum slice_parts {
+    SLICE_SAMPLES = 1,
+    SLICE_THREADS = 2,
+    SLICE_READINGS = 4,
+    SLICE_TURN_COUNTS = 8,
+    SLICE_TURNS = 16,
+    SLICE_ALL = 31,
+};
 
 /* Replaces the batch's contents. Returns false where the bytes are malformed. */
 bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct batch *batch);

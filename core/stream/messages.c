@@ -3,6 +3,7 @@
 #include "core/base/json_stream.h"
 #include "core/stream/base64.h"
 #include "core/stream/reader.h"
+#include "core/stream/turn_lists.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -293,6 +294,7 @@ void message_tick(struct buffer *out, const struct model *model, const struct sl
     }
     json_stream_close_list(out);
     tags_of_counts(out, &batch);
+    turn_lists_write(out, &batch);
     end(out);
     batch_free(&batch);
 }

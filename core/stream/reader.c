@@ -2,6 +2,7 @@
 
 #include "core/stream/base64.h"
 #include "core/stream/definitions.h"
+#include "core/stream/turn_lists.h"
 
 #include <inttypes.h>
 
@@ -30,7 +31,7 @@ static bool batch_makes_sense(const struct model *model, const struct batch *bat
             magnitude(row->since) > RANGE_END)
             return false;
     return batch->from >= history_end(&model->history) && batch->to >= batch->from &&
-           batch->to < RANGE_END;
+           batch->to < RANGE_END && turn_lists_make_sense(model, batch);
 }
 
 /* A viewer from before tags copies packed slices into its recordings as they are, but not the
@@ -47,7 +48,7 @@ static bool drop_undefined_tags(const struct model *model, struct batch *batch) 
         has_dropped |= row->tags != TAGS_NONE;
         row->tags = TAGS_NONE;
     }
-    return has_dropped;
+    return turn_lists_drop_tags(batch) || has_dropped;
 }
 
 /* Returns the slice, which the history owns, or NULL. */
@@ -148,6 +149,8 @@ static struct slice *append_spelt_out(struct stream_reader *reader, const cJSON 
             return NULL;
         batch->samples.items[tagged++].tags = (tags_id)json_as_integer(item);
     }
+    if (!turn_lists_read(message, batch))
+        return NULL;
     return batch_makes_sense(model, batch) ? model_append(model, batch) : NULL;
 }
 
