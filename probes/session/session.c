@@ -19,7 +19,7 @@
 #include <sys/resource.h>
 
 /* The longest that an exit waits for PROFTOP_OUTPUT to be written. */
-enum { FAREWELL_TIMEOUT_MS = 2000 };
+enum { EXIT_TIMEOUT_MS = 2000 };
 /* The longest that a start waits for perf events. */
 enum { PERF_TIMEOUT_MS = 1000 };
 /* And that a new seccomp filter waits for our system calls in other threads. */
@@ -214,7 +214,7 @@ static void report_last_event(const struct event *last, bool always_waits) {
         return;
     ring_wake_collector();
     struct timespec pause = kernel_timespec(20 * MS);
-    for (int64_t deadline = kernel_now() + FAREWELL_TIMEOUT_MS * MS;
+    for (int64_t deadline = kernel_now() + EXIT_TIMEOUT_MS * MS;
          ring->exit_ack == EXIT_ACK_AWAITED && kernel_now() < deadline;)
         if (kernel(SYS_futex, &ring->exit_ack, FUTEX_WAIT, EXIT_ACK_AWAITED, &pause) != 0 &&
             image.collector_pid > 0 && kernel(SYS_kill, image.collector_pid, 0) == -ESRCH)
