@@ -136,7 +136,7 @@ void functions_lines(const struct selection *selection, function_id function, li
             at++;
         if (path->is_base || at == path->depth)
             continue;
-        resolver_list_lines(model, path->stack, selection->query.hides_inlined, &lines);
+        resolver_list_lines(model, path->stack, query_stack_form(&selection->query), &lines);
         for (; at < lines.count; at++) {
             const struct source_line *line = lines.items[at];
             if (line->function != name || !line->line)

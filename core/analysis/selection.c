@@ -138,7 +138,7 @@ static int64_t gather(struct selection *selection, struct selection_side *side,
     }
     tally_shelf_exchange(&side->shelf, &side->tally, dataset->model, &tally_key);
     tally_update(&side->tally, dataset->model, &tally_key);
-    resolver_prepare(&side->resolver, dataset->model, query->hides_inlined);
+    resolver_prepare(&side->resolver, dataset->model, query_stack_form(query));
     int64_t total = 0;
     array_each (sample, &side->tally.rows) {
         resolver_resolve(&side->resolver, sample->stack, &selection->functions);

@@ -22,7 +22,7 @@ struct query {
     const struct pattern *focus,
         *hide;             /* Keep, or drop, the stacks with a function that matches. */
     const char *group_key; /* Puts its value at the root of each path; NULL for none. */
-    bool hides_inlined;
+    bool hides_inlined, folds_runtime;
     bool as_change;  /* See struct tally_key. */
     bool normalizes; /* Scale the base to the same total. */
     bool inverted;   /* Trees grow from the leaves. */
@@ -30,6 +30,10 @@ struct query {
     const char *const *zoom;
     size_t zoom_depth;
 };
+
+static inline enum stack_form query_stack_form(const struct query *query) {
+    return stack_form_of(query->hides_inlined, query->folds_runtime);
+}
 
 struct path {
     const function_id *functions; /* Root first. */

@@ -1,7 +1,6 @@
 #include "core/analysis/thread_groups.h"
 
 #include "core/analysis/resolver.h"
-#include "core/analysis/stack_summary.h"
 #include "core/base/numbers.h"
 
 uint64_t thread_key(const struct task *task) {
@@ -15,7 +14,7 @@ static uint64_t hash_functions(const struct model *model, stack_id stack, struct
     if (hash)
         return hash;
     stack_lines lines = {0};
-    resolver_list_lines(model, stack, false, &lines);
+    resolver_list_lines(model, stack, STACK_WHOLE, &lines);
     array_each (line, &lines)
         hash = map_hash((uint64_t[]){hash, (*line)->function}, 2 * sizeof hash);
     array_free(&lines);
@@ -37,21 +36,19 @@ static uint64_t key_of(const struct model *model, const struct thread_row *row,
     }
 }
 
-const char *thread_creator(const struct model *model, const struct thread_row *row) {
-    return stack_summary_function(model, row->created_by, true);
-}
-
-static void join(const struct model *model, struct thread_group *group,
-                 const struct thread_row *row) {
+static void join(struct thread_group *group, const struct thread_group *one) {
+    const struct thread_row *row = &one->row;
     struct thread_row sum = group->row;
     bool was_alive = sum.state != STATE_ENDED, is_alive = row->state != STATE_ENDED;
     group->has_mixed_names |= sum.task.thread != row->task.thread;
-    if (!group->has_mixed_creators && sum.created_by != row->created_by)
-        group->has_mixed_creators =
-            strcmp(thread_creator(model, &sum), thread_creator(model, row)) != 0;
+    group->has_mixed_creators |= group->creator.function != one->creator.function;
+    if (group->creator.line != one->creator.line)
+        group->creator.line = 0;
     thread_row_merge(&sum, row);
-    if (is_alive > was_alive || (is_alive == was_alive && row->since < group->row.since))
+    if (is_alive > was_alive || (is_alive == was_alive && row->since < group->row.since)) {
         group->row = *row;
+        group->in = one->in;
+    }
     group->row.cpu_ns = sum.cpu_ns;
     group->row.runnable_ns = sum.runnable_ns;
     group->row.switches = sum.switches;
@@ -68,11 +65,25 @@ static bool matches(const struct model *model, const struct thread_row *row,
     return map_get(verdicts, row->stack) > 1;
 }
 
+/* A running thread's stack changes with each look, so it is not held against the others. */
+static void summarize_stacks(const struct model *model, const thread_rows *rows,
+                             struct stack_summaries *waits, struct stack_summaries *creations) {
+    array_each (row, rows) {
+        if (!thread_state_wants_cpu(row->state) && row->state != STATE_ENDED)
+            stack_summaries_add(waits, model, row->stack);
+        stack_summaries_add(creations, model, row->created_by);
+    }
+    stack_summaries_tell_apart(waits);
+    stack_summaries_tell_apart(creations);
+}
+
 void thread_groups_update(struct thread_groups *threads, const struct model *model,
                           struct range range, const struct sample_filter *filter,
                           enum thread_grouping grouping, const struct pattern *search) {
     struct map positions = {0}, hashes = {0}, verdicts = {0};
+    struct stack_summaries waits = {0}, creations = {.compares_lines = true};
     threads_in_range(model, range, filter, &threads->rows);
+    summarize_stacks(model, &threads->rows, &waits, &creations);
     threads->groups.count = threads->group_of_row.count = 0;
     memset(threads->state_counts, 0, sizeof threads->state_counts);
     array_each (row, &threads->rows) {
@@ -81,16 +92,19 @@ void thread_groups_update(struct thread_groups *threads, const struct model *mod
         if (pattern_is_set(search) && !matches(model, row, search, &verdicts))
             continue;
         uint64_t key = key_of(model, row, grouping, &hashes);
-        struct thread_group *group =
-            map_item(&positions, &threads->groups, key, (struct thread_group){*row, 0, key});
+        struct thread_group one = {*row, 0, key, stack_summaries_get(&waits, model, row->stack),
+                                   stack_summaries_get(&creations, model, row->created_by)};
+        struct thread_group *group = map_item(&positions, &threads->groups, key, one);
         if (group->count)
-            join(model, group, row);
+            join(group, &one);
         group->count = wrapping_add(group->count, MAX(row->folded, 1));
         array_last(&threads->group_of_row) = map_get(&positions, key);
     }
     map_free(&positions);
     map_free(&hashes);
     map_free(&verdicts);
+    stack_summaries_free(&waits);
+    stack_summaries_free(&creations);
 }
 
 void thread_groups_free(struct thread_groups *threads) {

@@ -1,6 +1,7 @@
 /* The threads of a range, one by one or in groups of alike ones. */
 #pragma once
 
+#include "core/analysis/stack_summary.h"
 #include "core/analysis/threads.h"
 
 enum thread_grouping { THREADS_APART, THREADS_BY_STACK, THREADS_BY_CREATOR, THREADS_BY_NAME };
@@ -9,6 +10,9 @@ struct thread_group {
     struct thread_row row; /* The counters summed; the rest from the thread longest in its state. */
     int64_t count;
     uint64_t key; /* The same in every range. For THREADS_APART, the thread_key. */
+    /* The functions that tell it from the other threads. The creator has a line only where that is
+     * all that does. */
+    struct source_line in, creator;
     bool has_mixed_names, has_mixed_creators;
 };
 
@@ -37,4 +41,3 @@ void thread_groups_creators(const struct thread_groups *threads, const struct mo
 
 /* Tells a thread from all others, even after it is renamed. */
 uint64_t thread_key(const struct task *task);
-const char *thread_creator(const struct model *model, const struct thread_row *row);

@@ -86,8 +86,22 @@ static bool place(const struct time_range *asked, struct range there, struct ran
     return true;
 }
 
-bool time_range_place(const struct time_range *asked, const struct model *model, struct range there,
-                      struct range *range, struct error *error) {
+bool time_range_deadline(const struct time_range *asked, int64_t now, int64_t *deadline,
+                         struct error *error) {
+    struct range range;
+    *deadline = INT64_MAX;
+    if (asked->to.kind <= MOMENT_BEFORE_END)
+        return true;
+    if (!place(asked, (struct range){now, now}, &range, error))
+        return false;
+    *deadline = range.to;
+    return range.to > now ||
+           fail(error, "--to %s has passed, and this program has no history from before now",
+                clock_time_dated(range.to, CLOCK_SECONDS, now).text);
+}
+
+static bool place_in_model(const struct time_range *asked, const struct model *model,
+                           struct range there, struct range *range, struct error *error) {
     if (!model_has_timeline(model))
         return fail(error, "this file has no history; leave out --from and --to");
     if (!model_has_clock(model) &&
@@ -116,7 +130,7 @@ bool time_range_resolve(const struct time_range *asked, const struct model *mode
                         struct range *range, struct error *note, struct error *error) {
     struct range there = history_snap(&model->history, RANGE_ALL);
     *note->message = '\0';
-    if (!time_range_place(asked, model, there, range, error))
+    if (!place_in_model(asked, model, there, range, error))
         return false;
     if (range->from >= there.to)
         return refuse_outside(model, "--from", range->from, there, error);

@@ -26,6 +26,7 @@ struct pprof_writer {
     struct table table;
     struct names strings;
     struct map mappings, functions, locations; /* To their ids. */
+    shown_frames frames;
     ARRAY(uint64_t) stack;
     struct buffer packed, *out;
     struct gzip gzip;
@@ -91,18 +92,23 @@ static uint64_t function_id_of(struct pprof_writer *writer, const char *name, co
     return function.id;
 }
 
-static uint64_t location_id(struct pprof_writer *writer, const struct model *model, frame_id id) {
+static uint64_t location_id(struct pprof_writer *writer, const struct model *model,
+                            struct shown_frame shown) {
     Pprof__Location location = PPROF__LOCATION__INIT;
-    if (!assign_id(&writer->locations, map_pair(origin_of(writer, model), id), &location.id))
+    /* A frame has two locations where only some of its callers fold its outermost function. */
+    uint32_t key = shown.id << 1 | line_set_has(shown.lines, 0);
+    if (!assign_id(&writer->locations, map_pair(origin_of(writer, model), key), &location.id))
         return location.id;
-    const struct frame *frame = &model->frames.all.items[id];
+    const struct frame *frame = &model->frames.all.items[shown.id];
     Pprof__Line lines[FRAME_MAX_LINES], *pointers[FRAME_MAX_LINES];
     location.mapping_id = frame->module ? mapping_id(writer, model, frame->module) : 0;
     location.address = frame->address;
-    location.n_line = writer->selection->query.hides_inlined ? 1 : frame->line_count;
     location.line = pointers;
-    for (size_t i = 0; i < location.n_line; i++) {
-        const struct source_line *line = frames_lines(&model->frames, id) + location.n_line - 1 - i;
+    for (size_t at = frame->line_count; at--;) {
+        if (!line_set_has(shown.lines, at))
+            continue;
+        const struct source_line *line = frames_lines(&model->frames, shown.id) + at;
+        size_t i = location.n_line++;
         pprof__line__init(pointers[i] = &lines[i]);
         lines[i].function_id = function_id_of(writer, model_text(model, line->function),
                                               model_text(model, line->file));
@@ -176,10 +182,11 @@ static bool add_tags(struct pprof_writer *writer, struct labels *labels, const s
 
 static void write_sample(struct pprof_writer *writer, const struct table_row *row) {
     const struct model *model = table_model(writer->selection, row);
-    frame_id frames[STACK_MAX_DEPTH];
+    resolver_list_frames(model, row->stack, query_stack_form(&writer->selection->query),
+                         &writer->frames);
     writer->stack.count = 0;
-    for (size_t depth = stacks_frames(&model->stacks, row->stack, frames); depth--;)
-        array_push(&writer->stack, location_id(writer, model, frames[depth]));
+    for (size_t depth = writer->frames.count; depth--;)
+        array_push(&writer->stack, location_id(writer, model, writer->frames.items[depth]));
     if (row->group)
         array_push(&writer->stack, group_location_id(writer, row->group));
 
@@ -341,6 +348,7 @@ void pprof_write(struct selection *selection, struct pprof_options options, stru
     map_free(&writer.mappings);
     map_free(&writer.functions);
     map_free(&writer.locations);
+    array_free(&writer.frames);
     array_free(&writer.stack);
     array_free(&writer.packed);
 }

@@ -62,11 +62,12 @@ static void write_header(const struct selection *selection, const struct table *
     }
 }
 
-static void write_frame(const struct model *model, frame_id id, bool hides_inlined,
-                        struct buffer *out) {
-    const struct frame *frame = &model->frames.all.items[id];
-    for (size_t i = hides_inlined ? 1 : frame->line_count; i--;) {
-        const struct source_line *line = frames_lines(&model->frames, id) + i;
+static void write_frame(const struct model *model, struct shown_frame shown, struct buffer *out) {
+    const struct frame *frame = &model->frames.all.items[shown.id];
+    for (size_t i = frame->line_count; i--;) {
+        if (!line_set_has(shown.lines, i))
+            continue;
+        const struct source_line *line = frames_lines(&model->frames, shown.id) + i;
         buffer_format(out, "#\t0x%" PRIx64 "\t%s", frame->address,
                       line->function ? model_text(model, line->function) : FRAME_NAME_UNKNOWN);
         if (line->file)
@@ -78,14 +79,16 @@ static void write_frame(const struct model *model, frame_id id, bool hides_inlin
 static void write_stack(const struct selection *selection, const struct table_row *row,
                         struct buffer *out) {
     const struct model *model = table_model(selection, row);
-    frame_id frames[STACK_MAX_DEPTH];
-    size_t depth = stacks_frames(&model->stacks, row->stack, frames);
+    shown_frames frames = {0};
+    resolver_list_frames(model, row->stack, query_stack_form(&selection->query), &frames);
+    size_t depth = frames.count;
     buffer_add_text(out, depth ? " @" : " @ 0x0");
     for (size_t i = depth; i--;)
-        buffer_format(out, " 0x%" PRIx64, model->frames.all.items[frames[i]].address);
+        buffer_format(out, " 0x%" PRIx64, model->frames.all.items[frames.items[i].id].address);
     buffer_add_text(out, row->is_base ? "\n# labels: {\"pprof::base\":\"true\"}\n" : "\n");
     for (size_t i = depth; i--;)
-        write_frame(model, frames[i], selection->query.hides_inlined, out);
+        write_frame(model, frames.items[i], out);
+    array_free(&frames);
     if (row->group)
         buffer_format(out, "#\t0x0\t%s\n", selection_name(selection, row->group));
     buffer_add_text(out, "\n");

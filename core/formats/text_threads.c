@@ -5,10 +5,10 @@
 #include "core/base/numbers.h"
 #include "core/base/units.h"
 
-static void write_stack(const struct model *model, stack_id stack, bool hides_inlined,
+static void write_stack(const struct model *model, stack_id stack, enum stack_form form,
                         struct buffer *out) {
     stack_lines lines = {0};
-    resolver_list_lines(model, stack, hides_inlined, &lines);
+    resolver_list_lines(model, stack, form, &lines);
     for (size_t i = lines.count; i--;) {
         const struct source_line *line = lines.items[i];
         buffer_format(out, "%s\n",
@@ -34,7 +34,7 @@ static void write_blocker(const struct model *model, const thread_rows *rows,
 }
 
 void text_write_thread(const struct model *model, const thread_rows *rows,
-                       const struct thread_row *row, int64_t now, bool hides_inlined,
+                       const struct thread_row *row, int64_t now, enum stack_form form,
                        struct buffer *out) {
     buffer_format(out, "thread %d \"%s\"", row->task.tid, model_text(model, row->task.thread));
     if (rows->items[0].task.pid != array_last(rows).task.pid)
@@ -43,18 +43,18 @@ void text_write_thread(const struct model *model, const thread_rows *rows,
                   units_duration(MAX(now - row->since, 0)).text);
     write_blocker(model, rows, row, out);
     buffer_add_text(out, "]:\n");
-    write_stack(model, row->stack, hides_inlined, out);
+    write_stack(model, row->stack, form, out);
     if (row->created_by) {
         buffer_add_text(out, "created by ");
-        write_stack(model, row->created_by, hides_inlined, out);
+        write_stack(model, row->created_by, form, out);
     }
 }
 
 void text_write_threads(const struct model *model, const thread_rows *rows, int64_t now,
-                        bool hides_inlined, struct buffer *out) {
+                        enum stack_form form, struct buffer *out) {
     buffer_text(out);
     array_each (row, rows) {
         buffer_add_text(out, row == rows->items ? "" : "\n");
-        text_write_thread(model, rows, row, now, hides_inlined, out);
+        text_write_thread(model, rows, row, now, form, out);
     }
 }

@@ -66,6 +66,8 @@ static void open_window(struct capture *capture) {
         return;
     if (!source->is_attached)
         capture->close_at = 0;
+    else if (capture->close_at != INT64_MAX)
+        say("sampling %s until --to; press Ctrl-C to stop", host_name(capture));
     else if (capture->is_snapshot)
         capture->close_at = clock_now() + SETTLE_MS * MILLISECOND;
     else
@@ -73,12 +75,25 @@ static void open_window(struct capture *capture) {
             host_name(capture));
 }
 
+/* A program that is launched or attached to has no history, so --to says when to stop. */
+static bool close_at_range_end(struct capture *capture, struct error *error) {
+    int64_t now = clock_time_now(), deadline;
+    if (!time_range_deadline(&capture->options->range, now, &deadline, error))
+        return false;
+    if (deadline - now < INT64_MAX / 2 / MILLISECOND)
+        capture->close_at = clock_now() + (deadline - now) * MILLISECOND;
+    return true;
+}
+
 bool capture_begin(struct capture *capture, const struct options *options, bool is_snapshot,
                    struct error *error) {
     *capture = (struct capture){
         .options = options, .interrupts = -1, .close_at = INT64_MAX, .is_snapshot = is_snapshot};
     if (!cli_query_init(&capture->cli_query, options, error) ||
+        (options->source.command && !close_at_range_end(capture, error)) ||
         !interrupts_open_source(&capture->source, &options->source, &capture->interrupts, error) ||
+        (options->source.pid && capture->source.is_attached &&
+         !close_at_range_end(capture, error)) ||
         !check_early(capture, error))
         return false;
     capture->cli_query.pid = capture->source.pid;
@@ -150,7 +165,7 @@ bool capture_finish(struct capture *capture, struct error *error) {
     else if (source_is_silent(source))
         say("the collector has said nothing for %d s; this is what came before",
             CONNECTION_TIMEOUT_SECONDS);
-    return cli_query_crop(&capture->cli_query, source->model, error);
+    return cli_query_crop(capture->options, source->model, NULL, error);
 }
 
 bool capture_select(struct capture *capture, struct error *error) {

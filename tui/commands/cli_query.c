@@ -69,6 +69,7 @@ bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset
         .hide = &cli_query->hide,
         .group_key = options->group_key,
         .hides_inlined = options->hides_inlined,
+        .folds_runtime = options->folds_runtime,
         .normalizes = options->normalizes,
     };
     if (options->base && !dataset_match(&query.base, &cli_query->base, dataset, error))
@@ -83,8 +84,27 @@ bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset
     return true;
 }
 
-bool cli_query_crop(const struct cli_query *cli_query, struct model *model, struct error *error) {
-    int64_t last_ms = cli_query->options->last_ms;
+static bool crop_to_range(const struct time_range *asked, struct model *model, const char *path,
+                          struct error *error) {
+    struct range range;
+    struct error note;
+    if (!time_range_resolve(asked, model, &range, &note, error))
+        return false;
+    if (*note.message)
+        say("%s%s%s", path ?: "", path ? ": " : "", note.message);
+    if (history_span(&model->history, range).last < model->history.slices.count) {
+        model->runs = RUNS_CUT_SHORT;
+        model->end_reason = NAME_NONE;
+    }
+    history_crop(&model->history, range, &model->catalog);
+    return true;
+}
+
+bool cli_query_crop(const struct options *options, struct model *model, const char *path,
+                    struct error *error) {
+    int64_t last_ms = options->last_ms;
+    if (time_range_is_set(&options->range))
+        return crop_to_range(&options->range, model, path, error);
     if (!last_ms)
         return true;
     if (!model_has_timeline(model))

@@ -24,5 +24,7 @@ void cli_query_check_tags(const struct options *options, const struct model *mod
 /* Fills in the selection. */
 bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset,
                       struct error *error);
-/* Cuts the history down to what --last asks for. */
-bool cli_query_crop(const struct cli_query *cli_query, struct model *model, struct error *error);
+/* Cuts the history down to what --last, or --from and --to, ask for. `path` may be NULL; it names
+ * the model in a warning. */
+bool cli_query_crop(const struct options *options, struct model *model, const char *path,
+                    struct error *error);

@@ -2,7 +2,10 @@
 
 #include "tui/commands/say.h"
 
-enum { FLAGS_SELECTING = FLAGS_LAST | FLAGS_PROFILE | FLAGS_TAGS | FLAGS_STACKS };
+enum {
+    FLAGS_COMMON = FLAGS_RANGE | FLAGS_TAGS | FLAGS_FOLD,
+    FLAGS_SELECTING = FLAGS_COMMON | FLAGS_LAST | FLAGS_PROFILE | FLAGS_STACKS,
+};
 
 #ifndef HAVE_MICROHTTPD
 int serve_run(const struct options *options) {
@@ -19,11 +22,11 @@ const struct command commands[] = {
     {"report", "[OPTIONS] SOURCE", "hot functions as text", TAKES_SOURCE,
      FLAGS_SOURCE | FLAGS_SELECTING | FLAGS_DURATION | FLAGS_TABLE | FLAGS_JSON, report_run},
     {"threads", "[OPTIONS] SOURCE", "every thread, its state and stack", TAKES_SOURCE,
-     FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_TAGS | FLAGS_STACKS | FLAGS_JSON,
+     FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_COMMON | FLAGS_STACKS | FLAGS_JSON,
      thread_list_run},
     {"convert", "[OPTIONS] -o FILE FILE...", "convert and merge", TAKES_FILES,
      FLAGS_SELECTING | FLAGS_OUTPUT, convert_run},
     {"serve", "[OPTIONS] SOURCE", "/debug/pprof/ and /metrics", TAKES_SOURCE,
-     FLAGS_SOURCE | FLAGS_TAGS | FLAGS_LISTEN, serve_run},
+     FLAGS_SOURCE | FLAGS_COMMON | FLAGS_LISTEN, serve_run},
     {0},
 };

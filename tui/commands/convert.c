@@ -12,7 +12,7 @@ static bool read_input(const struct cli_query *cli_query, const char *path, stru
     if (!load_file(model, path, error))
         return false;
     say_notices(model, 0, path);
-    return (cli_query_crop(cli_query, model, error) &&
+    return (cli_query_crop(cli_query->options, model, path, error) &&
             cli_query_choose(cli_query, model, dataset, error)) ||
            fail(error, "%s: %s", path, error->message);
 }

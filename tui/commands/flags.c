@@ -38,6 +38,10 @@ static bool parse_seconds(void *field, const char *text, struct error *error) {
     return fail(error, "give a number of seconds above 0, such as 10 or 0.5, not '%s'", text);
 }
 
+static bool parse_moment(void *field, const char *text, struct error *error) {
+    return moment_parse(field, text, error);
+}
+
 static bool parse_rows(void *field, const char *text, struct error *error) {
     return settings_parse_number(text, 0, INT_MAX, field, error);
 }
@@ -80,6 +84,9 @@ const struct flag flags[] = {
      "sample for this long, from now"},
     {"last", 0, "SECONDS", FLAGS_LAST, FIELD(last_ms), parse_seconds,
      "take this much from the end of history"},
+    {"from", 0, "TIME", FLAGS_RANGE, FIELD(range.from), parse_moment,
+     "take the history from this time on"},
+    {"to", 0, "TIME", FLAGS_RANGE, FIELD(range.to), parse_moment, "take it up to this time"},
     {"type", 't', "TYPE", FLAGS_PROFILE, FIELD(type), parse_text, "which profile (cpu)"},
     {"sample-index", 0, "NAME", FLAGS_PROFILE, FIELD(sample_index), parse_text,
      "which sample type, such as alloc_objects"},
@@ -99,6 +106,8 @@ const struct flag flags[] = {
      "keep the threads with such a name"},
     {"no-inline", 0, NULL, FLAGS_STACKS, FIELD(hides_inlined), parse_switch,
      "count inlined functions as their callers"},
+    {"fold-runtime", 0, NULL, FLAGS_FOLD, FIELD(folds_runtime), parse_switch,
+     "fold runs of libc, C++ and Rust runtime frames"},
 
     {"pid", 'p', "PID", FLAGS_SOURCE, FIELD(source.pid), parse_pid, "watch this running process"},
     {"hz", 0, "N", FLAGS_SOURCE, SETTING(hz), "samples a second (99)"},

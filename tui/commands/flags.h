@@ -16,6 +16,8 @@ enum flag_group {
     FLAGS_SOURCE = 1 << 8,
     FLAGS_ALWAYS = 1 << 9,
     FLAGS_TAGS = 1 << 10,
+    FLAGS_RANGE = 1 << 11,
+    FLAGS_FOLD = 1 << 12,
 };
 
 struct flag {

@@ -102,6 +102,9 @@ static bool check_together(const struct options *options, struct error *error) {
         return fail(error, "name a file to write with -o, such as -o profile.folded");
     if (options->duration_ms && options->last_ms)
         return fail(error, "give either -d, for what comes, or --last, for what has been");
+    if (time_range_is_set(&options->range) && (options->duration_ms || options->last_ms))
+        return fail(error, "give either %s, or --from and --to",
+                    options->last_ms ? "--last" : "-d");
     if (options->normalizes && !options->base)
         return fail(error, "--normalize scales a baseline; name one with --base FILE");
     if ((settings->socket || settings->output) && source->kind != SOURCE_COMMAND)
@@ -120,7 +123,7 @@ static bool check_together(const struct options *options, struct error *error) {
         return fail(error, "-d needs a running program; for the end of a recording, use --last");
     if (settings_change_sampling(settings) && names_file(source->path))
         return fail(error, "a file is already sampled; leave out --hz, --heap-rate and --probes");
-    return settings_check(settings, error);
+    return time_range_check(&options->range, error) && settings_check(settings, error);
 }
 
 bool options_parse(struct options *options, char **arguments, struct error *error) {

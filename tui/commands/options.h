@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/selection.h"
+#include "core/analysis/time_range.h"
 #include "tui/source/source.h"
 
 typedef ARRAY(const char *) word_list;
@@ -12,10 +13,11 @@ struct options {
     struct source_request source; /* A path of NULL: none was given. */
     word_list paths, outputs;
     int64_t duration_ms, last_ms; /* 0 where not given. */
+    struct time_range range;
     const char *type, *sample_index, *thread, *focus, *hide, *base, *function, *listen;
     const char *group_key;
     struct tag_filter tags;
-    bool hides_inlined, normalizes, sorts_by_cum, as_json;
+    bool hides_inlined, folds_runtime, normalizes, sorts_by_cum, as_json;
     int64_t rows;
 };
 

@@ -35,7 +35,8 @@ static void give_up(struct output *output, const struct error *error) {
 static void start_growing(struct recorder *recorder) {
     struct source *source = &recorder->capture.source;
     struct error error;
-    if (source->state != SOURCE_LIVE || recorder->capture.options->last_ms)
+    const struct options *options = recorder->capture.options;
+    if (source->state != SOURCE_LIVE || options->last_ms || time_range_is_set(&options->range))
         return;
     source->on_tick = push_tick;
     source->context = recorder;

@@ -1,4 +1,5 @@
 #include "core/analysis/margins.h"
+#include "core/analysis/time_range.h"
 #include "core/base/json.h"
 #include "tui/commands/report.h"
 
@@ -58,6 +59,14 @@ static void add_lines(cJSON *root, const struct selection *selection, const line
     }
 }
 
+/* Null for a file that does not say when it was made. */
+static void add_clock_time(cJSON *root, const char *key, const struct model *model, int64_t time) {
+    if (model_has_clock(model))
+        cJSON_AddStringToObject(root, key, clock_time_rfc3339(model_clock_time(model, time)).text);
+    else
+        cJSON_AddNullToObject(root, key);
+}
+
 void report_write_json(const struct report *report, struct buffer *out) {
     static const char *const scalings[] = {[BASE_AS_IS] = "none",
                                            [BASE_BY_DURATION] = "duration",
@@ -77,6 +86,8 @@ void report_write_json(const struct report *report, struct buffer *out) {
     cJSON_AddStringToObject(root, "sample_type",
                             model_text(dataset->model, dataset_measure(dataset)->name));
     json_add_integer(root, "duration_ms", selection->covered.to - selection->covered.from);
+    add_clock_time(root, "from", dataset->model, selection->covered.from);
+    add_clock_time(root, "to", dataset->model, selection->covered.to);
     if (selection->query.base.model) {
         add_amount(root, "base_total", selection, selection->base_total);
         cJSON_AddStringToObject(root, "base_scaling", scalings[selection->scaling]);

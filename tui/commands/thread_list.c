@@ -16,7 +16,7 @@ struct listing {
     const struct model *model;
     thread_rows rows;
     struct range range; /* The rows have their states at its end, and their counters over it. */
-    bool hides_inlined;
+    enum stack_form form;
     struct names groups;
     ARRAY(struct listed_thread) order;
 };
@@ -56,7 +56,7 @@ static void put_in_order(struct listing *listing, const char *key) {
 
 static cJSON *stack_json(const struct listing *listing, name_id group, stack_id stack) {
     stack_lines lines = {0};
-    resolver_list_lines(listing->model, stack, listing->hides_inlined, &lines);
+    resolver_list_lines(listing->model, stack, listing->form, &lines);
     cJSON *list = cJSON_CreateArray();
     if (group)
         cJSON_AddItemToArray(list, cJSON_CreateString(names_text(&listing->groups, group)));
@@ -117,7 +117,7 @@ static void write_text(const struct listing *listing, struct buffer *out) {
         if (listed->group != group)
             buffer_format(out, "%s\n\n", names_text(&listing->groups, group = listed->group));
         text_write_thread(listing->model, &listing->rows, listed->row, listing->range.to,
-                          listing->hides_inlined, out);
+                          listing->form, out);
     }
 }
 
@@ -127,7 +127,8 @@ static int print(const struct capture *capture) {
         say("this file has a profile but no thread states; use proftop report --group thread");
         return EXIT_FAILURE;
     }
-    struct listing listing = {model, .hides_inlined = capture->options->hides_inlined};
+    struct listing listing = {model, .form = stack_form_of(capture->options->hides_inlined,
+                                                           capture->options->folds_runtime)};
     struct sample_filter filter = cli_query_filter(&capture->cli_query);
     struct buffer text = {0}, deadlock = {0};
     list_living(&listing, &filter, source_last_time_alive(&capture->source));

@@ -24,14 +24,17 @@ static bool show(const struct options *options, struct source_request request,
         .hide = options->hide,
         .base = base,
         .last_ms = options->last_ms,
+        .range = options->range,
         .tags = &options->tags,
         .group_key = options->group_key,
         .hides_inlined = options->hides_inlined,
+        .folds_runtime = options->folds_runtime,
         .normalizes = options->normalizes,
     };
     struct source source = {0};
     request.captures_output = request.reconnects = true;
-    bool is_shown = open_source(&source, &request, error) && screen_run(&source, &start, error);
+    bool is_shown = (!request.command || screen_start_needs_no_history(&start, error)) &&
+                    open_source(&source, &request, error) && screen_run(&source, &start, error);
     source_end_command(&source);
     source_close(&source);
     return is_shown;

@@ -162,13 +162,13 @@ bool routes_dispatch(const struct source *source, struct request *request, struc
     return false;
 }
 
-static void write_threads(const struct model *model, const struct sample_filter *filter,
+static void write_threads(const struct model *model, const struct query *query,
                           struct reply *reply) {
     thread_rows rows = {0};
     int64_t now = history_end(&model->history);
-    threads_alive_at(model, now, filter, &rows);
+    threads_alive_at(model, now, &query->filter, &rows);
     *reply = (struct reply){MHD_HTTP_OK, CONTENT_TEXT};
-    text_write_threads(model, &rows, now, false, &reply->body);
+    text_write_threads(model, &rows, now, query_stack_form(query), &reply->body);
     array_free(&rows);
 }
 
@@ -222,7 +222,7 @@ void routes_run_job(const struct source *source, const struct query *shape,
     query.as_change = job->length_ms != 0;
     struct error error;
     if (!job->format) {
-        write_threads(model, &query.filter, reply);
+        write_threads(model, &query, reply);
     } else if (dataset_choose(&query.dataset, model, job->type, NULL, &error)) {
         query.dataset.range = range;
         source_keep_last_state(source, &query.dataset);

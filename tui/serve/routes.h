@@ -31,7 +31,7 @@ struct profile_job {
 /* Either fills in the reply, or returns true and fills in a job for routes_run_job. */
 bool routes_dispatch(const struct source *source, struct request *request, struct reply *reply,
                      struct profile_job *job);
-/* `shape` has the tag filter and the grouping that every profile gets. */
+/* `shape` has the tag filter, grouping and folding that every profile gets. */
 void routes_run_job(const struct source *source, const struct query *shape,
                     const struct profile_job *job, struct range range, struct reply *reply);
 __attribute__((format(printf, 3, 4))) void routes_refuse(struct reply *reply, unsigned status,

@@ -43,14 +43,32 @@ static void await_first_tick(struct source *source) {
         source_wait(source, NULL, 0, INT64_MAX);
 }
 
+static bool refuse_range(struct error *error) {
+    return fail(error, "this program has no history yet to take --from and --to of; record it, and "
+                       "serve the recording");
+}
+
+/* A stretch of history is served as a recording of it would be. */
+static bool take_range(struct source *source, const struct options *options, struct error *error) {
+    if (!time_range_is_set(&options->range))
+        return true;
+    if (source->is_attached)
+        return refuse_range(error);
+    source_freeze(source);
+    return cli_query_crop(options, source->model, NULL, error);
+}
+
 static bool serve(const struct listener *listener, struct source *source,
                   const struct options *options, int interrupts, struct error *error) {
-    const struct query shape = {.filter.tags = &options->tags, .group_key = options->group_key};
+    const struct query shape = {.filter.tags = &options->tags,
+                                .group_key = options->group_key,
+                                .folds_runtime = options->folds_runtime};
     enum source_kind kind = options->source.kind;
     struct server server;
     struct logged logged = {0};
     await_first_tick(source);
-    if (!server_start(&server, listener, source, &shape, error))
+    if (!take_range(source, options, error) ||
+        !server_start(&server, listener, source, &shape, error))
         return false;
     if (source->state == SOURCE_FILE)
         cli_query_check_tags(options, source->model);
@@ -76,6 +94,8 @@ int serve_run(const struct options *options) {
     struct listener listener;
     struct error error;
     if (!listener_parse(&listener, options->listen ?: DEFAULT_ADDRESS, &error))
+        return say_error(&error, EXIT_USAGE);
+    if (options->source.command && time_range_is_set(&options->range) && !refuse_range(&error))
         return say_error(&error, EXIT_USAGE);
     if (!listener_open(&listener, &error))
         return say_error(&error, EXIT_FAILURE);

@@ -332,6 +332,15 @@ bool source_is_silent(const struct source *source) {
     return source->state == SOURCE_LIVE && connection_is_silent(source->private->connection);
 }
 
+void source_freeze(struct source *source) {
+    struct sync_ticket ticket = source_ask_sync(source);
+    int64_t deadline = clock_now() + CONNECTION_TIMEOUT_SECONDS * SECOND;
+    while (!source_is_synced(source, ticket) && clock_now() < deadline)
+        source_wait(source, NULL, 0, deadline);
+    file_close(&source->private->connection->fd);
+    source->state = SOURCE_FILE;
+}
+
 bool source_adjust(struct source *source, const struct source_settings *settings,
                    struct error *error) {
     if (!settings_check(settings, error))

@@ -89,6 +89,9 @@ bool source_is_synced(const struct source *source, struct sync_ticket ticket);
 /* Whether the connection is open, but nothing has come for CONNECTION_TIMEOUT_SECONDS. */
 bool source_is_silent(const struct source *source);
 
+/* Takes in what a collector has sampled so far and hangs up. The source is then like a file. */
+void source_freeze(struct source *source);
+
 /* Changes how a live host is sampled, by `hz`, `heap_rate` and `probes`; checks them first. */
 bool source_adjust(struct source *source, const struct source_settings *settings,
                    struct error *error);

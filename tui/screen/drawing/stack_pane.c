@@ -8,11 +8,12 @@
 
 enum { SCROLL_ROWS = 3 };
 
-static void add_frame(struct pager *pager, const struct viewer *viewer, frame_id frame) {
-    const struct model *model = viewer->model;
-    size_t count =
-        viewer_has(viewer, CHOICE_NO_INLINED) ? 1 : model->frames.all.items[frame].line_count;
-    for (size_t i = count; i--;) {
+static void add_frame(struct pager *pager, const struct model *model, struct shown_frame shown) {
+    frame_id frame = shown.id;
+    line_set runtime = frame_runtime_lines(model, frame);
+    for (size_t i = model->frames.all.items[frame].line_count; i--;) {
+        if (!line_set_has(shown.lines, i))
+            continue;
         const struct source_line *line = &frames_lines(&model->frames, frame)[i];
         char place[256];
         if (line->line)
@@ -23,19 +24,20 @@ static void add_frame(struct pager *pager, const struct viewer *viewer, frame_id
                              .body = line->function ? model_text(model, line->function)
                                                     : FRAME_NAME_UNKNOWN,
                              .tail = line->line ? place : frame_module_name(model, frame),
-                             .style = frame_is_system(model, frame) ? STYLE_FAINT : STYLE_PLAIN,
+                             .style = line_set_has(runtime, i) ? STYLE_FAINT : STYLE_PLAIN,
                              .is_function = true,
                          });
     }
 }
 
 void stack_pane_add_stack(struct pager *pager, const struct viewer *viewer, stack_id stack) {
-    frame_id frames[STACK_MAX_DEPTH];
-    size_t depth = stacks_frames(&viewer->model->stacks, stack, frames);
-    if (!depth)
+    shown_frames frames = {0};
+    resolver_list_frames(viewer->model, stack, viewer_stack_form(viewer), &frames);
+    if (!frames.count)
         pager_add(pager, (struct pager_line){" ", FRAME_NAME_NO_STACK, NULL, STYLE_FAINT});
-    while (depth)
-        add_frame(pager, viewer, frames[--depth]);
+    for (size_t i = frames.count; i--;)
+        add_frame(pager, viewer->model, frames.items[i]);
+    array_free(&frames);
 }
 
 static void add_blocker(struct pager *pager, const struct model *model, const thread_rows *rows,

@@ -1,6 +1,5 @@
 #include "tui/screen/drawing/thread_table.h"
 
-#include "core/analysis/stack_summary.h"
 #include "core/analysis/thread_history.h"
 #include "core/base/clock.h"
 #include "tui/screen/drawing/history_bars.h"
@@ -32,7 +31,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [NAME] = {"NAME", CELL_TEXT, 8, .most = 15},
     [STATE] = {"STATE", CELL_STATE, 9, .most = 11},
     [CPU] = {"CPU%", CELL_PERCENT, 5},
-    [WAIT] = {"WAIT%", CELL_PERCENT, 5, .drop_rank = 1},
+    [WAIT] = {"READY%", CELL_PERCENT, 6, .drop_rank = 1},
     [FOR] = {"FOR", CELL_DURATION, 6},
     [SWITCHES] = {"CSW/s", CELL_COUNT, 6, .drop_rank = 4},
     [FAULTS] = {"FLT/s", CELL_COUNT, 6, .drop_rank = 5},
@@ -65,6 +64,14 @@ static const char *name_of(struct thread_table *table, const struct model *model
     return name;
 }
 
+static const char *creator_of(struct thread_table *table, const struct model *model,
+                              const struct thread_group *group) {
+    const char *name = model_text(model, group->creator.function);
+    if (group->has_mixed_creators)
+        return "[several]";
+    return group->creator.line ? grid_text(&table->grid, "%s:%u", name, group->creator.line) : name;
+}
+
 static void add_group(struct thread_table *table, const struct viewer *viewer,
                       const struct thread_group *group, struct range range) {
     const struct model *model = viewer->model;
@@ -90,11 +97,11 @@ static void add_group(struct thread_table *table, const struct viewer *viewer,
         cells[FOR].number = (double)range.to - (double)row->since;
     cells[SWITCHES].number = (double)row->switches / seconds;
     cells[FAULTS].number = (double)row->faults / seconds;
-    cells[IN].text = stack_summary_function(model, row->stack, !thread_state_wants_cpu(row->state));
+    cells[IN].text = model_text(model, group->in.function);
     if (row->blocked_by && !has_ended)
         cells[IN].text =
             grid_text(&table->grid, "blocked by %d in %s", row->blocked_by, cells[IN].text);
-    cells[CREATOR].text = group->has_mixed_creators ? "[several]" : thread_creator(model, row);
+    cells[CREATOR].text = creator_of(table, model, group);
     if (table->grouping == THREADS_BY_CREATOR && *cells[CREATOR].text)
         cells[IN].text =
             grid_text(&table->grid, "%s, made by %s", cells[IN].text, cells[CREATOR].text);

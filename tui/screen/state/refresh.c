@@ -23,7 +23,8 @@ static bool warm_up_tallies(struct viewer *viewer) {
         if (clock_now() - began > WARMUP_STEP_MS * MILLISECOND)
             return true;
         size_t i = viewer->next_warmup++;
-        struct query query = {.hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED)};
+        struct query query = {.hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED),
+                              .folds_runtime = viewer_has(viewer, CHOICE_FOLDED)};
         if (!dataset_choose(&query.dataset, viewer->model, likely[i].type, likely[i].measure,
                             &(struct error){0}))
             continue;

@@ -56,6 +56,37 @@ static bool apply_tags(struct viewer *viewer, const struct screen_start *start,
     return true;
 }
 
+/* "--from -5m" alone follows a running program, as --last does. */
+static int64_t recent_ms(const struct screen_start *start) {
+    const struct time_range *range = &start->range;
+    return range->from.kind == MOMENT_BEFORE_END && !range->to.kind ? range->from.ms
+                                                                    : start->last_ms;
+}
+
+bool screen_start_needs_no_history(const struct screen_start *start, struct error *error) {
+    return !time_range_is_set(&start->range) || recent_ms(start) ||
+           fail(error, "this program has no history yet to take --from and --to of; leave them "
+                       "out, and choose a range on the charts");
+}
+
+static bool apply_range(struct viewer *viewer, const struct screen_start *start,
+                        struct error *error) {
+    const struct source *source = viewer->source;
+    struct range range;
+    struct error note;
+    if (source->has_command || source->is_attached)
+        return screen_start_needs_no_history(start, error);
+    if (!time_range_is_set(&start->range) || (recent_ms(start) && source->state == SOURCE_LIVE))
+        return true;
+    if (!time_range_resolve(&start->range, viewer->model, &range, &note, error))
+        return false;
+    timeline_select(&viewer->timeline, range, false);
+    viewer_set(viewer, CHOICE_CURSOR, viewer->timeline.has_cursor);
+    if (*note.message)
+        viewer_say(viewer, STYLE_WARNING, "%s", note.message);
+    return true;
+}
+
 static bool apply_start(struct viewer *viewer, const struct screen_start *start,
                         struct error *error) {
     struct dataset dataset, base;
@@ -64,8 +95,8 @@ static bool apply_start(struct viewer *viewer, const struct screen_start *start,
         return false;
     viewer_choose_profile(viewer, dataset.profile);
     viewer->measure = dataset.measure;
-    if (start->last_ms) {
-        viewer->timeline.window = start->last_ms;
+    if (start->last_ms || (recent_ms(start) && viewer->source->state != SOURCE_FILE)) {
+        viewer->timeline.window = recent_ms(start);
         viewer->timeline.shows_all = false;
     } else if (start->base && viewer->source->has_command && scaling_whole_runs(&base)) {
         viewer->timeline.shows_all = true;
@@ -75,8 +106,9 @@ static bool apply_start(struct viewer *viewer, const struct screen_start *start,
     viewer_set(viewer, CHOICE_PROCESS, viewer->process.pid);
     viewer_set(viewer, CHOICE_BASE_FILE, start->base);
     viewer_set(viewer, CHOICE_NO_INLINED, start->hides_inlined);
+    viewer_set(viewer, CHOICE_FOLDED, start->folds_runtime);
     viewer_group_by(viewer, start->group_key ?: "");
-    return apply_tags(viewer, start, error) &&
+    return apply_range(viewer, start, error) && apply_tags(viewer, start, error) &&
            viewer_set_pattern(viewer, PATTERN_THREAD_NAMES, start->thread_pattern, error) &&
            viewer_set_pattern(viewer, PATTERN_FOCUS, start->focus, error) &&
            viewer_set_pattern(viewer, PATTERN_HIDE, start->hide, error);

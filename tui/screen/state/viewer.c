@@ -144,6 +144,7 @@ struct query viewer_query(const struct viewer *viewer, const struct profile *pro
         .hide = &viewer->patterns[PATTERN_HIDE],
         .group_key = viewer_has(viewer, CHOICE_GROUPING) ? viewer->group_key : NULL,
         .hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED),
+        .folds_runtime = viewer_has(viewer, CHOICE_FOLDED),
         .normalizes = viewer->normalizes,
         .inverted = viewer_has(viewer, CHOICE_INVERTED),
     };

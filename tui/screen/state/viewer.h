@@ -31,6 +31,7 @@ enum choice_kind {
     CHOICE_IDLE,
     CHOICE_GROUPING,
     CHOICE_NO_INLINED,
+    CHOICE_FOLDED,
     CHOICE_INVERTED,
     CHOICE_ZOOM,
     CHOICE_THRESHOLD,
@@ -145,6 +146,10 @@ void viewer_update_matches(struct viewer *viewer);
 
 static inline const struct view *viewer_view(const struct viewer *viewer) {
     return viewer->views[viewer->view];
+}
+
+static inline enum stack_form viewer_stack_form(const struct viewer *viewer) {
+    return stack_form_of(viewer_has(viewer, CHOICE_NO_INLINED), viewer_has(viewer, CHOICE_FOLDED));
 }
 
 /* The pattern that `/` edits in this view. */

@@ -35,6 +35,7 @@ ACTION(REVERSE, {'I'}, "Reverse a table's order")
 ACTION(INVERT, {'i'}, "Invert the flame graph (leaves first), or a table", "invert")
 ACTION(GROUP, {'o'}, "Group by thread, process or tag; threads by stack, creator", "group")
 ACTION(INLINED, {'u'}, "Hide or show inlined functions")
+ACTION(FOLD, {'U'}, "Fold or unfold runs of libc, C++ and Rust runtime frames", "fold")
 
 ACTION(SEARCH, {'/'}, "Search with a regular expression", "search", "Narrowing")
 ACTION(NEXT_MATCH, {'n'}, "Next match", "next")
