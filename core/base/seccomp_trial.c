@@ -27,11 +27,14 @@ static bool may_be_filtered(void) {
 }
 
 /* The child sends no signal, so it can be waited for even where SIGCHLD is ignored. */
-static enum answer ask_child(long number) {
+static enum answer ask_child(long number, void (*calls)(void)) {
     pid_t child = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (child == 0) {
         prctl(PR_SET_DUMPABLE, 0);
-        syscall(number, -1L, 0L, 0L, 0L, 0L, 0L);
+        if (calls)
+            calls();
+        else
+            syscall(number, -1L, 0L, 0L, 0L, 0L, 0L);
         syscall(SYS_exit_group, 0);
     }
     int status;
@@ -46,9 +49,13 @@ bool seccomp_trial_survives(long number) {
         return false;
     int saved_errno = errno;
     if (!answers[number])
-        answers[number] = (uint8_t)(may_be_filtered() ? ask_child(number) : YES);
+        answers[number] = (uint8_t)(may_be_filtered() ? ask_child(number, NULL) : YES);
     errno = saved_errno;
     return answers[number] == YES;
+}
+
+bool seccomp_trial_survives_calls(void (*calls)(void)) {
+    return !may_be_filtered() || ask_child(0, calls) == YES;
 }
 
 static bool may_call(long number) {

@@ -13,6 +13,7 @@
 #include "core/collect/sampler_choice.h"
 #include "core/collect/sink/thread_time.h"
 #include "core/collect/state/code_updates.h"
+#include "core/collect/targets/target.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,6 +27,7 @@ struct session_parts {
     struct spawns spawns;
     struct perf_events perf;
     struct poller poller;
+    struct targets targets;
 };
 
 struct process_parts {
@@ -273,7 +275,9 @@ struct session *lifecycle_open_session(struct model *model, struct session_liste
         .spawns = &parts->spawns,
         .perf = &parts->perf,
         .poller = &parts->poller,
+        .targets = &parts->targets,
     };
+    targets_init(&parts->targets);
     parts->perf.session = &parts->session;
     parts->poller = (struct poller){.round_slot = now, .stretch = 1};
     model->host.started = clock_read(CLOCK_REALTIME) / MILLISECOND;
@@ -286,6 +290,7 @@ void lifecycle_close_session(struct session *session) {
     array_each (process, &session->processes)
         lifecycle_free_process(*process);
     sink_free(session->sink);
+    targets_free(session->targets);
     array_free(&session->processes);
     map_free(&session->by_pid);
     map_free(&session->host_names);

@@ -18,6 +18,13 @@ enum {
 };
 
 #define TAG_STATE "state"
+#define TAG_ON "on" /* A wait's target, such as "tcp 10.0.0.7:5432". */
+
+/* What would end a wait. docs/waits.md has the rule. */
+#define TAG_AWAITS "awaits"
+#define AWAITS_WORK "work"     /* The thread is idle. */
+#define AWAITS_ANSWER "answer" /* It is held up in the middle of something. */
+#define AWAITS_TIME "time"     /* It chose to sleep. */
 
 struct tag {
     name_id key, value;

@@ -63,6 +63,7 @@ struct session {
     struct spawns *spawns;
     struct perf_events *perf;
     struct poller *poller;
+    struct targets *targets;
 };
 
 /* Interns a name of the host's choosing, of which there may be no end; "[other]" past the limit. */

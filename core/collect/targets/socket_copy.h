@@ -1,0 +1,13 @@
+/* Asks a socket about itself, through a copy of its descriptor that is closed microseconds later.
+ *
+ * While a copy exists, the host's close does not end the connection, nor take it out of an epoll
+ * set, which could then report a socket that the host has forgotten. So this is only for a socket
+ * that a thread is waiting on by itself, never for a member of an epoll set or for a listing. */
+#pragma once
+
+#include "core/collect/state/process.h"
+#include "core/collect/targets/socket_facts.h"
+
+/* False where the kernel forbids it, or the descriptor is no longer that of `inode`. */
+bool socket_copy_read(const struct process *process, int fd, uint64_t inode,
+                      enum socket_protocol protocol, struct socket_visitor visitor);

@@ -1,0 +1,182 @@
+#include "core/collect/targets/socket_diag.h"
+
+#include "core/base/numbers.h"
+#include "core/base/seccomp_trial.h"
+
+#include <errno.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/tcp.h>
+#include <linux/unix_diag.h>
+#include <string.h>
+#include <sys/socket.h>
+
+/* Connections in time-wait, and those not yet established by a listener, have no descriptor. */
+enum { TIME_WAIT = 6, SYN_RECEIVED = 3, NEW_SYN_RECEIVED = 12 };
+#define STATES_WITH_DESCRIPTORS (~(1u << TIME_WAIT | 1u << SYN_RECEIVED | 1u << NEW_SYN_RECEIVED))
+
+struct request {
+    struct nlmsghdr header;
+    union {
+        struct inet_diag_req_v2 inet;
+        struct unix_diag_req local;
+    };
+};
+
+typedef void reply_reader(void *context, const struct nlmsghdr *reply);
+
+static int open_netlink(void) {
+    return socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
+}
+
+static void try_netlink(void) {
+    open_netlink();
+}
+
+int socket_diag_open(void) {
+    return seccomp_trial_survives_calls(try_netlink) ? open_netlink() : -1;
+}
+
+/* Returns 0 or an errno. The kernel answers within our own calls, so there is nothing to wait for.
+ */
+static int ask(int diag, struct request *request, uint16_t flags, reply_reader *read_reply,
+               void *context) {
+    static _Alignas(struct nlmsghdr) char replies[32768];
+    request->header =
+        (struct nlmsghdr){sizeof *request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | flags};
+    if (send(diag, request, sizeof *request, 0) < 0)
+        return errno;
+    for (ssize_t got; (got = recv(diag, replies, sizeof replies, 0)) > 0;) {
+        for (size_t at = 0; at + NLMSG_HDRLEN <= (size_t)got;) {
+            const struct nlmsghdr *reply = (const void *)(replies + at);
+            if (reply->nlmsg_type == NLMSG_DONE || reply->nlmsg_type == NLMSG_ERROR)
+                return -*(const int *)NLMSG_DATA(reply);
+            read_reply(context, reply);
+            at += NLMSG_ALIGN(reply->nlmsg_len);
+        }
+        if (!(flags & NLM_F_DUMP))
+            return 0;
+    }
+    return errno;
+}
+
+/* Copies at most `size` bytes of an attribute, which follow `fixed` bytes. Returns how many. */
+static size_t copy_attribute(const struct nlmsghdr *reply, size_t fixed, uint16_t type, void *value,
+                             size_t size) {
+    for (size_t at = NLMSG_SPACE(fixed); at + sizeof(struct rtattr) <= reply->nlmsg_len;) {
+        const struct rtattr *attribute = (const void *)((const char *)reply + at);
+        if (attribute->rta_type == type) {
+            size = MIN(size, attribute->rta_len - sizeof *attribute);
+            memcpy(value, attribute + 1, size);
+            return size;
+        }
+        at += RTA_ALIGN(attribute->rta_len);
+    }
+    return 0;
+}
+
+struct listing {
+    enum socket_protocol protocol;
+    struct socket_visitor visitor;
+};
+
+static void list_inet(void *context, const struct nlmsghdr *reply) {
+    const struct listing *listing = context;
+    const struct inet_diag_msg *row = NLMSG_DATA(reply);
+    struct socket_facts facts = {
+        .inode = row->idiag_inode,
+        .protocol = listing->protocol,
+        .state = row->idiag_state,
+        .local = endpoint_make(row->idiag_family, row->id.idiag_src, ntohs(row->id.idiag_sport)),
+        .peer = endpoint_make(row->idiag_family, row->id.idiag_dst, ntohs(row->id.idiag_dport)),
+    };
+    listing->visitor.visit(listing->visitor.context, &facts);
+}
+
+static void list_unix(void *context, const struct nlmsghdr *reply) {
+    const struct listing *listing = context;
+    const struct unix_diag_msg *row = NLMSG_DATA(reply);
+    char path[UNIX_NAME_BYTES], name[UNIX_NAME_BYTES];
+    uint32_t peer = 0;
+    size_t size = copy_attribute(reply, sizeof *row, UNIX_DIAG_NAME, path, sizeof path);
+    copy_attribute(reply, sizeof *row, UNIX_DIAG_PEER, &peer, sizeof peer);
+    struct socket_facts facts = {.inode = row->udiag_ino,
+                                 .protocol = SOCKET_UNIX,
+                                 .state = row->udiag_state,
+                                 .peer_inode = peer,
+                                 .name = unix_name_format(path, size, name)};
+    listing->visitor.visit(listing->visitor.context, &facts);
+}
+
+bool socket_diag_list(int diag, enum socket_protocol protocol, struct socket_visitor visitor) {
+    struct listing listing = {protocol, visitor};
+    if (protocol == SOCKET_UNIX) {
+        struct request request = {.local = {.sdiag_family = AF_UNIX,
+                                            .udiag_states = ~0u,
+                                            .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER}};
+        return !ask(diag, &request, NLM_F_DUMP, list_unix, &listing);
+    }
+    struct request request = {
+        .inet = {.sdiag_family = AF_INET,
+                 .sdiag_protocol = protocol == SOCKET_TCP ? IPPROTO_TCP : IPPROTO_UDP,
+                 .idiag_states = STATES_WITH_DESCRIPTORS}};
+    if (ask(diag, &request, NLM_F_DUMP, list_inet, &listing))
+        return false;
+    request.inet.sdiag_family = AF_INET6; /* Which the kernel may lack. */
+    ask(diag, &request, NLM_F_DUMP, list_inet, &listing);
+    return true;
+}
+
+struct tcp_reply {
+    struct inet_diag_msg row;
+    struct tcp_info info;
+};
+
+static void keep_reply(void *context, const struct nlmsghdr *reply) {
+    struct tcp_reply *kept = context;
+    memcpy(&kept->row, NLMSG_DATA(reply), sizeof kept->row);
+    copy_attribute(reply, sizeof kept->row, INET_DIAG_INFO, &kept->info, sizeof kept->info);
+}
+
+/* Finds the socket that a packet from `peer` would reach: a connection, or else a listener. */
+static int find_tcp(int diag, const struct endpoint *local, const struct endpoint *peer,
+                    struct tcp_reply *reply) {
+    bool is_four = IN6_IS_ADDR_V4MAPPED(&local->address);
+    size_t first = is_four ? 3 : 0, size = sizeof local->address - first * sizeof(uint32_t);
+    struct request request = {
+        .inet = {.sdiag_family = is_four ? AF_INET : AF_INET6,
+                 .sdiag_protocol = IPPROTO_TCP,
+                 .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+                 .idiag_states = ~0u,
+                 .id = {.idiag_sport = htons(local->port),
+                        .idiag_dport = htons(peer->port),
+                        .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
+    memcpy(request.inet.id.idiag_src, &local->address.s6_addr32[first], size);
+    memcpy(request.inet.id.idiag_dst, &peer->address.s6_addr32[first], size);
+    *reply = (struct tcp_reply){0};
+    return ask(diag, &request, 0, keep_reply, reply);
+}
+
+enum diag_answer socket_diag_is_listening(int diag, const struct endpoint *local) {
+    struct tcp_reply reply;
+    int failure = find_tcp(diag, local, &(struct endpoint){0}, &reply);
+    return !failure ? DIAG_YES : failure == ENOENT ? DIAG_NO : DIAG_UNKNOWN;
+}
+
+enum diag_answer socket_diag_spoke_last(int diag, const struct socket_facts *facts) {
+    struct tcp_reply reply;
+    const struct tcp_info *info = &reply.info;
+    if (find_tcp(diag, &facts->local, &facts->peer, &reply) ||
+        reply.row.idiag_inode != facts->inode)
+        return DIAG_UNKNOWN;
+    if (reply.row.idiag_state == SOCKET_SYN_SENT)
+        return DIAG_YES;
+    /* These ages are in kernel ticks. Within one tick, the end that has sent more often spoke last.
+     */
+    bool spoke_last = info->tcpi_last_data_sent == info->tcpi_last_data_recv
+                          ? info->tcpi_data_segs_out > info->tcpi_data_segs_in
+                          : info->tcpi_last_data_sent < info->tcpi_last_data_recv;
+    return spoke_last && info->tcpi_data_segs_out ? DIAG_YES : DIAG_NO;
+}

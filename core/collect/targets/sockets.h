@@ -1,0 +1,38 @@
+/* Remembers sockets by inode, which a new socket does not share with a closed one, as it may its
+ * descriptor. The kernel cannot be asked by inode, so a socket that is not known, and may not be
+ * copied, takes a whole table. */
+#pragma once
+
+#include "core/collect/targets/fd_files.h"
+#include "core/collect/targets/lookup.h"
+#include "core/collect/targets/socket_diag.h"
+
+enum { PROTOCOL_NAME_BYTES = 16 };
+
+struct known_socket {
+    struct socket_facts facts; /* It owns the names. */
+    char other_protocol[PROTOCOL_NAME_BYTES];
+    bool is_accepted; /* It came from a listener. */
+    bool was_waited_on;
+    uint8_t misses;                      /* How many tables in a row have lacked it. */
+    uint64_t network;                    /* The inode of the namespace where it was looked for. */
+    int64_t read_at, listed_at, used_at; /* In any way; by a table; by a caller. */
+};
+
+struct sockets {
+    ARRAY(struct known_socket) known;
+    struct map positions;
+    size_t tidy_count;    /* How many were left when the unused were last dropped. */
+    struct map listeners; /* By namespace and TCP port: when it was last seen listening. */
+    int diag;
+    bool has_tried_diag;
+};
+
+/* Its state is SOCKET_UNREAD where only the protocol is known. Valid until the next call. */
+const struct known_socket *sockets_find(struct sockets *sockets, struct lookup *lookup, int fd,
+                                        uint64_t inode);
+/* Names the process at the other end of a Unix socket, where its credentials tell. */
+bool sockets_name_peer(const struct known_socket *socket, char name[PROCESS_NAME_BYTES]);
+/* Whether the last data on a TCP connection that has been found went to the peer. */
+enum diag_answer sockets_spoke_last(struct sockets *sockets, uint64_t inode);
+void sockets_free(struct sockets *sockets);
