@@ -37,7 +37,9 @@ enum proftop_probe {
     PROFTOP_PROBE_MMAP = 8,
     PROFTOP_PROBE_LOCKS = 16,
     PROFTOP_PROBE_THREADS = 32,
-    PROFTOP_PROBES_ALL = 63
+    PROFTOP_PROBE_TURNS = 128,
+    PROFTOP_PROBE_FDS = 256,
+    PROFTOP_PROBES_ALL = 63 /* By itself it stands for every probe, the last two included. */
 };
 
 /* Set `size` to sizeof(struct proftop_options). A field left at zero takes its value from the

@@ -1,5 +1,7 @@
 #include "core/analysis/coverage.h"
 
+#include <stdio.h>
+
 static const char *const probes_of_tracks[] = {
     [TRACK_CPU] = "cpu",     [TRACK_OFFCPU] = "offcpu", [TRACK_ALLOCS] = "heap",
     [TRACK_BLOCK] = "locks", [TRACK_MUTEX] = "locks",   [TRACK_THREADCREATE] = "threads",
@@ -19,8 +21,20 @@ static bool list_holds(const char *list, const char *word) {
     return false;
 }
 
+void coverage_list_probes(const struct model *model, char *list, size_t size) {
+    const char *first = model_text(model, model->sampling.probes),
+               *later = model_text(model, model->sampling.later_probes);
+    if (!*later || strcmp(later, "none") == 0)
+        snprintf(list, size, "%s", first);
+    else if (strcmp(first, "none") == 0)
+        snprintf(list, size, "%s", later);
+    else
+        snprintf(list, size, "%s,%s", first, later);
+}
+
 static bool is_turned_off(const struct model *model, const char *probe) {
-    const char *list = model_text(model, model->sampling.probes);
+    char list[256];
+    coverage_list_probes(model, list, sizeof list);
     return *list && ((!list_holds(list, probe) && !list_holds(list, "all")) ||
                      (strcmp(probe, "heap") == 0 && model->sampling.heap_rate == 0));
 }

@@ -21,6 +21,8 @@ struct omission {
  * of 0 is all processes. */
 struct omission coverage_of_probe(const struct model *model, int32_t pid, const char *probe);
 struct omission coverage_of_dataset(const struct dataset *dataset, int32_t pid);
+/* The probes that are on, as in PROFTOP_PROBES; empty where the source does not say. */
+void coverage_list_probes(const struct model *model, char *list, size_t size);
 /* Why, and what to do about it, as a clause. There must be a cause. */
 struct error coverage_explain(struct omission omission);
 

@@ -14,6 +14,7 @@ struct builtin_profile {
     enum period_kind period;
     size_t default_measure;
     struct builtin_measure measures[5];
+    const char *spare_name;
 };
 
 #define MEMORY_MEASURES                                                                         \
@@ -108,6 +109,9 @@ void catalog_free(struct catalog *catalog) {
 const struct profile *catalog_add_profile(struct catalog *catalog, const struct profile *profile) {
     if (catalog->profiles.count >= PROFILES_MAX)
         return NULL;
+    array_each (earlier, &catalog->profiles)
+        if (earlier->name == profile->name && profile_may_yield_name(earlier))
+            earlier->name = earlier->spare_name;
     array_push(&catalog->profiles, *profile);
     return &array_last(&catalog->profiles);
 }
@@ -124,6 +128,8 @@ static const struct profile *add_described(struct catalog *catalog, struct names
                                 : strcmp(described->period_name, "space") == 0 ? "bytes"
                                                                                : "count"),
         .period = period,
+        .spare_name =
+            described->spare_name ? names_intern(names, described->spare_name) : NAME_NONE,
     };
     for (const struct builtin_measure *measure = described->measures; measure->name; measure++)
         profile.measures[profile.measure_count++] = (struct measure){
@@ -161,12 +167,19 @@ const struct profile *catalog_find(const struct catalog *catalog, const struct n
     return NULL;
 }
 
+const struct profile *catalog_find_track(const struct catalog *catalog, track_id track) {
+    array_each (profile, &catalog->profiles)
+        if (profile->measures[0].track == track)
+            return profile;
+    return NULL;
+}
+
 track_id catalog_custom_track(struct catalog *catalog, struct names *names, const char *name) {
     char clean[NAME_MAX_BYTES + 1];
     text_clean(clean, sizeof clean, name, strlen(name));
     name = clean;
     const struct profile *profile = catalog_find(catalog, names, name);
-    if (!profile) {
+    if (!profile || profile_may_yield_name(profile)) {
         track_id track = (track_id)(TRACK_FIRST_CUSTOM + catalog->profiles.count);
         struct builtin_profile described = {name, name, PERIOD_ONE, 0, {{name, "count", track, 0}}};
         if (catalog->profiles.count >= PROFILES_MAX || !*name)

@@ -46,7 +46,7 @@ static inline track_id track_of_variances(track_id track) {
 /* The variance of a value is kept in this unit, since squares of bytes would overflow. */
 enum { VALUE_VARIANCE_UNIT = 65536 };
 
-enum { PROFILE_MAX_MEASURES = 16, PROFILES_MAX = 128, SERIES_MAX = 160 };
+enum { PROFILE_MAX_MEASURES = 16, PROFILES_MAX = 130, SERIES_MAX = 160 };
 
 /* What pprof calls a sample type. */
 struct measure {
@@ -63,6 +63,9 @@ struct profile {
     size_t measure_count, default_measure;
     name_id period_name, period_unit;
     int64_t period;
+    /* Only for a built-in profile that came after version 0.1.0, when programs could already have a
+     * custom one of its name. It moves to this name as soon as a custom one takes its own. */
+    name_id spare_name;
 };
 
 typedef uint16_t series_id;
@@ -120,6 +123,12 @@ series_id catalog_custom_series(struct catalog *catalog, struct names *names, co
                                 bool is_flow);
 const struct profile *catalog_find(const struct catalog *catalog, const struct names *names,
                                    const char *name);
+/* The first profile whose first measure is on that track, whatever its name; or NULL. */
+const struct profile *catalog_find_track(const struct catalog *catalog, track_id track);
+
+static inline bool profile_may_yield_name(const struct profile *profile) {
+    return profile->spare_name && profile->spare_name != profile->name;
+}
 
 /* Gauges are kept in thousandths. */
 enum { SERIES_GAUGE_SCALE = 1000 };

@@ -19,7 +19,7 @@ struct host {
 /* How the host is being sampled now. */
 struct sampling {
     int64_t hz, heap_rate;
-    name_id probes;
+    name_id probes, later_probes; /* Two lists: see PROBES_FIRST. Older sources lack the second. */
 };
 
 /* How many runs of a command, each from its start to its own end, a model holds. */

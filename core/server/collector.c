@@ -89,7 +89,8 @@ static void apply_changes(struct collector *collector) {
     if (changes->hz != REQUEST_UNCHANGED)
         settings->hz = (uint32_t)changes->hz;
     if (changes->probes != REQUEST_UNCHANGED)
-        settings->probes = (uint32_t)changes->probes;
+        settings->probes = (uint32_t)changes->probes |
+                           (changes->keeps_later_probes ? settings->probes & PROBES_LATER : 0);
     if (changes->heap_rate != REQUEST_UNCHANGED) {
         settings->heap_rate_adapts = changes->heap_rate == REQUEST_ADAPTING_RATE;
         settings->heap_rate =

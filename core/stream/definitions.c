@@ -103,6 +103,7 @@ bool definitions_read_profile(struct model *model, const cJSON *message) {
         .period_unit = definitions_name(model, message, "period_unit"),
         .period = json_integer(message, "period"),
         .default_measure = (size_t)json_integer(message, "default"),
+        .spare_name = definitions_name(model, message, "spare_name"),
     };
     const cJSON *measure;
     cJSON_ArrayForEach (measure, json_get(message, "measures")) {
@@ -156,6 +157,7 @@ bool definitions_read_sampling(struct model *model, const cJSON *message) {
         .hz = json_integer(message, "hz"),
         .heap_rate = json_integer(message, "heap_rate"),
         .probes = definitions_name(model, message, "probes"),
+        .later_probes = definitions_name(model, message, "later_probes"),
     };
     return true;
 }

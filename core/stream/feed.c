@@ -106,7 +106,7 @@ static bool next_description(struct feed *feed, struct buffer *out) {
         feed->sent.host_name = model->host.name;
         message_host(out, model);
     } else if (sampling->hz != sent->hz || sampling->heap_rate != sent->heap_rate ||
-               sampling->probes != sent->probes) {
+               sampling->probes != sent->probes || sampling->later_probes != sent->later_probes) {
         feed->sent.sampling = *sampling;
         message_sampling(out, model);
     } else if (feed->sent.sampler != model->sampler) {

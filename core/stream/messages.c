@@ -80,6 +80,8 @@ void message_sampling(struct buffer *out, const struct model *model) {
     json_stream_integer(out, "hz", model->sampling.hz);
     json_stream_integer(out, "heap_rate", model->sampling.heap_rate);
     name(out, "probes", model, model->sampling.probes);
+    if (model->sampling.later_probes)
+        name(out, "later_probes", model, model->sampling.later_probes);
     end(out);
 }
 
@@ -159,8 +161,12 @@ void message_tags(struct buffer *out, const struct model *model, size_t first, s
 }
 
 void message_profile(struct buffer *out, const struct model *model, const struct profile *profile) {
-    begin(out, "profile");
+    /* Version 0.1.0 takes the first profile of a name, so it must not hear of one that may yield.
+     */
+    begin(out, profile->spare_name ? "later_profile" : "profile");
     name(out, "name", model, profile->name);
+    if (profile->spare_name)
+        name(out, "spare_name", model, profile->spare_name);
     name(out, "period_name", model, profile->period_name);
     name(out, "period_unit", model, profile->period_unit);
     json_stream_integer(out, "period", profile->period);

@@ -206,6 +206,7 @@ static const struct {
     {"stacks", .read_definition = definitions_read_stacks},
     {"tags", .read_definition = definitions_read_tags},
     {"profile", .read_definition = definitions_read_profile},
+    {"later_profile", .read_definition = definitions_read_profile},
     {"series", .read_definition = definitions_read_series},
     {"host", .read_definition = definitions_read_host},
     {"sampling", .read_definition = definitions_read_sampling},

@@ -15,14 +15,21 @@ static bool read_number(const cJSON *message, const char *key, int64_t low, int6
     return true;
 }
 
+static bool read_probes(const cJSON *message, struct requests *requests, struct error *error) {
+    uint32_t probes, later = 0;
+    bool has_later = json_get(message, "later_probes");
+    if (!probes_parse(json_text(message, "probes"), &probes) ||
+        (has_later && !probes_parse(json_text(message, "later_probes"), &later)))
+        return fail(error, "\"probes\" must be " PROBE_CHOICES);
+    requests->probes = probes | (later & PROBES_LATER);
+    requests->keeps_later_probes = !has_later && probes && !(probes & PROBES_LATER);
+    return true;
+}
+
 static bool read_set(const cJSON *message, struct requests *requests, struct error *error) {
     struct requests changed = *requests;
-    uint32_t probes;
-    if (json_get(message, "probes")) {
-        if (!probes_parse(json_text(message, "probes"), &probes))
-            return fail(error, "\"probes\" must be " PROBE_CHOICES);
-        changed.probes = probes;
-    }
+    if (json_get(message, "probes") && !read_probes(message, &changed, error))
+        return false;
     if (!read_number(message, "hz", 1, HZ_MAX, &changed.hz, error) ||
         !read_number(message, "heap_rate", REQUEST_ADAPTING_RATE, HEAP_RATE_MAX, &changed.heap_rate,
                      error))

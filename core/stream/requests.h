@@ -12,6 +12,7 @@ enum { REQUEST_UNCHANGED = -2, REQUEST_ADAPTING_RATE = -1 };
 struct requests {
     unsigned syncs;
     int64_t hz, heap_rate, probes; /* Checked; or REQUEST_UNCHANGED. */
+    bool keeps_later_probes;       /* `probes` came from a viewer that may not know of them. */
 };
 
 #define REQUESTS_NONE \

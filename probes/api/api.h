@@ -22,6 +22,8 @@ enum proftop_status api_unlock(enum proftop_status status);
 void api_forked(void);
 
 bool api_is_custom(const struct proftop_profile *profile);
+/* The same profile; or the custom one that has taken its name since it was looked up. */
+struct proftop_profile *api_profile_meant(struct proftop_profile *profile);
 /* Cancels what proftop_begin began, after a stop or in the child of a fork. */
 void api_forget_profile(bool is_forked);
 

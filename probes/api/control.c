@@ -3,7 +3,8 @@
 #include "probes/libc/real.h"
 #include "probes/record/heap.h"
 
-_Static_assert((int)PROFTOP_PROBES_ALL == PROBES_ALL && (int)PROFTOP_PROBE_LOCKS == PROBE_LOCKS,
+_Static_assert((int)PROFTOP_PROBES_ALL == PROBES_FIRST && (int)PROFTOP_PROBE_LOCKS == PROBE_LOCKS &&
+                   (int)PROFTOP_PROBE_FDS == PROBE_FDS,
                "the public probes are the ring's");
 
 /* A stop may wait for the collector, so it holds only start_lock, which blocks only a start. */
@@ -45,6 +46,11 @@ const char *proftop_strerror(enum proftop_status status) {
     return status <= 0 && status > -(int)LENGTH_OF(messages) ? messages[-status] : "unknown error";
 }
 
+/* Programs have PROFTOP_PROBES_ALL compiled in, so its value cannot grow with the probes. */
+static uint32_t probes_meant(unsigned probes) {
+    return probes == PROFTOP_PROBES_ALL ? PROBES_ALL : probes;
+}
+
 /* A caller built against an older header gives fewer fields; the rest count as zero. */
 static bool apply_options(struct settings *settings, const struct proftop_options *given) {
     struct proftop_options options = {0};
@@ -53,8 +59,8 @@ static bool apply_options(struct settings *settings, const struct proftop_option
         return false;
     if (given)
         memcpy(&options, given, given->size < sizeof options ? given->size : sizeof options);
-    if (options.hz > HZ_MAX || options.heap_rate > HEAP_RATE_MAX || options.probes > PROBES_ALL ||
-        options.history_mib > HISTORY_MIB_MAX ||
+    if (options.hz > HZ_MAX || options.heap_rate > HEAP_RATE_MAX ||
+        (options.probes & ~(unsigned)PROBES_ALL) || options.history_mib > HISTORY_MIB_MAX ||
         (options.sampler && !sampler_parse(options.sampler, &sampler)) ||
         (options.output && settings_check_output(options.output)))
         return false;
@@ -63,7 +69,8 @@ static bool apply_options(struct settings *settings, const struct proftop_option
     settings->output = options.output ?: settings->output;
     settings->history_mib = options.history_mib ?: settings->history_mib;
     settings->sampling.hz = options.hz ? options.hz : settings->sampling.hz;
-    settings->sampling.probes = options.probes ? options.probes : settings->sampling.probes;
+    settings->sampling.probes =
+        options.probes ? probes_meant(options.probes) : settings->sampling.probes;
     if (options.heap_rate) {
         settings->sampling.heap_rate = options.heap_rate;
         settings->sampling.heap_rate_adapts = false;
@@ -141,8 +148,8 @@ enum proftop_status proftop_set_heap_rate(unsigned bytes) {
 
 enum proftop_status proftop_set_probes(unsigned probes) {
     struct ring_header *ring = state_ring();
-    enum proftop_status status = may_change(ring, probes <= PROBES_ALL);
+    enum proftop_status status = may_change(ring, !(probes & ~(unsigned)PROBES_ALL));
     if (status == PROFTOP_OK)
-        ring->settings.probes = probes;
+        ring->settings.probes = probes_meant(probes);
     return status;
 }

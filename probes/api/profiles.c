@@ -6,6 +6,11 @@
 static const struct proftop_profile built_in[] = {
     {"cpu"},  {"wall"},  {"offcpu"}, {"heap"},    {"allocs"},
     {"mmap"}, {"block"}, {"mutex"},  {"threads"}, {"threadcreate"}};
+/* Built-in profiles from after version 0.1.0, when programs could already have their own of these
+ * names. So they are not listed, a custom one hides them, and adding a key to one makes that custom
+ * one: a program may look its profile up first, and create it only if there is none. */
+static const struct proftop_profile yielding[] = {{"faults"}, {"fds"}};
+static const struct proftop_profile spare_named[] = {{"proftop.faults"}, {"proftop.fds"}};
 SPARSE static struct proftop_profile custom[RING_MAX_PROFILES];
 static _Atomic uint32_t custom_count;
 
@@ -19,14 +24,30 @@ struct proftop_profile *proftop_profile_at(size_t index) {
     return index - LENGTH_OF(built_in) < custom_count ? &custom[index - LENGTH_OF(built_in)] : NULL;
 }
 
+static struct proftop_profile *find_in(const struct proftop_profile *profiles, size_t count,
+                                       const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(profiles[i].name, name) == 0)
+            return (struct proftop_profile *)&profiles[i];
+    return NULL;
+}
+
+static bool is_yielding(const struct proftop_profile *profile) {
+    return (uintptr_t)profile - (uintptr_t)yielding < sizeof yielding;
+}
+
 struct proftop_profile *proftop_lookup(const char *name) {
-    struct proftop_profile *profile = NULL;
-    if (name && strcmp(name, "goroutine") == 0)
-        name = "threads";
-    for (size_t i = 0;
-         name && (profile = proftop_profile_at(i)) && strcmp(profile->name, name) != 0; i++)
-        continue;
-    return profile;
+    if (!name)
+        return NULL;
+    name = strcmp(name, "goroutine") == 0 ? "threads" : name;
+    return find_in(built_in, LENGTH_OF(built_in), name)
+               ?: find_in(custom, custom_count, name)
+               ?: find_in(yielding, LENGTH_OF(yielding), name)
+               ?: find_in(spare_named, LENGTH_OF(spare_named), name);
+}
+
+struct proftop_profile *api_profile_meant(struct proftop_profile *profile) {
+    return is_yielding(profile) ? proftop_lookup(profile->name) : profile;
 }
 
 const char *proftop_profile_name(const struct proftop_profile *profile) {
@@ -47,7 +68,7 @@ enum proftop_status proftop_profile_create(const char *name, struct proftop_prof
     if (!profile || !api_name_is_valid(name))
         return PROFTOP_INVALID;
     api_lock();
-    if (proftop_lookup(name))
+    if (proftop_lookup(name) && !is_yielding(proftop_lookup(name)))
         return api_unlock(PROFTOP_EXISTS);
     if (custom_count == RING_MAX_PROFILES)
         return api_unlock(PROFTOP_FULL);
@@ -104,6 +125,9 @@ static struct event event_for(enum event_type type, const struct proftop_profile
 
 enum proftop_status proftop_profile_add(struct proftop_profile *profile, uintptr_t key,
                                         unsigned skip) {
+    if (is_yielding(profile))
+        proftop_profile_create(profile->name, &(struct proftop_profile *){0});
+    profile = api_profile_meant(profile);
     if (!api_is_custom(profile))
         return profile ? PROFTOP_BUILT_IN : PROFTOP_INVALID;
     api_lock();
@@ -124,6 +148,9 @@ enum proftop_status proftop_profile_add(struct proftop_profile *profile, uintptr
 }
 
 enum proftop_status proftop_profile_remove(struct proftop_profile *profile, uintptr_t key) {
+    profile = api_profile_meant(profile);
+    if (is_yielding(profile))
+        return PROFTOP_NOT_FOUND;
     if (!api_is_custom(profile))
         return profile ? PROFTOP_BUILT_IN : PROFTOP_INVALID;
     api_lock();

@@ -137,6 +137,7 @@ enum proftop_status proftop_timed_file(const char *type, double seconds, const c
 
 int64_t proftop_profile_count(struct proftop_profile *profile) {
     uint64_t count = 0;
+    profile = api_profile_meant(profile);
     if (api_is_custom(profile)) {
         api_lock();
         count = profile->keys.count + profile->keys.has_zero;

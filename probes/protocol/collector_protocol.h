@@ -35,10 +35,16 @@ enum probe {
     PROBE_MMAP = 8,
     PROBE_LOCKS = 16,
     PROBE_THREADS = 32,
-    PROBES_ALL = 63,
+    /* 64 is unused, since programs may rely on proftop_set_probes refusing it. */
+    PROBE_TURNS = 128,
+    PROBE_FDS = 256,
+    /* Version 0.1.0 knows only the first, and refuses a list with any other name. */
+    PROBES_FIRST = 63,
+    PROBES_LATER = PROBE_TURNS | PROBE_FDS,
+    PROBES_ALL = PROBES_FIRST | PROBES_LATER,
 };
 
-/* The first six are the probes' own names; the rest name them by their profiles. */
+/* Those before "all" are the probes' own names; the rest name them by their profiles. */
 static const struct {
     char name[14];
     uint16_t probes;
@@ -49,6 +55,8 @@ static const struct {
     {"mmap", PROBE_MMAP},
     {"locks", PROBE_LOCKS},
     {"threads", PROBE_THREADS},
+    {"turns", PROBE_TURNS},
+    {"fds", PROBE_FDS},
     {"all", PROBES_ALL},
     {"none", 0},
     {"wall", PROBE_CPU | PROBE_OFFCPU},
@@ -58,7 +66,7 @@ static const struct {
     {"threadcreate", PROBE_THREADS},
 };
 
-#define PROBE_CHOICES "all, none, or a list from cpu,offcpu,heap,mmap,locks,threads"
+#define PROBE_CHOICES "all, none, or a list from cpu,offcpu,heap,mmap,locks,threads,turns,fds"
 
 static inline bool probes_parse(const char *list, uint32_t *probes) {
     uint32_t chosen = 0;
@@ -74,6 +82,25 @@ static inline bool probes_parse(const char *list, uint32_t *probes) {
     } while (*list++);
     *probes = chosen;
     return true;
+}
+
+struct probe_list {
+    char text[64];
+};
+
+/* As probes_parse reads it. */
+static inline struct probe_list probes_spell(uint32_t probes) {
+    struct probe_list list = {"none"};
+    size_t length = 0;
+    for (size_t i = 0; probe_names[i].probes != PROBES_ALL; i++) {
+        if (!(probes & probe_names[i].probes))
+            continue;
+        if (length)
+            list.text[length++] = ',';
+        memcpy(list.text + length, probe_names[i].name, strlen(probe_names[i].name) + 1);
+        length += strlen(probe_names[i].name);
+    }
+    return list;
 }
 
 /* How CPU samples are taken. */

@@ -36,8 +36,9 @@ static void crop(struct capture *capture) {
 static bool check_early(struct capture *capture, struct error *error) {
     const struct model *model = capture->source.model;
     const char *type = capture->options->type;
+    const struct profile *known = type ? catalog_find(&model->catalog, &model->names, type) : NULL;
     if (capture->is_snapshot || (capture->source.has_command && !capture->source.is_attached &&
-                                 type && !catalog_find(&model->catalog, &model->names, type)))
+                                 type && (!known || profile_may_yield_name(known))))
         return true;
     return cli_query_choose(&capture->cli_query, model, &(struct dataset){0}, error);
 }

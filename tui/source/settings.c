@@ -73,8 +73,11 @@ void settings_write_message(const struct source_settings *settings, struct buffe
         json_add_integer(message, "heap_rate",
                          is_automatic(settings->heap_rate) ? -1
                                                            : strtol(settings->heap_rate, NULL, 10));
-    if (settings->probes)
-        cJSON_AddStringToObject(message, "probes", settings->probes);
+    uint32_t probes;
+    if (settings->probes && probes_parse(settings->probes, &probes)) {
+        cJSON_AddStringToObject(message, "probes", probes_spell(probes & PROBES_FIRST).text);
+        cJSON_AddStringToObject(message, "later_probes", probes_spell(probes & PROBES_LATER).text);
+    }
     json_print_and_delete(message, out);
     buffer_add_text(out, "\n");
 }

@@ -17,13 +17,9 @@ name_id session_name(struct session *session, const char *text) {
 
 void session_publish_settings(struct session *session) {
     const struct settings *settings = &session->settings;
-    struct buffer list = {0};
-    for (size_t i = 0; probe_names[i].probes != PROBES_ALL; i++)
-        if (settings->probes & probe_names[i].probes)
-            buffer_format(&list, "%s%s", list.count ? "," : "", probe_names[i].name);
     struct model *model = session->model;
-    model->sampling =
-        (struct sampling){settings->hz, settings->heap_rate,
-                          names_intern(&model->names, list.count ? list.items : "none")};
-    array_free(&list);
+    model->sampling = (struct sampling){
+        settings->hz, settings->heap_rate,
+        names_intern(&model->names, probes_spell(settings->probes & PROBES_FIRST).text),
+        names_intern(&model->names, probes_spell(settings->probes & PROBES_LATER).text)};
 }

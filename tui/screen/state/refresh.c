@@ -79,6 +79,10 @@ void viewer_refresh(struct viewer *viewer) {
     advance_time(viewer);
     if (!viewer->profile && model->catalog.profiles.count)
         viewer_choose_profile(viewer, model->catalog.profiles.items);
+    /* A custom profile may have taken the name of the chosen one. */
+    if (viewer->profile && viewer->profile->spare_name &&
+        viewer_profile(viewer, viewer->type) != viewer->profile)
+        viewer_choose_profile(viewer, viewer_profile(viewer, viewer->type));
     viewer->panel.count = 0;
     viewer->panel.sparkline = chart_for_profile(model, viewer->profile);
     viewer->panel.data =

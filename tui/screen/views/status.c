@@ -1,4 +1,5 @@
 /* How the host is sampled, which can be changed here; what that costs; and what is missing. */
+#include "core/analysis/coverage.h"
 #include "core/base/clock.h"
 #include "tui/screen/state/viewer.h"
 #include "tui/screen/widgets/pager.h"
@@ -30,7 +31,7 @@ static void close_view(void *state) {
 static void format_setting(const struct model *model, enum setting setting, char text[128]) {
     const struct sampling *sampling = &model->sampling;
     if (setting == SETTING_PROBES)
-        snprintf(text, 128, "%s", model_text(model, sampling->probes));
+        coverage_list_probes(model, text, 128);
     else
         snprintf(text, 128, "%" PRId64, setting == SETTING_HZ ? sampling->hz : sampling->heap_rate);
 }
