@@ -57,6 +57,15 @@ static void widen(struct sample_log *log) {
     log->width *= factor;
 }
 
+static void prepend_cells(struct sample_log *log, size_t count) {
+    cell_list cells = {0};
+    array_cover(&cells, count);
+    array_append(&cells, log->cells.items, log->cells.count);
+    array_free(&log->cells);
+    log->cells = cells;
+    log->first_cell -= (int64_t)count;
+}
+
 void sample_log_cover(struct sample_log *log, int64_t time) {
     if (!log->width) {
         log->origin = log->earliest = log->latest = time;
@@ -66,8 +75,8 @@ void sample_log_cover(struct sample_log *log, int64_t time) {
     log->latest = MAX(log->latest, time);
     while ((log->latest - log->earliest) / log->width >= MAX_CELLS)
         widen(log);
-    for (; log->first_cell > cell_of(log, log->earliest); log->first_cell--)
-        array_insert(&log->cells, 0, (struct batch){0});
+    if (cell_of(log, time) < log->first_cell)
+        prepend_cells(log, (size_t)(log->first_cell - cell_of(log, time)));
     array_cover(&log->cells, (size_t)(cell_of(log, log->latest) - log->first_cell) + 1);
 }
 
@@ -149,6 +158,10 @@ static void append_slices(struct sample_log *log) {
         batch.to = is_last ? end : start_of_cell(log, i + 1);
         /* A sliver at either end joins its neighbour, or its rate would stand out as a peak. */
         if (!is_last && (batch.to - batch.from < shortest || end - batch.to < shortest))
+            continue;
+        /* Where nothing happened, a few long slices will do. */
+        if (!is_last && !batch.samples.count && !log->cells.items[i + 1].samples.count &&
+            batch.to - batch.from < end / FEWEST_CELLS)
             continue;
         name_processes(log, &batch);
         add_readings(log, &batch);

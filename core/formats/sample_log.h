@@ -1,5 +1,6 @@
-/* Turns the samples of a file, which come in any order, into slices of equal length. The slices
- * grow longer as the samples cover more time or take more room, so memory stays bounded. */
+/* Turns the samples of a file, which come in any order, into cells of equal length, and those into
+ * slices. Cells grow longer as the samples cover more time or take more room, so memory stays
+ * bounded. */
 #pragma once
 
 #include "core/formats/import.h"

@@ -1,5 +1,8 @@
 #include "tests/unit/fixture.h"
 
+#include "core/base/clock.h"
+#include "core/formats/sample_log.h"
+
 #include <inttypes.h>
 
 #define KNEAD "\t            118a knead+0x11 (/opt/bakery)\n"
@@ -208,4 +211,24 @@ TEST(perf_script_timeline_has_each_sample_at_its_time) {
         fixture_free(file);
         array_free(&text);
     }
+}
+
+TEST(sample_log_trades_detail_for_room_and_keeps_the_total) {
+    enum { THREADS = 600, TICKS = 3600 };
+    struct fixture *file = fixture_empty();
+    struct sample_log log = {.import.model = &file->model};
+    name_id name = names_intern(&file->model.names, "cpu");
+    array_push(&log.profiles, (struct logged_profile){{name}, name});
+    sample_log_measure(&log, 0, "samples", "count", true);
+    for (int64_t tick = 0; tick < TICKS; tick++)
+        for (int32_t tid = 1; tid <= THREADS; tid++)
+            sample_log_add(
+                &log, tick * MILLISECOND,
+                (struct sample){.task.tid = tid, .track = sample_log_track(0), .count = 1});
+    assert_true(sample_log_finish(&log, &file->error));
+    assert_int_equal(file->model.history.slices.count, TICKS / 5);
+    assert_int_equal(fixture_total(file, "cpu", RANGE_ALL), THREADS * TICKS);
+    assert_int_equal(fixture_total(file, "cpu", (struct range){1000, 2000}), THREADS * 1000);
+    sample_log_free(&log);
+    fixture_free(file);
 }
