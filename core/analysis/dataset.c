@@ -42,6 +42,15 @@ static bool no_such_measure(const struct dataset *dataset, const char *name, str
     return false;
 }
 
+/* Folded text does not say what it measures, nor speedscope what kind of time. Such a profile is
+ * whatever the user says. A NULL type asks whether there is any that it would pass for. */
+static bool passes_for(const struct model *model, const struct profile *profile, const char *type) {
+    bool is_of_time =
+        !type || !strcmp(type, "cpu") || !strcmp(type, "wall") || !strcmp(type, "offcpu");
+    return !profile->period_name ||
+           (is_of_time && strcmp(model_text(model, profile->name), "time") == 0);
+}
+
 bool dataset_choose(struct dataset *dataset, const struct model *model, const char *type,
                     const char *sample_index, struct error *error) {
     const struct catalog *catalog = &model->catalog;
@@ -51,8 +60,8 @@ bool dataset_choose(struct dataset *dataset, const struct model *model, const ch
         type ? catalog_find(catalog, &model->names, type) : catalog->profiles.items;
     if (!profile && type && strcmp(type, "goroutine") == 0)
         profile = catalog_find(catalog, &model->names, "threads");
-    /* Folded text does not say what it measures, so it is whatever the user says. */
-    if (!profile && type && catalog->profiles.count == 1 && !catalog->profiles.items->period_name)
+    if (!profile && type && catalog->profiles.count == 1 &&
+        passes_for(model, catalog->profiles.items, type))
         profile = catalog->profiles.items;
     if (!profile)
         return no_such_type(model, type, error);
@@ -75,9 +84,9 @@ int64_t dataset_period(const struct dataset *dataset) {
 bool dataset_match(struct dataset *base, const struct model *model, const struct dataset *dataset,
                    struct error *error) {
     const char *type = model_text(dataset->model, dataset->profile->name);
-    /* Folded text is of the type that the user gave, or else of the baseline's own. */
-    bool is_untyped =
-        !dataset->profile->period_name && !catalog_find(&model->catalog, &model->names, type);
+    /* An untyped profile is of the type that the user gave, or else of the baseline's own. */
+    bool is_untyped = passes_for(dataset->model, dataset->profile, NULL) &&
+                      !catalog_find(&model->catalog, &model->names, type);
     if (is_untyped)
         type = dataset->asked_as && strcmp(dataset->asked_as, type) != 0 ? dataset->asked_as : NULL;
     if (!dataset_choose(base, model, type, NULL, error))

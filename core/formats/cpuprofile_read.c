@@ -138,7 +138,7 @@ static bool read_timed(struct cpuprofile_reader *reader, const cJSON *root) {
         return false;
     int64_t from = clock;
     cJSON_ArrayForEach (id, samples) {
-        delta = delta->next;
+        delta = delta ? delta->next : NULL;
         if (delta && !advance(reader, delta, &clock))
             return false;
         int64_t to = MAX(from, delta ? clock : end);

@@ -65,6 +65,14 @@ class Commands(workshop.TestCase):
         self.assertEqual(total_under(stacks, "bake"), 18)
         self.assertEqual(list(server.metrics()), ["proftop_up"])
 
+    def test_speedscope_time_passes_for_cpu_time(self) -> None:
+        path = self.write("a.json", json.dumps(SPEEDSCOPE))
+        answer = self.serve(path).get("/debug/pprof/profile?format=folded")
+        self.assertEqual(total_under(parse_folded(answer.text), "late"), 10**6)
+        self.assertEqual(self.report("--base", "perf.txt", path).total, 4 * 10**9)
+        self.assertEqual(self.report("--base", path, "perf.txt").total, 27)
+        self.assert_refused(["report", "-t", "heap", path], "choose from: time")
+
     def test_however_the_files_were_saved(self) -> None:
         speedscope = json.dumps(SPEEDSCOPE, indent=1, ensure_ascii=False)
         for text, name, flat in (RECORDED.read_text(), "bake", 17), (speedscope, "café", 3 * 10**9):
@@ -89,8 +97,8 @@ class Commands(workshop.TestCase):
         self.assertEqual(report.flat("spin"), sum(node in spins for node in written["samples"]))
         self.assertGreater(report.cum("early"), 0)
         # The end holds `late` and what follows, and begins during the pause before it.
-        lates = {n["id"] for n in written["nodes"] if n["callFrame"]["functionName"] == "late"}
-        inside = lates | {c for n in written["nodes"] if n["id"] in lates for c in n["children"]}
+        lates = [n for n in written["nodes"] if n["callFrame"]["functionName"] == "late"]
+        inside = {node for n in lates for node in (n["id"], *n.get("children", []))}
         first = next(i for i, node in enumerate(written["samples"]) if node in inside)
         left = written["endTime"] - written["startTime"] - sum(written["timeDeltas"][: first + 1])
         end = self.report("--last", f"{left / 1e6 + 0.15:.3f}", "v8.json")
