@@ -22,13 +22,12 @@ static const struct chart_kind charts[CHART_BUILTIN_COUNT] = {
                         {"run", {{SERIES_THREADS_RUNNING, 1}}},
                         {"ready", {{SERIES_THREADS_RUNNABLE, 1}}},
                         {"disk", {{SERIES_THREADS_DISK, 1}}}}},
-    [CHART_PAUSES] = {"Pauses",
-                      SCALE_TIME,
-                      true,
-                      10 * MILLISECOND,
-                      {{"paused", {{SERIES_PAUSED, 1}}, true},
-                       {"cpu", {{SERIES_STALLED_CPU, 1}}},
-                       {"disk", {{SERIES_STALLED_DISK, 1}}}}},
+    [CHART_PAUSES] =
+        {"Pauses", SCALE_TIME, true, 10 * MILLISECOND, {{"paused", {{SERIES_PAUSED, 1}}, true}}},
+    [CHART_CPU_WAIT] =
+        {"CPU wait", SCALE_TIME, true, 10 * MILLISECOND, {{"ready", {{SERIES_STALLED_CPU, 1}}}}},
+    [CHART_DISK_WAIT] =
+        {"Disk wait", SCALE_TIME, true, 10 * MILLISECOND, {{"disk", {{SERIES_STALLED_DISK, 1}}}}},
     [CHART_MEMORY_USE] =
         {"Memory",
          SCALE_BYTES,

@@ -9,7 +9,9 @@ enum chart_id {
     CHART_CPU,
     CHART_MEMORY,
     CHART_THREADS,
-    CHART_PAUSES,
+    CHART_PAUSES, /* Those that the program reports. */
+    CHART_CPU_WAIT,
+    CHART_DISK_WAIT,
     CHART_MEMORY_USE,
     CHART_RESIDENT,
     CHART_ALLOCATION,

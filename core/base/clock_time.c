@@ -60,9 +60,19 @@ struct clock_text clock_time_of_day(int64_t time, enum clock_detail detail) {
     return format(time, detail, false);
 }
 
+struct clock_text clock_time_date(int64_t time) {
+    struct clock_text out;
+    struct tm fields = local_fields(time);
+    strftime(out.text, sizeof out.text, "%Y-%m-%d", &fields);
+    return out;
+}
+
+bool clock_time_is_same_day(int64_t a, int64_t b) {
+    return strcmp(clock_time_date(a).text, clock_time_date(b).text) == 0;
+}
+
 struct clock_text clock_time_dated(int64_t time, enum clock_detail detail, int64_t today) {
-    struct tm then = local_fields(time), now = local_fields(today);
-    return format(time, detail, then.tm_year != now.tm_year || then.tm_yday != now.tm_yday);
+    return format(time, detail, !clock_time_is_same_day(time, today));
 }
 
 /* The times at which a local clock reads what a clock in UTC reads at `reading`. A zone changes its

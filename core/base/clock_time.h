@@ -20,7 +20,10 @@ int64_t clock_time_now(void);
 struct clock_text clock_time_rfc3339(int64_t time);
 /* "14:02", "14:02:10" or "14:02:10.25". */
 struct clock_text clock_time_of_day(int64_t time, enum clock_detail detail);
-/* The same, after "2026-03-01 " unless it is on the same day as `today`. */
+/* "2026-03-01". */
+struct clock_text clock_time_date(int64_t time);
+bool clock_time_is_same_day(int64_t a, int64_t b);
+/* The time of day, after its date unless it is on the same day as `today`. */
 struct clock_text clock_time_dated(int64_t time, enum clock_detail detail, int64_t today);
 /* How far local time is ahead of UTC at that time. */
 int64_t clock_time_zone_offset(int64_t time);

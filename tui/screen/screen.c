@@ -19,6 +19,7 @@ enum {
     POLL_MS = 250,
     SPARKLINE_LEAST_HEIGHT = 30,
     MAX_KEYS_PER_FRAME = 256,
+    NOTICE_SECONDS = 8, /* Time enough to read two rows. */
 };
 
 #define DECLARE_VIEW(id, definition) extern const struct view definition;
@@ -109,6 +110,19 @@ static bool expire_message(struct message *message) {
     return expires;
 }
 
+/* Returns whether the rows came or went. The Status view has all notices. */
+static bool update_notice_rows(struct viewer *viewer) {
+    struct notice_rows *rows = &viewer->notices;
+    bool was_shown = rows->is_shown;
+    if (rows->announced != viewer->model->notices.count)
+        rows->expires = clock_now() + NOTICE_SECONDS * SECOND;
+    if (viewer->view == VIEW_STATUS)
+        rows->expires = 0;
+    rows->announced = viewer->model->notices.count;
+    rows->is_shown = clock_now() < rows->expires;
+    return rows->is_shown != was_shown;
+}
+
 static void show(struct loop *loop, bool takes_new_data) {
     struct viewer *viewer = &loop->viewer;
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -134,6 +148,7 @@ static void show(struct loop *loop, bool takes_new_data) {
 static void run(struct loop *loop) {
     struct viewer *viewer = &loop->viewer;
     struct source *source = viewer->source;
+    update_notice_rows(viewer);
     show(loop, true);
     for (bool had_input = true; !viewer->wants_to_quit && !terminal_must_end();) {
         struct pollfd fds[SOURCE_MAX_FDS];
@@ -149,8 +164,9 @@ static void run(struct loop *loop) {
         bool is_due = source->state != loop->state_shown ||
                       (!had_input && viewer->has_deferred_work) ||
                       (!had_input && has_new_data(loop) && clock_now() >= loop->rests_until);
-        if (!viewer->wants_to_quit &&
-            (expire_message(&viewer->message) || had_input || is_due || viewer->is_stale))
+        bool has_changed = update_notice_rows(viewer);
+        has_changed |= expire_message(&viewer->message);
+        if (!viewer->wants_to_quit && (has_changed || had_input || is_due || viewer->is_stale))
             show(loop, is_due);
     }
 }

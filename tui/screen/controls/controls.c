@@ -17,15 +17,17 @@ static bool show_tab(struct viewer *viewer, int key) {
 }
 
 static void next_view(struct viewer *viewer, enum action action) {
-    size_t count = viewer->tabs.count, at = 0;
-    for (size_t i = 0; i < count; i++)
-        if (viewer->tabs.items[i].key == viewer_view(viewer)->key)
-            at = (i + (action == ACTION_NEXT_VIEW ? 1 : count - 1)) % count;
-    show_tab(viewer, viewer->tabs.items[at].key);
+    enum view_id id = viewer_view(viewer)->key ? viewer->view : VIEW_COUNT - 1;
+    do
+        id = (id + (action == ACTION_NEXT_VIEW ? 1 : VIEW_COUNT - 1)) % VIEW_COUNT;
+    while (!viewer_has_tab(viewer, id));
+    show_tab(viewer, viewer->views[id]->key);
 }
 
 static void toggle_page(struct viewer *viewer, enum action action) {
-    enum view_id page = action == ACTION_HELP ? VIEW_HELP : VIEW_STATUS;
+    enum view_id page = action == ACTION_HELP    ? VIEW_HELP
+                        : action == ACTION_TYPES ? VIEW_TYPES
+                                                 : VIEW_STATUS;
     if (viewer->view != page)
         viewer_jump(viewer, page);
     else
@@ -81,7 +83,7 @@ static void next_type(struct viewer *viewer, enum action action) {
     struct buffer list = {0};
     array_each (profile, &catalog->profiles)
         add_choice(&list, model_text(viewer->model, profile->name), profile == viewer->profile);
-    viewer_say(viewer, STYLE_PLAIN, "Type:%s", buffer_text(&list));
+    viewer_say(viewer, STYLE_PLAIN, "Type:%s  (y lists them)", buffer_text(&list));
     array_free(&list);
 }
 
@@ -109,6 +111,7 @@ static action_handler *const general_handlers[ACTION_COUNT] = {
     [ACTION_PREVIOUS_VIEW] = next_view,
     [ACTION_STATUS] = toggle_page,
     [ACTION_HELP] = toggle_page,
+    [ACTION_TYPES] = toggle_page,
     [ACTION_SAVE] = saving_begin,
     [ACTION_TAG] = tags_prompt,
     [ACTION_GROUP] = tags_next_grouping,
@@ -155,9 +158,13 @@ void controls_key(struct viewer *viewer, int key) {
         perform(viewer, action_for_key(key));
 }
 
+static bool is_clicked(const struct button *button, const struct mouse *mouse) {
+    return mouse->gesture == MOUSE_CLICK && rect_holds(button->area, mouse->x, mouse->y);
+}
+
 static int key_at(const buttons *list, const struct mouse *mouse) {
     array_each (button, list)
-        if (mouse->gesture == MOUSE_CLICK && rect_holds(button->area, mouse->x, mouse->y))
+        if (is_clicked(button, mouse))
             return button->key;
     return 0;
 }
@@ -169,6 +176,7 @@ void controls_mouse(struct viewer *viewer, const struct mouse *mouse) {
         return;
     int key = mouse->gesture == MOUSE_RIGHT_CLICK
                   ? KEY_ESCAPE
+                  : is_clicked(&viewer->notices.button, mouse) ? viewer->notices.button.key
                   : key_at(&viewer->tabs, mouse) ?: key_at(&viewer->hints, mouse);
     if (key)
         controls_key(viewer, key);

@@ -23,7 +23,7 @@ static bool is_useful(const struct viewer *viewer, enum action action) {
         return viewer->source->state == SOURCE_LIVE && !viewer->timeline.has_cursor;
     if (action == ACTION_LIVE)
         return viewer->source->state == SOURCE_LIVE && viewer->timeline.has_cursor;
-    if (action == ACTION_NEXT_TYPE)
+    if (action == ACTION_NEXT_TYPE || action == ACTION_TYPES)
         return viewer->model->catalog.profiles.count > 1;
     if (action == ACTION_TAG)
         return viewer->model->tags.keys.count;

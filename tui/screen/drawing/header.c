@@ -1,44 +1,14 @@
 #include "tui/screen/drawing/header.h"
 
+#include "core/analysis/time_range.h"
 #include "core/base/clock.h"
+#include "tui/screen/drawing/tabs.h"
 #include "tui/screen/state/choices.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MAX_ALERT_ROWS = 2, CHIP_WIDTH = 40, HOST_WIDTH = 24 };
-
-static void layout_tabs(struct viewer *viewer, int width) {
-    const struct view *tabbed[VIEW_COUNT];
-    int count = 0, needed = 0;
-    for (enum view_id id = 0; id < VIEW_COUNT; id++) {
-        const struct view *view = viewer->views[id];
-        if (view->key && (id == viewer->view || !view->has_tab || view->has_tab(viewer))) {
-            tabbed[count++] = view;
-            needed += pen_measure(view->title) + 1;
-        }
-    }
-    /* Each tab gets, as there is room: a space before it, one after its number, one after it. */
-    int spaces = CLAMP((width - needed) / MAX(count, 1), 0, 3);
-    viewer->tabs.count = 0;
-    for (int i = 0, x = 0; i < count; i++) {
-        struct button tab = {.key = tabbed[i]->key};
-        snprintf(tab.label, sizeof tab.label, "%s%c%s%s%s", spaces > 0 ? " " : "", tab.key,
-                 spaces > 1 ? " " : "", tabbed[i]->title, spaces > 2 ? " " : "");
-        tab.area = (struct rect){x, 1, pen_measure(tab.label), 1};
-        x += tab.area.width;
-        array_push(&viewer->tabs, tab);
-    }
-}
-
-static void draw_tabs(const struct viewer *viewer, struct pen pen) {
-    array_each (tab, &viewer->tabs) {
-        bool is_current = tab->key == viewer_view(viewer)->key;
-        size_t number = strspn(tab->label, " ") + 1;
-        pen_bytes(&pen, is_current ? STYLE_SELECTED : STYLE_ACCENT, tab->label, number);
-        pen_text(&pen, is_current ? STYLE_SELECTED : STYLE_PLAIN, tab->label + number);
-    }
-}
+enum { MAX_ALERT_ROWS = 2, CHIP_WIDTH = 46, HOST_WIDTH = 24, NOTICES_WORD_WIDTH = 70 };
 
 /* Chips flow over as many rows as they need, since a filter must never be out of sight. */
 static int flow_chips(const struct viewer *viewer, struct rect area, bool draws) {
@@ -100,7 +70,7 @@ static int flow_alerts(const struct viewer *viewer, struct rect area, bool draws
     if (*ending_of(viewer))
         buffer_format(&text, "Ended: %s", ending_of(viewer));
     rows += flow_alert(&area, draws, STYLE_STRONG, &text);
-    if (model->notices.count && viewer->view != VIEW_STATUS) {
+    if (viewer->notices.is_shown) {
         buffer_add_text(&text, "! ");
         if (model->notices.count > 1)
             buffer_format(&text, "%zu notices (press !): ", model->notices.count);
@@ -109,9 +79,23 @@ static int flow_alerts(const struct viewer *viewer, struct rect area, bool draws
     return rows + flow_alert(&area, draws, STYLE_WARNING, &text);
 }
 
+/* Once their rows are given back, the notices are counted at the end of the top row. */
+static void layout_notices(struct viewer *viewer, struct rect top) {
+    struct button *button = &viewer->notices.button;
+    size_t count = viewer->model->notices.count;
+    *button = (struct button){.key = actions[ACTION_STATUS].keys[0]};
+    if (count && !viewer->notices.is_shown && viewer->view != VIEW_STATUS)
+        snprintf(button->label, sizeof button->label, "  ! %d%s", (int)count,
+                 top.width < NOTICES_WORD_WIDTH ? ""
+                 : count > 1                    ? " notices"
+                                                : " notice");
+    rect_take_left(&top, top.width - pen_measure(button->label) - (*button->label != '\0'));
+    button->area = top;
+}
+
 void header_layout(struct viewer *viewer, struct rect *area) {
-    layout_tabs(viewer, area->width);
-    rect_take_top(area, 2);
+    layout_notices(viewer, rect_take_top(area, 1));
+    tabs_layout(viewer, area);
     rect_take_top(area, flow_alerts(viewer, *area, false));
     rect_take_top(area, flow_chips(viewer, *area, false));
 }
@@ -139,7 +123,7 @@ struct part {
     int drop_rank;
 };
 
-enum { NAME, PID, UPTIME, SUBJECT, BADGE, RATE, COST, CUT, LOST, PART_COUNT };
+enum { NAME, PID, UPTIME, SUBJECT, BADGE, CLOCK, RATE, COST, CUT, LOST, PART_COUNT };
 
 #define SET_PART(part, part_style, rank, ...)                \
     ((part).style = (part_style), (part).drop_rank = (rank), \
@@ -170,6 +154,22 @@ static void describe_sampling(const struct viewer *viewer, struct part parts[PAR
              units_format((double)lost, "count").text);
 }
 
+/* What the name of the range leaves unsaid of when it was. */
+static void describe_clock(const struct viewer *viewer, struct part *part) {
+    const struct timeline *timeline = &viewer->timeline;
+    const struct model *model = viewer->model;
+    struct range range = history_snap(&model->history, timeline_range(timeline));
+    int64_t today = clock_time_now(), from = model_clock_time(model, range.from);
+    if (!timeline->has_cursor && timeline->is_growing)
+        SET_PART(
+            *part, STYLE_PLAIN, 1, " %s",
+            clock_time_dated(model_clock_time(model, timeline->now), CLOCK_SECONDS, today).text);
+    else if (!timeline->has_cursor)
+        SET_PART(*part, STYLE_PLAIN, 1, " %.100s", time_range_describe(model, range).message);
+    else if (!clock_time_is_same_day(from, today))
+        SET_PART(*part, STYLE_PLAIN, 1, " %s", clock_time_date(from).text);
+}
+
 static void describe_parts(const struct viewer *viewer, struct part parts[PART_COUNT]) {
     const struct model *model = viewer->model;
     const char *name = model->host.name ? model_text(model, model->host.name) : "proftop";
@@ -180,6 +180,8 @@ static void describe_parts(const struct viewer *viewer, struct part parts[PART_C
         SET_PART(parts[PID], STYLE_PLAIN, 2, " %d", model->host.pid);
     SET_PART(parts[SUBJECT], STYLE_ACCENT, 0, "  %s  ", buffer_text(&dataset));
     parts[BADGE] = badge_of(viewer);
+    if (model_has_timeline(model) && model_has_clock(model))
+        describe_clock(viewer, &parts[CLOCK]);
     if (model_has_host(model))
         describe_sampling(viewer, parts);
     array_free(&dataset);
@@ -200,16 +202,19 @@ static void draw_summary(const struct viewer *viewer, struct pen pen) {
         }
         parts[dropped] = (struct part){0};
     }
-    for (int i = NAME; i <= BADGE; i++)
+    for (int i = NAME; i <= CLOCK; i++)
         pen_text(&pen, parts[i].style, parts[i].text);
-    for (int i = PART_COUNT - 1; i > BADGE; i--)
+    for (int i = PART_COUNT - 1; i > CLOCK; i--)
         pen_right(&pen, parts[i].style, parts[i].text);
 }
 
 void header_draw(const struct viewer *viewer, struct rect screen) {
-    draw_summary(viewer, pen_at(screen, 0));
-    draw_tabs(viewer, pen_at(screen, 1));
-    rect_take_top(&screen, 2);
+    const struct button *notices = &viewer->notices.button;
+    struct pen top = pen_at(rect_take_top(&screen, 1), 0), end = pen_at(notices->area, 0);
+    top.end -= notices->area.width;
+    draw_summary(viewer, top);
+    pen_text(&end, STYLE_WARNING, notices->label);
+    tabs_draw(viewer, &screen);
     rect_take_top(&screen, flow_alerts(viewer, screen, true));
     flow_chips(viewer, screen, true);
 }

@@ -43,9 +43,8 @@ static void describe_scaling(const struct viewer *viewer, struct buffer *text) {
 }
 
 static void describe_baseline(const struct viewer *viewer, struct buffer *text) {
-    timeline_name_time(&viewer->timeline, MAX(viewer->baseline.from, viewer->timeline.start), text);
-    buffer_add_text(text, " to ");
-    timeline_name_time(&viewer->timeline, viewer->baseline.to, text);
+    struct range range = {MAX(viewer->baseline.from, viewer->timeline.start), viewer->baseline.to};
+    timeline_name_range(&viewer->timeline, range, text);
     describe_scaling(viewer, text);
 }
 

@@ -10,8 +10,9 @@ static void adopt_model(struct viewer *viewer) {
     viewer->model = viewer->source->model;
     viewer->generation = viewer->source->generation;
     viewer->is_stale = true;
-    timeline_init(&viewer->timeline, &viewer->model->history, viewer->source->state == SOURCE_LIVE);
+    timeline_init(&viewer->timeline, viewer->model, viewer->source->state == SOURCE_LIVE);
     selection_init(&viewer->selection);
+    viewer->notices = (struct notice_rows){0};
     viewer->next_warmup = 0;
     viewer->warmup_due = 0;
     for (enum view_id id = 0; id < VIEW_COUNT; id++) {

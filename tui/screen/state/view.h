@@ -21,6 +21,7 @@ struct viewer;
     ROW(VIEW_PROCESSES, processes_view) \
     ROW(VIEW_CHARTS, charts_view)       \
     ROW(VIEW_CALLS, calls_view)         \
+    ROW(VIEW_TYPES, types_view)         \
     ROW(VIEW_STATUS, status_view)       \
     ROW(VIEW_HELP, help_view)
 

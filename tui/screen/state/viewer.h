@@ -64,6 +64,14 @@ struct button {
 
 typedef ARRAY(struct button) buttons;
 
+/* A new notice has rows of its own for a while. */
+struct notice_rows {
+    size_t announced;
+    bool is_shown;
+    int64_t expires;
+    struct button button; /* Counts them, once the rows are gone. */
+};
+
 struct viewer {
     struct source *source;
     const struct view *const *views;  /* By view_id. */
@@ -104,6 +112,7 @@ struct viewer {
     buttons tabs, hints;
     struct prompt prompt;
     struct message message;
+    struct notice_rows notices;
 };
 
 bool viewer_has(const struct viewer *viewer, enum choice_kind kind);
@@ -146,6 +155,11 @@ void viewer_update_matches(struct viewer *viewer);
 
 static inline const struct view *viewer_view(const struct viewer *viewer) {
     return viewer->views[viewer->view];
+}
+
+static inline bool viewer_has_tab(const struct viewer *viewer, enum view_id id) {
+    const struct view *view = viewer->views[id];
+    return view->key && (id == viewer->view || !view->has_tab || view->has_tab(viewer));
 }
 
 static inline enum stack_form viewer_stack_form(const struct viewer *viewer) {

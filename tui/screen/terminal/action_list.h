@@ -1,7 +1,7 @@
 /* Everything that a key can do: a name, then the fields of struct action_info. The list feeds the
  * key handling, the footer, the help screen and the man page. Included with ACTION defined. */
 /* clang-format off */
-ACTION(VIEW, {'1', '2', '3', '4', '5', '6', '7', '8', '9'}, "Go to the view with that number",
+ACTION(VIEW, {'1', '2', '3', '4', '5', '6', '7', '8', '9'}, "Go to a view; each tab shows its key",
        "view", "General")
 ACTION(NEXT_VIEW, {'\t'}, "Next view")
 ACTION(PREVIOUS_VIEW, {KEY_BTAB}, "Previous view")
@@ -28,6 +28,7 @@ ACTION(LOCATE, {'F'}, "Find this function in the flame graph", "flame")
 
 ACTION(NEXT_TYPE, {'t'}, "Next profile type: cpu, wall, offcpu, heap...", "type", "Showing")
 ACTION(PREVIOUS_TYPE, {'T'}, "Previous profile type")
+ACTION(TYPES, {'y'}, "Choose the profile type from a list", "types")
 ACTION(MEASURE, {'m'}, "Next sample index, such as objects for bytes", "measure")
 ACTION(SORT_LEFT, {'<'}, "Sort by the column to the left", "sort")
 ACTION(SORT_RIGHT, {'>'}, "Sort by the column to the right")

@@ -10,8 +10,9 @@ static bool has_tab(const struct viewer *viewer) {
 static void refresh(struct viewer *viewer, void *state) {
     chart_panel_add_custom(&viewer->panel, viewer->model);
     for (int chart = 0; chart < CHART_BUILTIN_COUNT && model_has_host(viewer->model); chart++)
-        if (chart != CHART_MEMORY && (viewer->model->host.has_probes ||
-                                      (chart != CHART_MEMORY_USE && chart != CHART_ALLOCATION)))
+        if (chart != CHART_MEMORY &&
+            (viewer->model->host.has_probes ||
+             (chart != CHART_MEMORY_USE && chart != CHART_ALLOCATION && chart != CHART_PAUSES)))
             chart_panel_add(&viewer->panel, chart);
 }
 

@@ -136,7 +136,7 @@ const struct view functions_view = {
     .title = "Functions",
     .key = '3',
     .enter_hint = "callers",
-    .hints = {ACTION_SORT_LEFT, ACTION_NEXT_TYPE, ACTION_SEARCH, ACTION_ENTER, ACTION_LOCATE,
+    .hints = {ACTION_SORT_LEFT, ACTION_TYPES, ACTION_SEARCH, ACTION_ENTER, ACTION_LOCATE,
               ACTION_FOCUS, ACTION_HIDE, ACTION_TAG, ACTION_ALL_TIME, ACTION_MEASURE,
               ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_BASELINE, ACTION_RESET},
     .searches_functions = true,

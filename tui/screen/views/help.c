@@ -13,6 +13,13 @@ static const char *const gestures[][2] = {
     {"Wheel", "Scroll; on a chart, zoom"},
 };
 
+static const char *const words[][2] = {
+    {"READY%", "Share of time ready to run, but waiting for a free CPU"},
+    {"CPU wait", "That time, per second; threads add up, so it can pass 1s"},
+    {"Disk wait", "Time per second that threads were held up by the disk"},
+    {"Pauses", "Pauses that the program reports itself, such as its GC's"},
+};
+
 struct help {
     struct pager columns[MAX_COLUMNS];
 };
@@ -50,6 +57,14 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
     add_section(pager, "Mouse");
     for (size_t i = 0; i < COUNT_OF(gestures); i++)
         add_entry(pager, gestures[i][0], gestures[i][1]);
+    add_section(pager, "Views");
+    for (enum view_id id = 0; id < VIEW_COUNT; id++)
+        if (viewer->views[id]->key)
+            add_entry(pager, (char[]){(char)viewer->views[id]->key, '\0'},
+                      viewer->views[id]->title);
+    add_section(pager, "Words");
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        add_entry(pager, words[i][0], words[i][1]);
     for (int i = 0, width = area.width / count; i < MAX_COLUMNS; i++)
         pager_layout(&help->columns[i], rect_take_left(&area, width));
 }

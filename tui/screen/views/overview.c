@@ -9,11 +9,21 @@ enum {
     STACK_MOST_WIDTH = 80
 };
 
+/* Most programs report no pauses and never wait for a disk, so those charts come when they do. */
+static void add_charts(struct viewer *viewer) {
+    for (int chart = CHART_CPU; chart <= CHART_THREADS; chart++)
+        chart_panel_add(&viewer->panel, chart);
+    if (viewer->lifetime.values[SERIES_PAUSED])
+        chart_panel_add(&viewer->panel, CHART_PAUSES);
+    chart_panel_add(&viewer->panel, CHART_CPU_WAIT);
+    chart_panel_add_custom(&viewer->panel, viewer->model);
+    if (viewer->lifetime.values[SERIES_STALLED_DISK])
+        chart_panel_add(&viewer->panel, CHART_DISK_WAIT);
+}
+
 static void refresh(struct viewer *viewer, void *state) {
     struct query query = viewer_query(viewer, NULL);
-    for (int chart = CHART_CPU; chart <= CHART_PAUSES; chart++)
-        chart_panel_add(&viewer->panel, chart);
-    chart_panel_add_custom(&viewer->panel, viewer->model);
+    add_charts(viewer);
     thread_table_refresh(state, viewer);
     viewer_select(viewer, &query);
     tree_reset(&viewer->icicle.tree, &viewer->selection);
@@ -73,7 +83,7 @@ const struct view overview_view = {
     .title = "Overview",
     .key = '1',
     .enter_hint = "stack",
-    .hints = {ACTION_NEXT_TYPE, ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_ENTER, ACTION_SORT_LEFT,
+    .hints = {ACTION_TYPES, ACTION_NEXT_PEAK, ACTION_EARLIER, ACTION_ENTER, ACTION_SORT_LEFT,
               ACTION_SEARCH, ACTION_EXTEND_EARLIER, ACTION_ZOOM_IN, ACTION_ALL_TIME,
               ACTION_BASELINE, ACTION_NEXT_CHART, ACTION_IDLE, ACTION_RESET, ACTION_STATUS},
     .searches_functions = true,

@@ -12,7 +12,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [NAME] = {"NAME", CELL_TEXT, 12, .most = 32},
     [CPU] = {"CPU%", CELL_PERCENT, 6},
     [BAR] = {"", CELL_BAR, 12, .drop_rank = 2},
-    [WAIT] = {"WAIT%", CELL_PERCENT, 6, .drop_rank = 1},
+    [WAIT] = {"READY%", CELL_PERCENT, 6, .drop_rank = 1},
     [THREADS] = {"THREADS", CELL_COUNT, 8},
     [RSS] = {"RSS", CELL_AMOUNT, 8},
     [HEAP] = {"HEAP", CELL_AMOUNT, 8},

@@ -8,8 +8,9 @@
 enum {
     SCALE_WIDTH = 6,
     SPARKLINE_TITLE_WIDTH = 18,
-    SPARKLINE_END_WIDTH = 7,
-    TIME_LABEL_SPACING = 16
+    SPARKLINE_END_WIDTH = 9,
+    TIME_LABEL_SPACING = 16,
+    TWO_CLOCK_TIMES_WIDTH = 24,
 };
 
 struct range chart_time_at(const struct chart *chart, struct range axis, int x) {
@@ -173,12 +174,9 @@ static bool draw_title(const struct chart *chart, struct pen pen, bool is_chosen
         draw_legend(chart, &pen, true);
         return true;
     }
-    /* The first line is the whole of which the others are parts, except for kinds of pause. */
-    double figure = chart->figures[0];
-    for (int line = 1; line < kind->line_count && kind->scale == SCALE_TIME; line++)
-        figure += chart->figures[line];
+    /* The first line is the whole of which the others are parts. */
     if (kind->line_count)
-        pen_format(&pen, STYLE_PLAIN, " %s", format_figure(kind, figure).text);
+        pen_format(&pen, STYLE_PLAIN, " %s", format_figure(kind, chart->figures[0]).text);
     if (kind->line_count > 1 && legend_width(chart, false) > pen_room(&pen))
         return false;
     if (kind->line_count > 1)
@@ -194,12 +192,27 @@ static void underline(const struct chart *chart, struct range axis, struct range
     pen_repeat(&pen, style, character, (int)(span.last - span.first));
 }
 
+/* `align` is how many halves of the text lie left of the pen. */
+static void draw_label(struct buffer *text, struct pen pen, int align) {
+    pen.x -= (int)text->count * align / 2;
+    pen_text(&pen, STYLE_FAINT, text->items);
+    array_free(text);
+}
+
 static void draw_time(const struct timeline *timeline, int64_t time, struct pen pen, int align) {
     struct buffer text = {0};
-    timeline_name_time(timeline, time, &text);
-    pen.x -= (int)text.count * align / 2;
-    pen_text(&pen, STYLE_FAINT, text.items);
-    array_free(&text);
+    timeline_name_time(timeline, time, timeline->axis, &text);
+    draw_label(&text, pen, align);
+}
+
+/* Two clock times would cover the axis, so one goes under the scale and the other is left out. */
+static void draw_narrow_axis(const struct chart *chart, const struct timeline *timeline) {
+    struct pen pen = pen_at(chart->area, chart->area.height - 1);
+    struct buffer end = {0};
+    draw_time(timeline, timeline->axis.from, pen, 0);
+    timeline_name_axis_end(timeline, &end);
+    pen.x = pen.end;
+    draw_label(&end, pen, 2);
 }
 
 static void draw_axis(const struct chart *chart, const struct chart_data *data) {
@@ -214,6 +227,14 @@ static void draw_axis(const struct chart *chart, const struct chart_data *data) 
     int parts = plot.width >= 4 * TIME_LABEL_SPACING   ? 4
                 : plot.width >= 2 * TIME_LABEL_SPACING ? 2
                                                        : 1;
+    if (timeline_has_clock(timeline) && plot.width < TWO_CLOCK_TIMES_WIDTH) {
+        if (plot.width >= 8)
+            draw_narrow_axis(chart, timeline);
+        return;
+    }
+    /* Clock times less than a second apart would read the same. */
+    while (timeline_has_clock(timeline) && parts > 1 && axis.to - axis.from < parts * 1000)
+        parts /= 2;
     for (int i = 0; i <= parts && plot.width >= 10; i++) {
         struct pen pen = pen_at(chart->area, chart->area.height - 1);
         pen.x = plot.x + plot.width * i / parts;

@@ -4,7 +4,7 @@
 #include "core/base/units.h"
 
 enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS };
-enum { STEPS_PER_AXIS = 60, SHORTEST_LIVE_AXIS = 15 * SECOND_MS };
+enum { STEPS_PER_AXIS = 60 };
 
 static const int64_t windows[] = {10 * SECOND_MS, MINUTE_MS, 10 * MINUTE_MS, 2 * SECOND_MS};
 
@@ -13,8 +13,9 @@ static const int64_t axis_lengths[] = {
     10 * MINUTE_MS, 30 * MINUTE_MS, HOUR_MS,        3 * HOUR_MS, 6 * HOUR_MS,   24 * HOUR_MS,
 };
 
-void timeline_init(struct timeline *timeline, const struct history *history, bool is_growing) {
-    *timeline = (struct timeline){.history = history,
+void timeline_init(struct timeline *timeline, const struct model *model, bool is_growing) {
+    *timeline = (struct timeline){.model = model,
+                                  .history = &model->history,
                                   .is_growing = is_growing,
                                   .window = windows[0],
                                   .shows_all = !is_growing};
@@ -49,14 +50,15 @@ static int64_t next_axis_length(int64_t length) {
     return length + 1;
 }
 
+/* Never longer than the history, so that the charts fill their width. */
 static int64_t axis_length(const struct timeline *timeline) {
     int64_t all = MAX(timeline->now - timeline->start, 1);
     if (timeline->zoom)
-        return timeline->zoom;
+        return MIN(timeline->zoom, all);
     int64_t length = timeline->shows_all ? all : MIN(all, MAX(timeline->window, MINUTE_MS));
     if (timeline->has_cursor)
         length = MAX(length, timeline->now - timeline_range(timeline).from);
-    return timeline->is_growing ? MAX(next_axis_length(length - 1), SHORTEST_LIVE_AXIS) : length;
+    return timeline->is_growing ? MIN(next_axis_length(length - 1), all) : length;
 }
 
 void timeline_update_axis(struct timeline *timeline) {
@@ -79,8 +81,14 @@ static void add_length(struct buffer *text, int64_t milliseconds) {
         buffer_add_text(text, units_duration(milliseconds).text);
 }
 
-void timeline_name_time(const struct timeline *timeline, int64_t time, struct buffer *text) {
-    if (!timeline->is_growing) {
+void timeline_name_time(const struct timeline *timeline, int64_t time, struct range within,
+                        struct buffer *text) {
+    if (timeline_has_clock(timeline)) {
+        bool needs_seconds = within.to - within.from < HOUR_MS;
+        buffer_add_text(text, clock_time_of_day(model_clock_time(timeline->model, time),
+                                                needs_seconds ? CLOCK_SECONDS : CLOCK_MINUTES)
+                                  .text);
+    } else if (!timeline->is_growing) {
         add_length(text, MAX(time, 0));
     } else if (time >= timeline->now) {
         buffer_add_text(text, "now");
@@ -90,13 +98,37 @@ void timeline_name_time(const struct timeline *timeline, int64_t time, struct bu
     }
 }
 
+void timeline_name_range(const struct timeline *timeline, struct range range, struct buffer *text) {
+    enum { JITTER_MS = 50 };
+    int64_t length = range.to - range.from;
+    /* Whole seconds would not show the cursor's quarter-second steps. */
+    if (timeline_has_clock(timeline) && length < 2 * SECOND_MS &&
+        magnitude(length - SECOND_MS) > JITTER_MS) {
+        int64_t from = model_clock_time(timeline->model, range.from);
+        buffer_format(text, "%s for ", clock_time_of_day(from, CLOCK_HUNDREDTHS).text);
+        add_length(text, length);
+        return;
+    }
+    timeline_name_time(timeline, range.from, range, text);
+    buffer_add_text(text, " to ");
+    timeline_name_time(timeline, range.to, range, text);
+}
+
+void timeline_name_axis_end(const struct timeline *timeline, struct buffer *text) {
+    int64_t length = timeline->axis.to - timeline->axis.from;
+    bool is_now =
+        timeline->is_growing && !timeline_is_held(timeline) && !timeline->model->end_reason;
+    buffer_add_text(text, is_now ? "now" : "+");
+    if (!is_now)
+        add_length(text,
+                   length < SECOND_MS ? length : (length + SECOND_MS / 2) / SECOND_MS * SECOND_MS);
+}
+
 void timeline_describe(const struct timeline *timeline, struct buffer *text) {
     struct range range = timeline_range(timeline);
     int64_t length = range.to - MAX(range.from, timeline->start);
     if (timeline->has_cursor) {
-        timeline_name_time(timeline, range.from, text);
-        buffer_add_text(text, " to ");
-        timeline_name_time(timeline, range.to, text);
+        timeline_name_range(timeline, range, text);
     } else if (timeline->is_reset && range.from == timeline->reset_at) {
         buffer_format(text, "%s since reset", units_duration(length).text);
     } else if (timeline->shows_all) {
