@@ -239,6 +239,7 @@ void lifecycle_free_process(struct process *process) {
         close(process->pidfd);
     array_free(&process->threads);
     array_free(&process->offcpu->active);
+    array_free(&process->offcpu->large_sets);
     map_free(&process->by_tid);
     map_free(&process->by_own_tid);
     map_free(&process->just_ended);

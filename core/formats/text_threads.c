@@ -41,6 +41,9 @@ void text_write_thread(const struct model *model, const thread_rows *rows,
         buffer_format(out, " of process %d", row->task.pid);
     buffer_format(out, " [%s, %s", thread_state_name(row->state),
                   units_duration(MAX(now - row->since, 0)).text);
+    name_id on = tags_value(&model->tags, row->tags, names_find(&model->names, TAG_ON));
+    if (on && !row->lock)
+        buffer_format(out, ", on %s", model_text(model, on));
     write_blocker(model, rows, row, out);
     buffer_add_text(out, "]:\n");
     write_stack(model, row->stack, form, out);

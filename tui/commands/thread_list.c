@@ -85,6 +85,9 @@ static cJSON *thread_json(const struct listing *listing, const struct listed_thr
     cJSON_AddItemToObject(thread, "lock",
                           row->lock ? cJSON_CreateString(model_text(model, row->lock))
                                     : cJSON_CreateNull());
+    name_id on = tags_value(&model->tags, row->tags, names_find(&model->names, TAG_ON));
+    cJSON_AddItemToObject(thread, "on",
+                          on ? cJSON_CreateString(model_text(model, on)) : cJSON_CreateNull());
     json_add_integer(thread, "range_ms", listing->range.to - listing->range.from);
     json_add_integer(thread, "cpu_ns", row->cpu_ns);
     json_add_integer(thread, "runnable_ns", row->runnable_ns);

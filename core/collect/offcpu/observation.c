@@ -194,6 +194,7 @@ struct observation observe_thread(struct process *process, struct thread *thread
         stat.state != 'R')
         seen.state = state_of_letter(stat.state, seen.state);
     fetch_window(&stack.memory, call.sp);
+    struct wait_subject *subject = wait_tags_begin(process, thread, &call, seen.state);
     /* A copy counts only if the thread did not run meanwhile. */
     if (observe_schedule(process, thread))
         return (struct observation){0};
@@ -215,6 +216,7 @@ struct observation observe_thread(struct process *process, struct thread *thread
     }
     if (seen.state == STATE_FUTEX)
         explain_futex(process, &call, result.wait, &seen);
+    wait_tags_finish(process, thread, &call, subject, &seen);
     return seen;
 }
 

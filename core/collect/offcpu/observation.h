@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/collect/offcpu/fingerprints.h"
+#include "core/collect/offcpu/wait_tags.h"
 #include "core/collect/sink/accounts.h"
 
 struct offcpu_process {
@@ -11,6 +12,7 @@ struct offcpu_process {
     /* The process's CPU clock less that sum, at the last sweep. The process's clock counts all its
      * threads, so this difference changes only when a thread has run since it was last polled. */
     int64_t cpu_unexplained, swept_at;
+    large_sets large_sets;
 };
 
 struct offcpu_thread {
@@ -18,6 +20,7 @@ struct offcpu_thread {
     int64_t changed_at, next_poll;
     double running_share; /* Of the recent polls, those that found it wanting a CPU. */
     pid_t blocked_by;
+    struct tagged_wait wait;
 
     /* Kept up only while it is short of a CPU: */
     int64_t blocks, preemptions, blocked_at;

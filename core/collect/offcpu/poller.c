@@ -70,7 +70,7 @@ static bool observe_anew(struct process *process, struct thread *thread, int64_t
     if (!seen.state)
         return false;
     if (is_running != thread_state_wants_cpu(before.state) ||
-        (!is_running && seen.stack != before.stack))
+        (!is_running && (seen.stack != before.stack || seen.tags != before.tags)))
         thread->offcpu->changed_at = now;
     if (!is_running)
         thread->offcpu->blocked_at = now;
@@ -88,6 +88,8 @@ static void poll_thread(struct process *process, struct thread *thread) {
     int64_t now = clock_now();
     if (thread->is_gone || (may_have_run && !observe_anew(process, thread, now)))
         return;
+    if (wait_tags_are_due(thread, now))
+        wait_tags_review(process, thread);
     thread_time_continue(process->session, thread, now);
     const struct observation *seen = &thread->account->seen;
     bool is_running = thread_state_wants_cpu(seen->state) && !seen->stack;
@@ -174,7 +176,8 @@ bool poller_catch_up(struct process *process) {
     for (size_t i = 0; i < process->threads.count; i++) {
         struct thread *thread = process->threads.items[i];
         bool may_have_run = thread_may_be_running(thread) || now - thread->account->ran_at < SECOND;
-        if (may_have_run && (poller->stretch == 1 || thread->offcpu->next_poll <= now))
+        if ((may_have_run && (poller->stretch == 1 || thread->offcpu->next_poll <= now)) ||
+            wait_tags_are_due(thread, now))
             poll_thread(process, thread);
     }
     int64_t clock = clock_read(process->clock);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { CALL_EPOLL_PWAIT2 = 441, CALL_FUTEX_WAITV = 449, MAX_CALLS_OF_A_KIND = 10 };
+enum { MAX_CALLS_OF_A_KIND = 10 };
 
 static const struct {
     enum thread_state state;

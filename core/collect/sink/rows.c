@@ -8,6 +8,7 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
     struct session *session = process->session;
     struct thread_account *account = thread->account;
     bool wants_cpu = !account->seen.state || thread_state_wants_cpu(account->seen.state);
+    tags_id tags = account->seen.tags;
     struct thread_row row = {
         .task = thread_task(process, thread),
         .state = state,
@@ -16,7 +17,8 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
                            : account->seen.stack,
         .created_by = thread->probes.created_by,
         .since = session_model_time(session, state == STATE_ENDED ? session->now : account->since),
-        .tags = sink_tag_state(session, account->seen.tags, state),
+        .tags = sink_tag_state(session,
+                               state == STATE_ENDED ? sink_untag_wait(session, tags) : tags, state),
         .born = account->is_new && !account->has_had_row,
         .cpu_ns = account->cpu_clock - account->reported.cpu_clock,
         .runnable_ns = MAX(account->schedule.delay_ns - account->reported.delay_ns, 0),

@@ -29,6 +29,18 @@ tags_id sink_tag_state(struct session *session, tags_id tags, enum thread_state 
     return tags_union(&session->model->tags, *state_tag, tags);
 }
 
+tags_id sink_untag_wait(struct session *session, tags_id tags) {
+    struct model *model = session->model;
+    name_id on = names_find(&model->names, TAG_ON), awaits = names_find(&model->names, TAG_AWAITS);
+    struct tag kept[TAGS_MAX_KEYS];
+    size_t count = 0;
+    struct tag_list list = tags_list(&model->tags, tags);
+    array_each (tag, &list)
+        if (tag->key != on && tag->key != awaits)
+            kept[count++] = *tag;
+    return tags_intern(&model->tags, kept, count);
+}
+
 void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value) {
     if (value)
         array_push(&session->sink->batch.readings, (struct reading){pid, series, value});

@@ -9,6 +9,8 @@ void sink_add(struct session *session, struct sample sample);
 void sink_add_time(struct session *session, struct sample sample, enum thread_state state);
 /* The same tags, with that of `state` unless they have one. */
 tags_id sink_tag_state(struct session *session, tags_id tags, enum thread_state state);
+/* The same tags, less those that describe a wait: for the time after it has ended. */
+tags_id sink_untag_wait(struct session *session, tags_id tags);
 void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value);
 /* Unwinds, and counts the sample. */
 struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input);

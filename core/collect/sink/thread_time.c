@@ -156,6 +156,10 @@ void thread_time_continue(struct session *session, struct thread *thread, int64_
     account->observed_at = now;
 }
 
+void thread_time_retag(struct thread *thread, tags_id tags) {
+    thread->account->seen.tags = tags;
+}
+
 /* How far samples may lag behind the CPU clock before the rest counts as unsampled. */
 static int64_t sampling_slack(const struct process *process, const struct thread *thread) {
     int64_t period = session_period_ns(process->session);
@@ -201,7 +205,7 @@ static void credit_off_cpu(struct process *process, struct thread *thread,
         sample.task.thread = credit->name ?: thread->name;
         /* This is time off the CPU, so a thread that /proc called running was waiting for one. */
         if (credit->is_woken || credit->state == STATE_RUNNING)
-            sample.tags = tags_union(&session->model->tags, sample.tags,
+            sample.tags = tags_union(&session->model->tags, sink_untag_wait(session, sample.tags),
                                      sink_tag_state(session, TAGS_NONE, STATE_RUNNABLE));
         if (process->probes.enabled & PROBE_OFFCPU)
             sink_add_time(session, sample, credit->state);

@@ -31,3 +31,5 @@ void thread_time_continue(struct session *session, struct thread *thread, int64_
 void thread_time_settle(struct process *process, struct thread *thread);
 /* Credits all that is left, up to the moment that it ended. */
 void thread_time_end(struct process *process, struct thread *thread, int64_t ended);
+/* More has been learnt of the wait that the thread is still in. */
+void thread_time_retag(struct thread *thread, tags_id tags);

@@ -46,8 +46,10 @@ void time_account_observe(struct time_account *account, enum thread_state state,
     } else if (state != STATE_UNKNOWN) {
         note(&account->parked,
              (struct time_entry){stack, state, weight, count, account->name, account->tags});
+        /* Of one that was woken, the stack is known but not what it waited on. */
+        if (!thread_state_wants_cpu(state) || stack != account->last_parked_stack)
+            account->last_parked_tags = account->tags;
         account->last_parked_stack = stack;
-        account->last_parked_tags = account->tags;
     }
 }
 

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 /* What may be spent at once after a quiet time, so that the first answers come without delay. */
-#define BUDGET_BURST (20 * MILLISECOND)
+#define BUDGET_BURST (40 * MILLISECOND)
 
 struct budget {
     int64_t divisor;    /* It earns one part in this many of the time that passes. */

@@ -31,6 +31,11 @@ uint64_t fd_link_inode(const char *link, const char *kind) {
                : 0;
 }
 
+bool fd_link_is_device(const char *link) {
+    return (text_starts_with(link, "/dev/") && !text_starts_with(link, "/dev/shm/")) ||
+           text_starts_with(link, "/proc/") || text_starts_with(link, "/sys/");
+}
+
 mode_t fd_access(pid_t task, int fd) {
     char path[48];
     struct stat link;

@@ -17,6 +17,8 @@ bool fd_read_link(pid_t task, int fd, struct fd_link *link);
 bool fd_read_directory(pid_t task, struct fd_link *link); /* The working directory. */
 /* The number in "KIND:[123]"; 0 for a link of another kind. */
 uint64_t fd_link_inode(const char *link, const char *kind);
+/* Whether a path is among those of the files that the kernel makes up. */
+bool fd_link_is_device(const char *link);
 /* S_IRUSR and S_IWUSR, as it was opened; 0 where it is not open. */
 mode_t fd_access(pid_t task, int fd);
 /* The kernel holds the open file while it writes this, so it is not for the host's sockets. */

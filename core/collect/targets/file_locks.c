@@ -49,15 +49,17 @@ bool file_locks_parse(const char *text, pid_t waiter, uint64_t inode, struct blo
  * right to. So there is one in a tick at most. */
 bool file_locks_find(struct file_locks *locks, struct lookup *lookup, uint64_t inode,
                      struct blocking_lock *lock) {
-    bool is_due = clock_now() - locks->read_at >= TICK_INTERVAL && budget_allows(lookup->budget);
+    bool is_due =
+        clock_now() - locks->read_at >= TICK_INTERVAL && budget_allows(&lookup->budgets->tables);
     if (is_due) {
         int64_t began = budget_clock();
         locks->read_at = clock_now();
         file_read_all("/proc/locks", &locks->text, SIZE_MAX);
-        budget_charge(lookup->budget, began);
+        budget_charge(&lookup->budgets->tables, began);
     }
     bool is_found =
         file_locks_parse(buffer_text(&locks->text), lookup->process->proc_pid, inode, lock);
-    lookup->is_pending |= !is_found && !is_due;
+    if (!is_found && !is_due)
+        lookup->waiting_for = &lookup->budgets->tables;
     return is_found;
 }

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 /* Pipes and lock files are mostly opened early, so only a process's first descriptors are read. */
-enum { MAX_FDS_SWEPT = 1024, MAX_FDS_OF_CHILD = 64, MAX_CHILDREN = 8, MAX_GENERATIONS = 4 };
+enum { MAX_FDS_SWEPT = 1024, MAX_FDS_OF_CHILD = 64, MAX_CHILDREN = 8 };
 enum { MAX_SEARCHES = 1 << 16, MAX_SIGHTINGS = 1 << 18 };
 
 /* A holder is checked, and its name read again, after a quarter of the time that it has been known,
@@ -46,6 +46,19 @@ static bool is_wanted(pid_t pid, int fd, const char *link, const struct wanted_h
            fd_access(pid, fd) & (wanted->role == HOLDS_READ_END ? S_IRUSR : S_IWUSR);
 }
 
+static void list_ancestors(pid_t pid, pid_t ancestors[MAX_GENERATIONS]) {
+    struct task_stat stat;
+    for (size_t i = 0; i < MAX_GENERATIONS; i++)
+        ancestors[i] = pid = pid > 1 && proc_read_stat_of(pid, pid, &stat) ? stat.parent : 0;
+}
+
+static bool is_descendant(const struct holder_search *search, const struct lookup *lookup) {
+    for (size_t i = 0; i < MAX_GENERATIONS; i++)
+        if (search->ancestors[i] == lookup->process->proc_pid)
+            return true;
+    return false;
+}
+
 /* Where it holds what is wanted, the search is over. */
 static bool try_descriptor(pid_t pid, int fd, const struct wanted_holder *wanted,
                            struct holder_search *search) {
@@ -53,6 +66,8 @@ static bool try_descriptor(pid_t pid, int fd, const struct wanted_holder *wanted
     if (!pid || !fd_read_link(pid, fd, &link) || !is_wanted(pid, fd, link.text, wanted) ||
         !fd_read_process_name(pid, search->name))
         return false;
+    if (search->pid != pid)
+        list_ancestors(pid, search->ancestors);
     search->pid = pid;
     search->fd = fd;
     return true;
@@ -104,7 +119,6 @@ static bool try_descendants(pid_t pid, pid_t tid, const struct wanted_holder *wa
         is_found |= has_heir;
         pid = tid = search->pid;
     }
-    search->is_descendant |= is_found;
     return is_found;
 }
 
@@ -114,6 +128,7 @@ static bool try_likely_places(const struct lookup *lookup, const struct wanted_h
     pid_t pid = lookup->process->proc_pid;
     return (wanted->suspect > 0 && try_process(wanted->suspect, wanted, search)) ||
            try_descendants(pid, lookup->task, wanted, search) ||
+           (lookup->task != pid && try_descendants(pid, pid, wanted, search)) ||
            try_descriptor(pid, wanted->own_fd + 1, wanted, search) ||
            try_descriptor(pid, wanted->own_fd - 1, wanted, search);
 }
@@ -192,11 +207,11 @@ static void search_on(struct holders *holders, struct lookup *lookup,
     bool is_over = search->missed_at && holders->swept_since >= search->missed_at;
     int64_t pause = MAX(AGE_PER_CHECK * (search->missed_at - search->began_at), TICK_INTERVAL);
     if (!search->missed_at || (is_over && now - search->missed_at > pause)) {
-        if (!lookup_may_spend(lookup))
+        if (!lookup_may_spend(lookup, &lookup->budgets->searches))
             return;
         int64_t began = budget_clock();
         bool is_found = try_likely_places(lookup, wanted, search);
-        budget_charge(lookup->budget, began);
+        budget_charge(&lookup->budgets->searches, began);
         if (is_found)
             return;
         search->missed_at = now;
@@ -204,19 +219,19 @@ static void search_on(struct holders *holders, struct lookup *lookup,
             map_set(&holders->wanted_paths, key_of(wanted->link, 0), 1);
     }
     while (!try_sighting(holders, wanted, search) && holders->swept_since < search->missed_at &&
-           lookup_may_spend(lookup)) {
+           lookup_may_spend(lookup, &lookup->budgets->searches)) {
         int64_t began = budget_clock();
         advance_sweep(holders);
-        budget_charge(lookup->budget, began);
+        budget_charge(&lookup->budgets->searches, began);
     }
 }
 
 /* While a search is young, a child that holds it may yet start the command that will use it. */
-static void check_holder(const struct wanted_holder *wanted, struct holder_search *search,
-                         int64_t now) {
+static void check_holder(const struct lookup *lookup, const struct wanted_holder *wanted,
+                         struct holder_search *search, int64_t now) {
     if (!try_descriptor(search->pid, search->fd, wanted, search))
         *search = (struct holder_search){.began_at = now};
-    else if (wanted->role != HOLDS_LOCK && search->is_descendant &&
+    else if (wanted->role != HOLDS_LOCK && is_descendant(search, lookup) &&
              now - search->began_at < MAX_CHECK_PAUSE)
         try_descendants(search->pid, search->pid, wanted, search);
     search->checked_at = now;
@@ -235,10 +250,10 @@ struct holder holders_find(struct holders *holders, struct lookup *lookup,
                  (struct holder_search){.began_at = now, .checked_at = now});
     if (search->pid &&
         now - search->checked_at > MIN((now - search->began_at) / AGE_PER_CHECK, MAX_CHECK_PAUSE))
-        check_holder(wanted, search, now);
+        check_holder(lookup, wanted, search, now);
     if (!search->pid)
         search_on(holders, lookup, wanted, search);
-    struct holder holder = {search->pid};
+    struct holder holder = {search->pid, .is_descendant = is_descendant(search, lookup)};
     memcpy(holder.name, search->name, sizeof holder.name);
     return holder;
 }

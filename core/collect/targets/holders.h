@@ -21,12 +21,15 @@ struct wanted_holder {
 struct holder {
     pid_t pid; /* 0 where none was found. */
     char name[PROCESS_NAME_BYTES];
+    bool is_descendant; /* Of the process that asked. */
 };
+
+enum { MAX_GENERATIONS = 4 };
 
 struct holder_search {
     pid_t pid; /* With `fd`, where it was last found. */
     int fd;
-    bool is_descendant; /* Of the process that first asked. */
+    pid_t ancestors[MAX_GENERATIONS];
     char name[PROCESS_NAME_BYTES];
     int64_t began_at, checked_at;
     int64_t missed_at; /* When the likely places last lacked it. */

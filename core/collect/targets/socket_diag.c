@@ -110,23 +110,19 @@ static void list_unix(void *context, const struct nlmsghdr *reply) {
     listing->visitor.visit(listing->visitor.context, &facts);
 }
 
-bool socket_diag_list(int diag, enum socket_protocol protocol, struct socket_visitor visitor) {
-    struct listing listing = {protocol, visitor};
-    if (protocol == SOCKET_UNIX) {
+bool socket_diag_list(int diag, struct socket_table table, struct socket_visitor visitor) {
+    struct listing listing = {table.protocol, visitor};
+    if (table.protocol == SOCKET_UNIX) {
         struct request request = {.local = {.sdiag_family = AF_UNIX,
                                             .udiag_states = ~0u,
                                             .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER}};
         return !ask(diag, &request, NLM_F_DUMP, list_unix, &listing);
     }
     struct request request = {
-        .inet = {.sdiag_family = AF_INET,
-                 .sdiag_protocol = protocol == SOCKET_TCP ? IPPROTO_TCP : IPPROTO_UDP,
+        .inet = {.sdiag_family = (uint8_t)table.family,
+                 .sdiag_protocol = table.protocol == SOCKET_TCP ? IPPROTO_TCP : IPPROTO_UDP,
                  .idiag_states = STATES_WITH_DESCRIPTORS}};
-    if (ask(diag, &request, NLM_F_DUMP, list_inet, &listing))
-        return false;
-    request.inet.sdiag_family = AF_INET6; /* Which the kernel may lack. */
-    ask(diag, &request, NLM_F_DUMP, list_inet, &listing);
-    return true;
+    return !ask(diag, &request, NLM_F_DUMP, list_inet, &listing);
 }
 
 struct tcp_reply {

@@ -8,7 +8,7 @@ enum diag_answer { DIAG_UNKNOWN, DIAG_NO, DIAG_YES };
 /* Returns -1 where netlink is forbidden. The functions below take that too, and fail. */
 int socket_diag_open(void);
 /* False where the kernel has no sock_diag for the protocol. */
-bool socket_diag_list(int diag, enum socket_protocol protocol, struct socket_visitor visitor);
+bool socket_diag_list(int diag, struct socket_table table, struct socket_visitor visitor);
 /* Whether a TCP socket listens for connections to `local`. */
 enum diag_answer socket_diag_is_listening(int diag, const struct endpoint *local);
 /* Whether the last data on a TCP connection went from this end to the peer. */

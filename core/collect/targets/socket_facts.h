@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-enum socket_protocol { SOCKET_OTHER, SOCKET_TCP, SOCKET_UDP, SOCKET_UNIX, SOCKET_PROTOCOLS };
+enum socket_protocol { SOCKET_OTHER, SOCKET_TCP, SOCKET_UDP, SOCKET_UNIX };
 
 /* The kernel's numbers for TCP, which the other protocols borrow. */
 enum socket_state {
@@ -33,6 +33,12 @@ struct socket_facts {
     pid_t peer_pid;      /* Of a Unix socket: who listened, or who connected; 0 where unknown. */
     /* Of a Unix socket: a path, "@abstract", or NULL. Borrowed for the length of a call. */
     const char *name, *peer_name;
+};
+
+/* One of the kernel's tables of sockets. */
+struct socket_table {
+    enum socket_protocol protocol;
+    int family;
 };
 
 struct socket_visitor {

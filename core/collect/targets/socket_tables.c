@@ -57,32 +57,31 @@ bool socket_tables_parse(const char *line, enum socket_protocol protocol,
            facts->inode;
 }
 
-static void read_table(pid_t task, const char *name, enum socket_protocol protocol,
-                       bool only_listeners, struct socket_visitor visitor) {
+static void read_table(pid_t task, struct socket_table table, bool only_listeners,
+                       struct socket_visitor visitor) {
+    static const char *const names[] = {
+        [SOCKET_TCP] = "tcp", [SOCKET_UDP] = "udp", [SOCKET_UNIX] = "unix"};
     char path[48], line[512];
-    snprintf(path, sizeof path, "/proc/%d/net/%s", task, name);
-    FILE *table = fopen(path, "re");
-    if (!table)
+    snprintf(path, sizeof path, "/proc/%d/net/%s%s", task, names[table.protocol],
+             table.family == AF_INET6 ? "6" : "");
+    FILE *file = fopen(path, "re");
+    if (!file)
         return;
-    for (struct socket_facts facts; fgets(line, sizeof line, table);) {
+    for (struct socket_facts facts; fgets(line, sizeof line, file);) {
         line[strcspn(line, "\n")] = '\0';
-        bool is_socket = socket_tables_parse(line, protocol, &facts);
+        bool is_socket = socket_tables_parse(line, table.protocol, &facts);
         if (only_listeners && facts.state && facts.state != SOCKET_LISTENING)
             break;
         if (is_socket)
             visitor.visit(visitor.context, &facts);
     }
-    fclose(table);
+    fclose(file);
 }
 
-void socket_tables_list(pid_t task, enum socket_protocol protocol, struct socket_visitor visitor) {
-    static const char *const names[SOCKET_PROTOCOLS][3] = {
-        [SOCKET_TCP] = {"tcp", "tcp6"}, [SOCKET_UDP] = {"udp", "udp6"}, [SOCKET_UNIX] = {"unix"}};
-    for (const char *const *name = names[protocol]; *name; name++)
-        read_table(task, *name, protocol, false, visitor);
+void socket_tables_list(pid_t task, struct socket_table table, struct socket_visitor visitor) {
+    read_table(task, table, false, visitor);
 }
 
-void socket_tables_list_listeners(pid_t task, struct socket_visitor visitor) {
-    read_table(task, "tcp", SOCKET_TCP, true, visitor);
-    read_table(task, "tcp6", SOCKET_TCP, true, visitor);
+void socket_tables_list_listeners(pid_t task, int family, struct socket_visitor visitor) {
+    read_table(task, (struct socket_table){SOCKET_TCP, family}, true, visitor);
 }

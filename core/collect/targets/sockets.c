@@ -16,12 +16,24 @@ enum { MIN_SOCKETS_TO_TIDY = 4096, MAX_SOCKETS = 1 << 18, MAX_LISTENERS = 1 << 1
 #define UNUSED_LIFETIME (30 * SECOND)
 /* How old a state may be, and the peer of a socket that can connect elsewhere. */
 #define MAX_STATE_AGE SECOND
-/* A port that was seen listening is taken to be so for this long. */
+/* A listener's connections may be met for the first time this long after it has closed. */
 #define LISTENER_LIFETIME (10 * SECOND)
 
-struct reading_context {
+/* Of two names that begin alike, the longer comes first. */
+static const struct {
+    const char *name;
+    struct socket_table table;
+} tables[] = {
+    {"tcpv6", {SOCKET_TCP, AF_INET6}}, {"tcp", {SOCKET_TCP, AF_INET}},
+    {"udpv6", {SOCKET_UDP, AF_INET6}}, {"udp", {SOCKET_UDP, AF_INET}},
+    {"unix", {SOCKET_UNIX, AF_UNIX}},
+};
+
+/* One occasion of asking the kernel. */
+struct inquiry {
     struct sockets *sockets;
     uint64_t network;
+    int family;
     int64_t now;
     bool is_table;
 };
@@ -43,12 +55,14 @@ static void free_names(struct known_socket *socket) {
     free((char *)socket->facts.peer_name);
 }
 
+/* Where there are very many, those that a table brought and nobody asked for go too. */
 static void drop_unused(struct sockets *sockets, int64_t now) {
     size_t kept = 0;
+    bool is_crowded = sockets->known.count > MAX_SOCKETS / 2;
     map_clear(&sockets->positions);
     array_each (socket, &sockets->known) {
-        if (now - MAX(socket->used_at, socket->read_at) < UNUSED_LIFETIME &&
-            kept < MAX_SOCKETS / 4) {
+        int64_t needed_at = is_crowded ? socket->used_at : MAX(socket->used_at, socket->read_at);
+        if (needed_at && now - needed_at < UNUSED_LIFETIME && kept < MAX_SOCKETS * 3 / 4) {
             sockets->known.items[kept++] = *socket;
             map_set(&sockets->positions, socket->facts.inode, kept);
         } else {
@@ -58,29 +72,33 @@ static void drop_unused(struct sockets *sockets, int64_t now) {
     sockets->tidy_count = sockets->known.count = kept;
 }
 
-/* Port 0 stands for the namespace's listeners as a whole: when they were last read. */
-static uint64_t listener_key(uint64_t network, uint16_t port) {
-    return network << 16 | port;
+/* Port 0 stands for the listeners as a whole: when they were last read. */
+static uint64_t listener_key(const struct inquiry *inquiry, uint16_t port) {
+    return inquiry->network << 24 | (uint64_t)inquiry->family << 16 | port;
 }
 
-static void note_listener(struct sockets *sockets, uint64_t network, uint16_t port, int64_t now) {
-    if (sockets->listeners.count >= MAX_LISTENERS)
-        map_clear(&sockets->listeners);
-    map_set(&sockets->listeners, listener_key(network, port), (uint64_t)now);
+static void note_listener(const struct inquiry *inquiry, uint16_t port) {
+    struct map *listeners = &inquiry->sockets->listeners;
+    if (listeners->count >= MAX_LISTENERS)
+        map_clear(listeners);
+    map_set(listeners, listener_key(inquiry, port), (uint64_t)inquiry->now);
 }
 
-static bool has_listener(const struct sockets *sockets, uint64_t network, uint16_t port) {
-    int64_t seen_at = (int64_t)map_get(&sockets->listeners, listener_key(network, port));
-    int64_t read_at = (int64_t)map_get(&sockets->listeners, listener_key(network, 0));
-    return port && seen_at && read_at - seen_at < LISTENER_LIFETIME;
+static int64_t listener_seen_at(const struct inquiry *inquiry, uint16_t port) {
+    return (int64_t)map_get(&inquiry->sockets->listeners, listener_key(inquiry, port));
+}
+
+static bool has_listener(const struct inquiry *inquiry, uint16_t port) {
+    int64_t seen_at = listener_seen_at(inquiry, port);
+    return port && seen_at && listener_seen_at(inquiry, 0) - seen_at < LISTENER_LIFETIME;
 }
 
 /* Each way of asking knows some things that the others do not, and those are kept. */
 static void remember(void *context, const struct socket_facts *facts) {
-    const struct reading_context *reading = context;
-    struct sockets *sockets = reading->sockets;
+    const struct inquiry *inquiry = context;
+    struct sockets *sockets = inquiry->sockets;
     if (facts->protocol == SOCKET_TCP && facts->state == SOCKET_LISTENING)
-        note_listener(sockets, reading->network, facts->local.port, reading->now);
+        note_listener(inquiry, facts->local.port);
     if (!facts->inode ||
         (sockets->known.count >= MAX_SOCKETS && !find_known(sockets, facts->inode)))
         return;
@@ -94,9 +112,12 @@ static void remember(void *context, const struct socket_facts *facts) {
     socket->facts.peer_name = old.peer_name;
     socket->facts.peer_pid = facts->peer_pid ?: old.peer_pid;
     socket->facts.peer_inode = facts->peer_inode ?: old.peer_inode;
-    socket->network = reading->network;
-    socket->read_at = reading->now;
-    socket->listed_at = reading->is_table ? reading->now : socket->listed_at;
+    socket->network = inquiry->network;
+    socket->family = inquiry->family;
+    socket->misses = 0;
+    socket->needs_listener_check = !inquiry->is_table;
+    socket->read_at = inquiry->now;
+    socket->listed_at = inquiry->is_table ? inquiry->now : socket->listed_at;
 }
 
 static uint64_t network_at(const char *path) {
@@ -110,111 +131,120 @@ static uint64_t network_of(pid_t task) {
     return network_at(path);
 }
 
-static uint64_t own_network(void) {
-    static uint64_t own;
-    return own = own ?: network_at("/proc/self/ns/net");
-}
-
 /* -1 where sock_diag cannot tell of that namespace. */
 static int diag_for(struct sockets *sockets, uint64_t network) {
-    if (network != own_network())
-        return -1;
-    sockets->diag = sockets->has_tried_diag ? sockets->diag : socket_diag_open();
-    sockets->has_tried_diag = true;
-    return sockets->diag;
+    if (!sockets->has_tried_diag) {
+        sockets->has_tried_diag = true;
+        sockets->own_network = network_at("/proc/self/ns/net");
+        sockets->diag = socket_diag_open();
+    }
+    return network == sockets->own_network ? sockets->diag : -1;
 }
 
-/* Leaves it unnamed, as SOCKET_OTHER, where the kernel may not be asked. */
 static void read_protocol(pid_t task, int fd, struct known_socket *socket) {
-    static const char *const prefixes[] = {
-        [SOCKET_TCP] = "tcp", [SOCKET_UDP] = "udp", [SOCKET_UNIX] = "unix"};
     char path[48], name[PROTOCOL_NAME_BYTES] = "";
     snprintf(path, sizeof path, "/proc/%d/fd/%d", task, fd);
     if (seccomp_trial_survives(SYS_getxattr))
         getxattr(path, "system.sockprotoname", name, sizeof name - 1);
     for (size_t i = 0; i < sizeof name; i++)
-        socket->other_protocol[i] = (char)tolower((unsigned char)name[i]);
-    for (enum socket_protocol protocol = SOCKET_TCP; protocol < SOCKET_PROTOCOLS; protocol++)
-        if (text_starts_with(socket->other_protocol, prefixes[protocol]))
-            socket->facts.protocol = protocol;
+        socket->protocol_name[i] = (char)tolower((unsigned char)name[i]);
+    for (size_t i = 0; i < COUNT_OF(tables) && !socket->family; i++)
+        if (text_starts_with(socket->protocol_name, tables[i].name)) {
+            socket->facts.protocol = tables[i].table.protocol;
+            socket->family = tables[i].table.family;
+        }
 }
 
-static void read_table(struct reading_context reading, pid_t task, enum socket_protocol protocol) {
-    struct socket_visitor visitor = {remember, &reading};
-    reading.is_table = true;
-    if (!socket_diag_list(diag_for(reading.sockets, reading.network), protocol, visitor))
-        socket_tables_list(task, protocol, visitor);
-    if (protocol == SOCKET_TCP)
-        note_listener(reading.sockets, reading.network, 0, reading.now);
+static void read_table(struct inquiry inquiry, pid_t task, struct socket_table table) {
+    struct socket_visitor visitor = {remember, &inquiry};
+    inquiry.family = table.family;
+    inquiry.is_table = true;
+    if (!socket_diag_list(diag_for(inquiry.sockets, inquiry.network), table, visitor))
+        socket_tables_list(task, table, visitor);
+    if (table.protocol == SOCKET_TCP)
+        note_listener(&inquiry, 0);
 }
 
-static void read_tables(struct reading_context reading, struct lookup *lookup, uint64_t inode) {
-    enum socket_protocol wanted = find_known(reading.sockets, inode)->facts.protocol;
+/* Reads the table that the socket is in, or all of them where its protocol is unknown. */
+static void read_tables(struct inquiry inquiry, struct lookup *lookup, uint64_t inode) {
+    struct known_socket *socket = find_known(inquiry.sockets, inode);
+    struct socket_table wanted = {socket->facts.protocol, socket->family};
+    if ((socket->listed_at && inquiry.now - socket->listed_at < TICK_INTERVAL << socket->misses) ||
+        !lookup_may_spend(lookup, &lookup->budgets->tables))
+        return;
     int64_t began = budget_clock();
-    for (enum socket_protocol protocol = SOCKET_TCP; protocol < SOCKET_PROTOCOLS; protocol++)
-        if (!wanted || wanted == protocol)
-            read_table(reading, lookup->task, protocol);
-    budget_charge(lookup->budget, began);
-    struct known_socket *socket = find_known(reading.sockets, inode);
-    bool is_listed = socket->listed_at == reading.now;
-    socket->misses = is_listed ? 0 : (uint8_t)MIN(socket->misses + 1, MAX_MISSES);
-    socket->listed_at = socket->read_at = reading.now;
-    /* The tables lack a TCP socket that has not connected yet, or that was reset. */
-    if (!is_listed && socket->facts.state)
+    if (wanted.protocol)
+        read_table(inquiry, lookup->task, wanted);
+    for (size_t i = 0; i < COUNT_OF(tables) && !wanted.protocol; i++)
+        read_table(inquiry, lookup->task, tables[i].table);
+    budget_charge(&lookup->budgets->tables, began);
+    socket = find_known(inquiry.sockets, inode);
+    if (socket->listed_at == inquiry.now)
+        return;
+    socket->misses = (uint8_t)MIN(socket->misses + 1, MAX_MISSES);
+    socket->listed_at = socket->read_at = inquiry.now;
+    /* A table lacks a TCP socket that was reset. */
+    if (socket->facts.state && socket->facts.protocol == SOCKET_TCP)
         socket->facts.state = SOCKET_UNCONNECTED;
-}
-
-/* A table brings its listeners with it. A copy does not. */
-static void look_for_listener(struct reading_context reading, struct lookup *lookup,
-                              struct endpoint local) {
-    struct sockets *sockets = reading.sockets;
-    if (has_listener(sockets, reading.network, local.port))
-        return;
-    enum diag_answer answer = socket_diag_is_listening(diag_for(sockets, reading.network), &local);
-    if (answer == DIAG_YES)
-        note_listener(sockets, reading.network, local.port, reading.now);
-    bool was_read = map_get(&sockets->listeners, listener_key(reading.network, 0));
-    if (answer != DIAG_UNKNOWN || (was_read && !budget_allows(lookup->budget)))
-        return;
-    int64_t began = budget_clock();
-    socket_tables_list_listeners(lookup->task, (struct socket_visitor){remember, &reading});
-    note_listener(sockets, reading.network, 0, reading.now);
-    budget_charge(lookup->budget, began);
 }
 
 static bool is_stale(const struct known_socket *socket, const struct lookup *lookup, int64_t now) {
     const struct socket_facts *facts = &socket->facts;
-    int64_t age = now - socket->read_at;
-    if (!facts->protocol && socket->other_protocol[0])
+    if (!facts->protocol && socket->protocol_name[0])
         return false;
-    if (!socket->read_at)
-        return true;
-    if (socket->misses)
-        return lookup->is_waited_on || age > TICK_INTERVAL << socket->misses;
-    bool may_connect = facts->protocol == SOCKET_UDP || facts->state == SOCKET_UNCONNECTED ||
-                       facts->state == SOCKET_SYN_SENT;
-    return (may_connect && lookup->is_waited_on) ||
-           ((may_connect || lookup->wants_state) && age > MAX_STATE_AGE);
+    bool may_connect = facts->protocol == SOCKET_UDP || facts->state == SOCKET_UNREAD ||
+                       facts->state == SOCKET_UNCONNECTED || facts->state == SOCKET_SYN_SENT;
+    /* Only a copy tells which process is at a Unix socket's other end, if it is another user's. */
+    bool wants_copy = may_connect || (facts->protocol == SOCKET_UNIX && !socket->was_waited_on);
+    return !facts->state || (wants_copy && lookup->is_waited_on) ||
+           ((may_connect || lookup->wants_state) && now - socket->read_at > MAX_STATE_AGE);
 }
 
-/* The table alone tells which socket is at the other end of a pair; a copy alone, which process is
- * at the other end of a named socket, even where it is another user's. */
 static void read_socket(struct sockets *sockets, struct lookup *lookup, int fd, uint64_t inode,
                         int64_t now) {
-    struct reading_context reading = {sockets, network_of(lookup->task), now};
-    enum socket_protocol protocol = find_known(sockets, inode)->facts.protocol;
-    bool is_copied = lookup->is_waited_on && protocol &&
-                     socket_copy_read(lookup->process, fd, inode, protocol,
-                                      (struct socket_visitor){remember, &reading});
-    struct known_socket *socket = find_known(sockets, inode);
-    if (is_copied) {
-        socket->misses = 0;
-        if (protocol == SOCKET_TCP && socket->facts.state != SOCKET_LISTENING)
-            look_for_listener(reading, lookup, socket->facts.local);
-    } else if ((!socket->listed_at || now - socket->listed_at > TICK_INTERVAL << socket->misses) &&
-               lookup_may_spend(lookup)) {
-        read_tables(reading, lookup, inode);
+    const struct known_socket *socket = find_known(sockets, inode);
+    struct inquiry inquiry = {sockets, network_of(lookup->task), socket->family, now};
+    if (!lookup->is_waited_on || !socket->facts.protocol ||
+        !socket_copy_read(lookup->process, fd, inode, socket->facts.protocol,
+                          (struct socket_visitor){remember, &inquiry}))
+        read_tables(inquiry, lookup, inode);
+}
+
+/* Returns false where that has to wait. */
+static bool check_listener(struct inquiry inquiry, struct lookup *lookup,
+                           const struct known_socket *socket) {
+    enum diag_answer answer =
+        socket_diag_is_listening(diag_for(inquiry.sockets, inquiry.network), &socket->facts.local);
+    int64_t read_at = listener_seen_at(&inquiry, 0);
+    if (answer == DIAG_YES)
+        note_listener(&inquiry, socket->facts.local.port);
+    if (answer != DIAG_UNKNOWN || read_at >= socket->read_at)
+        return true;
+    if (read_at &&
+        (inquiry.now - read_at < MAX_STATE_AGE || !budget_allows(&lookup->budgets->tables)))
+        return false;
+    int64_t began = budget_clock();
+    inquiry.is_table = true;
+    socket_tables_list_listeners(lookup->task, inquiry.family,
+                                 (struct socket_visitor){remember, &inquiry});
+    note_listener(&inquiry, 0);
+    budget_charge(&lookup->budgets->tables, began);
+    return true;
+}
+
+/* A connection was accepted if its own port is a listener's. */
+static struct known_socket *complete_tcp(struct inquiry inquiry, struct lookup *lookup,
+                                         uint64_t inode) {
+    struct known_socket *socket = find_known(inquiry.sockets, inode);
+    if (socket->needs_listener_check && !has_listener(&inquiry, socket->facts.local.port)) {
+        bool is_checked = check_listener(inquiry, lookup, socket);
+        socket = find_known(inquiry.sockets, inode);
+        socket->needs_listener_check = !is_checked;
+        if (!is_checked)
+            lookup->waiting_for = &lookup->budgets->tables;
     }
+    socket->is_accepted |= has_listener(&inquiry, socket->facts.local.port);
+    return socket;
 }
 
 /* Linux names a socket that is bound without a name "@" and five hex digits. */
@@ -231,15 +261,16 @@ bool sockets_name_peer(const struct known_socket *socket, char name[PROCESS_NAME
            fd_read_process_name(facts->peer_pid, name);
 }
 
-static struct known_socket *complete_unix(struct sockets *sockets, struct lookup *lookup,
-                                          uint64_t inode, int64_t now) {
+/* Only sock_diag tells which socket is at the other end. An accepted one has its listener's name.
+ */
+static struct known_socket *complete_unix(struct inquiry inquiry, struct lookup *lookup,
+                                          uint64_t inode) {
+    struct sockets *sockets = inquiry.sockets;
     struct known_socket *socket = find_known(sockets, inode);
     char name[PROCESS_NAME_BYTES];
-    bool knows_peer = socket->facts.peer_inode || sockets_name_peer(socket, name);
-    if (socket->facts.state == SOCKET_ESTABLISHED && !knows_peer &&
-        diag_for(sockets, socket->network) >= 0 &&
-        (!socket->listed_at || now - socket->listed_at > MAX_STATE_AGE) && lookup_may_spend(lookup))
-        read_tables((struct reading_context){sockets, socket->network, now}, lookup, inode);
+    if (socket->facts.state == SOCKET_ESTABLISHED && !socket->facts.peer_inode &&
+        diag_for(sockets, inquiry.network) >= 0 && !sockets_name_peer(socket, name))
+        read_tables(inquiry, lookup, inode);
     socket = find_known(sockets, inode);
     const struct known_socket *peer = find_known(sockets, socket->facts.peer_inode);
     if (peer)
@@ -253,25 +284,23 @@ const struct known_socket *sockets_find(struct sockets *sockets, struct lookup *
                                         uint64_t inode) {
     int64_t now = clock_now();
     struct known_socket *socket = find_known(sockets, inode);
-    if (!socket && sockets->known.count >= MIN_SOCKETS_TO_TIDY + 2 * sockets->tidy_count)
-        drop_unused(sockets, now);
     if (!socket) {
+        if (sockets->known.count >= MIN(MIN_SOCKETS_TO_TIDY + 2 * sockets->tidy_count, MAX_SOCKETS))
+            drop_unused(sockets, now);
         socket = map_item(&sockets->positions, &sockets->known, inode,
                           (struct known_socket){.facts.inode = inode});
         read_protocol(lookup->task, fd, socket);
     }
-    bool is_first_wait = lookup->is_waited_on && !socket->was_waited_on;
-    socket->was_waited_on |= is_first_wait;
-    socket->used_at = now;
-    if (is_stale(socket, lookup, now) || (is_first_wait && socket->facts.protocol == SOCKET_UNIX)) {
+    if (is_stale(socket, lookup, now)) {
         read_socket(sockets, lookup, fd, inode, now);
         socket = find_known(sockets, inode);
     }
-    if (socket->facts.protocol == SOCKET_UNIX)
-        return complete_unix(sockets, lookup, inode, now);
-    if (socket->facts.protocol == SOCKET_TCP)
-        socket->is_accepted |= has_listener(sockets, socket->network, socket->facts.local.port);
-    return socket;
+    socket->was_waited_on |= lookup->is_waited_on;
+    socket->used_at = now;
+    struct inquiry inquiry = {sockets, socket->network, socket->family, now};
+    return socket->facts.protocol == SOCKET_UNIX  ? complete_unix(inquiry, lookup, inode)
+           : socket->facts.protocol == SOCKET_TCP ? complete_tcp(inquiry, lookup, inode)
+                                                  : socket;
 }
 
 enum diag_answer sockets_spoke_last(struct sockets *sockets, uint64_t inode) {

@@ -10,9 +10,11 @@
 enum { PROTOCOL_NAME_BYTES = 16 };
 
 struct known_socket {
-    struct socket_facts facts; /* It owns the names. */
-    char other_protocol[PROTOCOL_NAME_BYTES];
-    bool is_accepted; /* It came from a listener. */
+    struct socket_facts facts;               /* It owns the names. */
+    char protocol_name[PROTOCOL_NAME_BYTES]; /* The kernel's, such as "tcpv6"; or empty. */
+    int family;
+    bool is_accepted;          /* It came from a listener. */
+    bool needs_listener_check; /* A copy was read, which does not tell that. */
     bool was_waited_on;
     uint8_t misses;                      /* How many tables in a row have lacked it. */
     uint64_t network;                    /* The inode of the namespace where it was looked for. */
@@ -23,8 +25,9 @@ struct sockets {
     ARRAY(struct known_socket) known;
     struct map positions;
     size_t tidy_count;    /* How many were left when the unused were last dropped. */
-    struct map listeners; /* By namespace and TCP port: when it was last seen listening. */
+    struct map listeners; /* By namespace, family and TCP port: when it was last seen listening. */
     int diag;
+    uint64_t own_network;
     bool has_tried_diag;
 };
 

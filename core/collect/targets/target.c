@@ -9,12 +9,13 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-/* Together, 0.45% of a core at the very most. */
-enum { WAITS_DIVISOR = 400, LISTINGS_DIVISOR = 500 };
 enum { FIRST_EPHEMERAL_PORT = 32768 };
 
+/* At the very most, 0.7% of a core for waits and 0.2% for listings. */
 void targets_init(struct targets *targets) {
-    *targets = (struct targets){.for_waits = {WAITS_DIVISOR}, .for_listings = {LISTINGS_DIVISOR}};
+    *targets = (struct targets){.for_waits = {.tables = {250}, .searches = {1000}},
+                                .for_epoll = {500},
+                                .for_listings = {.tables = {650}, .searches = {2000}}};
 }
 
 void targets_free(struct targets *targets) {
@@ -44,6 +45,8 @@ __attribute__((format(printf, 3, 4))) static void say(struct target *target, enu
 static void add_other_end(struct target *target, struct holder holder) {
     size_t used = strlen(target->text);
     target->other_end = holder.pid;
+    target->is_to_descendant = holder.is_descendant;
+    target->may_change = true;
     if (holder.pid)
         snprintf(target->text + used, sizeof target->text - used, " (%s)", holder.name);
 }
@@ -110,8 +113,7 @@ static void name_socket(struct lookup *lookup, const struct descriptor_use *use,
     else if (socket->facts.protocol)
         name_inet(socket, use->is_writing, target);
     else
-        say(target, TARGET_SOCKET, "%s",
-            *socket->other_protocol ? socket->other_protocol : "socket");
+        say(target, TARGET_SOCKET, "%s", *socket->protocol_name ? socket->protocol_name : "socket");
 }
 
 static void name_pipe(struct lookup *lookup, const struct descriptor_use *use,
@@ -136,6 +138,7 @@ static void name_pidfd(const struct lookup *lookup, int fd, struct target *targe
     pid_t pid = (pid_t)number_in_info(lookup->task, fd, "\nPid:");
     struct task_stat stat;
     target->other_end = pid > 0 && proc_read_stat_of(pid, pid, &stat) ? pid : 0;
+    target->may_change = true;
     if (target->other_end)
         say(target, TARGET_PROCESS, "%s %s",
             stat.parent == lookup->process->proc_pid ? "child" : "process", stat.name);
@@ -168,7 +171,8 @@ void target_of_use(struct lookup *lookup, const struct descriptor_use *use, stru
         say(target, TARGET_FILE, "file %s", use->link);
     else
         name_event(lookup, use, target);
-    target->is_pending = lookup->is_pending;
+    target->is_device = fd_link_is_device(use->link);
+    target->is_pending = lookup->waiting_for;
 }
 
 bool target_of_descriptor(const struct process *process, int fd, struct target *target) {
@@ -201,7 +205,7 @@ void target_of_file_lock(struct lookup *lookup, const struct descriptor_use *use
             holder.pid = lock.taken_by;
         add_other_end(target, holder);
     }
-    target->is_pending = lookup->is_pending;
+    target->is_pending = lookup->waiting_for;
 }
 
 bool target_of_address(const struct sockaddr_storage *address, size_t size, struct target *target) {

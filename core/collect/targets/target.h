@@ -22,6 +22,9 @@ struct target {
     uint64_t inode;           /* Of a socket or a pipe; otherwise 0. */
     const char *socket_state; /* Such as "close-wait"; NULL where there is none. */
     pid_t other_end;          /* The process there; 0 where unknown. */
+    bool is_to_descendant;    /* That process is a child, or a child's child. */
+    bool is_device;           /* A file that the kernel makes up, such as a terminal. */
+    bool may_change;          /* It names a process, which can make an exec or hand it on. */
     bool is_pending;          /* Asking again later will tell more. */
     char text[PATH_MAX + 64]; /* The host's own bytes: intern it before showing it. */
 };
@@ -31,7 +34,8 @@ struct targets {
     struct sockets sockets;
     struct holders holders;
     struct file_locks file_locks;
-    struct budget for_waits, for_listings;
+    struct budgets for_waits, for_listings;
+    struct budget for_epoll; /* For reading epoll sets, and naming their members. */
 };
 
 void targets_init(struct targets *targets);

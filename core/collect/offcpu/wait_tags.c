@@ -1,0 +1,211 @@
+#include "core/collect/offcpu/wait_tags.h"
+
+#include "core/collect/offcpu/observation.h"
+#include "core/collect/offcpu/own_locks.h"
+#include "core/collect/offcpu/wait_words.h"
+#include "core/collect/sink/thread_time.h"
+
+/* A target that may change is reviewed each time that the wait's age has grown by half, up to the
+ * longest pause. That grows with the threads, to keep reviews to about 0.03% of a core. */
+enum { MANY_THREADS = 128 };
+#define MIN_REVIEW_PAUSE (5 * MILLISECOND)
+#define MAX_REVIEW_PAUSE SECOND
+#define REVIEW_PAUSE_PER_THREAD (50 * MILLISECOND)
+
+struct wait_subject *wait_tags_begin(const struct process *process, struct thread *thread,
+                                     const struct blocked_call *call, enum thread_state state) {
+    static struct wait_subject subject;
+    wait_subject_read(process, thread, call, state, &subject);
+    return &subject;
+}
+
+static void add_joined_thread(struct wait_words *words, const struct process *process,
+                              int own_tid) {
+    const struct thread *joined = thread_find(process, own_tid);
+    struct buffer text = {0};
+    buffer_format(&text, "thread%s%s", joined ? " " : "",
+                  joined ? model_text(process->session->model, joined->name) : "");
+    wait_words_add(words, RANK_ANSWER, text.items);
+    words->may_change = true;
+    array_free(&text);
+}
+
+/* A FIFO that is being opened has nobody at its other end yet. */
+static void add_path(struct wait_words *words, const struct wait_subject *subject) {
+    struct descriptor_use use = wait_subject_use(subject, 0);
+    struct buffer text = {0};
+    buffer_format(&text, "%s %s", use.is_fifo ? "pipe" : "file", use.link);
+    wait_words_add(words, use.is_fifo && !use.is_writing ? RANK_WORK : RANK_ANSWER, text.items);
+    array_free(&text);
+}
+
+static void add_subject(struct wait_words *words, struct process *process, struct thread *thread,
+                        const struct wait_subject *subject, enum thread_state state) {
+    struct lookup lookup = {process, thread->files.tid, &process->session->targets->for_waits,
+                            .is_waited_on = subject->kind != SUBJECT_EPOLL};
+    struct target target;
+    struct descriptor_use use;
+    switch (subject->kind) {
+    case SUBJECT_DESCRIPTOR:
+    case SUBJECT_SET:
+    case SUBJECT_EPOLL:
+        wait_words_add_members(words, &lookup, subject);
+        break;
+    case SUBJECT_MANY:
+        wait_words_add(words, RANK_WORK, "many descriptors");
+        words->has_socket = true;
+        break;
+    case SUBJECT_FILE_LOCK:
+        use = wait_subject_use(subject, 0);
+        target_of_file_lock(&lookup, &use, &target);
+        wait_words_add(words, RANK_ANSWER, target.text);
+        words->may_change = true;
+        break;
+    case SUBJECT_PATH:
+        add_path(words, subject);
+        break;
+    case SUBJECT_ADDRESS:
+        wait_words_add(words, RANK_ANSWER,
+                       target_of_address(&subject->address, subject->address_size, &target)
+                           ? target.text
+                           : "socket");
+        break;
+    case SUBJECT_CHILD:
+        wait_words_add_children(words, process, thread, subject->id);
+        break;
+    case SUBJECT_THREAD:
+        if (state == STATE_JOIN)
+            add_joined_thread(words, process, subject->id);
+        break;
+    case SUBJECT_FIXED:
+        wait_words_add(words, subject->is_for_work ? RANK_WORK : RANK_ANSWER, subject->fixed_text);
+        break;
+    case SUBJECT_NONE:
+    case SUBJECT_TIME:
+        break;
+    }
+    words->waiting_for = lookup.waiting_for;
+}
+
+static void add_own_lock(struct wait_words *words, const struct model *model, stack_id stack) {
+    const char *function = own_locks_find(model, stack);
+    struct buffer text = {0};
+    if (function) {
+        buffer_format(&text, "lock in %.*s", (int)strcspn(function, "("), function);
+        wait_words_add(words, RANK_ANSWER, text.items);
+    }
+    array_free(&text);
+}
+
+/* NULL where nothing is known of the wait. */
+static const char *awaited(enum subject_kind kind, const struct wait_words *words,
+                           enum thread_state state) {
+    enum wait_rank rank = words->rank;
+    if (kind == SUBJECT_TIME)
+        return AWAITS_TIME;
+    if (rank == RANK_ANSWER || state == STATE_LOCK || state == STATE_BARRIER || state == STATE_DISK)
+        return AWAITS_ANSWER;
+    if (words->has_unread_socket && words->waiting_for)
+        return NULL;
+    return rank || kind == SUBJECT_THREAD || state == STATE_POLL || state == STATE_FUTEX ||
+                   state == STATE_SIGNAL_WAIT
+               ? AWAITS_WORK
+               : NULL;
+}
+
+static tags_id tags_of(struct process *process, struct thread *thread,
+                       const struct wait_subject *subject, const struct observation *seen,
+                       struct wait_words *words) {
+    struct model *model = process->session->model;
+    struct buffer on = {0};
+    add_subject(words, process, thread, subject, seen->state);
+    if (words->count && words->rank < RANK_ANSWER && !words->has_socket &&
+        (seen->state == STATE_POLL || seen->state == STATE_SEMAPHORE))
+        add_own_lock(words, model, seen->stack);
+    wait_words_join(words, &on);
+    const char *awaits = awaited(subject->kind, words, seen->state);
+    tags_id tags = tags_union(&model->tags, on.count ? model_tag(model, TAG_ON, on.items) : 0,
+                              awaits ? model_tag(model, TAG_AWAITS, awaits) : 0);
+    array_free(&on);
+    return tags;
+}
+
+/* A busy loop is seen in its epoll at every poll. So its tags are kept for up to a tick: where the
+ * set is the same, and, once the budget is spent, wherever the loop was idle. */
+static tags_id tags_of_epoll(struct process *process, struct thread *thread,
+                             struct wait_subject *subject, const struct observation *seen,
+                             struct wait_words *words) {
+    static struct buffer info;
+    struct budget *budget = &process->session->targets->for_epoll;
+    __typeof__(thread->offcpu->wait.epoll) *last = &thread->offcpu->wait.epoll;
+    int64_t now = clock_now();
+    bool is_recent = last->fd == subject->id && last->stack == seen->stack &&
+                     now - last->read_at < TICK_INTERVAL;
+    if (is_recent && last->is_idle && !budget_allows(budget))
+        return last->tags;
+    int64_t began = budget_clock();
+    if (!epoll_sets_read(&process->offcpu->large_sets, thread->files.tid, subject->id, &info)) {
+        subject->kind = SUBJECT_MANY;
+        array_free(&info);
+    }
+    const char *members = buffer_text(&info);
+    uint64_t hash = map_hash(members, info.count);
+    if (!is_recent || hash != last->hash) {
+        epoll_sets_add_members(thread->files.tid, members, subject);
+        tags_id tags = tags_of(process, thread, subject, seen, words);
+        bool is_settled = !words->depends_on_traffic && !words->waiting_for;
+        *last = (__typeof__(*last)){subject->id, is_settled ? hash : 0,
+                                    now,         seen->stack,
+                                    tags,        words->rank < RANK_ANSWER && !words->waiting_for};
+    }
+    budget_charge(budget, began);
+    return last->tags;
+}
+
+static void plan_review(const struct process *process, struct tagged_wait *wait, bool may_change) {
+    int64_t now = clock_now(), threads = (int64_t)process->threads.count;
+    int64_t longest = MAX(MAX_REVIEW_PAUSE, threads * REVIEW_PAUSE_PER_THREAD);
+    int64_t pause = CLAMP((now - wait->began_at) / 2, MIN_REVIEW_PAUSE, longest);
+    if (threads > MANY_THREADS && !wait->waiting_for)
+        pause = longest;
+    wait->review_at = may_change || wait->waiting_for ? now + pause : 0;
+}
+
+static tags_id work_out(struct process *process, struct thread *thread,
+                        struct wait_subject *subject, const struct observation *seen) {
+    struct wait_words words = {.may_change = subject->kind == SUBJECT_EPOLL};
+    tags_id tags = subject->kind == SUBJECT_EPOLL
+                       ? tags_of_epoll(process, thread, subject, seen, &words)
+                       : tags_of(process, thread, subject, seen, &words);
+    thread->offcpu->wait.waiting_for = words.waiting_for;
+    plan_review(process, &thread->offcpu->wait, words.may_change);
+    return tags;
+}
+
+void wait_tags_finish(struct process *process, struct thread *thread,
+                      const struct blocked_call *call, struct wait_subject *subject,
+                      struct observation *seen) {
+    struct tagged_wait *wait = &thread->offcpu->wait;
+    wait->call = *call;
+    wait->subject_hash = wait_subject_hash(subject);
+    wait->began_at = clock_now();
+    seen->tags = tags_union(&process->session->model->tags,
+                            work_out(process, thread, subject, seen), seen->tags);
+}
+
+bool wait_tags_are_due(const struct thread *thread, int64_t now) {
+    const struct tagged_wait *wait = &thread->offcpu->wait;
+    return wait->review_at && wait->review_at <= now && !thread_may_be_running(thread) &&
+           (!wait->waiting_for || budget_allows(wait->waiting_for));
+}
+
+void wait_tags_review(struct process *process, struct thread *thread) {
+    struct tagged_wait *wait = &thread->offcpu->wait;
+    const struct observation *seen = &thread->account->seen;
+    struct wait_subject *subject = wait_tags_begin(process, thread, &wait->call, seen->state);
+    wait->review_at = 0;
+    /* Another thread may have closed a descriptor, and this one still waits on what it was. */
+    if (wait_subject_hash(subject) == wait->subject_hash)
+        thread_time_retag(thread, tags_union(&process->session->model->tags, seen->tags,
+                                             work_out(process, thread, subject, seen)));
+}
