@@ -6,6 +6,8 @@
 /* Threads are looked at one after another, so a cycle counts only once all of it has stood still.
  */
 enum { DEADLOCK_SETTLED_MS = 500 };
+/* Threads that have not run at all since we came need only to have been looked at again. */
+enum { DEADLOCK_FOUND_STILL_MS = 50 };
 
 /* A thread is idle below a thousandth of a core. */
 static bool is_idle(const struct thread_row *row, struct range range) {
@@ -61,7 +63,8 @@ const struct thread_row *threads_find(const thread_rows *rows, int32_t pid, int3
 
 static const struct thread_row *settled_blocker(const thread_rows *rows,
                                                 const struct thread_row *row, int64_t now) {
-    if (row->state != STATE_LOCK || !row->blocked_by || row->since > now - DEADLOCK_SETTLED_MS)
+    int64_t settled = row->began_earlier ? DEADLOCK_FOUND_STILL_MS : DEADLOCK_SETTLED_MS;
+    if (row->state != STATE_LOCK || !row->blocked_by || row->since > now - settled)
         return NULL;
     return threads_find(rows, row->task.pid, row->blocked_by);
 }

@@ -149,7 +149,7 @@ static struct process *fork_process(const struct process *parent, pid_t pid) {
 static void drop_image(struct process *process) {
     ring_image_close(process);
     code_map_clear(&process->code);
-    map_free(&process->account->lock_stacks);
+    lock_names_free(&process->account->locks);
     *process->perf = (struct perf_process){0};
     process->proc->program_inode = 0;
 }

@@ -39,7 +39,8 @@ void text_write_thread(const struct model *model, const thread_rows *rows,
     buffer_format(out, "thread %d \"%s\"", row->task.tid, model_text(model, row->task.thread));
     if (rows->items[0].task.pid != array_last(rows).task.pid)
         buffer_format(out, " of process %d", row->task.pid);
-    buffer_format(out, " [%s, %s", thread_state_name(row->state),
+    buffer_format(out, " [%s, %s%s", thread_state_name(row->state),
+                  row->began_earlier ? "at least " : "",
                   units_duration(MAX(now - row->since, 0)).text);
     name_id on = tags_value(&model->tags, row->tags, names_find(&model->names, TAG_ON));
     if (on && !row->lock)

@@ -25,7 +25,8 @@ struct thread_row {
     stack_id stack, created_by;
     int32_t blocked_by;
     name_id lock;
-    int64_t since; /* When the state began. */
+    int64_t since;      /* When the state began. */
+    bool began_earlier; /* It was in the state when we came, and `since` is only that time. */
     tags_id tags;
     /* During it: */
     bool born;

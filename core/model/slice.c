@@ -9,6 +9,7 @@ enum section_kind {
     SECTION_THREADS,
     SECTION_TURN_COUNTS,
     SECTION_TURNS,
+    SECTION_EARLIER_STATES = 8,
     SECTION_FIRST_TRACK = 16,
     SECTION_TAGS = 4096, /* Plus the kind of the section whose items they belong to. */
 };
@@ -83,6 +84,24 @@ static void put_row(struct buffer *out, const struct thread_row *row, struct tas
                             row->runnable_ns, row->switches, row->faults};
     for (size_t i = 0; i < COUNT_OF(rest); i++)
         put_signed(out, rest[i]);
+}
+
+/* Runs of rows, by turns without and with `began_earlier`. */
+static void put_earlier_states(struct buffer *out, const thread_rows *rows) {
+    bool is_earlier = false;
+    for (size_t start = 0, end = 0; start < rows->count; start = end, is_earlier = !is_earlier) {
+        while (end < rows->count && rows->items[end].began_earlier == is_earlier)
+            end++;
+        if (is_earlier || end < rows->count)
+            put_number(out, end - start);
+    }
+}
+
+static void read_earlier_states(struct slice_cursor *in, thread_rows *rows) {
+    bool is_earlier = false;
+    for (size_t at = 0; in->at < in->end; is_earlier = !is_earlier)
+        for (uint64_t left = slice_read_number(in); left && at < rows->count; left--)
+            rows->items[at++].began_earlier = is_earlier;
 }
 
 static enum thread_state known_state(uint64_t number) {
@@ -225,6 +244,8 @@ struct slice *slice_pack(const struct batch *batch) {
     array_each (turn, &batch->turns)
         put_turn(&section, turn, &previous);
     put_section(&out, SECTION_TURNS, &section);
+    put_earlier_states(&section, &batch->threads);
+    put_section(&out, SECTION_EARLIER_STATES, &section);
 
     const struct sample *samples = batch->samples.items;
     for (size_t at = 0, count = batch->samples.count; at < count;) {
@@ -332,6 +353,9 @@ bool slice_unpack(const struct slice *slice, enum slice_parts parts, struct batc
         } else if (kind == SECTION_THREADS && (parts & SLICE_THREADS)) {
             tags.cursor = find_section(slice, SECTION_TAGS + kind);
             read_rows(&section, &tags, &batch->threads);
+            struct slice_cursor earlier = find_section(slice, SECTION_EARLIER_STATES);
+            read_earlier_states(&earlier, &batch->threads);
+            section.broken |= earlier.broken;
             least = kind + 1;
         } else if (kind == SECTION_TURN_COUNTS && (parts & SLICE_TURN_COUNTS)) {
             read_turn_counts(&section, &batch->turn_counts);

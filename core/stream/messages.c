@@ -225,6 +225,8 @@ static void thread(struct buffer *out, const struct model *model, const struct t
     if (row->last_wait != row->state)
         json_stream_text(out, "last_wait", thread_state_name(row->last_wait));
     json_stream_integer(out, "since", row->since);
+    if (row->began_earlier)
+        json_stream_flag(out, "began_earlier", true);
     json_stream_integer(out, "stack", row->stack);
     integer_unless_zero(out, "tags", row->tags);
     integer_unless_zero(out, "created_by", row->created_by);

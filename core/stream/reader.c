@@ -90,6 +90,7 @@ static struct thread_row read_thread(const struct model *model, const cJSON *thr
         .blocked_by = (int32_t)json_integer(thread, "blocked_by"),
         .lock = definitions_name(model, thread, "lock"),
         .since = json_integer(thread, "since"),
+        .began_earlier = json_flag(thread, "began_earlier"),
         .tags = (tags_id)json_integer(thread, "tags"),
         .born = json_flag(thread, "born"),
         .folded = json_integer(thread, "folded"),

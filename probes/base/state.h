@@ -5,7 +5,7 @@
 
 #include <sys/uio.h>
 
-enum { HEAP_FILTER_SIZE = 65536, LOCK_ACCOUNT_COUNT = 1024 };
+enum { HEAP_FILTER_SIZE = 65536, LOCK_ACCOUNT_COUNT = 1024, LOCK_CALLER_COUNTERS = 2048 };
 
 /* See record/lock_accounts.c. */
 struct lock_account {
@@ -26,6 +26,10 @@ struct image {
     /* A counting filter of sampled blocks by address, so that most frees skip the heap table. */
     _Alignas(PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
     struct lock_account lock_accounts[LOCK_ACCOUNT_COUNT]; /* Wiped too: a child has no waiters. */
+    /* See record/lock_lives.c. */
+    _Atomic int32_t watched_locks;
+    _Atomic uint32_t lock_serials, logged_locks;
+    _Atomic uint8_t lock_callers[LOCK_CALLER_COUNTERS];
 };
 
 enum thread_stage { THREAD_UNKNOWN, THREAD_KNOWN, THREAD_ENDED };

@@ -37,7 +37,7 @@ __attribute__((noinline)) static void charge_holder(const void *lock, struct loc
     if (!state_probe_is_on(PROBE_LOCKS))
         return;
     self.slow_lock_calls = SLOW_LOCK_CALLS;
-    waits_record(EVENT_HOLD, 0, lock, owed, now);
+    waits_record(EVENT_HOLD, EVENT_ON_LOCK, lock, owed, now);
 }
 
 static void before_unlock(const void *lock) {
@@ -48,7 +48,7 @@ static void before_unlock(const void *lock) {
 
 /* Returns the time, or 0 with the probe off. */
 static int64_t begin_wait(const void *lock, enum lock_mark mark) {
-    int64_t began = waits_begin();
+    int64_t began = waits_begin_on(lock);
     if (began)
         lock_account_enter(lock, mark, began);
     return began;

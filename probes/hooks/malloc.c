@@ -2,6 +2,7 @@
 #include "probes/hooks/allocator.h"
 #include "probes/libc/real.h"
 #include "probes/record/heap.h"
+#include "probes/record/lock_lives.h"
 #include "probes/signals/sample_handler.h"
 
 /* dlsym may allocate while it is finding the allocator. Such blocks come from here, for good. */
@@ -150,5 +151,8 @@ bool malloc_prepare_sampling(void) {
     if (!malloc_is_hooked())
         return false;
     allocator_extras_install();
+    /* libc's would misread the blocks of an allocator that has none of its own. */
+    if (malloc_owns_code(REAL(malloc_usable_size)))
+        lock_lives_block_size = real.malloc_usable_size;
     return true;
 }

@@ -55,6 +55,12 @@ static bool is_futex_wait(long number, long operation) {
     return number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET);
 }
 
+/* The usual lock on a futex waits while its word is 2. */
+static uint16_t futex_flags(long operation, long expected) {
+    bool is_lock = ((int)operation & FUTEX_CMD_MASK) == FUTEX_WAIT && (int)expected == 2;
+    return EVENT_ON_FUTEX | (is_lock ? EVENT_ON_LOCK : 0);
+}
+
 static long change_raw_action(int number, const struct kernel_action *action,
                               struct kernel_action *old, size_t size) {
     if (number == SAMPLE_SIGNAL && size == sizeof action->mask &&
@@ -95,12 +101,12 @@ EXPORT long syscall(long number, ...) {
         return change_raw_action((int)a[0], (void *)a[1], (void *)a[2], (size_t)a[3]);
     if (number == SYS_sigaltstack)
         return signal_stacks_change((void *)a[0], (void *)a[1]);
-    int64_t began = is_futex_wait(number, a[1]) ? waits_begin() : 0;
+    int64_t began = is_futex_wait(number, a[1]) ? waits_begin_on((const void *)a[0]) : 0;
     long result = restarts_syscall(number, a);
     if (number == SYS_rt_sigprocmask && result == 0 && a[1])
         review_raw_mask();
     if (began && (result == 0 || errno != EAGAIN))
-        waits_end((const void *)a[0], began);
+        waits_end(futex_flags(a[1], a[2]), (const void *)a[0], began);
     return result;
 }
 

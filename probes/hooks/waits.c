@@ -4,7 +4,10 @@
 #include "probes/libc/real.h"
 
 EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier) {
-    return TIMED(barrier, REAL(pthread_barrier_wait)(barrier));
+    int64_t began = waits_begin_on(barrier);
+    int result = REAL(pthread_barrier_wait)(barrier);
+    waits_end(EVENT_ON_BARRIER, barrier, began);
+    return result;
 }
 
 static bool is_posted(sem_t *semaphore) {
@@ -16,15 +19,15 @@ static bool is_posted(sem_t *semaphore) {
 static int end_semaphore_wait(sem_t *semaphore, bool was_posted, int64_t began, int result) {
     enum { CERTAIN_WAIT_NS = 5000 };
     if (began && state_ring() && (!was_posted || kernel_now() - began > CERTAIN_WAIT_NS))
-        waits_end(semaphore, began);
+        waits_end(EVENT_ON_SEMAPHORE, semaphore, began);
     return result;
 }
 
-#define SEMAPHORE_WAIT(semaphore, call)                         \
-    ({                                                          \
-        bool was_posted = is_posted(semaphore);                 \
-        int64_t began = waits_begin();                          \
-        end_semaphore_wait(semaphore, was_posted, began, call); \
+#define SEMAPHORE_WAIT(semaphore, call)                                         \
+    ({                                                                          \
+        bool was_posted = is_posted(semaphore);                                 \
+        int64_t began = was_posted ? waits_begin() : waits_begin_on(semaphore); \
+        end_semaphore_wait(semaphore, was_posted, began, call);                 \
     })
 
 EXPORT int sem_wait(sem_t *semaphore) {

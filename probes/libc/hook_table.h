@@ -43,7 +43,7 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     /* Heap */ \
     EAGER(malloc) EAGER(free) EAGER(calloc) EAGER(realloc) EAGER(posix_memalign) \
     EAGER(aligned_alloc) EAGER(memalign) EAGER(valloc) EAGER(pvalloc) ALIAS(reallocarray, realloc) \
-    ALIAS(free_sized, free) ALIAS(free_aligned_sized, free) \
+    ALIAS(free_sized, free) ALIAS(free_aligned_sized, free) CALLED(malloc_usable_size) \
     /* C++ new and delete */ \
     NEW(_Znwm, PLAIN) NEW(_ZnwmRKSt9nothrow_t, NOTHROW) NEW(_Znam, PLAIN) \
     NEW(_ZnamRKSt9nothrow_t, NOTHROW) NEW(_ZnwmSt11align_val_t, ALIGNED) \
@@ -72,7 +72,9 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     LAZY(mtx_unlock) LAZY(pthread_rwlock_rdlock) CALLED(pthread_rwlock_tryrdlock) \
     LAZY(pthread_rwlock_timedrdlock) LAZY(pthread_rwlock_clockrdlock) LAZY(pthread_rwlock_wrlock) \
     CALLED(pthread_rwlock_trywrlock) LAZY(pthread_rwlock_timedwrlock) \
-    LAZY(pthread_rwlock_clockwrlock) LAZY(pthread_rwlock_unlock) \
+    LAZY(pthread_rwlock_clockwrlock) LAZY(pthread_rwlock_unlock) LAZY(pthread_mutex_init) \
+    LAZY(pthread_mutex_destroy) LAZY(pthread_rwlock_init) LAZY(pthread_rwlock_destroy) \
+    LAZY(mtx_init) LAZY(mtx_destroy) LAZY(sem_init) LAZY(sem_destroy) \
     /* Mappings */ \
     EAGER(mmap) ALIAS(mmap64, mmap) LAZY(munmap) LAZY(mremap) LAZY(mprotect) \
     /* Other waits */ \

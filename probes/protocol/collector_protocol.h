@@ -12,6 +12,8 @@
  * before its state word; those stores and loads are sequentially consistent. */
 #pragma once
 
+#include "probes/protocol/lock_table.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -240,13 +242,14 @@ struct ring_header {
     char exit_complaint[256];
     char profiles[RING_MAX_PROFILES][RING_NAME_BYTES];
     struct ring_meter meters[RING_MAX_METERS];
+    _Alignas(64) struct lock_table locks;
 };
 
 static inline _Atomic int32_t *ring_perf_thread(struct ring_header *header, int32_t tid) {
     return &header->perf_threads[(uint32_t)tid % RING_PERF_THREADS];
 }
 
-enum { RING_HEADER_BYTES = 12288, RING_ALIGNMENT = 64 };
+enum { RING_HEADER_BYTES = 49152, RING_ALIGNMENT = 64 };
 
 _Static_assert(sizeof(struct ring_header) <= RING_HEADER_BYTES, "the header outgrew its pages");
 
@@ -271,7 +274,7 @@ enum event_type {
     EVENT_MAP,           /* subject: address; amount: size; detail: the caller */
     EVENT_UNMAP,         /* subject: address; amount: size */
     EVENT_PROTECT,       /* the same */
-    EVENT_WAIT,          /* subject: the object; amount: time; detail: see ring_wait_weight */
+    EVENT_WAIT,          /* subject: a lock's id; amount: time; detail: see ring_wait_weight */
     EVENT_HOLD,          /* the same, for the time that others waited */
     EVENT_MODULE,        /* subject: address; amount: size; detail: file offset; ring_module */
     EVENT_CUSTOM_ADD,    /* subject: key; amount: frames to skip; detail: profile */
@@ -279,6 +282,8 @@ enum event_type {
     EVENT_EXIT,          /* subject: the process's CPU clock; amount: the thread's; detail: status;
                             payload: the time */
     EVENT_STOP,
+    EVENT_LOCK_ORIGIN, /* subject: a lock's id; amount, detail: the two parts of its origin;
+                          the stack, if any, is its first waiter's */
     EVENT_TYPE_COUNT,
 };
 
@@ -288,8 +293,12 @@ enum event_flag {
     EVENT_UNTRACKED = 4,  /* ALLOC: its free will not be seen. */
     EVENT_RESERVED = 8,   /* MAP, PROTECT: the pages cannot be touched. */
     EVENT_MOVED = 16,     /* UNMAP, MAP: the two halves of an mremap. */
-    EVENT_ON_LOCK = 32,   /* WAIT: for a mutex or rwlock. */
+    EVENT_ON_LOCK = 32,   /* WAIT, HOLD: for a mutex or rwlock. */
     EVENT_PERMANENT = 64, /* MODULE: loaded with the program, so never unloaded. */
+    /* WAIT: what else it was for. With EVENT_ON_LOCK, a futex that is used as a lock. */
+    EVENT_ON_SEMAPHORE = 0x2000,
+    EVENT_ON_BARRIER = 0x4000,
+    EVENT_ON_FUTEX = 0x8000,
 };
 
 /* An event's epoch counts the dlclose calls so far. Within one, an address names the same code. */

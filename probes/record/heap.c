@@ -2,6 +2,7 @@
 
 #include "probes/base/random.h"
 #include "probes/record/governor.h"
+#include "probes/record/lock_lives.h"
 #include "probes/record/threads.h"
 #include "probes/ring/capture.h"
 
@@ -19,7 +20,7 @@ static struct heap_bucket *table_of(struct ring_header *ring) {
 }
 
 /* A count that has saturated stays so, which costs only speed. */
-static void adjust_filter(const void *block, int change) {
+void heap_filter_adjust(const void *block, int change) {
     _Atomic uint8_t *filter = heap_filter_of(block);
     uint8_t count = *filter;
     while (count != FILTER_SATURATED && count + change >= 0 &&
@@ -32,7 +33,7 @@ static bool track(struct ring_header *ring, const void *block) {
          (slot = heap_table_find(table_of(ring), image.heap_buckets, (uintptr_t)block, 0));)
         if (atomic_compare_exchange_strong(slot, &(uint64_t){0}, (uintptr_t)block)) {
             ring->tracked_blocks++;
-            adjust_filter(block, 1);
+            heap_filter_adjust(block, 1);
             return true;
         }
     state_report(FAILURE_HEAP_TABLE_FULL);
@@ -47,7 +48,7 @@ static bool untrack(struct ring_header *ring, const void *block) {
         return false;
     *slot = 0;
     ring->tracked_blocks--;
-    adjust_filter(block, -1);
+    heap_filter_adjust(block, -1);
     return true;
 }
 
@@ -140,5 +141,6 @@ void heap_end_release(struct heap_release release, const void *block, bool was_f
 }
 
 void heap_freeing(const void *block) {
+    lock_lives_end_in_block(block);
     heap_end_release(heap_begin_release(block), block, true);
 }

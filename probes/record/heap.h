@@ -18,6 +18,8 @@ static inline _Atomic uint8_t *heap_filter_of(const void *block) {
     return &image.heap_filter[(uintptr_t)block >> 4 & (HEAP_FILTER_SIZE - 1)];
 }
 
+void heap_filter_adjust(const void *block, int change);
+
 /* The fast path of a free: false for nearly every block that was not sampled. */
 static inline bool heap_may_track(const void *block) {
     return !LIKELY(atomic_load_explicit(heap_filter_of(block), memory_order_relaxed) == 0);

@@ -2,6 +2,7 @@
 
 #include "probes/base/random.h"
 #include "probes/record/governor.h"
+#include "probes/record/lock_lives.h"
 #include "probes/record/threads.h"
 #include "probes/ring/capture.h"
 
@@ -25,16 +26,22 @@ void waits_record(enum event_type type, uint16_t flags, const void *object, int6
     if (highest_threshold < (double)threshold)
         return;
     threads_ensure_known();
-    struct event event = {type, flags, (uintptr_t)object, (uint64_t)nanoseconds,
-                          (uint64_t)threshold};
+    struct event event = {type, flags, flags ? lock_lives_identify(object) : 0,
+                          (uint64_t)nanoseconds, (uint64_t)threshold};
     double weight = ring_wait_weight(event.amount, event.detail) /
                     ring_wait_weight(event.amount, BASE_THRESHOLD_NS);
     governor_charge(governor, &decision, now, weight, capture_write(&event, NULL));
 }
 
-void waits_end(const void *object, int64_t began) {
+int64_t waits_begin_on(const void *object) {
+    if (state_probe_is_on(PROBE_LOCKS) && !self.in_own_call)
+        lock_lives_identify(object);
+    return waits_begin();
+}
+
+void waits_end(uint16_t flags, const void *object, int64_t began) {
     if (!began || !state_ring())
         return;
     int64_t now = kernel_now();
-    waits_record(EVENT_WAIT, 0, object, now - began, now);
+    waits_record(EVENT_WAIT, flags, object, now - began, now);
 }

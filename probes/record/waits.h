@@ -8,8 +8,11 @@ static inline int64_t waits_begin(void) {
     return state_probe_is_on(PROBE_LOCKS) ? kernel_now() : 0;
 }
 
-/* Ends a wait for anything but a lock. `began` comes from waits_begin. */
-void waits_end(const void *object, int64_t began);
+/* The same for a wait whose target is to be named, even if the wait never ends. */
+int64_t waits_begin_on(const void *object);
+
+/* `began` comes from waits_begin. `flags` say what `object` is; with none, it is not named. */
+void waits_end(uint16_t flags, const void *object, int64_t began);
 void waits_record(enum event_type type, uint16_t flags, const void *object, int64_t nanoseconds,
                   int64_t now);
 
@@ -18,6 +21,6 @@ void waits_record(enum event_type type, uint16_t flags, const void *object, int6
     ({                                 \
         int64_t began = waits_begin(); \
         int result = (call);           \
-        waits_end(object, began);      \
+        waits_end(0, object, began);   \
         result;                        \
     })

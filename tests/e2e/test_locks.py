@@ -125,7 +125,6 @@ class Blockers(harness.TestCase):
         threads = wait_until(all_stuck, "eight threads to wait for locks")
         names = {thread["tid"]: name for name, thread in threads.items()}
         seen = {name: (row["lock"], names.get(row["blocked_by"])) for name, row in threads.items()}
-        self.assertRegex(seen["on_heap"][0], r"^0x[0-9a-f]+$")
         self.assertEqual(
             seen,
             {
@@ -136,7 +135,7 @@ class Blockers(harness.TestCase):
                 "writes": ("index_lock", "stuck"),
                 "after_reader": ("shared_lock", None),  # glibc does not note who reads.
                 "on_member": ("cache+0x68", "stuck"),
-                "on_heap": (seen["on_heap"][0], "stuck"),
+                "on_heap": ("taken in on_heap", "stuck"),
                 "inherits": ("inheriting_lock", "stuck"),
             },
         )

@@ -79,6 +79,7 @@ static cJSON *thread_json(const struct listing *listing, const struct listed_thr
     cJSON_AddStringToObject(thread, "process", model_text(model, row->task.process));
     cJSON_AddStringToObject(thread, "state", thread_state_name(row->state));
     json_add_integer(thread, "state_ms", MAX(listing->range.to - row->since, 0));
+    cJSON_AddBoolToObject(thread, "state_ms_is_lower_bound", row->began_earlier);
     cJSON_AddItemToObject(thread, "blocked_by",
                           row->blocked_by ? cJSON_CreateNumber(row->blocked_by)
                                           : cJSON_CreateNull());

@@ -1,6 +1,7 @@
 #include "core/collect/offcpu/observation.h"
 
 #include "core/collect/offcpu/wait_states.h"
+#include "core/collect/sink/lock_sites.h"
 #include "core/collect/sink/notices.h"
 #include "core/collect/sink/sink.h"
 #include "core/collect/sink/thread_time.h"
@@ -63,30 +64,53 @@ static pid_t lock_owner(const struct process *process, const struct thread *wait
     size_t offset = seen->lock_kind == LOCK_MUTEX ? offsetof(pthread_mutex_t, __data.__owner)
                                                   : offsetof(pthread_rwlock_t, __data.__cur_writer);
     int32_t tid = 0;
-    if (seen->lock_kind != LOCK_NONE)
+    if (seen->lock_kind == LOCK_MUTEX || seen->lock_kind == LOCK_RWLOCK)
         proc_read_memory(thread_call_tid(process, waiter), seen->lock + offset, &tid, sizeof tid);
     const struct thread *owner = thread_find(process, tid);
     return owner ? owner->files.tid : 0;
 }
 
-static void explain_futex(const struct process *process, const struct blocked_call *call,
+/* Only glibc's locks note their owner, and glibc makes its futex calls itself. */
+static enum lock_kind kind_of_mutex(const struct model *model, stack_id stack) {
+    return lock_sites_futex_use(model, stack) || !strcmp(model_leaf_name(model, stack), "syscall")
+               ? LOCK_OWNERLESS
+               : LOCK_MUTEX;
+}
+
+static void explain_futex(struct process *process, const struct blocked_call *call,
                           enum thread_state hint, struct observation *seen) {
-    enum { CONTENDED_MUTEX = 2, RWLOCK_FUTEX_OFFSET = 8 };
+    enum { CONTENDED_MUTEX = 2, RWLOCK_FUTEX_OFFSET = 8, BARRIER_FUTEX_OFFSET = 4 };
+    struct model *model = process->session->model;
     int command = (int)call->arguments[1] & FUTEX_CMD_MASK;
     uint32_t expected = (uint32_t)call->arguments[2];
     /* A condition wait that is taking its mutex back waits for a lock. */
     bool is_mutex_call =
         command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && expected == CONTENDED_MUTEX);
     seen->state = hint ?: STATE_FUTEX;
+    seen->lock = call->arguments[0];
     if (hint == WAIT_FOR_RWLOCK) {
-        *seen = (struct observation){STATE_LOCK, seen->stack, LOCK_RWLOCK,
-                                     (call->arguments[0] & ~(uint64_t)7) - RWLOCK_FUTEX_OFFSET};
+        seen->lock_kind = LOCK_RWLOCK;
+        seen->lock = (seen->lock & ~(uint64_t)7) - RWLOCK_FUTEX_OFFSET;
     } else if (hint == STATE_LOCK || is_mutex_call) {
-        *seen = (struct observation){STATE_LOCK, seen->stack, LOCK_MUTEX, call->arguments[0]};
+        seen->lock_kind = kind_of_mutex(model, seen->stack);
+    } else if (hint == STATE_SEMAPHORE) {
+        seen->lock_kind = LOCK_SEMAPHORE;
+    } else if (hint == STATE_BARRIER) {
+        seen->lock_kind = LOCK_BARRIER;
+        seen->lock -= BARRIER_FUTEX_OFFSET;
     } else if (!hint && !(call->arguments[1] & FUTEX_PRIVATE_FLAG) &&
                thread_find(process, (int32_t)expected)) {
         seen->state = STATE_JOIN;
+    } else if (!hint) {
+        seen->lock_kind = LOCK_FUTEX;
     }
+    if (!seen->lock_kind)
+        return;
+    struct lock_name lock = lock_names_get(process, seen->lock_kind,
+                                           lock_names_current_id(process, seen->lock), seen->stack);
+    seen->state = lock.is_lock ? STATE_LOCK : seen->state;
+    seen->lock_name = lock.name;
+    seen->tags = tags_union(&model->tags, seen->tags, lock.on);
 }
 
 static enum thread_state state_of_letter(char letter, enum thread_state otherwise) {

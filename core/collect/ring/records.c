@@ -137,9 +137,8 @@ static void on_thread_end(struct process *process, const struct ring_record *rec
 
 /* For a record that stands for `weight` events of its size. Returns what it added. */
 static struct live_entry add_estimate(struct process *process, const struct ring_record *record,
-                                      track_id track, double weight) {
+                                      struct sample sample, double weight) {
     struct session *session = process->session;
-    struct sample sample = sample_of(process, record, track);
     struct variance variance = variance_of(weight, (double)record->amount);
     /* Rounded up or down by chance, so that many small weights still add up right. */
     sample.count = (int64_t)(weight + random_fraction(&session->random));
@@ -153,7 +152,8 @@ static struct live_entry add_estimate(struct process *process, const struct ring
 static void on_alloc(struct process *process, const struct ring_record *record) {
     double size = (double)record->amount, rate = (double)record->detail;
     double weight = rate <= 1 || !record->amount ? 1 : -1 / expm1(-size / rate);
-    struct live_entry block = add_estimate(process, record, TRACK_ALLOCS, weight);
+    struct live_entry block =
+        add_estimate(process, record, sample_of(process, record, TRACK_ALLOCS), weight);
     sink_count(process, SERIES_ALLOCATED, block.sample.value);
     block.sample.track = TRACK_HEAP;
     if ((record->flags & EVENT_UNTRACKED) ||
@@ -213,15 +213,35 @@ static void on_protect(struct process *process, const struct ring_record *record
                     record->flags & EVENT_RESERVED, &process->session->sink->batch);
 }
 
+static enum lock_kind lock_kind_of(uint16_t flags) {
+    if (flags & EVENT_ON_FUTEX)
+        return flags & EVENT_ON_LOCK ? LOCK_OWNERLESS : LOCK_FUTEX;
+    return flags & EVENT_ON_LOCK        ? LOCK_MUTEX
+           : flags & EVENT_ON_SEMAPHORE ? LOCK_SEMAPHORE
+           : flags & EVENT_ON_BARRIER   ? LOCK_BARRIER
+                                        : LOCK_NONE;
+}
+
 static void on_wait_or_hold(struct process *process, const struct ring_record *record) {
-    double weight = ring_wait_weight(record->amount, record->detail);
-    track_id track = record->type == EVENT_WAIT ? TRACK_BLOCK : TRACK_MUTEX;
-    struct sample sample = add_estimate(process, record, track, weight).sample;
-    if (record->flags & EVENT_ON_LOCK) {
+    bool is_wait = record->type == EVENT_WAIT;
+    struct sample sample = sample_of(process, record, is_wait ? TRACK_BLOCK : TRACK_MUTEX);
+    enum lock_kind kind = lock_kind_of(record->flags);
+    struct lock_name lock =
+        kind ? lock_names_get(process, kind, record->subject, sample.stack) : (struct lock_name){0};
+    sample.tags = tags_union(&process->session->model->tags, sample.tags, lock.on);
+    sample = add_estimate(process, record, sample, ring_wait_weight(record->amount, record->detail))
+                 .sample;
+    if (is_wait && lock.stack) {
         sample.track = TRACK_LOCKS;
-        sample.stack = sink_lock_stack(process, record->subject);
+        sample.stack = lock.stack;
         sink_add(process->session, sample);
     }
+}
+
+static void on_lock_origin(struct process *process, const struct ring_record *record) {
+    lock_names_note_origin(
+        process, record->subject, record->amount | record->detail << LOCK_ADDRESS_BITS,
+        record->flags & EVENT_HAS_STACK ? stack_of(process, record) : STACK_EMPTY);
 }
 
 static void on_custom(struct process *process, const struct ring_record *record) {
@@ -271,6 +291,7 @@ static void (*const handlers[EVENT_TYPE_COUNT])(struct process *, const struct r
     [EVENT_CUSTOM_REMOVE] = on_custom,
     [EVENT_EXIT] = on_exit_or_stop,
     [EVENT_STOP] = on_exit_or_stop,
+    [EVENT_LOCK_ORIGIN] = on_lock_origin,
 };
 
 int64_t ring_records_drain(struct process *process, bool is_final) {

@@ -1,6 +1,7 @@
 /* What the sink keeps for the session, each process and each thread. Sources may read it. */
 #pragma once
 
+#include "core/collect/sink/lock_names.h"
 #include "core/collect/sink/lockstep.h"
 #include "core/collect/sink/time_account.h"
 #include "core/collect/state/thread.h"
@@ -36,7 +37,7 @@ struct sink {
 
 struct process_account {
     int64_t counts[SERIES_BUILTIN_COUNT]; /* The readings for this batch. */
-    struct map lock_stacks;
+    struct lock_names locks;
     int64_t cpu_clock, cpu_at_start; /* The process's CPU clock now, and when we came. */
     int64_t cpu_reported;            /* The sum of its CPU readings, */
     int64_t cpu_of_rows;             /* and the part of that which has been credited. */
@@ -47,8 +48,6 @@ struct process_account {
     bool was_told_no_access;
 };
 
-enum lock_kind { LOCK_NONE, LOCK_MUTEX, LOCK_RWLOCK };
-
 /* What a poll found a thread doing. */
 struct observation {
     enum thread_state state; /* STATE_UNKNOWN where the thread ran during the poll, or has gone. */
@@ -56,6 +55,7 @@ struct observation {
     enum lock_kind lock_kind;
     uint64_t lock;
     tags_id tags; /* What is known of this wait besides its state. */
+    name_id lock_name;
 };
 
 struct thread_account {
@@ -70,7 +70,8 @@ struct thread_account {
     struct observation seen;
     enum thread_state last_wait;
     int64_t since, observed_at, ran_at;
-    bool is_stale; /* It has run since `seen`. */
+    bool is_stale;      /* It has run since `seen`. */
+    bool began_earlier; /* `since` is only when we came. */
 
     bool has_had_row;
     struct {

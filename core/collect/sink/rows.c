@@ -19,6 +19,7 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
         .since = session_model_time(session, state == STATE_ENDED ? session->now : account->since),
         .tags = sink_tag_state(session,
                                state == STATE_ENDED ? sink_untag_wait(session, tags) : tags, state),
+        .began_earlier = account->began_earlier && state != STATE_ENDED,
         .born = account->is_new && !account->has_had_row,
         .cpu_ns = account->cpu_clock - account->reported.cpu_clock,
         .runnable_ns = MAX(account->schedule.delay_ns - account->reported.delay_ns, 0),
@@ -26,8 +27,7 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
         .faults = MAX(account->faults - account->reported.faults, 0),
     };
     if (state == STATE_LOCK) {
-        stack_id lock = sink_lock_stack(process, account->seen.lock);
-        row.lock = names_find(&session->model->names, model_leaf_name(session->model, lock));
+        row.lock = account->seen.lock_name;
         row.blocked_by = blocked_by;
     }
     array_push(&session->sink->batch.threads, row);

@@ -1,8 +1,6 @@
 #include "core/collect/sink/sink.h"
 
-#include <inttypes.h>
-
-enum { MIN_SAMPLES_TO_TIDY = 32768, MAX_NAMED_LOCKS = 8192 };
+enum { MIN_SAMPLES_TO_TIDY = 32768 };
 
 void sink_add(struct session *session, struct sample sample) {
     struct sink *sink = session->sink;
@@ -61,20 +59,6 @@ stack_id sink_no_stack(struct session *session) {
     struct sink *sink = session->sink;
     return sink->no_stack =
                sink->no_stack ?: model_named_stack(session->model, FRAME_NAME_NO_STACK);
-}
-
-stack_id sink_lock_stack(struct process *process, uint64_t address) {
-    stack_id stack = (stack_id)map_get(&process->account->lock_stacks, address);
-    if (stack || process->account->lock_stacks.count >= MAX_NAMED_LOCKS)
-        return stack ?: STACK_OTHER;
-    struct model *model = process->session->model;
-    struct buffer name = {0};
-    if (!code_map_name_variable(&process->code, address, &name))
-        buffer_format(&name, "0x%" PRIx64, address);
-    stack = model_named_stack(model, model_text(model, session_name(process->session, name.items)));
-    array_free(&name);
-    map_set(&process->account->lock_stacks, address, stack);
-    return stack;
 }
 
 /* A thread usually gets its name just after it starts, so its first name also applies to its

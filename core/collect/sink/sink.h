@@ -15,8 +15,6 @@ void sink_add_reading(struct session *session, int32_t pid, series_id series, in
 /* Unwinds, and counts the sample. */
 struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input);
 stack_id sink_no_stack(struct session *session);
-/* The one-frame stack that names a lock. */
-stack_id sink_lock_stack(struct process *process, uint64_t address);
 void sink_rename_thread(struct process *process, struct thread *thread, const char *text);
 /* Shows in the model which sampler has run since the last call. */
 void sink_publish_sampler(struct session *session);

@@ -42,6 +42,7 @@ void thread_time_begin(struct process *process, struct thread *thread, int64_t b
         .is_new = cpu_clock == 0,
         .reported.cpu_clock = cpu_clock,
         .since = born,
+        .began_earlier = cpu_clock != 0,
         .observed_at = born,
     };
 }
@@ -141,8 +142,10 @@ void thread_time_change(struct session *session, struct thread *thread,
     observe(session, thread, before, half, 0);
     account->observed_at += half;
     bool is_parked = !thread_state_wants_cpu(seen->state);
-    if (account->seen.state && (is_parked || !thread_state_wants_cpu(account->seen.state)))
+    if (account->seen.state && (is_parked || !thread_state_wants_cpu(account->seen.state))) {
         account->since = now;
+        account->began_earlier = false;
+    }
     account->seen = *seen;
     if (is_parked) {
         account->last_wait = seen->state;
