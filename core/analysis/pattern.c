@@ -1,5 +1,7 @@
 #include "core/analysis/pattern.h"
 
+#include "core/base/text.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,4 +33,21 @@ bool pattern_set(struct pattern *pattern, const char *text, struct error *error)
 bool pattern_matches(const struct pattern *pattern, const char *name) {
     return strstr(name, pattern->text) ||
            (pattern->is_compiled && regexec(&pattern->compiled, name, 0, NULL, 0) == 0);
+}
+
+struct pattern_text pattern_for_exactly(const char *name) {
+    struct pattern_text pattern = {"^"};
+    size_t length = 1;
+    while (*name) {
+        size_t size = text_decode(name, strlen(name), &(uint32_t){0});
+        if (length + size + 2 > PATTERN_MAX_BYTES)
+            return pattern;
+        if (strchr("\\^$.[|()*+?{", *name))
+            pattern.text[length++] = '\\';
+        memcpy(pattern.text + length, name, size);
+        length += size;
+        name += size;
+    }
+    pattern.text[length] = '$';
+    return pattern;
 }

@@ -20,6 +20,13 @@ bool pattern_set(struct pattern *pattern, const char *text, struct error *error)
 void pattern_clear(struct pattern *pattern);
 bool pattern_matches(const struct pattern *pattern, const char *name);
 
+struct pattern_text {
+    char text[PATTERN_MAX_BYTES + 1];
+};
+
+/* The expression that matches this name alone; or, where that would be too long, how it starts. */
+struct pattern_text pattern_for_exactly(const char *name);
+
 static inline bool pattern_is_set(const struct pattern *pattern) {
     return pattern && pattern->text[0];
 }

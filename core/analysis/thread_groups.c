@@ -1,6 +1,7 @@
 #include "core/analysis/thread_groups.h"
 
 #include "core/analysis/resolver.h"
+#include "core/analysis/waits.h"
 #include "core/base/numbers.h"
 
 uint64_t thread_key(const struct task *task) {
@@ -42,12 +43,14 @@ static void join(struct thread_group *group, const struct thread_group *one) {
     bool was_alive = sum.state != STATE_ENDED, is_alive = row->state != STATE_ENDED;
     group->has_mixed_names |= sum.task.thread != row->task.thread;
     group->has_mixed_creators |= group->creator.function != one->creator.function;
+    group->has_mixed_targets |= group->on && one->on && group->on != one->on;
     if (group->creator.line != one->creator.line)
         group->creator.line = 0;
     thread_row_merge(&sum, row);
     if (is_alive > was_alive || (is_alive == was_alive && row->since < group->row.since)) {
         group->row = *row;
         group->in = one->in;
+        group->on = one->on;
     }
     group->row.cpu_ns = sum.cpu_ns;
     group->row.runnable_ns = sum.runnable_ns;
@@ -55,9 +58,10 @@ static void join(struct thread_group *group, const struct thread_group *one) {
     group->row.faults = sum.faults;
 }
 
-static bool matches(const struct model *model, const struct thread_row *row,
+static bool matches(const struct model *model, const struct thread_row *row, name_id on,
                     const struct pattern *search, struct map *verdicts) {
-    if (pattern_matches(search, model_text(model, row->task.thread)) ||
+    if ((on && pattern_matches(search, model_text(model, on))) ||
+        pattern_matches(search, model_text(model, row->task.thread)) ||
         pattern_matches(search, thread_state_name(row->state)))
         return true;
     if (!map_get(verdicts, row->stack))
@@ -82,6 +86,7 @@ void thread_groups_update(struct thread_groups *threads, const struct model *mod
                           enum thread_grouping grouping, const struct pattern *search) {
     struct map positions = {0}, hashes = {0}, verdicts = {0};
     struct stack_summaries waits = {0}, creations = {.compares_lines = true};
+    struct wait_keys keys = waits_keys(model);
     threads_in_range(model, range, filter, &threads->rows);
     summarize_stacks(model, &threads->rows, &waits, &creations);
     threads->groups.count = threads->group_of_row.count = 0;
@@ -89,11 +94,17 @@ void thread_groups_update(struct thread_groups *threads, const struct model *mod
     array_each (row, &threads->rows) {
         threads->state_counts[row->state]++;
         array_push(&threads->group_of_row, 0);
-        if (pattern_is_set(search) && !matches(model, row, search, &verdicts))
+        bool is_waiting = row->state != STATE_ENDED && !thread_state_wants_cpu(row->state);
+        name_id on = is_waiting ? waits_cause(model, &keys, row->tags).on : NAME_NONE;
+        if (pattern_is_set(search) && !matches(model, row, on, search, &verdicts))
             continue;
         uint64_t key = key_of(model, row, grouping, &hashes);
-        struct thread_group one = {*row, 0, key, stack_summaries_get(&waits, model, row->stack),
-                                   stack_summaries_get(&creations, model, row->created_by)};
+        struct thread_group one = {*row,
+                                   0,
+                                   key,
+                                   stack_summaries_get(&waits, model, row->stack),
+                                   stack_summaries_get(&creations, model, row->created_by),
+                                   .on = on};
         struct thread_group *group = map_item(&positions, &threads->groups, key, one);
         if (group->count)
             join(group, &one);

@@ -13,7 +13,8 @@ struct thread_group {
     /* The functions that tell it from the other threads. The creator has a line only where that is
      * all that does. */
     struct source_line in, creator;
-    bool has_mixed_names, has_mixed_creators;
+    name_id on; /* What it waits on. */
+    bool has_mixed_names, has_mixed_creators, has_mixed_targets;
 };
 
 struct thread_groups {

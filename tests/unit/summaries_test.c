@@ -43,7 +43,7 @@ TEST(locks_add_waits_in_progress_to_those_that_ended) {
     assert_int_equal(lock->waits, 2);
     assert_int_equal(lock->waiters, 1);
     assert_int_equal(lock->holder->state, STATE_SLEEP);
-    assert_int_equal(summaries.waiting.items[0].task.tid, 101);
+    assert_int_equal(summaries.waiting.items[0].row->task.tid, 101);
 
     /* Only the part of the wait within the range counts; a filter keeps the holder in sight. */
     locks_summarize(&summaries, &host->model, (struct range){1000, 2000},

@@ -79,6 +79,8 @@ void stack_pane_add_group(struct pager *pager, const struct viewer *viewer,
     pager_add_heading(pager, text.items);
     if ((row->lock || row->blocked_by) && row->state != STATE_ENDED)
         add_blocker(pager, viewer->model, &threads->rows, row);
+    else if (group->on && !group->has_mixed_targets)
+        pager_add(pager, (struct pager_line){" waits on ", model_text(viewer->model, group->on)});
     stack_pane_add_stack(pager, viewer, row->stack);
     thread_groups_creators(threads, viewer->model, group, &found);
     add_creators(pager, viewer, &found);

@@ -19,6 +19,7 @@ enum {
     SWITCHES,
     FAULTS,
     HISTORY,
+    ON,
     IN,
     CREATOR,
     COLUMN_COUNT
@@ -32,15 +33,16 @@ static const struct column columns[COLUMN_COUNT] = {
     [STATE] = {"STATE", CELL_STATE, 9, .most = 11},
     [CPU] = {"CPU%", CELL_PERCENT, 5},
     [WAIT] = {"READY%", CELL_PERCENT, 6, .drop_rank = 1},
-    [FOR] = {"FOR", CELL_DURATION, 6},
+    [FOR] = {"FOR", CELL_DURATION, 7},
     [SWITCHES] = {"CSW/s", CELL_COUNT, 6, .drop_rank = 4},
     [FAULTS] = {"FLT/s", CELL_COUNT, 6, .drop_rank = 5},
     [HISTORY] = {"HISTORY", CELL_CUSTOM, 7, .stretch = 2, .drop_rank = 3},
+    [ON] = {"ON", CELL_TEXT, 16, .stretch = 3},
     [IN] = {"IN", CELL_FUNCTION, 17, .stretch = 3},
     [CREATOR] = {"CREATED BY", CELL_FUNCTION, 20, .stretch = 1, .drop_rank = 6},
 };
 
-/* Beside charts there is room for HISTORY only on a wide screen. */
+/* Beside charts there is room for HISTORY and ON only on a wide screen. */
 enum { BRIEF_HISTORY_WIDTH = 110 };
 
 const struct thread_table thread_table_full = {{columns, COLUMN_COUNT, CPU}};
@@ -93,10 +95,14 @@ static void add_group(struct thread_table *table, const struct viewer *viewer,
     double cpu = round((double)row->cpu_ns / seconds * 1000 / SECOND) / 10;
     cells[CPU].number = has_ended && cpu == 0 ? NAN : cpu;
     cells[WAIT].number = (double)row->runnable_ns / seconds * 100 / SECOND;
-    if (!has_ended && range.to > row->since)
+    if (!has_ended && range.to > row->since) {
         cells[FOR].number = (double)range.to - (double)row->since;
+        array_last(&table->grid.rows).is_lower_bound = row->began_earlier;
+    }
     cells[SWITCHES].number = (double)row->switches / seconds;
     cells[FAULTS].number = (double)row->faults / seconds;
+    cells[ON].text = group->has_mixed_targets ? "[several]" : model_text(model, group->on);
+    table->has_targets |= *cells[ON].text;
     cells[IN].text = model_text(model, group->in.function);
     if (row->blocked_by && !has_ended)
         cells[IN].text =
@@ -176,6 +182,8 @@ void thread_table_layout(struct thread_table *table, const struct viewer *viewer
     struct map rows = {0};
     grid->is_absent[HISTORY] =
         table->grouping != THREADS_APART || (table->is_brief && area.width < BRIEF_HISTORY_WIDTH);
+    grid->is_absent[ON] =
+        !table->has_targets || (table->is_brief && area.width < BRIEF_HISTORY_WIDTH);
     grid_layout(grid, area);
     struct rect history = history_area(grid);
     for (size_t i = 0; i < (size_t)history.height; i++)

@@ -9,6 +9,7 @@ struct thread_table {
     struct grid grid;
     enum thread_grouping grouping;
     bool is_brief;                /* For the overview: fewer columns. */
+    bool has_targets;             /* Some thread has had one, so the column for them is shown. */
     struct thread_groups threads; /* Its groups are in the order of the grid's `index`. */
     ARRAY(uint8_t) history;       /* From thread_history_read, for the visible rows. */
     struct pager stack;

@@ -141,12 +141,15 @@ bool choices_undo(struct viewer *viewer) {
             viewer_set(viewer, choice.kind, false);
         if (rules[choice.kind].undo)
             rules[choice.kind].undo(viewer, &choice);
-        return true;
+        if (!choice.came_with_jump)
+            return true;
     }
     return false;
 }
 
 void choices_drop_model_bound(struct viewer *viewer) {
+    array_each (choice, &viewer->choices)
+        choice->came_with_jump = false;
     for (enum choice_kind kind = 0; kind < CHOICE_KIND_COUNT; kind++)
         if (rules[kind].is_model_bound)
             viewer_set(viewer, kind, false);

@@ -20,6 +20,7 @@ struct viewer;
     ROW(VIEW_OUTPUT, output_view)       \
     ROW(VIEW_PROCESSES, processes_view) \
     ROW(VIEW_CHARTS, charts_view)       \
+    ROW(VIEW_WAITS, waits_view)         \
     ROW(VIEW_CALLS, calls_view)         \
     ROW(VIEW_TYPES, types_view)         \
     ROW(VIEW_STATUS, status_view)       \

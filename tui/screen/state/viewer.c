@@ -90,6 +90,24 @@ void viewer_jump(struct viewer *viewer, enum view_id view) {
     viewer_show(viewer, view);
 }
 
+bool viewer_jump_to_tags(struct viewer *viewer, enum view_id view, const struct exact_tag *tags,
+                         size_t count) {
+    if (viewer->tags.count + count > TAG_FILTER_MAX_CONDITIONS) {
+        viewer_say(viewer, STYLE_WARNING, "At most %d tags can be in force. Esc takes one off.",
+                   TAG_FILTER_MAX_CONDITIONS);
+        return false;
+    }
+    viewer_jump(viewer, view);
+    for (size_t i = 0; i < count; i++) {
+        struct buffer condition = {0};
+        buffer_format(&condition, "%s=%s", tags[i].key, pattern_for_exactly(tags[i].value).text);
+        if (viewer_add_tag(viewer, condition.items, &(struct error){0}))
+            array_last(&viewer->choices).came_with_jump = true;
+        array_free(&condition);
+    }
+    return true;
+}
+
 function_id viewer_selected_function(const struct viewer *viewer) {
     const struct view *view = viewer_view(viewer);
     return view->function && viewer_can_show(viewer)

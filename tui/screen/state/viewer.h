@@ -46,7 +46,8 @@ struct choice {
     function_id function;
     const struct profile *profile;
     size_t measure;
-    size_t condition; /* A tag's position in the filter. */
+    size_t condition;    /* A tag's position in the filter. */
+    bool came_with_jump; /* Undoing it undoes the choice before it too. */
 };
 
 struct message {
@@ -127,6 +128,14 @@ bool viewer_is_held(const struct viewer *viewer);
 void viewer_show(struct viewer *viewer, enum view_id view);
 /* Shows a view from which Esc comes back. */
 void viewer_jump(struct viewer *viewer, enum view_id view);
+
+struct exact_tag {
+    const char *key, *value; /* The value "" is for samples that lack the key. */
+};
+
+/* The same, narrowed to these tags, which the same Esc takes off. On failure it says why. */
+bool viewer_jump_to_tags(struct viewer *viewer, enum view_id view, const struct exact_tag *tags,
+                         size_t count);
 /* The function under the cursor, or 0. */
 function_id viewer_selected_function(const struct viewer *viewer);
 /* Opens the callers of a function (ACTION_CALLS), or its place in the flame graph. */

@@ -69,7 +69,7 @@ const struct view threads_view = {
     .enter_hint = "stack",
     .hints = {ACTION_ENTER, ACTION_GROUP, ACTION_SORT_LEFT, ACTION_SEARCH, ACTION_IDLE,
               ACTION_EARLIER, ACTION_NEXT_PEAK, ACTION_ZOOM_IN, ACTION_ALL_TIME},
-    .filter_prompt = "Filter by name, state or function: ",
+    .filter_prompt = "Filter by name, state, target or function: ",
     .needs_host = true,
     .has_sparkline = true,
     .initial_state = &thread_table_full,

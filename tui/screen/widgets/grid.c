@@ -49,6 +49,11 @@ static int compare_numbers(const void *left, const void *right) {
     return ORDER(a->sorted_by.number, b->sorted_by.number) ?: ORDER(a->key, b->key);
 }
 
+static int compare_numbers_as_added(const void *left, const void *right) {
+    const struct row *a = left, *b = right;
+    return ORDER(a->sorted_by.number, b->sorted_by.number) ?: ORDER(a->index, b->index);
+}
+
 static int compare_texts(const void *left, const void *right, void *is_reversed) {
     const struct row *a = left, *b = right;
     int order = strcasecmp(a->sorted_by.text, b->sorted_by.text);
@@ -89,7 +94,8 @@ static void sort_rows(struct grid *grid) {
                 isnan(row->sorted_by.number) ? INFINITY : sign * row->sorted_by.number;
     }
     if (!cell_is_text(format))
-        array_sort(&grid->rows, compare_numbers);
+        array_sort(&grid->rows,
+                   grid->breaks_ties_as_added ? compare_numbers_as_added : compare_numbers);
     else if (grid->rows.count)
         qsort_r(grid->rows.items, grid->rows.count, sizeof(struct row), compare_texts,
                 &grid->is_reversed);

@@ -48,6 +48,7 @@ struct row {
     uint64_t key;   /* The same for the same thing, from one refresh to the next. */
     uint32_t index; /* In the order of adding. */
     enum style style;
+    bool is_lower_bound; /* Its duration is, and is marked so. */
     union cell sorted_by;
 };
 
@@ -55,7 +56,8 @@ struct row {
 struct grid {
     const struct column *columns;
     size_t column_count, sort_column;
-    const char *unit; /* Of amounts and changes. A refresh may set it. */
+    const char *unit;          /* Of amounts and changes. A refresh may set it. */
+    bool breaks_ties_as_added; /* Between equal numbers; else by key. */
     bool is_reversed, is_unfocused;
     bool is_absent[GRID_MAX_COLUMNS];
 

@@ -171,7 +171,7 @@ static enum style cell_style(enum cell_format format, union cell cell, enum styl
 }
 
 static void draw_cell(const struct grid *grid, struct pen pen, enum cell_format format,
-                      union cell cell, enum style style) {
+                      union cell cell, enum style style, bool is_lower_bound) {
     if (format == CELL_TEXT) {
         pen_text(&pen, style, cell.text);
     } else if (format == CELL_FUNCTION) {
@@ -180,8 +180,11 @@ static void draw_cell(const struct grid *grid, struct pen pen, enum cell_format 
         draw_bar(&pen, style, cell.number);
     } else if (format != CELL_CUSTOM) {
         struct amount amount = format_number(grid, format, cell.number);
-        if (is_left_aligned(format) || !pen_right(&pen, style, amount.text))
-            pen_text(&pen, style, amount.text);
+        char text[sizeof amount.text + 1];
+        snprintf(text, sizeof text, "%s%s", is_lower_bound && format == CELL_DURATION ? ">" : "",
+                 amount.text);
+        if (is_left_aligned(format) || !pen_right(&pen, style, text))
+            pen_text(&pen, style, text);
     }
 }
 
@@ -201,7 +204,7 @@ void grid_draw(const struct grid *grid) {
             enum cell_format format = grid->columns[i].format;
             if (grid->width[i])
                 draw_cell(grid, cell_pen(grid, i, pen.y), format, cells[i],
-                          cell_style(format, cells[i], style));
+                          cell_style(format, cells[i], style), row->is_lower_bound);
         }
     }
 }
