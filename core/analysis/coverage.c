@@ -9,6 +9,8 @@ static const char *const probes_of_tracks[] = {
 };
 
 static const char *probe_of(track_id track) {
+    if (track == TRACK_FAULTS || track == TRACK_FAULTS_HELD)
+        return "faults";
     if (track < COUNT_OF(probes_of_tracks))
         return probes_of_tracks[track];
     return track == TRACK_HEAP ? "heap" : track == TRACK_MMAP ? "mmap" : NULL;
@@ -75,9 +77,25 @@ static bool was_told_of_own_allocator(const struct model *model) {
     return false;
 }
 
+static struct omission coverage_of_faults(const struct model *model, int32_t pid) {
+    if (is_turned_off(model, "faults"))
+        return (struct omission){OMISSION_TURNED_OFF, .probe = "faults"};
+    struct omission omission = {0};
+    struct batch batch = {0};
+    if (model->history.slices.count)
+        slice_unpack(array_last(&model->history.slices), SLICE_READINGS, &batch);
+    array_each (reading, &batch.readings)
+        if (reading->series == SERIES_FAULTS_REFUSED && (!pid || reading->pid == pid))
+            omission = (struct omission){OMISSION_PERF_REFUSED, .is_partial = true};
+    batch_free(&batch);
+    return omission;
+}
+
 struct omission coverage_of_probe(const struct model *model, int32_t pid, const char *probe) {
     if (!model_has_host(model))
         return (struct omission){0};
+    if (probe && strcmp(probe, "faults") == 0)
+        return coverage_of_faults(model, pid);
     /* The kernel counts time for any process, so at worst it has no stack. */
     bool is_time = probe && (strcmp(probe, "cpu") == 0 || strcmp(probe, "offcpu") == 0);
     bool is_heap = probe && strcmp(probe, "heap") == 0;
@@ -113,6 +131,10 @@ struct error coverage_explain(struct omission omission) {
     else if (omission.cause == OMISSION_TURNED_OFF)
         error_set(&text, "the %s probe is turned off; see --probes%s", omission.probe,
                   strcmp(omission.probe, "heap") == 0 ? " and --heap-rate" : "");
+    else if (omission.cause == OMISSION_PERF_REFUSED)
+        error_set(&text, "perf events were refused, so what /proc counts is under [no stack]; they "
+                         "need kernel.perf_event_paranoid at 2 or less, a process of your own, and "
+                         "room under ulimit -l and -n");
     else if (omission.cause == OMISSION_UNPROBED)
         error_set(&text,
                   "%s runs without the probes: it is static or setuid, dropped LD_PRELOAD, or has "

@@ -9,6 +9,7 @@ enum omission_cause {
     OMISSION_TURNED_OFF,
     OMISSION_UNPROBED,
     OMISSION_OWN_ALLOCATOR,
+    OMISSION_PERF_REFUSED, /* Always partial: /proc has the totals. */
 };
 
 struct omission {

@@ -63,17 +63,11 @@ void functions_neighbours(const struct selection *selection, function_id functio
 
 /* Wrappers are known by name: "malloc" and its kin with a short prefix or an underscore after, the
  * language runtimes' own layers, and a few well-known helpers. */
-static bool is_allocation_wrapper(const char *name) {
+static bool is_allocator(const char *name) {
     enum { LONGEST_PREFIX = 8 };
-    static const char *const prefixes[] = {"operator new", "std::",   "__gnu_cxx::", "alloc::",
-                                           "<alloc::",     "core::",  "__rust_",     "__rdl_",
-                                           "__rustc::",    "_PyMem_", "PyMem_"};
     static const char *const words[] = {
         "malloc",   "calloc", "realloc", "memalign", "strdup",        "strndup", "memdup",
         "asprintf", "zalloc", "xalloc",  "palloc",   "aligned_alloc", "xmmap"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (*name == *prefixes[i] && strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
     char start[LONGEST_PREFIX + sizeof "aligned_alloc_"] = "";
     for (size_t i = 0; i + 1 < sizeof start && name[i]; i++)
         start[i] = (char)tolower((unsigned char)name[i]);
@@ -93,28 +87,84 @@ static bool is_allocation_wrapper(const char *name) {
     return false;
 }
 
+static bool is_allocation_wrapper(const char *name) {
+    static const char *const prefixes[] = {"operator new", "std::",   "__gnu_cxx::", "alloc::",
+                                           "<alloc::",     "core::",  "__rust_",     "__rdl_",
+                                           "__rustc::",    "_PyMem_", "PyMem_",      "runtime."};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (*name == *prefixes[i] && strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return is_allocator(name);
+}
+
+enum site_role { UNJUDGED, WRAPPER, ALLOCATOR, SITE };
+
+static void judge_runtime_frames(const struct selection *selection, uint8_t *roles) {
+    const struct model *model = selection->query.dataset.model;
+    bool *is_seen = memory_zeroed(model->frames.all.count + 1, sizeof *is_seen);
+    shown_frames frames = {0};
+    array_each (path, &selection->paths) {
+        resolver_list_frames(model, path->stack, STACK_WHOLE, &frames);
+        array_each (frame, &frames) {
+            line_set runtime = is_seen[frame->id] ? 0 : frame_runtime_lines(model, frame->id);
+            is_seen[frame->id] = true;
+            for (size_t i = 0; runtime && i < model->frames.all.items[frame->id].line_count; i++) {
+                const char *name =
+                    model_text(model, frames_lines(&model->frames, frame->id)[i].function);
+                if (line_set_has(runtime, i))
+                    roles[names_find(&selection->functions, name)] =
+                        is_allocator(name) ? ALLOCATOR : WRAPPER;
+            }
+        }
+    }
+    array_free(&frames);
+    free(is_seen);
+}
+
+static enum site_role role_of(const struct selection *selection, uint8_t *roles,
+                              function_id function) {
+    if (roles[function] == UNJUDGED) {
+        const char *name = selection_name(selection, function);
+        roles[function] = !is_allocation_wrapper(name) ? SITE
+                          : is_allocator(name)         ? ALLOCATOR
+                                                       : WRAPPER;
+    }
+    return roles[function];
+}
+
+/* A heap sample's stack ends at the call of malloc, but a fault's may go on into the allocator,
+ * whose inner functions have any name. Returns the depth of the path outside it. */
+static size_t depth_outside_allocator(const struct selection *selection, uint8_t *roles,
+                                      const struct path *path) {
+    enum { DEEPEST_ALLOCATOR = 16 };
+    for (size_t i = path->depth - MIN(path->depth, DEEPEST_ALLOCATOR); i < path->depth; i++)
+        if (role_of(selection, roles, path->functions[i]) == ALLOCATOR)
+            return i + 1;
+    return path->depth;
+}
+
 void functions_allocation_sites(const struct selection *selection, function_totals *totals) {
-    enum { UNJUDGED, WRAPPER, SITE };
     enum { LOOK_AHEAD = 16 };
     struct counter *counters = new_counters(selection);
-    uint8_t *kinds = memory_zeroed(selection->functions.texts.count, 1);
+    uint8_t *roles = memory_zeroed(selection->functions.texts.count, 1);
+    bool is_of_faults = selection->query.dataset.profile->measures[0].track == TRACK_FAULTS;
+    if (is_of_faults)
+        judge_runtime_frames(selection, roles);
     array_each (path, &selection->paths) {
         /* The paths' functions lie scattered in memory. */
         if (selection->paths.items + selection->paths.count - path > LOOK_AHEAD)
             __builtin_prefetch(path[LOOK_AHEAD].functions + path[LOOK_AHEAD].depth - 1);
-        for (size_t i = path->depth; i--;) {
+        size_t depth = is_of_faults ? depth_outside_allocator(selection, roles, path) : path->depth;
+        for (size_t i = depth; i--;) {
             function_id function = path->functions[i];
-            if (kinds[function] == UNJUDGED)
-                kinds[function] =
-                    is_allocation_wrapper(selection_name(selection, function)) ? WRAPPER : SITE;
-            if (kinds[function] == SITE || i == 0) {
+            if (role_of(selection, roles, function) == SITE || i == 0) {
                 count_flat(&counters[function], path);
                 count_cum(&counters[function], path);
                 break;
             }
         }
     }
-    free(kinds);
+    free(roles);
     list_and_free(selection, counters, totals);
 }
 

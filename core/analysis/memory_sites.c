@@ -1,10 +1,11 @@
 #include "core/analysis/memory_sites.h"
 
+#include "core/analysis/coverage.h"
 #include "core/analysis/dataset.h"
 #include "core/analysis/margins.h"
 #include "core/base/numbers.h"
 
-const char *const site_profiles[SITE_KIND_COUNT] = {"heap", "mmap"};
+const char *const site_profiles[SITE_KIND_COUNT] = {"heap", "mmap", "faults"};
 
 static const char *const measures[SITE_FIGURE_COUNT] = {
     [SITE_RATE] = "alloc_space",   [SITE_OBJECTS] = "inuse_objects", [SITE_ERROR] = "inuse_space",
@@ -14,11 +15,15 @@ static const char *const measures[SITE_FIGURE_COUNT] = {
 bool memory_sites_query(struct query *query, enum site_kind kind, const struct range *growth) {
     const struct model *model = query->dataset.model;
     const struct profile *profile =
-        catalog_find(&model->catalog, &model->names, site_profiles[kind]);
+        kind == SITE_FAULTS ? catalog_find_track(&model->catalog, TRACK_FAULTS)
+                            : catalog_find(&model->catalog, &model->names, site_profiles[kind]);
     if (!profile)
         return false;
     query->dataset = (struct dataset){model, profile, profile->default_measure,
                                       growth ? *growth : query->dataset.range};
+    size_t in_use = dataset_find_measure(&query->dataset, measures[SITE_IN_USE]);
+    if (in_use < profile->measure_count)
+        query->dataset.measure = in_use;
     query->base.model = NULL;
     query->group_key = NULL;
     query->as_change = growth;
@@ -28,7 +33,9 @@ bool memory_sites_query(struct query *query, enum site_kind kind, const struct r
 static void add_figure(struct memory_sites *list, struct map *positions,
                        struct selection *selection, struct query query, enum site_kind kind,
                        enum site_figure figure) {
-    query.dataset.measure = dataset_find_measure(&query.dataset, measures[figure]);
+    query.dataset.measure = dataset_find_measure(
+        &query.dataset,
+        kind == SITE_FAULTS && figure == SITE_RATE ? "touched_space" : measures[figure]);
     if (query.dataset.measure == query.dataset.profile->measure_count ||
         (figure == SITE_ERROR && !margins_select_variances(&query, &list->variances)))
         return;
@@ -48,15 +55,30 @@ static void add_figure(struct memory_sites *list, struct map *positions,
     array_free(&totals);
 }
 
+bool memory_site_churns(const struct memory_site *site, struct range range) {
+    enum { LEAST_BYTES = 4 << 20, TIMES_KEPT = 4 };
+    double touched = site->figures[SITE_RATE] * (double)(range.to - range.from) / 1000;
+    return site->kind == SITE_FAULTS && touched > LEAST_BYTES &&
+           touched > TIMES_KEPT * site->figures[SITE_IN_USE];
+}
+
+/* Both at once would count the same memory twice. */
+static bool goes_by_faults(const struct model *model, int32_t pid) {
+    return catalog_find_track(&model->catalog, TRACK_FAULTS) &&
+           omission_is_total(coverage_of_probe(model, pid, "heap")) &&
+           !omission_is_total(coverage_of_probe(model, pid, "faults"));
+}
+
 void memory_sites_list(struct memory_sites *list, struct selection *selection,
                        const struct query *query, struct range growth, unsigned skipped) {
     struct map positions = {0};
     list->sites.count = 0;
     list->has_errors = false;
+    list->is_by_faults = goes_by_faults(query->dataset.model, query->filter.pid);
     for (enum site_kind kind = SITE_KIND_COUNT; kind--;)
         for (enum site_figure figure = 0; figure < SITE_FIGURE_COUNT; figure++) {
             struct query turned = *query;
-            if (!(skipped & 1u << figure) &&
+            if (!(skipped & 1u << figure) && (kind == SITE_FAULTS) == list->is_by_faults &&
                 memory_sites_query(&turned, kind, figure == SITE_GROWTH ? &growth : NULL))
                 add_figure(list, &positions, selection, turned, kind, figure);
         }

@@ -4,7 +4,7 @@
 #include "core/analysis/selection.h"
 
 enum site_figure {
-    SITE_RATE, /* Bytes allocated a second. */
+    SITE_RATE, /* Bytes allocated, or touched, a second. */
     SITE_OBJECTS,
     SITE_ERROR, /* The standard error of SITE_IN_USE. */
     SITE_GROWTH,
@@ -12,7 +12,7 @@ enum site_figure {
     SITE_FIGURE_COUNT,
 };
 
-enum site_kind { SITE_HEAP, SITE_MMAP, SITE_KIND_COUNT };
+enum site_kind { SITE_HEAP, SITE_MMAP, SITE_FAULTS, SITE_KIND_COUNT };
 
 extern const char *const site_profiles[SITE_KIND_COUNT];
 
@@ -26,9 +26,12 @@ struct memory_sites {
     ARRAY(struct memory_site) sites;
     double in_use, growth;
     bool has_errors;
+    bool is_by_faults; /* The heap is not measured, so page faults stand in for it. */
     struct profile variances;
 };
 
+/* Whether it touches far more than it keeps, so that its faults are no sign of a leak. */
+bool memory_site_churns(const struct memory_site *site, struct range range);
 /* Lists the sites that pass the query's filters in its range; growth counts over `growth` instead.
  * It works in `selection`, which names the functions. Figures with a bit in `skipped` stay 0. */
 void memory_sites_list(struct memory_sites *list, struct selection *selection,

@@ -1,7 +1,7 @@
 #include "core/collect/attach.h"
 
 #include "core/collect/lifecycle.h"
-#include "core/collect/perf/events.h"
+#include "core/collect/perf/faults.h"
 #include "core/collect/proc/refresh.h"
 #include "core/collect/sink/notices.h"
 #include "core/collect/sink/sink.h"
@@ -89,5 +89,6 @@ bool attach_process(struct session *session, pid_t pid, struct error *error) {
     if (process->has_perf_events && session->is_perf_user_only)
         notice_perf_user_only(session, WAY_OUT);
     attach_find_children(session, true);
+    faults_start(session); /* Last, so that the CPU's events get the descriptors first. */
     return true;
 }

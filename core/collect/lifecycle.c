@@ -26,6 +26,7 @@ struct session_parts {
     struct sink sink;
     struct spawns spawns;
     struct perf_events perf;
+    struct faults faults;
     struct poller poller;
     struct targets targets;
 };
@@ -92,6 +93,7 @@ void lifecycle_free_thread(struct process *process, struct thread *thread) {
         map_remove(&process->by_own_tid, (uint32_t)thread->own_tid);
     map_set(&process->just_ended, (uint32_t)thread->files.tid, 1);
     process->session->thread_count--;
+    fault_events_forget(&process->session->faults->events, thread);
     proc_close(&thread->files, false);
     thread_time_free(thread);
     free(thread->offcpu->fingerprints);
@@ -140,6 +142,7 @@ static struct process *fork_process(const struct process *parent, pid_t pid) {
     if (!process)
         return NULL;
     process->has_perf_events = true;
+    touched_pages_begin(&process->perf->touched, parent->perf->touched.memory);
     array_each (mapping, &parent->code.mappings)
         code_map_add(&process->code, mapping);
     session->listener.on_process(session->listener.context, process);
@@ -150,6 +153,7 @@ static void drop_image(struct process *process) {
     ring_image_close(process);
     code_map_clear(&process->code);
     lock_names_free(&process->account->locks);
+    touched_pages_release(&process->perf->touched, &process->session->sink->batch);
     *process->perf = (struct perf_process){0};
     process->proc->program_inode = 0;
 }
@@ -275,11 +279,12 @@ struct session *lifecycle_open_session(struct model *model, struct session_liste
         .sink = &parts->sink,
         .spawns = &parts->spawns,
         .perf = &parts->perf,
+        .faults = &parts->faults,
         .poller = &parts->poller,
         .targets = &parts->targets,
     };
     targets_init(&parts->targets);
-    parts->perf.session = &parts->session;
+    parts->perf.session = parts->faults.events.session = &parts->session;
     parts->poller = (struct poller){.round_slot = now, .stretch = 1};
     model->host.started = clock_read(CLOCK_REALTIME) / MILLISECOND;
     binaries_init(&parts->session.binaries, model);
@@ -287,9 +292,10 @@ struct session *lifecycle_open_session(struct model *model, struct session_liste
 }
 
 void lifecycle_close_session(struct session *session) {
-    perf_events_close(session->perf);
     array_each (process, &session->processes)
         lifecycle_free_process(*process);
+    faults_close(session->faults);
+    perf_events_close(session->perf);
     sink_free(session->sink);
     targets_free(session->targets);
     array_free(&session->processes);

@@ -97,8 +97,10 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t sto
         map_clear(&process->just_ended);
         array_keep(thread, &process->threads, close_thread(process, *thread, keeps_last_state));
         ring_image_add_readings(process, elapsed, is_shown);
-        if (is_shown)
+        if (is_shown) {
             refresh_add_readings(process);
+            faults_tick_process(process, task_status_private_memory(&process->proc->status));
+        }
         rows_add_process(process);
         if (poller_is_up_to_date(process) || (process->has_probes && process->has_ended))
             rows_credit_unseen(process);
@@ -141,6 +143,7 @@ struct slice *tick_cut(struct session *session, int64_t own_cpu) {
     poller_pace(session, elapsed, clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
     short_threads_flush(session, is_final);
     spawns_count_missing(session, false);
+    faults_tick(session);
     if (is_final)
         notice_stackless_rest(session);
     sink_add_reading(session, 0, SERIES_COST, own_cpu);

@@ -66,6 +66,14 @@ static const struct builtin_profile builtin_profiles[] = {
      PERIOD_ONE,
      0,
      {{"threadcreate", "count", TRACK_THREADCREATE, 0}}},
+    {"faults",
+     "faults",
+     PERIOD_ONE,
+     1,
+     {{"faults", "count", TRACK_FAULTS, 0},
+      {"touched_space", "bytes", TRACK_FAULTS, 0},
+      {"inuse_space", "bytes", TRACK_FAULTS_HELD, 0}},
+     .spare_name = "proftop.faults"},
 };
 
 static const struct {
@@ -91,6 +99,8 @@ static const struct {
     [SERIES_LOST] = {"samples_lost", "count", true},
     [SERIES_CUT] = {"stacks_cut", "count", true},
     [SERIES_COST] = {"collector_cpu", "nanoseconds", true},
+    [SERIES_FAULTS_LOST] = {"fault_samples_lost", "count", true},
+    [SERIES_FAULTS_REFUSED] = {"faults_refused", "count", false},
     [SERIES_UNPROBED] = {"unprobed", "count", false},
     [SERIES_OWN_ALLOCATOR] = {"own_allocator", "count", false},
     [SERIES_TURNS_TIMED] = {"turns_timed", "count", false},

@@ -21,11 +21,13 @@ enum builtin_track {
     TRACK_ALLOCS_VARIANCE,
     TRACK_BLOCK_VARIANCE,
     TRACK_MUTEX_VARIANCE,
+    TRACK_FAULTS = 20, /* Page faults, and the bytes that they brought in. */
     TRACK_FIRST_IMPORTED = 32,
     /* From here on a track holds changes of a state, whose value is their sum since the start. */
     TRACK_HEAP = 1024,
     TRACK_MMAP,
     TRACK_HEAP_VARIANCE,
+    TRACK_FAULTS_HELD = 1034, /* The growth that is left of those. It has no counts. */
     TRACK_FIRST_CUSTOM = 1056,
     TRACK_LIMIT = 2048,
 };
@@ -90,10 +92,12 @@ enum builtin_series {
     SERIES_CUT,
     SERIES_COST,
     SERIES_PAUSES,
-    SERIES_UNPROBED,      /* 1 for a process whose probes are gone, or could not start. */
-    SERIES_OWN_ALLOCATOR, /* 1 for a process whose malloc the probes do not see. */
-    SERIES_TURNS_TIMED,   /* 1 for a process whose probes time its turns. */
-    SERIES_UNTIMED_LOOPS, /* Threads with an event loop whose turns only polls can see. */
+    SERIES_UNPROBED,       /* 1 for a process whose probes are gone, or could not start. */
+    SERIES_OWN_ALLOCATOR,  /* 1 for a process whose malloc the probes do not see. */
+    SERIES_TURNS_TIMED,    /* 1 for a process whose probes time its turns. */
+    SERIES_UNTIMED_LOOPS,  /* Threads with an event loop whose turns only polls can see. */
+    SERIES_FAULTS_LOST,    /* Samples of page faults that the kernel had no room for. */
+    SERIES_FAULTS_REFUSED, /* 1 for a process whose page faults may not be sampled. */
     SERIES_BUILTIN_COUNT,
     /* The ids in between are kept for later built-in series, so that recordings stay readable. */
     SERIES_FIRST_CUSTOM = 64,

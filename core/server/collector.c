@@ -55,6 +55,10 @@ static void on_process(void *context, struct process *process) {
         host_info_describe(process);
         session_publish_settings(session);
     }
+    if (!collector->has_had_process && process->has_probes) {
+        ring_records_drain(process, false);
+        faults_start(session);
+    }
     if (process->cpu_sampler == SAMPLER_PERF) {
         ring_records_drain(process, false);
         sampler_choice_review(process);
@@ -252,7 +256,7 @@ static bool start(struct collector *collector) {
         return true;
     }
     collector->session->settings =
-        (struct settings){options->hz, options->probes & (PROBE_CPU | PROBE_OFFCPU)};
+        (struct settings){options->hz, options->probes & (PROBE_CPU | PROBE_OFFCPU | PROBE_FAULTS)};
     if (!attach_process(collector->session, options->attach, &error)) {
         viewers_refuse(&collector->model, VIEWERS_FD, error.message);
         return false;

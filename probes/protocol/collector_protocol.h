@@ -40,9 +40,10 @@ enum probe {
     /* 64 is unused, since programs may rely on proftop_set_probes refusing it. */
     PROBE_TURNS = 128,
     PROBE_FDS = 256,
+    PROBE_FAULTS = 512, /* Only the collector acts on it. */
     /* Version 0.1.0 knows only the first, and refuses a list with any other name. */
     PROBES_FIRST = 63,
-    PROBES_LATER = PROBE_TURNS | PROBE_FDS,
+    PROBES_LATER = PROBE_TURNS | PROBE_FDS | PROBE_FAULTS,
     PROBES_ALL = PROBES_FIRST | PROBES_LATER,
 };
 
@@ -59,6 +60,7 @@ static const struct {
     {"threads", PROBE_THREADS},
     {"turns", PROBE_TURNS},
     {"fds", PROBE_FDS},
+    {"faults", PROBE_FAULTS},
     {"all", PROBES_ALL},
     {"none", 0},
     {"wall", PROBE_CPU | PROBE_OFFCPU},
@@ -68,7 +70,8 @@ static const struct {
     {"threadcreate", PROBE_THREADS},
 };
 
-#define PROBE_CHOICES "all, none, or a list from cpu,offcpu,heap,mmap,locks,threads,turns,fds"
+#define PROBE_CHOICES \
+    "all, none, or a list from cpu,offcpu,heap,mmap,locks,threads,turns,fds,faults"
 
 static inline bool probes_parse(const char *list, uint32_t *probes) {
     uint32_t chosen = 0;

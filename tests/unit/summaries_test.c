@@ -87,6 +87,7 @@ static const double *figures_of(const struct fixture *host, const struct memory_
 
 TEST(memory_sites_tell_a_leak_from_a_large_table) {
     struct fixture *host = fixture_host();
+    host->model.host.has_probes = true;
     struct memory_sites list = {0};
     struct range last = {1000, 2000};
     fixture_count(host, TRACK_HEAP, 100, "main;load_table;xmalloc", 9000);

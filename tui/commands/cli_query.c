@@ -2,8 +2,11 @@
 
 #include "core/analysis/coverage.h"
 #include "core/analysis/dataset.h"
+#include "core/base/numbers.h"
 #include "core/formats/load.h"
 #include "tui/commands/say.h"
+
+enum { NOTABLE_CHURN = 8 << 20 };
 
 static bool set_if_given(struct pattern *pattern, const char *text, struct error *error) {
     return !text || pattern_set(pattern, text, error);
@@ -43,10 +46,11 @@ bool cli_query_choose(const struct cli_query *cli_query, const struct model *mod
     if (!dataset_choose(dataset, model, options->type, options->sample_index, error))
         return false;
     if (coverage_of_dataset(dataset, cli_query->pid).cause == OMISSION_ATTACHED)
-        return fail(error,
-                    "the %s profile needs probes inside the program, and this one is watched from "
-                    "outside; choose cpu, wall, offcpu or threads, or preload libproftop.so",
-                    model_text(model, dataset->profile->name));
+        return fail(
+            error,
+            "the %s profile needs probes inside the program, and this one is watched from "
+            "outside; choose cpu, wall, offcpu, threads or faults, or preload libproftop.so",
+            model_text(model, dataset->profile->name));
     return !options->base || dataset_match(&(struct dataset){0}, &cli_query->base, dataset, error);
 }
 
@@ -57,6 +61,30 @@ void cli_query_check_tags(const struct options *options, const struct model *mod
         is_sound = tag_key_check(model, options->tags.conditions[i].key, &warning);
     if (!is_sound)
         say("%s", warning.message);
+}
+
+/* Memory that is given back and touched again would pass for a leak. */
+static void warn_of_churn(const struct selection *touched) {
+    struct query query = touched->query;
+    if (dataset_measure(&query.dataset)->track != TRACK_FAULTS ||
+        dataset_measure(&query.dataset)->uses_count || query.base.model)
+        return;
+    struct selection kept;
+    query.dataset.measure = dataset_find_measure(&query.dataset, "inuse_space");
+    if (query.dataset.measure == query.dataset.profile->measure_count)
+        return;
+    query.as_change = true;
+    selection_init(&kept);
+    selection_update(&kept, &query);
+    int64_t growth = 0;
+    array_each (path, &kept.paths)
+        growth = wrapping_add(growth, path->value);
+    if (touched->total > NOTABLE_CHURN && touched->total / 2 > growth)
+        say("%s was touched, but private memory grew by only %s; to find a leak, add "
+            "--sample-index inuse_space",
+            selection_format(touched, touched->total).text,
+            selection_format(&kept, MAX(growth, 0)).text);
+    selection_free(&kept);
 }
 
 bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset,
@@ -76,6 +104,7 @@ bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset
         return false;
     selection_update(&cli_query->selection, &query);
     cli_query_check_tags(options, dataset->model);
+    warn_of_churn(&cli_query->selection);
     struct omission omission = coverage_of_dataset(dataset, cli_query->pid);
     if (omission.cause)
         say("the %s profile is %s: %s", model_text(dataset->model, dataset->profile->name),

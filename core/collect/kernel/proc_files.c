@@ -140,6 +140,7 @@ bool proc_read_status(struct task_files *files, struct task_status *status) {
         .rss = field_of(text, "\nVmRSS:") * 1024,
         .rss_anonymous = field_of(text, "\nRssAnon:") * 1024,
         .rss_file = field_of(text, "\nRssFile:") * 1024,
+        .swap = field_of(text, "\nVmSwap:") * 1024,
         .threads = field_of(text, "\nThreads:"),
         .voluntary_switches = field_of(text, "\nvoluntary_ctxt_switches:"),
         .forced_switches = field_of(text, "\nnonvoluntary_ctxt_switches:"),

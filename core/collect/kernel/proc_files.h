@@ -56,9 +56,14 @@ bool proc_read_stat(struct task_files *files, struct task_stat *stat);
 
 struct task_status {
     int64_t rss, rss_anonymous, rss_file, threads, voluntary_switches, forced_switches;
+    int64_t swap;
     pid_t own_tid; /* In the thread's own pid namespace. */
     pid_t group;
 };
+
+static inline int64_t task_status_private_memory(const struct task_status *status) {
+    return status->rss_anonymous + status->swap;
+}
 
 bool proc_read_status(struct task_files *files, struct task_status *status);
 /* The same two for a thread whose files are not kept open. */

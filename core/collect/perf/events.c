@@ -1,13 +1,9 @@
 #include "core/collect/perf/events.h"
 
 #include "core/base/seccomp_trial.h"
-#include "core/cpu/cpu.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -20,75 +16,16 @@ enum {
     ALL_BUFFERS_BYTES = 4 << 20,
     /* Setting a period discards the part of the old one that has run, so it is done seldom. */
     SAMPLES_PER_PERIOD = 48,
-    /* Left for reading /proc, and for viewers. */
-    SPARE_DESCRIPTORS = 512,
     MAX_SPAWNERS = 16,
 };
 
 /* How far a period may lie from the rate's, so that no rhythm of the host's can lock on. */
 #define JITTER 0.2
 
-static int open_event(const struct perf_events *events, struct perf_event_attr attributes,
-                      pid_t tid, int cpu) {
-    attributes.size = sizeof attributes;
-    attributes.type = PERF_TYPE_SOFTWARE;
-    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-                             PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER |
-                             PERF_SAMPLE_STACK_USER;
-    attributes.sample_regs_user = PERF_REGISTER_MASK;
-    attributes.sample_id_all = attributes.exclude_hv = attributes.use_clockid = true;
-    attributes.exclude_kernel = events->session->is_perf_user_only;
-    attributes.clockid = CLOCK_MONOTONIC;
-    long fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0 && errno == EINVAL && attributes.build_id) {
-        attributes.build_id = false; /* Before Linux 5.12 a mapping comes only with its inode. */
-        fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    }
-    return (int)fd;
-}
-
-static void close_buffers(struct perf_events *events) {
-    array_each (buffer, &events->buffers) {
-        munmap(buffer->page, PAGE_BYTES + buffer->data_bytes);
-        close(buffer->fd);
-    }
-    array_free(&events->buffers);
-}
-
-/* A buffer belongs to an event on ourselves, so that it outlives any one thread of the host's.
- * Returns 0 or an errno: ENOMEM where no more memory may be locked. */
-static int add_buffer(struct perf_events *events, int cpu, size_t bytes) {
-    struct perf_event_attr attributes = {
-        .config = PERF_COUNT_SW_DUMMY, .watermark = true, .wakeup_watermark = (uint32_t)bytes / 3};
-    int fd = open_event(events, attributes, 0, cpu);
-    if (fd < 0 && !events->session->is_perf_user_only && !events->buffers.count) {
-        events->session->is_perf_user_only = true;
-        fd = open_event(events, attributes, 0, cpu);
-    }
-    if (fd < 0)
-        return errno == ENODEV ? 0 : errno; /* The CPU is offline. */
-    void *page = mmap(NULL, PAGE_BYTES + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (page == MAP_FAILED) {
-        close(fd);
-        return ENOMEM;
-    }
-    array_push(&events->buffers, (struct perf_buffer){fd, cpu, page, bytes});
-    return 0;
-}
-
-/* Every CPU gets one or none does, since a CPU that was left out would skew the profile. */
-static int add_buffers(struct perf_events *events, int cpus, size_t bytes) {
-    int error = 0;
-    for (int cpu = 0; cpu < cpus && !error; cpu++)
-        error = add_buffer(events, cpu, bytes);
-    if (error)
-        close_buffers(events);
-    return error;
-}
-
 bool perf_events_reach_kernel(struct perf_events *events) {
     if (!events->is_kernel_tried && seccomp_trial_survives(SYS_perf_event_open)) {
-        int fd = open_event(events, (struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY}, 0, -1);
+        int fd = perf_open_event(events->session,
+                                 (struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY}, 0, -1);
         events->reaches_kernel = fd >= 0 && !events->session->is_perf_user_only;
         if (fd >= 0)
             close(fd);
@@ -101,19 +38,12 @@ bool perf_events_open(struct perf_events *events) {
     if (events->is_tried)
         return events->buffers.count;
     events->is_tried = true;
-    events->refusal = EPERM;
-    if (!seccomp_trial_survives(SYS_perf_event_open))
-        return false;
-    int cpus = get_nprocs_conf();
     size_t bytes = PLAIN_BUFFER_BYTES;
-    while (2 * bytes * (size_t)cpus <= ALL_BUFFERS_BYTES)
+    while (2 * bytes * (size_t)get_nprocs_conf() <= ALL_BUFFERS_BYTES)
         bytes *= 2;
-    while ((events->refusal = add_buffers(events, cpus, bytes)) == ENOMEM &&
-           bytes > MIN_BUFFER_BYTES)
-        bytes /= 2;
+    events->refusal = perf_buffers_open(&events->buffers, events->session, bytes, MIN_BUFFER_BYTES);
+    bytes = events->buffers.count ? events->buffers.items->data_bytes : MIN_BUFFER_BYTES;
     events->stack_bytes = (uint32_t)MIN(bytes / 4, MAX_STACK_BYTES);
-    array_each (buffer, &events->buffers)
-        events->session->listener.on_perf_buffer(buffer->fd);
     return events->buffers.count;
 }
 
@@ -137,10 +67,9 @@ static void remove_counter(struct perf_events *events, size_t index) {
         map_set(&events->counter_positions, counter->id, index + 1);
 }
 
-/* An event hangs up once its thread has ended, and all that inherited it. */
 static void remove_ended_counters(struct perf_events *events) {
     for (size_t i = events->counters.count; i--;)
-        if (poll(&(struct pollfd){events->counters.items[i].fd}, 1, 0) == 1)
+        if (perf_event_has_ended(events->counters.items[i].fd))
             remove_counter(events, i);
     events->tidy_counters = events->counters.count;
 }
@@ -155,6 +84,7 @@ static bool add_counter(struct perf_events *events, pid_t tid, enum perf_reach r
     struct perf_event_attr attributes = {
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = (uint64_t)mean_period(events, reach),
+        .sample_type = PERF_SAMPLE_PERIOD,
         .sample_stack_user = events->stack_bytes / stack_divisors[reach],
         .inherit = reach != PERF_THREAD,
         .task = reach == PERF_DESCENDANTS,
@@ -163,17 +93,15 @@ static bool add_counter(struct perf_events *events, pid_t tid, enum perf_reach r
         .mmap2 = reports_code,
         .build_id = reports_code,
     };
-    struct perf_counter counter = {open_event(events, attributes, tid, buffer->cpu), tid, reach};
+    struct perf_counter counter = {perf_open_event(events->session, attributes, tid, buffer->cpu),
+                                   tid, reach};
     if (counter.fd < 0)
         return false;
     ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
     draw_period(events, &counter);
     array_push(&events->counters, counter);
     map_set(&events->counter_positions, counter.id, events->counters.count);
-    if (counter.fd + SPARE_DESCRIPTORS < getdtablesize())
-        return ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) == 0;
-    errno = EMFILE;
-    return false;
+    return perf_buffer_connect(buffer, counter.fd);
 }
 
 bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach reach) {
@@ -238,7 +166,7 @@ void perf_events_follow_rate(struct perf_events *events) {
 void perf_events_close(struct perf_events *events) {
     array_each (counter, &events->counters)
         close(counter->fd);
-    close_buffers(events);
+    perf_buffers_close(&events->buffers);
     array_free(&events->counters);
     array_free(&events->spawners);
     array_free(&events->wrapped);

@@ -1,14 +1,8 @@
 /* On-CPU stacks from the kernel's software CPU clock, which sends the host no signal. */
 #pragma once
 
+#include "core/collect/perf/buffers.h"
 #include "core/collect/state/thread.h"
-
-struct perf_buffer {
-    int fd, cpu;
-    struct perf_event_mmap_page *page;
-    size_t data_bytes;
-    uint64_t read_to;
-};
 
 enum perf_reach {
     PERF_THREAD,      /* That thread alone. */
@@ -28,7 +22,7 @@ struct perf_counter {
 
 struct perf_events {
     struct session *session;
-    ARRAY(struct perf_buffer) buffers;
+    perf_buffers buffers;
     ARRAY(struct perf_counter) counters;
     struct map counter_positions; /* By id, counted from 1. */
     size_t tidy_counters;         /* How many were left when the ended ones were last removed. */

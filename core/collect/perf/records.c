@@ -5,17 +5,22 @@
 #include "core/collect/state/code_updates.h"
 #include "core/symbols/mapped_file.h"
 
-#include <linux/perf_event.h>
-
 /* For this long after an exec, a program that has yet to join is taken to be starting. */
 #define START_UP_TIMEOUT (100 * MILLISECOND)
 
 struct sample_record {
     struct perf_event_header header;
     int32_t pid, tid;
-    uint64_t time, id, copy_id, period, abi; /* The ids differ for an inherited event. */
-    /* Only where `abi` says that the thread had user registers. The copy follows, and after it how
-     * much of it is real. */
+    uint64_t time;
+    uint64_t address;     /* Of a page fault. A sample of the CPU clock has 0. */
+    uint64_t id, copy_id; /* They differ for an inherited event. */
+    uint64_t rest[];      /* For the CPU clock, its period. Then a struct user_state. */
+};
+
+struct user_state {
+    uint64_t abi;
+    /* Only where `abi` says that the thread had user registers. The copy follows, then how much of
+     * it is real, and for a page fault the size of the page. */
     uint64_t registers[REGISTER_COUNT], stack_room;
     uint8_t stack[];
 };
@@ -101,6 +106,21 @@ static uint32_t epoch_at(struct process *process, int64_t time) {
     return time >= process->perf->settled_since ? epoch : EPOCH_UNSTABLE;
 }
 
+static bool has_stack(const struct user_state *user) {
+    return user->abi == PERF_SAMPLE_REGS_ABI_64 && user->stack_room;
+}
+
+static struct unwind_input input_of(struct process *process, const struct sample_record *record,
+                                    const struct user_state *user, struct sampled_stack *copy) {
+    *copy = (struct sampled_stack){
+        {.bytes = user->stack, .fetch = prepare_later_copies}, user->stack_room, record->tid};
+    struct unwind_input input = {cpu_registers_from_perf(user->registers), &copy->memory,
+                                 epoch_at(process, (int64_t)record->time)};
+    copy->memory.start = input.registers.values[REGISTER_STACK];
+    memcpy(&copy->memory.size, user->stack + user->stack_room, sizeof copy->memory.size);
+    return input;
+}
+
 static bool is_wanted(const struct process *process, int64_t time) {
     int64_t age = time - process->image_since;
     return (process->probes.enabled & PROBE_CPU) &&
@@ -138,26 +158,61 @@ static void on_sample(struct perf_events *events, struct process *process,
     /* The kernel gives the period that an event began with, which is right for an inherited one. */
     int64_t period = counter && record->id == record->copy_id
                          ? perf_events_count_sample(events, counter)
-                         : (int64_t)record->period;
+                         : (int64_t)record->rest[0];
     struct thread *thread = is_wanted(process, time) ? thread_of(process, record->tid, time) : NULL;
     if (!thread || !thread_uses_perf_events(process, thread) ||
         !is_counted(thread, counter, time, period))
         return;
     sink_note_sampler(process->session, SAMPLER_PERF);
     stack_id stack = sink_no_stack(process->session);
-    if (record->abi == PERF_SAMPLE_REGS_ABI_64 && record->stack_room) {
-        struct sampled_stack copy = {{.bytes = record->stack, .fetch = prepare_later_copies},
-                                     record->stack_room,
-                                     record->tid};
-        struct unwind_input input = {cpu_registers_from_perf(record->registers), &copy.memory,
-                                     epoch_at(process, time)};
-        copy.memory.start = input.registers.values[REGISTER_STACK];
-        memcpy(&copy.memory.size, record->stack + record->stack_room, sizeof copy.memory.size);
+    const struct user_state *user = (const void *)(record->rest + 1);
+    if (has_stack(user)) {
+        struct sampled_stack copy;
+        struct unwind_input input = input_of(process, record, user, &copy);
         struct unwind_result result = sink_unwind(process, &input);
         process->session->hooks->perf_sampled(process, thread, result.is_whole, copy.is_too_deep);
         stack = result.stack;
     }
     thread_time_sample(process, thread, stack, clock_at(process, thread, time, period), false);
+}
+
+static struct last_fault *last_fault_on(struct faults *faults, const struct perf_buffer *buffer) {
+    array_cover(&faults->last, (size_t)buffer->cpu + 1);
+    return &faults->last.items[buffer->cpu];
+}
+
+static void on_fault(struct session *session, const struct sample_record *record,
+                     const struct perf_buffer *buffer) {
+    struct last_fault *last = last_fault_on(session->faults, buffer);
+    const struct fault_watch *watch =
+        fault_events_count_sample(&session->faults->events, record->id);
+    struct process *process = process_find(session, record->pid);
+    int64_t time = (int64_t)record->time;
+    last->id = record->id;
+    if (!watch || !process || process->is_retired || time < process->image_since)
+        return;
+    struct thread *thread = thread_of(process, record->tid, time);
+    if (thread && !faults_accepts(thread, watch, time))
+        return;
+    const struct user_state *user = (const void *)record->rest;
+    struct fault_sample fault = {record->address, 0, sink_no_stack(session), time};
+    if (has_stack(user)) {
+        struct sampled_stack copy;
+        struct unwind_input input = input_of(process, record, user, &copy);
+        fault.stack = unwind_stack(&process->code, &input).stack;
+        const uint8_t *page_size = user->stack + user->stack_room + sizeof(uint64_t);
+        if (page_size < (const uint8_t *)record + record->header.size)
+            memcpy(&fault.page_bytes, page_size, sizeof fault.page_bytes);
+    }
+    fault.page_bytes = fault.page_bytes ?: PAGE_BYTES;
+    faults_add(process, thread, watch, fault, last);
+}
+
+static bool is_for_faults(const struct session *session, const struct perf_buffer *buffer) {
+    array_each (own, &session->faults->events.own_buffers)
+        if (own == buffer)
+            return true;
+    return false;
 }
 
 static void on_fork(struct session *session, const struct task_record *record, int64_t time) {
@@ -194,7 +249,8 @@ static void on_mapping(struct process *process, const struct mapping_record *rec
     code_map_add(&process->code, &mapping);
 }
 
-static void apply(struct perf_events *events, const void *record, int64_t time) {
+static void apply(struct perf_events *events, const struct perf_buffer *buffer, const void *record,
+                  int64_t time) {
     const struct task_record *task = record;
     struct session *session = events->session;
     if (task->header.type == PERF_RECORD_EXIT)
@@ -206,6 +262,16 @@ static void apply(struct perf_events *events, const void *record, int64_t time) 
             on_fork(session, task, time);
         else
             perf_events_note_spawner(events, task->parent_tid);
+        return;
+    }
+    if (task->header.type == PERF_RECORD_SAMPLE &&
+        ((const struct sample_record *)record)->address) {
+        on_fault(session, record, buffer);
+        return;
+    }
+    if (task->header.type == PERF_RECORD_LOST && is_for_faults(session, buffer)) {
+        faults_add_lost(session, last_fault_on(session->faults, buffer),
+                        (int64_t)((const struct lost_record *)record)->lost);
         return;
     }
     if (task->header.type == PERF_RECORD_LOST) {
@@ -240,6 +306,8 @@ struct pending {
     const struct perf_buffer *buffer;
 };
 
+typedef ARRAY(struct pending) pending_records;
+
 static const uint8_t *bytes_at(const struct perf_buffer *buffer, uint64_t position) {
     return (const uint8_t *)buffer->page + PAGE_BYTES + (position & (buffer->data_bytes - 1));
 }
@@ -264,10 +332,8 @@ static const void *whole_record(struct perf_events *events, const struct pending
     return events->wrapped.items;
 }
 
-/* Records from all CPUs are put in order, so that a sample meets the libraries of its own time. */
-void perf_records_drain(struct perf_events *events, int64_t until) {
-    ARRAY(struct pending) all = {0};
-    array_each (buffer, &events->buffers) {
+static void list_records(perf_buffers *buffers, int64_t until, pending_records *all) {
+    array_each (buffer, buffers) {
         uint64_t head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
         while (buffer->read_to < head) {
             uint64_t at = buffer->read_to;
@@ -277,14 +343,40 @@ void perf_records_drain(struct perf_events *events, int64_t until) {
                 buffer, header->type == PERF_RECORD_SAMPLE ? at + 16 : at + header->size - 24);
             if ((int64_t)time > until)
                 break;
-            array_push(&all, (struct pending){time, at, buffer});
+            array_push(all, (struct pending){time, at, buffer});
             buffer->read_to += MAX(header->size, sizeof *header);
         }
     }
+}
+
+static void free_room(const perf_buffers *buffers) {
+    array_each (buffer, buffers)
+        __atomic_store_n(&buffer->page->data_tail, buffer->read_to, __ATOMIC_RELEASE);
+}
+
+/* The kernel reports a loss only with the next record, which may be the next burst's first. */
+static void note_full_buffers(struct faults *faults) {
+    array_each (buffer, faults->events.buffers) {
+        uint64_t used =
+            __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE) - buffer->page->data_tail;
+        if (used + 2 * (uint64_t)faults->events.stack_bytes > buffer->data_bytes)
+            fault_events_note_overflow(&faults->events, last_fault_on(faults, buffer)->id);
+    }
+}
+
+/* Records from all CPUs are put in order, so that a sample meets the libraries of its own time. */
+void perf_records_drain(struct perf_events *events, int64_t until) {
+    struct faults *faults = events->session->faults;
+    pending_records all = {0};
+    list_records(&events->buffers, until, &all);
+    list_records(&faults->events.own_buffers, until, &all);
     array_sort(&all, compare_pending);
     array_each (pending, &all)
-        apply(events, whole_record(events, pending), (int64_t)pending->time);
-    array_each (buffer, &events->buffers)
-        __atomic_store_n(&buffer->page->data_tail, buffer->read_to, __ATOMIC_RELEASE);
+        apply(events, pending->buffer, whole_record(events, pending), (int64_t)pending->time);
+    if (faults->events.buffers)
+        note_full_buffers(faults);
+    fault_events_calm(&faults->events);
+    free_room(&events->buffers);
+    free_room(&faults->events.own_buffers);
     array_free(&all);
 }

@@ -1,16 +1,18 @@
 /* Turns the kernel's perf records into samples, threads and mappings. */
 #pragma once
 
-#include "core/collect/perf/events.h"
+#include "core/collect/perf/faults.h"
 
-/* The ring's epoch when we last checked, and when we first saw it. */
 struct perf_process {
+    /* The ring's epoch when we last checked, and when we first saw it. */
     uint32_t settled_epoch;
     int64_t settled_since;
+    struct touched_pages touched;
 };
 
 struct perf_thread {
     int64_t fast_sample_at; /* Its last sample by an event for new threads. */
+    struct fault_thread faults;
 };
 
 /* Applies the records up to a time on the monotonic clock. */

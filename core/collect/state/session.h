@@ -62,6 +62,7 @@ struct session {
     struct sink *sink;
     struct spawns *spawns;
     struct perf_events *perf;
+    struct faults *faults;
     struct poller *poller;
     struct targets *targets;
 };

@@ -9,6 +9,8 @@ const char *empty_state_missing_probe(const struct viewer *viewer, const char *p
         [OMISSION_TURNED_OFF] = "The probe for this is turned off: press S to see the settings.",
         [OMISSION_UNPROBED] = "This needs probes, and a process runs without them.",
         [OMISSION_OWN_ALLOCATOR] = "A process has its own allocator, which the probes do not see.",
+        [OMISSION_PERF_REFUSED] = ("Perf events were refused, so growth has no stacks. The charts "
+                                   "show what /proc has."),
     };
     return causes[coverage_of_probe(viewer->model, viewer_filter(viewer).pid, probe).cause];
 }
@@ -23,6 +25,8 @@ static const struct {
     {TRACK_ALLOCS, "heap", "No allocation was sampled in this range."},
     {TRACK_HEAP, "heap", "No sampled block is in use. A lower heap rate (S) sees smaller heaps."},
     {TRACK_MMAP, "mmap", "The program has mapped no memory of its own."},
+    {TRACK_FAULTS, "faults", "No new page was touched in this range."},
+    {TRACK_FAULTS_HELD, "faults", "Memory has not grown while proftop watched."},
     {TRACK_BLOCK, "locks", "No wait on a lock ended in this range."},
     {TRACK_MUTEX, "locks", "No lock was contended in this range."},
     {TRACK_THREADCREATE, "threads", "No thread was made in this range. Press a for all time."},

@@ -12,7 +12,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [GROWTH] = {"GROWTH", CELL_CHANGE, 9},
     [OBJECTS] = {"OBJECTS", CELL_COUNT, 8, .drop_rank = 1},
     [RATE] = {"ALLOC/s", CELL_AMOUNT, 8, .drop_rank = 1},
-    [KIND] = {"KIND", CELL_TEXT, 4},
+    [KIND] = {"KIND", CELL_TEXT, 4, .most = 6},
     [SITE] = {"SITE", CELL_FUNCTION, 24, .stretch = 1},
 };
 
@@ -47,7 +47,10 @@ static void add_row(const struct viewer *viewer, struct memory *memory,
     cells[GROWTH].number = site->figures[SITE_GROWTH];
     cells[OBJECTS].number = site->figures[SITE_OBJECTS];
     cells[RATE].number = site->figures[SITE_RATE];
-    cells[KIND].text = site_profiles[site->kind];
+    cells[KIND].text = memory_site_churns(site, history_snap(&viewer->model->history,
+                                                             timeline_range(&viewer->timeline)))
+                           ? "churn"
+                           : site_profiles[site->kind];
     cells[SITE].text = selection_name(&viewer->selection, site->function);
 }
 
@@ -67,6 +70,7 @@ static void refresh(struct viewer *viewer, void *state) {
                       viewer_defers_slow_work(viewer) ? deferrable : 0);
     viewer_update_matches(viewer);
     const bool *matches = viewer_matches(viewer);
+    memory->grid.is_absent[OBJECTS] = memory->list.is_by_faults;
     memory->grid.is_absent[MARGIN] = !memory->list.has_errors;
     array_each (site, &memory->list.sites)
         if (!matches || matches[site->function])
@@ -95,21 +99,30 @@ static void draw_figures(const struct viewer *viewer, struct pen pen) {
 
 static void draw(const struct viewer *viewer, const void *state) {
     const struct memory *memory = state;
-    const char *missing = empty_state_missing_probe(viewer, "heap");
+    const char *probe = memory->list.is_by_faults ? "faults" : "heap";
+    const char *missing = empty_state_missing_probe(viewer, probe);
     struct range range = history_snap(&viewer->model->history, growth_range(viewer));
     struct pen pen = pen_at(viewer->status, 1);
 
     draw_figures(viewer, pen_at(viewer->status, 0));
     if (!memory->grid.rows.count) {
-        pen_placeholder(memory->grid.area,
-                        empty_state_reason(viewer, "heap", "No sampled memory to show."));
+        pen_placeholder(
+            memory->grid.area,
+            empty_state_reason(
+                viewer, probe,
+                memory->list.is_by_faults
+                    ? "No new page has been touched yet. What grows from now on shows here."
+                    : "No sampled memory to show."));
         return;
     }
-    pen_format(&pen, STYLE_STRONG, " %s in use", units_format(memory->list.in_use, "bytes").text);
+    pen_format(&pen, STYLE_STRONG, " %s %s", units_format(memory->list.in_use, "bytes").text,
+               memory->list.is_by_faults ? "gained while watched" : "in use");
     pen_format(&pen, STYLE_PLAIN, ", %s%s in %s", memory->list.growth >= 0 ? "+" : "",
                units_format(memory->list.growth, "bytes").text,
                units_duration(range.to - range.from).text);
-    if (missing)
+    if (missing && memory->list.is_by_faults)
+        pen_text(&pen, STYLE_WARNING, "  No stacks: perf events were refused.");
+    else if (missing)
         pen_text(&pen, STYLE_WARNING, "  The heap probe is off.");
     else if (viewer->source->state == SOURCE_LIVE)
         pen_text(&pen, STYLE_FAINT, "  r marks where growth counts from");
@@ -138,6 +151,13 @@ static bool act(struct viewer *viewer, void *state, enum action action) {
     grid_select(grid, grid->selected);
     viewer_follow(viewer, view_table_function(viewer, state),
                   action == ACTION_ENTER ? ACTION_CALLS : action);
+    if (selected_kind(grid) == SITE_FAULTS) {
+        struct dataset held = shown_query(viewer, state).dataset;
+        viewer_choose_profile(viewer, held.profile);
+        viewer->measure =
+            holds_nothing || grid->sort_column == RATE ? viewer->measure : held.measure;
+        return true;
+    }
     viewer_choose_type(viewer, holds_nothing || grid->sort_column == RATE
                                    ? "allocs"
                                    : site_profiles[selected_kind(grid)]);
