@@ -297,6 +297,7 @@ void lifecycle_close_session(struct session *session) {
     faults_close(session->faults);
     perf_events_close(session->perf);
     sink_free(session->sink);
+    map_free(&session->poller->wait_tags);
     targets_free(session->targets);
     array_free(&session->processes);
     map_free(&session->by_pid);

@@ -10,8 +10,8 @@ from rig import HERE, Rig
 CASES = [
     ("an event loop on 20 sockets", "serve", 20),
     ("an event loop on 10,000 sockets", "serve", 10000),
-    ("  and a new connection for each poll", "reconnect", 10000),
-    ("  and a new connection for each epoll", "reconnect-epoll", 10000),
+    ("a new connection for each poll, beside those", "reconnect", 10000),
+    ("the same for each epoll", "reconnect-epoll", 10000),
     ("1,000 threads parked on sockets and pipes", "readers", 1000),
 ]
 

@@ -1,12 +1,13 @@
-/* Hosts whose waits have targets: waits NAME AMOUNT. They go on until standard input closes. */
+/* Hosts whose waits have targets: waits NAME AMOUNT. They go on until standard input closes.
+ * At most one thread is active. */
 #include "../hosts/answers/answer.h"
 #include "../hosts/waits/peers.h"
 
 #include <sys/resource.h>
 
-enum { STACK_BYTES = 128 * 1024, PAUSE_US = 5000 };
+enum { STACK_BYTES = 128 * 1024, PAUSE_MS = 5 };
 
-static int listener, epoll, *senders;
+static int listener, epoll, *senders, pause_ms;
 static long connections;
 
 static void *read_for_ever(void *fd) {
@@ -16,19 +17,15 @@ static void *read_for_ever(void *fd) {
     return NULL;
 }
 
+/* After each wait, it sends itself a request and serves it. */
 static void *loop(void *unused) {
-    for (char byte;;) {
-        struct epoll_event event;
-        if (epoll_wait(epoll, &event, 1, -1) == 1)
-            CHECK(read(event.data.fd, &byte, 1) == 1, "read: %m");
-    }
-    return unused;
-}
-
-static void *send_to_each(void *unused) {
     for (long turn = 0;; turn++) {
-        CHECK(write(senders[turn % connections], "?", 1) == 1, "write: %m");
-        usleep(PAUSE_US);
+        struct epoll_event event;
+        char byte = '?';
+        if (epoll_wait(epoll, &event, 1, pause_ms) == 1)
+            CHECK(read(event.data.fd, &byte, 1) == 1, "read: %m");
+        else
+            CHECK(write(senders[turn % connections], &byte, 1) == 1, "write: %m");
     }
     return unused;
 }
@@ -39,9 +36,9 @@ static void *reconnect(void *own_epoll) {
         int fd = connected("127.0.0.1", port_of(door), SOCK_STREAM), peer = accept(door, 0, 0);
         if (own_epoll) {
             watch(*(int *)own_epoll, fd, EPOLLIN);
-            epoll_wait(*(int *)own_epoll, &(struct epoll_event){0}, 1, PAUSE_US / 1000);
+            epoll_wait(*(int *)own_epoll, &(struct epoll_event){0}, 1, PAUSE_MS);
         } else {
-            poll(&(struct pollfd){fd, POLLIN}, 1, PAUSE_US / 1000);
+            poll(&(struct pollfd){fd, POLLIN}, 1, PAUSE_MS);
         }
         setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
         close(fd);
@@ -59,7 +56,6 @@ static void serve(long sockets) {
         CHECK(epoll_ctl(epoll, EPOLL_CTL_ADD, event.data.fd, &event) == 0, "too few descriptors");
     }
     start(loop, NULL);
-    start(send_to_each, NULL);
 }
 
 static void park_readers(long threads) {
@@ -78,6 +74,7 @@ int main(int argc, char **argv) {
     listener = listening("127.0.0.1", 64);
     epoll = epoll_create1(0);
     own_epoll = epoll_create1(0);
+    pause_ms = has_argument(argv, "serve") ? PAUSE_MS : -1;
     (has_argument(argv, "readers") ? park_readers : serve)(strtol(argv[2], NULL, 10));
     if (has_argument(argv, "reconnect") || has_argument(argv, "reconnect-epoll"))
         start(reconnect, has_argument(argv, "reconnect") ? NULL : &own_epoll);

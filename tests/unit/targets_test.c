@@ -108,6 +108,28 @@ TEST(targets_of_one_call_are_spelt_alike_in_any_order) {
     }
 }
 
+TEST(targets_name_endless_files_by_their_folder) {
+    static struct target target;
+    struct targets targets;
+    targets_init(&targets);
+    struct process process = {.session = &(struct session){.targets = &targets}};
+    struct lookup lookup = {&process};
+    const struct {
+        const char *format, *last;
+    } rounds[] = {{"/tmp/upload-%d", "file /tmp/*"}, {"/tmp/%d/upload", "file *"}};
+    for (size_t round = 0; round < COUNT_OF(rounds); round++) {
+        for (int i = 0; i < 2000; i++) {
+            char path[32];
+            snprintf(path, sizeof path, rounds[round].format, i);
+            target_of_use(&lookup, &(struct descriptor_use){.link = path}, &target);
+        }
+        assert_string_equal(target.text, rounds[round].last);
+    }
+    target_of_use(&lookup, &(struct descriptor_use){.link = "/tmp/upload-7"}, &target);
+    assert_string_equal(target.text, "file /tmp/upload-7");
+    targets_free(&targets);
+}
+
 TEST(targets_know_a_function_that_locks_by_its_name) {
     const char *const locks[] = {"LockAcquire",   "XactLockTableWait", "LWLockAcquire",
                                  "wait_for_lock", "Table::lock()",     "lock_row"};

@@ -16,14 +16,20 @@ static bool is_still_large(struct large_set *set, pid_t task, int64_t now) {
     if (now - set->counted_at < TICK_INTERVAL)
         return true;
     set->counted_at = now;
-    return fd_count(task) > set->small_at;
+    if (fd_count(task) <= set->small_at)
+        set->expires_at = now;
+    return now < set->expires_at;
+}
+
+bool epoll_sets_is_large(large_sets *large, pid_t task, int fd, int64_t now) {
+    array_each (set, large)
+        if (set->fd == fd)
+            return is_still_large(set, task, now);
+    return false;
 }
 
 bool epoll_sets_read(large_sets *large, pid_t task, int fd, struct buffer *text) {
     int64_t now = clock_now(), members = 0;
-    array_each (set, large)
-        if (set->fd == fd && is_still_large(set, task, now))
-            return false;
     array_keep(set, large, set->fd != fd && now < set->expires_at);
     int64_t open = fd_count(task);
     if (open > MAX_DESCRIPTORS) {

@@ -14,6 +14,8 @@ struct large_set {
 
 typedef ARRAY(struct large_set) large_sets;
 
+/* Whether it was found large, and is likely to be so still. */
+bool epoll_sets_is_large(large_sets *large, pid_t task, int fd, int64_t now);
 /* Leaves in `text` the fdinfo of a small set. False where the set is large. */
 bool epoll_sets_read(large_sets *large, pid_t task, int fd, struct buffer *text);
 /* Adds the members in such a text to the subject. */

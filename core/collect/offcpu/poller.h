@@ -12,6 +12,7 @@ struct poller {
     int64_t cost;   /* CPU time since the last tick. */
     double stretch; /* How many times less often than asked threads are polled. */
     unsigned ticks_stretched;
+    struct map wait_tags; /* By a hash of their values. */
 };
 
 void poller_add_thread(struct process *process, struct thread *thread);

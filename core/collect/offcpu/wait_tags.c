@@ -1,16 +1,17 @@
 #include "core/collect/offcpu/wait_tags.h"
 
-#include "core/collect/offcpu/observation.h"
 #include "core/collect/offcpu/own_locks.h"
+#include "core/collect/offcpu/poller.h"
 #include "core/collect/offcpu/wait_words.h"
 #include "core/collect/sink/thread_time.h"
 
-/* A target that may change is reviewed each time that the wait's age has grown by half, up to the
- * longest pause. That grows with the threads, to keep reviews to about 0.03% of a core. */
-enum { MANY_THREADS = 128 };
+/* A target that may change is reviewed each time that the wait's age has grown by half, or among
+ * many threads ninefold, up to the longest pause. That grows with the threads, to keep reviews
+ * under about 0.05% of a core. */
+enum { MANY_THREADS = 128, AGES_AMONG_MANY = 8 };
 #define MIN_REVIEW_PAUSE (5 * MILLISECOND)
-#define MAX_REVIEW_PAUSE SECOND
-#define REVIEW_PAUSE_PER_THREAD (50 * MILLISECOND)
+#define MAX_REVIEW_PAUSE (2 * SECOND)
+#define REVIEW_PAUSE_PER_THREAD (150 * MILLISECOND)
 
 struct wait_subject *wait_tags_begin(const struct process *process, struct thread *thread,
                                      const struct blocked_call *call, enum thread_state state) {
@@ -27,15 +28,6 @@ static void add_joined_thread(struct wait_words *words, const struct process *pr
                   joined ? model_text(process->session->model, joined->name) : "");
     wait_words_add(words, RANK_ANSWER, text.items);
     words->may_change = true;
-    array_free(&text);
-}
-
-/* A FIFO that is being opened has nobody at its other end yet. */
-static void add_path(struct wait_words *words, const struct wait_subject *subject) {
-    struct descriptor_use use = wait_subject_use(subject, 0);
-    struct buffer text = {0};
-    buffer_format(&text, "%s %s", use.is_fifo ? "pipe" : "file", use.link);
-    wait_words_add(words, use.is_fifo && !use.is_writing ? RANK_WORK : RANK_ANSWER, text.items);
     array_free(&text);
 }
 
@@ -62,7 +54,10 @@ static void add_subject(struct wait_words *words, struct process *process, struc
         words->may_change = true;
         break;
     case SUBJECT_PATH:
-        add_path(words, subject);
+        use = wait_subject_use(subject, 0);
+        target_of_path(&lookup, &use, &target);
+        wait_words_add(words, use.is_fifo && !use.is_writing ? RANK_WORK : RANK_ANSWER,
+                       target.text);
         break;
     case SUBJECT_ADDRESS:
         wait_words_add(words, RANK_ANSWER,
@@ -113,21 +108,32 @@ static const char *awaited(enum subject_kind kind, const struct wait_words *word
                : NULL;
 }
 
+/* Most waits repeat, and interning their text is the larger part of tagging them. */
+static tags_id intern(struct session *session, struct buffer *on, const char *awaits) {
+    struct model *model = session->model;
+    struct map *known = &session->poller->wait_tags;
+    uint64_t key = map_hash(buffer_text(on), on->count) + (uintptr_t)awaits;
+    tags_id tags = (tags_id)map_get(known, key);
+    if (tags)
+        return tags;
+    tags = tags_union(&model->tags, on->count ? model_tag(model, TAG_ON, on->items) : TAGS_NONE,
+                      awaits ? model_tag(model, TAG_AWAITS, awaits) : TAGS_NONE);
+    if (tags && known->count < TAGS_MAX_VALUES)
+        map_set(known, key, tags);
+    return tags;
+}
+
 static tags_id tags_of(struct process *process, struct thread *thread,
                        const struct wait_subject *subject, const struct observation *seen,
                        struct wait_words *words) {
-    struct model *model = process->session->model;
-    struct buffer on = {0};
+    static struct buffer on;
     add_subject(words, process, thread, subject, seen->state);
     if (words->count && words->rank < RANK_ANSWER && !words->has_socket &&
         (seen->state == STATE_POLL || seen->state == STATE_SEMAPHORE))
-        add_own_lock(words, model, seen->stack);
+        add_own_lock(words, process->session->model, seen->stack);
+    on.count = 0;
     wait_words_join(words, &on);
-    const char *awaits = awaited(subject->kind, words, seen->state);
-    tags_id tags = tags_union(&model->tags, on.count ? model_tag(model, TAG_ON, on.items) : 0,
-                              awaits ? model_tag(model, TAG_AWAITS, awaits) : 0);
-    array_free(&on);
-    return tags;
+    return intern(process->session, &on, awaited(subject->kind, words, seen->state));
 }
 
 /* A busy loop is seen in its epoll at every poll. So its tags are kept for up to a tick: where the
@@ -139,6 +145,10 @@ static tags_id tags_of_epoll(struct process *process, struct thread *thread,
     struct budget *budget = &process->session->targets->for_epoll;
     __typeof__(thread->offcpu->wait.epoll) *last = &thread->offcpu->wait.epoll;
     int64_t now = clock_now();
+    if (epoll_sets_is_large(&process->offcpu->large_sets, thread->files.tid, subject->id, now)) {
+        subject->kind = SUBJECT_MANY;
+        return tags_of(process, thread, subject, seen, words);
+    }
     bool is_recent = last->fd == subject->id && last->stack == seen->stack &&
                      now - last->read_at < TICK_INTERVAL;
     if (is_recent && last->is_idle && !budget_allows(budget))
@@ -163,11 +173,12 @@ static tags_id tags_of_epoll(struct process *process, struct thread *thread,
 }
 
 static void plan_review(const struct process *process, struct tagged_wait *wait, bool may_change) {
-    int64_t now = clock_now(), threads = (int64_t)process->threads.count;
+    int64_t now = clock_now(), age = now - wait->began_at;
+    int64_t threads = (int64_t)process->session->thread_count;
     int64_t longest = MAX(MAX_REVIEW_PAUSE, threads * REVIEW_PAUSE_PER_THREAD);
-    int64_t pause = CLAMP((now - wait->began_at) / 2, MIN_REVIEW_PAUSE, longest);
-    if (threads > MANY_THREADS && !wait->waiting_for)
-        pause = longest;
+    int64_t pause = threads > MANY_THREADS && !wait->waiting_for
+                        ? CLAMP(age * AGES_AMONG_MANY, TICK_INTERVAL, longest)
+                        : CLAMP(age / 2, MIN_REVIEW_PAUSE, longest);
     wait->review_at = may_change || wait->waiting_for ? now + pause : 0;
 }
 

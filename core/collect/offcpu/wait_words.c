@@ -27,8 +27,10 @@ void wait_words_add(struct wait_words *words, enum wait_rank rank, const char *n
 }
 
 void wait_words_join(struct wait_words *words, struct buffer *text) {
-    for (size_t i = 0; i < words->count; i++)
-        buffer_format(text, "%s%s", i ? ", " : "", i < MAX_TARGETS_NAMED ? words->names[i] : "...");
+    for (size_t i = 0; i < words->count; i++) {
+        buffer_add_text(text, i ? ", " : "");
+        buffer_add_text(text, i < MAX_TARGETS_NAMED ? words->names[i] : "...");
+    }
     free_names(words);
 }
 
@@ -94,7 +96,7 @@ void wait_words_add_members(struct wait_words *words, struct lookup *lookup,
         wait_words_add(words, rank, target->text);
         words->has_socket |= target->inode && target->kind != TARGET_PIPE;
         words->has_unread_socket |= target->kind == TARGET_SOCKET && !target->socket_state;
-        words->may_change |= target->may_change;
+        words->may_change |= target->may_change && target->other_end != lookup->process->proc_pid;
     }
 }
 

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 /* Pipes and lock files are mostly opened early, so only a process's first descriptors are read. */
-enum { MAX_FDS_SWEPT = 1024, MAX_FDS_OF_CHILD = 64, MAX_CHILDREN = 8 };
+enum { MAX_FDS_SWEPT = 1024, MAX_FDS_OF_CHILD = 64, MAX_CHILDREN = 8, MAX_GENERATIONS = 4 };
 enum { MAX_SEARCHES = 1 << 16, MAX_SIGHTINGS = 1 << 18 };
 
 /* A holder is checked, and its name read again, after a quarter of the time that it has been known,
@@ -46,17 +46,21 @@ static bool is_wanted(pid_t pid, int fd, const char *link, const struct wanted_h
            fd_access(pid, fd) & (wanted->role == HOLDS_READ_END ? S_IRUSR : S_IWUSR);
 }
 
-static void list_ancestors(pid_t pid, pid_t ancestors[MAX_GENERATIONS]) {
+static pid_t parent_of(pid_t pid) {
     struct task_stat stat;
-    for (size_t i = 0; i < MAX_GENERATIONS; i++)
-        ancestors[i] = pid = pid > 1 && proc_read_stat_of(pid, pid, &stat) ? stat.parent : 0;
+    return pid > 1 && proc_read_stat_of(pid, pid, &stat) ? stat.parent : 0;
 }
 
-static bool is_descendant(const struct holder_search *search, const struct lookup *lookup) {
-    for (size_t i = 0; i < MAX_GENERATIONS; i++)
-        if (search->ancestors[i] == lookup->process->proc_pid)
-            return true;
-    return false;
+static bool is_descendant(struct holder_search *search, const struct lookup *lookup) {
+    pid_t pid = search->pid, asker = lookup->process->proc_pid;
+    if (search->judged_pid != pid || search->judged_for != asker) {
+        search->judged_pid = pid;
+        search->judged_for = asker;
+        for (int generation = 0; generation < MAX_GENERATIONS && pid != asker; generation++)
+            pid = parent_of(pid);
+        search->is_descendant = pid == asker && search->pid != asker;
+    }
+    return search->is_descendant;
 }
 
 /* Where it holds what is wanted, the search is over. */
@@ -66,8 +70,6 @@ static bool try_descriptor(pid_t pid, int fd, const struct wanted_holder *wanted
     if (!pid || !fd_read_link(pid, fd, &link) || !is_wanted(pid, fd, link.text, wanted) ||
         !fd_read_process_name(pid, search->name))
         return false;
-    if (search->pid != pid)
-        list_ancestors(pid, search->ancestors);
     search->pid = pid;
     search->fd = fd;
     return true;
@@ -122,6 +124,13 @@ static bool try_descendants(pid_t pid, pid_t tid, const struct wanted_holder *wa
     return is_found;
 }
 
+/* In a shell's pipeline the other end is a sibling's. */
+static bool try_family_of(pid_t parent, const struct wanted_holder *wanted,
+                          struct holder_search *search) {
+    return parent > 1 &&
+           (try_descendants(parent, parent, wanted, search) || try_process(parent, wanted, search));
+}
+
 /* The two ends of a new pipe or pair usually have neighbouring numbers. */
 static bool try_likely_places(const struct lookup *lookup, const struct wanted_holder *wanted,
                               struct holder_search *search) {
@@ -130,7 +139,8 @@ static bool try_likely_places(const struct lookup *lookup, const struct wanted_h
            try_descendants(pid, lookup->task, wanted, search) ||
            (lookup->task != pid && try_descendants(pid, pid, wanted, search)) ||
            try_descriptor(pid, wanted->own_fd + 1, wanted, search) ||
-           try_descriptor(pid, wanted->own_fd - 1, wanted, search);
+           try_descriptor(pid, wanted->own_fd - 1, wanted, search) ||
+           try_family_of(parent_of(pid), wanted, search);
 }
 
 static void note_sighting(struct holders *holders, uint64_t key, pid_t pid, int fd) {

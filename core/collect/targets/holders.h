@@ -24,12 +24,11 @@ struct holder {
     bool is_descendant; /* Of the process that asked. */
 };
 
-enum { MAX_GENERATIONS = 4 };
-
 struct holder_search {
     pid_t pid; /* With `fd`, where it was last found. */
     int fd;
-    pid_t ancestors[MAX_GENERATIONS];
+    pid_t judged_pid, judged_for; /* Whether the first descends from the second: */
+    bool is_descendant;
     char name[PROCESS_NAME_BYTES];
     int64_t began_at, checked_at;
     int64_t missed_at; /* When the likely places last lacked it. */

@@ -8,6 +8,11 @@
 #include "core/collect/state/process.h"
 #include "core/collect/targets/socket_facts.h"
 
-/* False where the kernel forbids it, or the descriptor is no longer that of `inode`. */
-bool socket_copy_read(const struct process *process, int fd, uint64_t inode,
-                      enum socket_protocol protocol, struct socket_visitor visitor);
+enum copy_result {
+    COPY_REFUSED,  /* The kernel forbids it, or the protocol is another. */
+    COPY_TOO_LATE, /* The descriptor is no longer that of `inode`. */
+    COPY_READ,
+};
+
+enum copy_result socket_copy_read(const struct process *process, int fd, uint64_t inode,
+                                  struct socket_visitor visitor);

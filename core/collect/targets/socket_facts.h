@@ -27,6 +27,7 @@ struct endpoint {
 struct socket_facts {
     uint64_t inode;
     enum socket_protocol protocol;
+    int family;
     enum socket_state state;
     struct endpoint local, peer;
     uint64_t peer_inode; /* Of a Unix socket; 0 where unknown, or not yet accepted. */

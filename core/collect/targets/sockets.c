@@ -6,6 +6,7 @@
 #include "core/collect/targets/socket_tables.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -97,7 +98,7 @@ static bool has_listener(const struct inquiry *inquiry, uint16_t port) {
 static void remember(void *context, const struct socket_facts *facts) {
     const struct inquiry *inquiry = context;
     struct sockets *sockets = inquiry->sockets;
-    if (facts->protocol == SOCKET_TCP && facts->state == SOCKET_LISTENING)
+    if (inquiry->is_table && facts->protocol == SOCKET_TCP && facts->state == SOCKET_LISTENING)
         note_listener(inquiry, facts->local.port);
     if (!facts->inode ||
         (sockets->known.count >= MAX_SOCKETS && !find_known(sockets, facts->inode)))
@@ -108,12 +109,12 @@ static void remember(void *context, const struct socket_facts *facts) {
     set_name(&old.name, facts->name);
     set_name(&old.peer_name, facts->peer_name);
     socket->facts = *facts;
+    socket->facts.family = facts->family ?: inquiry->family;
     socket->facts.name = old.name;
     socket->facts.peer_name = old.peer_name;
     socket->facts.peer_pid = facts->peer_pid ?: old.peer_pid;
     socket->facts.peer_inode = facts->peer_inode ?: old.peer_inode;
     socket->network = inquiry->network;
-    socket->family = inquiry->family;
     socket->misses = 0;
     socket->needs_listener_check = !inquiry->is_table;
     socket->read_at = inquiry->now;
@@ -125,10 +126,13 @@ static uint64_t network_at(const char *path) {
     return readlink(path, link, sizeof link - 1) > 0 ? fd_link_inode(link, "net") : 0;
 }
 
-static uint64_t network_of(pid_t task) {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/ns/net", task);
-    return network_at(path);
+static uint64_t network_of(struct sockets *sockets, pid_t task, int64_t now) {
+    if (task != sockets->latest.task || now - sockets->latest.read_at > TICK_INTERVAL) {
+        char path[48];
+        snprintf(path, sizeof path, "/proc/%d/ns/net", task);
+        sockets->latest = (__typeof__(sockets->latest)){task, network_at(path), now};
+    }
+    return sockets->latest.network;
 }
 
 /* -1 where sock_diag cannot tell of that namespace. */
@@ -141,18 +145,21 @@ static int diag_for(struct sockets *sockets, uint64_t network) {
     return network == sockets->own_network ? sockets->diag : -1;
 }
 
-static void read_protocol(pid_t task, int fd, struct known_socket *socket) {
+/* False where it has been closed. It stays without a name where the kernel may not be asked. */
+static bool read_protocol(pid_t task, int fd, struct known_socket *socket) {
     char path[48], name[PROTOCOL_NAME_BYTES] = "";
     snprintf(path, sizeof path, "/proc/%d/fd/%d", task, fd);
-    if (seccomp_trial_survives(SYS_getxattr))
-        getxattr(path, "system.sockprotoname", name, sizeof name - 1);
+    if (seccomp_trial_survives(SYS_getxattr) &&
+        getxattr(path, "system.sockprotoname", name, sizeof name - 1) < 0 && errno == ENOENT)
+        return false;
     for (size_t i = 0; i < sizeof name; i++)
         socket->protocol_name[i] = (char)tolower((unsigned char)name[i]);
-    for (size_t i = 0; i < COUNT_OF(tables) && !socket->family; i++)
+    for (size_t i = 0; i < COUNT_OF(tables) && !socket->facts.family; i++)
         if (text_starts_with(socket->protocol_name, tables[i].name)) {
             socket->facts.protocol = tables[i].table.protocol;
-            socket->family = tables[i].table.family;
+            socket->facts.family = tables[i].table.family;
         }
+    return true;
 }
 
 static void read_table(struct inquiry inquiry, pid_t task, struct socket_table table) {
@@ -168,7 +175,7 @@ static void read_table(struct inquiry inquiry, pid_t task, struct socket_table t
 /* Reads the table that the socket is in, or all of them where its protocol is unknown. */
 static void read_tables(struct inquiry inquiry, struct lookup *lookup, uint64_t inode) {
     struct known_socket *socket = find_known(inquiry.sockets, inode);
-    struct socket_table wanted = {socket->facts.protocol, socket->family};
+    struct socket_table wanted = {socket->facts.protocol, socket->facts.family};
     if ((socket->listed_at && inquiry.now - socket->listed_at < TICK_INTERVAL << socket->misses) ||
         !lookup_may_spend(lookup, &lookup->budgets->tables))
         return;
@@ -202,11 +209,15 @@ static bool is_stale(const struct known_socket *socket, const struct lookup *loo
 
 static void read_socket(struct sockets *sockets, struct lookup *lookup, int fd, uint64_t inode,
                         int64_t now) {
-    const struct known_socket *socket = find_known(sockets, inode);
-    struct inquiry inquiry = {sockets, network_of(lookup->task), socket->family, now};
-    if (!lookup->is_waited_on || !socket->facts.protocol ||
-        !socket_copy_read(lookup->process, fd, inode, socket->facts.protocol,
-                          (struct socket_visitor){remember, &inquiry}))
+    struct inquiry inquiry = {sockets, network_of(sockets, lookup->task, now), .now = now};
+    if (lookup->is_waited_on &&
+        socket_copy_read(lookup->process, fd, inode, (struct socket_visitor){remember, &inquiry}) !=
+            COPY_REFUSED)
+        return;
+    struct known_socket *socket = find_known(sockets, inode);
+    if (!socket->facts.protocol && !read_protocol(lookup->task, fd, socket))
+        return;
+    if (socket->facts.protocol || !socket->protocol_name[0])
         read_tables(inquiry, lookup, inode);
 }
 
@@ -289,7 +300,6 @@ const struct known_socket *sockets_find(struct sockets *sockets, struct lookup *
             drop_unused(sockets, now);
         socket = map_item(&sockets->positions, &sockets->known, inode,
                           (struct known_socket){.facts.inode = inode});
-        read_protocol(lookup->task, fd, socket);
     }
     if (is_stale(socket, lookup, now)) {
         read_socket(sockets, lookup, fd, inode, now);
@@ -297,7 +307,7 @@ const struct known_socket *sockets_find(struct sockets *sockets, struct lookup *
     }
     socket->was_waited_on |= lookup->is_waited_on;
     socket->used_at = now;
-    struct inquiry inquiry = {sockets, socket->network, socket->family, now};
+    struct inquiry inquiry = {sockets, socket->network, socket->facts.family, now};
     return socket->facts.protocol == SOCKET_UNIX  ? complete_unix(inquiry, lookup, inode)
            : socket->facts.protocol == SOCKET_TCP ? complete_tcp(inquiry, lookup, inode)
                                                   : socket;

@@ -12,9 +12,8 @@ enum { PROTOCOL_NAME_BYTES = 16 };
 struct known_socket {
     struct socket_facts facts;               /* It owns the names. */
     char protocol_name[PROTOCOL_NAME_BYTES]; /* The kernel's, such as "tcpv6"; or empty. */
-    int family;
-    bool is_accepted;          /* It came from a listener. */
-    bool needs_listener_check; /* A copy was read, which does not tell that. */
+    bool is_accepted;                        /* It came from a listener. */
+    bool needs_listener_check;               /* A copy was read, which does not tell that. */
     bool was_waited_on;
     uint8_t misses;                      /* How many tables in a row have lacked it. */
     uint64_t network;                    /* The inode of the namespace where it was looked for. */
@@ -26,6 +25,11 @@ struct sockets {
     struct map positions;
     size_t tidy_count;    /* How many were left when the unused were last dropped. */
     struct map listeners; /* By namespace, family and TCP port: when it was last seen listening. */
+    struct {
+        pid_t task;
+        uint64_t network;
+        int64_t read_at;
+    } latest; /* The namespace of the last task that was asked about. */
     int diag;
     uint64_t own_network;
     bool has_tried_diag;

@@ -11,6 +11,10 @@
 
 enum { FIRST_EPHEMERAL_PORT = 32768 };
 
+/* A tag has only so many values. There is no end to temporary files or to clients, so past these
+ * they are named more loosely, which leaves room for a peer that turns slow next week. */
+enum { MAX_FILES = 1024, MAX_FOLDERS = 256, MAX_CLIENTS = 512 };
+
 /* At the very most, 0.7% of a core for waits and 0.2% for listings. */
 void targets_init(struct targets *targets) {
     *targets = (struct targets){.for_waits = {.tables = {250}, .searches = {1000}},
@@ -22,6 +26,9 @@ void targets_free(struct targets *targets) {
     sockets_free(&targets->sockets);
     holders_free(&targets->holders);
     array_free(&targets->file_locks.text);
+    map_free(&targets->files);
+    map_free(&targets->folders);
+    map_free(&targets->clients);
 }
 
 static struct targets *targets_of(const struct lookup *lookup) {
@@ -42,6 +49,24 @@ __attribute__((format(printf, 3, 4))) static void say(struct target *target, enu
     target->kind = kind;
 }
 
+static bool may_name(struct map *named, size_t limit, const char *text, size_t size) {
+    uint64_t key = map_hash(text, size);
+    if (named->count < limit)
+        map_set(named, key, 1);
+    return map_get(named, key);
+}
+
+static void say_path(const struct lookup *lookup, struct target *target, enum target_kind kind,
+                     const char *word, const char *path) {
+    struct targets *targets = targets_of(lookup);
+    size_t folder = (size_t)(text_basename(path) - path);
+    if (may_name(&targets->files, MAX_FILES, path, strlen(path)))
+        say(target, kind, "%s %s", word, path);
+    else
+        say(target, kind, "%s %.*s*", word,
+            may_name(&targets->folders, MAX_FOLDERS, path, folder) ? (int)folder : 0, path);
+}
+
 static void add_other_end(struct target *target, struct holder holder) {
     size_t used = strlen(target->text);
     target->other_end = holder.pid;
@@ -51,7 +76,8 @@ static void add_other_end(struct target *target, struct holder holder) {
         snprintf(target->text + used, sizeof target->text - used, " (%s)", holder.name);
 }
 
-static void name_inet(const struct known_socket *socket, bool is_writing, struct target *target) {
+static void name_inet(const struct lookup *lookup, const struct known_socket *socket,
+                      bool is_writing, struct target *target) {
     const struct socket_facts *facts = &socket->facts;
     const char *protocol = facts->protocol == SOCKET_TCP ? "tcp" : "udp";
     char peer[ENDPOINT_TEXT_BYTES];
@@ -62,7 +88,8 @@ static void name_inet(const struct known_socket *socket, bool is_writing, struct
                                                 !endpoint_is_wildcard(&facts->local));
     if (facts->state == SOCKET_LISTENING)
         say(target, TARGET_LISTENER, "listen :%u", facts->local.port);
-    else if (socket->is_accepted && is_writing)
+    else if (socket->is_accepted && is_writing &&
+             may_name(&targets_of(lookup)->clients, MAX_CLIENTS, peer, strlen(peer)))
         say(target, TARGET_CLIENT, "client %s of :%u", peer, facts->local.port);
     else if (socket->is_accepted)
         say(target, TARGET_CLIENT, "clients of :%u", facts->local.port);
@@ -111,7 +138,7 @@ static void name_socket(struct lookup *lookup, const struct descriptor_use *use,
     if (socket->facts.protocol == SOCKET_UNIX)
         name_unix(lookup, socket, use, target);
     else if (socket->facts.protocol)
-        name_inet(socket, use->is_writing, target);
+        name_inet(lookup, socket, use->is_writing, target);
     else
         say(target, TARGET_SOCKET, "%s", *socket->protocol_name ? socket->protocol_name : "socket");
 }
@@ -123,7 +150,7 @@ static void name_pipe(struct lookup *lookup, const struct descriptor_use *use,
     if (target->inode)
         say(target, TARGET_PIPE, "pipe");
     else
-        say(target, TARGET_PIPE, "pipe %s", use->link);
+        say_path(lookup, target, TARGET_PIPE, "pipe", use->link);
     add_other_end(target, holders_find(&targets_of(lookup)->holders, lookup, &wanted));
 }
 
@@ -168,7 +195,7 @@ void target_of_use(struct lookup *lookup, const struct descriptor_use *use, stru
     else if ((target->inode = fd_link_inode(use->link, "pipe")) || use->is_fifo)
         name_pipe(lookup, use, target);
     else if (use->link[0] == '/')
-        say(target, TARGET_FILE, "file %s", use->link);
+        say_path(lookup, target, TARGET_FILE, "file", use->link);
     else
         name_event(lookup, use, target);
     target->is_device = fd_link_is_device(use->link);
@@ -187,6 +214,13 @@ bool target_of_descriptor(const struct process *process, int fd, struct target *
     return true;
 }
 
+void target_of_path(struct lookup *lookup, const struct descriptor_use *use,
+                    struct target *target) {
+    clear(target);
+    say_path(lookup, target, use->is_fifo ? TARGET_PIPE : TARGET_FILE,
+             use->is_fifo ? "pipe" : "file", use->link);
+}
+
 /* /proc/locks gives the process that took a lock. That is its holder too, unless the lock goes with
  * an open file; and then it is still the best guess where the holder may not be looked at. */
 void target_of_file_lock(struct lookup *lookup, const struct descriptor_use *use,
@@ -195,7 +229,7 @@ void target_of_file_lock(struct lookup *lookup, const struct descriptor_use *use
     uint64_t inode = (uint64_t)number_in_info(lookup->task, use->fd, "\nino:");
     struct blocking_lock lock;
     clear(target);
-    say(target, TARGET_FILE, "flock %s", use->link);
+    say_path(lookup, target, TARGET_FILE, "flock", use->link);
     if (file_locks_find(&targets->file_locks, lookup, inode, &lock)) {
         struct wanted_holder wanted = {use->link, HOLDS_LOCK, lock.range, use->fd, lock.taken_by};
         struct holder holder = {0};

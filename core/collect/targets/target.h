@@ -34,6 +34,7 @@ struct targets {
     struct sockets sockets;
     struct holders holders;
     struct file_locks file_locks;
+    struct map files, folders, clients; /* Hashes of those that have been named. */
     struct budgets for_waits, for_listings;
     struct budget for_epoll; /* For reading epoll sets, and naming their members. */
 };
@@ -54,6 +55,8 @@ struct descriptor_use {
 };
 
 void target_of_use(struct lookup *lookup, const struct descriptor_use *use, struct target *target);
+/* A path that is being opened or looked up. A FIFO has nobody at its other end yet. */
+void target_of_path(struct lookup *lookup, const struct descriptor_use *use, struct target *target);
 /* The lock that the process waits for on a file, and who has it. */
 void target_of_file_lock(struct lookup *lookup, const struct descriptor_use *use,
                          struct target *target);
