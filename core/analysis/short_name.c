@@ -166,7 +166,7 @@ static void drop_trait(char *name) {
 static void drop_parameters(char *name) {
     for (char *at = *name ? skip_token(name) : name; *at;) {
         /* What goes with them: the "::" of Rust's "f::<T>", or the space of "operator< <T>". */
-        size_t lead = text_starts_with(at, "::<") ? 2 : *at == ' ' && strchr("<>", at[-1]);
+        size_t lead = text_starts_with(at, "::<") ? 2 : *at == ' ' && strchr("<>=", at[-1]);
         if (at[lead] == '<' && !text_starts_with(at + lead, "<lambda") && (lead || at[-1] != ' '))
             cut(at, skip_token(at + lead));
         else
@@ -205,11 +205,16 @@ static char *next_part(char *part) {
     return separator ? separator + 2 : NULL;
 }
 
+/* GCC's _FUN is what a lambda's function pointer points to. */
+static bool is_closure_body(const char *part) {
+    return text_starts_with(part, "operator()") || text_starts_with(part, "_FUN");
+}
+
 /* A closure keeps the name of the function that it is in, and in the end loses its operator(). */
 static void drop_namespace(char *name) {
     char *call = NULL;
     for (char *part = name, *next; (next = next_part(part)); part = next) {
-        if (is_nameless(part) && part > name && text_starts_with(next, "operator()")) {
+        if (is_nameless(part) && part > name && is_closure_body(next)) {
             call = next;
         } else if (!is_nameless(next)) {
             cut(name, next);
@@ -217,7 +222,7 @@ static void drop_namespace(char *name) {
         }
     }
     if (call)
-        cut(call - 2, call + strlen("operator()"));
+        cut(call - 2, skip_word(call));
 }
 
 bool short_name_step(char *name) {

@@ -1,6 +1,6 @@
 """Plays a made-up program on a socket, so that screens are the same every time.
 
-    scene.py SOCKET [PID] [attached]
+    scene.py SOCKET [PID] [attached] [started=MILLISECONDS]
 
 The first 60 s are there at once. Time then stands still until a command comes on stdin:
     run SECONDS    shift (render gets hot)    deadlock    notice TEXT    end REASON
@@ -40,7 +40,8 @@ PROFILES = {
 
 
 class Scene:
-    def __init__(self, pid: int, has_probes: bool) -> None:
+    def __init__(self, pid: int, has_probes: bool, started: int) -> None:
+        self.started = started
         self.pid, self.has_probes = pid, has_probes
         self.lines: list[bytes] = []
         self.names: dict[str, int] = {}
@@ -93,7 +94,7 @@ class Scene:
                 self.name(measure[0])
             default = len(measures) - 1
             self.say("profile", name=name, period_name=name, default=default, measures=measures)
-        self.say("host", pid=self.pid, name="shop", probes=self.has_probes)
+        self.say("host", pid=self.pid, name="shop", probes=self.has_probes, started=self.started)
         self.name("all")
         self.say("sampling", **self.sampling)
 
@@ -178,7 +179,8 @@ class Scene:
 
 def main() -> None:
     path = sys.argv[1]
-    scene = Scene(int(sys.argv[2]) if sys.argv[2:] else 100, "attached" not in sys.argv[3:])
+    started = sum(int(word[8:]) for word in sys.argv if word.startswith("started="))
+    scene = Scene(int(sys.argv[2]) if sys.argv[2:] else 100, "attached" not in sys.argv, started)
     scene.obey("run 60")
     scene.say("live")
     listener = socket.socket(socket.AF_UNIX)
@@ -198,6 +200,8 @@ def main() -> None:
             elif heard := ready.recv(4096):
                 for line in heard.splitlines():
                     scene.hear(line)
+                    if json.loads(line)["type"] == "sync":
+                        ready.sendall(b'{"type": "synced"}\n')
             else:
                 del sent[ready]
         for viewer, count in sent.items():

@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "tui/screen/drawing/history_bars.h"
 #include "tui/screen/drawing/stack_pane.h"
+#include "tui/screen/terminal/shorten.h"
 
 #include <math.h>
 
@@ -71,7 +72,9 @@ static const char *creator_of(struct thread_table *table, const struct model *mo
     const char *name = model_text(model, group->creator.function);
     if (group->has_mixed_creators)
         return "[several]";
-    return group->creator.line ? grid_text(&table->grid, "%s:%u", name, group->creator.line) : name;
+    return group->creator.line
+               ? grid_text(&table->grid, "%s" SHORTEN_BREAK ":%u", name, group->creator.line)
+               : name;
 }
 
 static void add_group(struct thread_table *table, const struct viewer *viewer,
@@ -105,12 +108,12 @@ static void add_group(struct thread_table *table, const struct viewer *viewer,
     table->has_targets |= *cells[ON].text;
     cells[IN].text = model_text(model, group->in.function);
     if (row->blocked_by && !has_ended)
-        cells[IN].text =
-            grid_text(&table->grid, "blocked by %d in %s", row->blocked_by, cells[IN].text);
+        cells[IN].text = grid_text(&table->grid, "blocked by %d in " SHORTEN_BREAK "%s",
+                                   row->blocked_by, cells[IN].text);
     cells[CREATOR].text = creator_of(table, model, group);
     if (table->grouping == THREADS_BY_CREATOR && *cells[CREATOR].text)
-        cells[IN].text =
-            grid_text(&table->grid, "%s, made by %s", cells[IN].text, cells[CREATOR].text);
+        cells[IN].text = grid_text(&table->grid, "%s" SHORTEN_BREAK ", made by " SHORTEN_BREAK "%s",
+                                   cells[IN].text, cells[CREATOR].text);
 }
 
 void thread_table_refresh(struct thread_table *table, const struct viewer *viewer) {

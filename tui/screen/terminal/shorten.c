@@ -23,10 +23,42 @@ static bool fits(const char *name, int width) {
     return !name[pen_fit(name, width)];
 }
 
+/* Takes one step on the longest part that has one left. */
+static bool shorten_a_part(char *text) {
+    char part[NAME_MAX_BYTES + 1], best[sizeof part], *start = NULL;
+    size_t longest = 0;
+    for (char *at = text; *at; at += *at == *SHORTEN_BREAK) {
+        size_t length = strcspn(at, SHORTEN_BREAK);
+        snprintf(part, sizeof part, "%.*s", (int)length, at);
+        if (length > longest && short_name_step(part)) {
+            memcpy(best, part, strlen(part) + 1);
+            start = at;
+            longest = length;
+        }
+        at += length;
+    }
+    if (start)
+        memmove(mempcpy(start, best, strlen(best)), start + longest, strlen(start + longest) + 1);
+    return start;
+}
+
+static void join_parts(char *joined, size_t capacity, const char *text) {
+    for (; *text && capacity > 1; text++)
+        if (*text != *SHORTEN_BREAK) {
+            *joined++ = *text;
+            capacity--;
+        }
+    *joined = '\0';
+}
+
 void shorten_name(char *shortened, size_t capacity, const char *name, int width) {
-    snprintf(shortened, capacity, "%s", name);
-    while (!fits(shortened, width) && short_name_step(shortened))
-        continue;
+    char text[NAME_MAX_BYTES + 1];
+    join_parts(shortened, capacity, name);
+    if (fits(shortened, width))
+        return;
+    snprintf(text, sizeof text, "%s", name);
+    while (!fits(shortened, width) && shorten_a_part(text))
+        join_parts(shortened, capacity, text);
     if (!fits(shortened, width))
         drop_library_tail(shortened, width);
 }

@@ -3,6 +3,9 @@
 
 #include "tui/screen/terminal/pen.h"
 
+/* Sets a name apart from the words around it, which then stay. No name holds a control. */
+#define SHORTEN_BREAK "\x1f"
+
 /* Takes steps of short_name_step until the name fits. What is left may still be wider than `width`.
  */
 void shorten_name(char *shortened, size_t capacity, const char *name, int width);

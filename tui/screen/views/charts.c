@@ -25,8 +25,9 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
 static void draw(const struct viewer *viewer, const void *state) {
     const struct chart_panel *panel = &viewer->panel;
     struct pen pen = pen_at(viewer->body, viewer->body.height - 1);
+    /* Wide enough to cover all of the axis's first time. */
     if (panel->first + panel->shown < panel->count)
-        pen_text(&pen, STYLE_CHIP, "more");
+        pen_text(&pen, STYLE_CHIP, timeline_has_clock(&viewer->timeline) ? "more below" : "more");
 }
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
