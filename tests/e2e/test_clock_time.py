@@ -16,7 +16,7 @@ COMPACTING = ("start", "flush", "compact_heap")
 
 class Commands(workshop.TestCase):
     def setUp(self) -> None:
-        self.socket = Scene(self, 100, f"started={STARTED}").socket
+        self.socket = Scene(self, 100, f"started={STARTED}", "syncs").socket
 
     def summary(self, *arguments: object, env: dict = ZONE) -> tuple:
         data = json.loads(self.proftop("report", "--json", *arguments, env=env).stdout)
@@ -100,7 +100,7 @@ class Screens(ScreenCase):
         screen.wait_for("LIVE +2020-03-02 00:00:30", "^23:59:30─+now")
         screen.press("9", "Space")
         screen.wait_for("PAUSED +2020-03-02 00:00:30", "23:59:30─+23:59:45─+00:00:00─.*━00:00:30$")
-        screen.press("p")
+        screen.press("1", "p")
         screen.wait_for("cpu, 23:59:50 to 23:59:51 +REWIND +2020-03-01")
         screen.save("all.proftop")
         screen.press("q")

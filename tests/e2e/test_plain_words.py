@@ -25,9 +25,9 @@ class RealThreads(ScreenCase, workshop.TestCase):
         screen.wait_for("LIVE")
         screen.press("2")
         screen.wait_for(
-            r"::flush .*open_ledger$", r"::report .* main:\d+$", r"::audit .* main:\d+$", "READY%"
+            r"::flush .*open_ledger$", r"::report .* main:\d+$", r"audit .* main:\d+$", "READY%"
         )
-        screen.resize(100, 24)
+        screen.resize(170, 24)
         screen.wait_for(r"blocked by \d+ in audit")
         screen.press("o", "o")
         screen.wait_for(r"flush, made by (\w+::)?open_ledger")

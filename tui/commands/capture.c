@@ -68,7 +68,8 @@ static void open_window(struct capture *capture) {
     if (!source->is_attached)
         capture->close_at = 0;
     else if (capture->close_at != INT64_MAX)
-        say("sampling %s until --to; press Ctrl-C to stop", host_name(capture));
+        say("sampling %s until %s; press Ctrl-C to stop", host_name(capture),
+            clock_time_dated(capture->range_end, CLOCK_SECONDS, clock_time_now()).text);
     else if (capture->is_snapshot)
         capture->close_at = clock_now() + SETTLE_MS * MILLISECOND;
     else
@@ -78,11 +79,11 @@ static void open_window(struct capture *capture) {
 
 /* A program that is launched or attached to has no history, so --to says when to stop. */
 static bool close_at_range_end(struct capture *capture, struct error *error) {
-    int64_t now = clock_time_now(), deadline;
-    if (!time_range_deadline(&capture->options->range, now, &deadline, error))
+    int64_t now = clock_time_now();
+    if (!time_range_deadline(&capture->options->range, now, &capture->range_end, error))
         return false;
-    if (deadline - now < INT64_MAX / 2 / MILLISECOND)
-        capture->close_at = clock_now() + (deadline - now) * MILLISECOND;
+    if (capture->range_end - now < INT64_MAX / 2 / MILLISECOND)
+        capture->close_at = clock_now() + (capture->range_end - now) * MILLISECOND;
     return true;
 }
 

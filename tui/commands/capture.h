@@ -12,8 +12,9 @@ struct capture {
     struct capture_window window;
     int interrupts;
     unsigned history_reloads;
-    int64_t close_at; /* When to stop following, by clock_now, if -d has not by then. */
-    bool is_snapshot; /* Of threads, which need no profile and no history. */
+    int64_t close_at;  /* When to stop following, by clock_now, if -d has not by then. */
+    int64_t range_end; /* The same by the wall clock, where --to set it. */
+    bool is_snapshot;  /* Of threads, which need no profile and no history. */
 };
 
 /* Returns at the start of the window. Call capture_end even after a failure. */

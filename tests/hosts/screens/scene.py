@@ -1,6 +1,6 @@
 """Plays a made-up program on a socket, so that screens are the same every time.
 
-    scene.py SOCKET [PID] [attached] [started=MILLISECONDS]
+    scene.py SOCKET [PID] [attached] [started=MILLISECONDS] [syncs]
 
 The first 60 s are there at once. Time then stands still until a command comes on stdin:
     run SECONDS    shift (render gets hot)    deadlock    notice TEXT    end REASON
@@ -9,6 +9,7 @@ The main thread uses half a core: parse_json 50%, render 30%, checksum 20%. From
 flusher burns a core in compact_heap. It holds cache_lock, asleep, while the worker waits for it.
 """
 
+import contextlib
 import json
 import os
 import select
@@ -177,6 +178,18 @@ class Scene:
             self.say("sampling", **self.sampling)
 
 
+def send(viewer: socket.socket, data: bytes) -> None:
+    with contextlib.suppress(ConnectionError):
+        viewer.sendall(data)
+
+
+def receive(viewer: socket.socket) -> bytes:
+    """Nothing, once the viewer has hung up."""
+    with contextlib.suppress(ConnectionError):
+        return viewer.recv(4096)
+    return b""
+
+
 def main() -> None:
     path = sys.argv[1]
     started = sum(int(word[8:]) for word in sys.argv if word.startswith("started="))
@@ -197,15 +210,15 @@ def main() -> None:
                     return os.unlink(path)
                 for command in commands.decode().splitlines():
                     scene.obey(command)
-            elif heard := ready.recv(4096):
+            elif heard := receive(ready):
                 for line in heard.splitlines():
                     scene.hear(line)
-                    if json.loads(line)["type"] == "sync":
-                        ready.sendall(b'{"type": "synced"}\n')
+                    if json.loads(line)["type"] == "sync" and "syncs" in sys.argv:
+                        send(ready, b'{"type": "synced"}\n')
             else:
                 del sent[ready]
         for viewer, count in sent.items():
-            viewer.sendall(b"".join(scene.lines[count:]))
+            send(viewer, b"".join(scene.lines[count:]))
             sent[viewer] = len(scene.lines)
 
 
