@@ -24,6 +24,9 @@ enum {
 /* In an entry's id: the heap filter has been marked, so that the lock's free is seen. */
 #define LOCK_WATCHED (UINT64_C(1) << 63)
 
+/* In an origin: a semaphore that began with permits. It limits work, where another announces it. */
+#define LOCK_HAD_PERMITS (UINT64_C(1) << 63)
+
 struct lock_entry {
     _Atomic uint64_t id; /* 0 in an unused entry. */
     /* The return address of the call that initialized it, below 1 + its place in the log. Either

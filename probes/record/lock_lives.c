@@ -76,14 +76,16 @@ static uint64_t log_origin(struct ring_header *ring, uint64_t caller) {
     return caller | (place + 1) << LOCK_ADDRESS_BITS;
 }
 
-void lock_lives_begin(const void *lock, const void *caller) {
+void lock_lives_begin(const void *lock, const void *caller, bool has_permits) {
     struct ring_header *ring = ring_for((uintptr_t)lock);
     uint64_t id;
     lock_lives_end(lock);
     struct lock_entry *entry =
         ring && state_probe_is_on(PROBE_LOCKS) ? find_or_add(ring, (uintptr_t)lock, &id) : NULL;
     if (entry)
-        atomic_store_explicit(&entry->origin, log_origin(ring, (uintptr_t)caller),
+        atomic_store_explicit(&entry->origin,
+                              log_origin(ring, (uintptr_t)caller) |
+                                  (has_permits ? LOCK_HAD_PERMITS : 0),
                               memory_order_release);
 }
 

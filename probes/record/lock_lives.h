@@ -5,7 +5,7 @@
 #include "probes/base/state.h"
 
 /* `caller` is the return address of the call that initializes the lock. */
-void lock_lives_begin(const void *lock, const void *caller);
+void lock_lives_begin(const void *lock, const void *caller, bool has_permits);
 void lock_lives_end(const void *lock);
 /* For a lock that is contended. Returns its id, or its bare address where the table has no room. */
 uint64_t lock_lives_identify(const void *lock);

@@ -111,6 +111,9 @@ static void explain_futex(struct process *process, const struct blocked_call *ca
     seen->state = lock.is_lock ? STATE_LOCK : seen->state;
     seen->lock_name = lock.name;
     seen->tags = tags_union(&model->tags, seen->tags, lock.on);
+    if (lock.had_permits)
+        seen->tags =
+            tags_union(&model->tags, seen->tags, model_tag(model, TAG_AWAITS, AWAITS_ANSWER));
 }
 
 static enum thread_state state_of_letter(char letter, enum thread_state otherwise) {

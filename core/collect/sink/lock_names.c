@@ -92,7 +92,8 @@ static const char *caller_name(struct process *process, uint64_t return_address)
 static unsigned rank_of(struct process *process, uint64_t origin, const char *maker) {
     enum { FAR_BYTES = 1 << 16 };
     const struct ring_header *header = process->probes.header;
-    uint64_t logged = origin >> LOCK_ADDRESS_BITS, caller = origin & LOCK_ADDRESS_MASK;
+    uint64_t logged = (origin & ~LOCK_HAD_PERMITS) >> LOCK_ADDRESS_BITS,
+             caller = origin & LOCK_ADDRESS_MASK;
     if (!header || !logged || logged > LOCK_LOG_ENTRIES)
         return LOCK_LOG_PER_CALLER + 1;
     unsigned rank = 1;
@@ -209,6 +210,7 @@ static struct lock_name name_by_id(struct process *process, enum lock_kind kind,
         struct buffer text = {0};
         lock->is_named = describe(process, lock, kind, stack, &text);
         lock->name = intern(process->session, kind, &text);
+        lock->name.had_permits = lock->origin & LOCK_HAD_PERMITS;
     }
     return lock->name;
 }

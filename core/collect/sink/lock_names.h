@@ -20,6 +20,7 @@ struct lock_name {
     stack_id stack; /* The name as a stack of one frame. */
     tags_id on;
     bool is_lock;
+    bool had_permits; /* A semaphore that limits work, so that a wait for it is time lost. */
 };
 
 struct known_lock {
