@@ -4,6 +4,7 @@
 #include "probes/libc/dynamic_section.h"
 #include "probes/libc/real.h"
 #include "probes/record/heap.h"
+#include "probes/record/lock_lives.h"
 
 #define WEAK __attribute__((weak))
 WEAK void *mallocx(size_t size, int flags);
@@ -28,15 +29,20 @@ static void *hook_rallocx(void *block, size_t size, int flags) {
     return heap_skips(size) ? moved : heap_sampled(moved, size);
 }
 
+static void before_free(const void *block) {
+    if (!heap_may_track(block))
+        return;
+    lock_lives_end_in_block(block);
+    heap_freeing(block);
+}
+
 static void hook_dallocx(void *block, int flags) {
-    if (heap_may_track(block))
-        heap_freeing(block);
+    before_free(block);
     dallocx(block, flags);
 }
 
 static void hook_sdallocx(void *block, size_t size, int flags) {
-    if (heap_may_track(block))
-        heap_freeing(block);
+    before_free(block);
     sdallocx(block, size, flags);
 }
 

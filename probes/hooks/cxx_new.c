@@ -4,6 +4,7 @@
 #include "probes/hooks/allocator.h"
 #include "probes/libc/real.h"
 #include "probes/record/heap.h"
+#include "probes/record/lock_lives.h"
 
 enum variant { PLAIN = 0, ALIGNED = 1, NOTHROW = 2 };
 
@@ -108,6 +109,9 @@ __attribute__((noinline)) static void delete_slowly(enum operator_id id, void *b
     cxx_new_prepare();
     heap_freeing(block);
     delete_function *function = operators[id].real;
+    /* Only malloc's own blocks can be measured. Another delete that ends in free is seen there. */
+    if (malloc_owns_code(function))
+        lock_lives_end_in_block(block);
     if (function)
         function(block, second, third);
     else

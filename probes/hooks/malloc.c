@@ -78,6 +78,7 @@ static bool malloc_is_hooked(void) {
 __attribute__((noinline)) static void free_slowly(void *block) {
     if (is_early(block) || !block)
         return;
+    lock_lives_end_in_block(block);
     heap_freeing(block);
     REAL(free)(block);
 }

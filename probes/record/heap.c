@@ -2,7 +2,6 @@
 
 #include "probes/base/random.h"
 #include "probes/record/governor.h"
-#include "probes/record/lock_lives.h"
 #include "probes/record/threads.h"
 #include "probes/ring/capture.h"
 
@@ -141,6 +140,5 @@ void heap_end_release(struct heap_release release, const void *block, bool was_f
 }
 
 void heap_freeing(const void *block) {
-    lock_lives_end_in_block(block);
     heap_end_release(heap_begin_release(block), block, true);
 }

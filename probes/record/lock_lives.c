@@ -37,8 +37,9 @@ static bool has_serial(uint64_t id) {
     return id > LOCK_ADDRESS_MASK;
 }
 
-/* Threads that add the same lock compete for the same entry, so it never gets two. In a full
- * bucket, the last lock that was never waited for makes way. Returns NULL where there is none. */
+/* Threads that add the same lock compete for the first unused entry, and the losers find it there.
+ * In a full bucket, the last lock that was never waited for makes way. Returns NULL where there is
+ * none. */
 static struct lock_entry *find_or_add(struct ring_header *ring, uint64_t address, uint64_t *id) {
     struct lock_entry *bucket = bucket_of(ring, address);
     for (unsigned attempt = 0; attempt < LOCK_BUCKET_ENTRIES; attempt++) {

@@ -9,7 +9,7 @@ void lock_lives_begin(const void *lock, const void *caller, bool has_permits);
 void lock_lives_end(const void *lock);
 /* For a lock that is contended. Returns its id, or its bare address where the table has no room. */
 uint64_t lock_lives_identify(const void *lock);
-/* Ends the locks in a block that is about to be freed. */
+/* Ends the locks in a block of malloc's that is about to be freed. It may be NULL. */
 void lock_lives_end_in_block(const void *block);
 
 /* The allocator's malloc_usable_size. While it is NULL, frees end no lock. */

@@ -165,6 +165,7 @@ HAZARDS = [
     Hazard("exit_while_threads_run", "hazards/exit_while_threads_run.c"),
     Hazard("main_thread_pthread_exit", "hazards/main_thread_pthread_exit.c"),
     Hazard("mutex_return_codes", "hazards/mutex_return_codes.c"),
+    Hazard("locks_made_and_freed", "hazards/locks_made_and_freed.c"),
     Hazard("parked_threads_2000", "hazards/parked_threads_2000.c"),
     Hazard(
         "threads_before_start",

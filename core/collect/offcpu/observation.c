@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 
 enum { FIRST_WINDOW_BYTES = 8192, WINDOW_BYTES = 32768, MAX_WINDOWS = 256 };
 
@@ -79,14 +80,19 @@ static enum lock_kind kind_of_mutex(const struct model *model, stack_id stack) {
 
 static void explain_futex(struct process *process, const struct blocked_call *call,
                           enum thread_state hint, struct observation *seen) {
-    enum { CONTENDED_MUTEX = 2, RWLOCK_FUTEX_OFFSET = 8, BARRIER_FUTEX_OFFSET = 4 };
+    enum {
+        COMMAND_LOCK_PI2 = 13,
+        CONTENDED_MUTEX = 2,
+        RWLOCK_FUTEX_OFFSET = 8,
+        BARRIER_FUTEX_OFFSET = 4
+    };
     struct model *model = process->session->model;
     int command = (int)call->arguments[1] & FUTEX_CMD_MASK;
     uint32_t expected = (uint32_t)call->arguments[2];
     /* A condition wait that is taking its mutex back waits for a lock. */
     bool is_mutex_call =
         command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && expected == CONTENDED_MUTEX);
-    seen->state = hint ?: STATE_FUTEX;
+    seen->state = hint == WAIT_FOR_RWLOCK || is_mutex_call ? STATE_LOCK : hint ?: STATE_FUTEX;
     seen->lock = call->arguments[0];
     if (hint == WAIT_FOR_RWLOCK) {
         seen->lock_kind = LOCK_RWLOCK;
@@ -104,6 +110,10 @@ static void explain_futex(struct process *process, const struct blocked_call *ca
     } else if (!hint) {
         seen->lock_kind = LOCK_FUTEX;
     }
+    bool is_wait = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ||
+                   command == FUTEX_LOCK_PI || command == COMMAND_LOCK_PI2;
+    if (call->number != SYS_futex || !is_wait)
+        seen->lock_kind = LOCK_NONE;
     if (!seen->lock_kind)
         return;
     struct lock_name lock = lock_names_get(process, seen->lock_kind,
