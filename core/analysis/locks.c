@@ -67,7 +67,8 @@ static void add_stacks(const struct survey *survey, const struct tally *tally,
         if (!lock)
             continue;
         lock->evidence = MAX(lock->evidence, evidence);
-        stack_shares_add(shares, (struct stack_share){on, row->stack, row->task, row->value});
+        stack_shares_add(shares, survey->model,
+                         (struct stack_share){on, row->stack, row->task, row->value});
     }
 }
 
@@ -83,14 +84,15 @@ static void add_sampled_waits(const struct survey *survey) {
             continue;
         struct lock_summary *lock = find_or_add(survey, on, NAME_NONE);
         lock->sampled_ns = wrapping_add(lock->sampled_ns, row->value);
-        if (awaited_is_idle(waits_cause(survey->model, &survey->keys, row->tags).awaited))
+        if (awaited_class(waits_cause(survey->model, &survey->keys, row->tags).awaited) ==
+            WAIT_IDLE)
             lock->sampled_idle_ns = wrapping_add(lock->sampled_idle_ns, row->value);
         lock->is_idle = lock->sampled_idle_ns > lock->sampled_ns / 2;
         if (lock->evidence > LOCK_SAMPLED)
             continue;
         lock->evidence = LOCK_SAMPLED;
         lock->lost_ns = lock->sampled_ns;
-        stack_shares_add(&summaries->waiter_stacks,
+        stack_shares_add(&summaries->waiter_stacks, survey->model,
                          (struct stack_share){on, row->stack, row->task, row->value});
     }
 }
@@ -115,7 +117,7 @@ static void add_waiter(const struct survey *survey, const struct thread_row *row
     if (lock->evidence != LOCK_SAMPLED) {
         lock->lost_ns = wrapping_add(lock->lost_ns, so_far);
         lock->waits = wrapping_add(lock->waits, 1);
-        stack_shares_add(&summaries->waiter_stacks,
+        stack_shares_add(&summaries->waiter_stacks, survey->model,
                          (struct stack_share){lock->key, row->stack, row->task, so_far});
     }
     lock->waiters++;
@@ -129,7 +131,7 @@ static void add_waiter(const struct survey *survey, const struct thread_row *row
 static void blame(const struct survey *survey, name_id key, const struct thread_row *holder,
                   int64_t time) {
     if (holder)
-        stack_shares_add(&survey->summaries->holder_stacks,
+        stack_shares_add(&survey->summaries->holder_stacks, survey->model,
                          (struct stack_share){key, holder->stack, holder->task, time});
 }
 
@@ -168,7 +170,9 @@ static void add_holders(const struct survey *survey, struct range covered) {
                   time_waited(waiter->row, covered));
     bool is_any_uncharged = false;
     array_each (lock, &summaries->locks)
-        is_any_uncharged |= lock->evidence != LOCK_CHARGED;
+        is_any_uncharged |=
+            lock->evidence != LOCK_CHARGED &&
+            (!lock->has_tag || text_starts_with(model_text(survey->model, lock->key), ON_LOCK));
     if (is_any_uncharged)
         add_seen_holders(survey);
 }

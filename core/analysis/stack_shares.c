@@ -6,6 +6,7 @@
 void stack_shares_clear(struct stack_shares *shares) {
     shares->all.count = 0;
     map_clear(&shares->positions);
+    map_clear(&shares->hashes);
 }
 
 static void add_by_key(struct stack_shares *shares, uint64_t key, struct stack_share share) {
@@ -18,8 +19,25 @@ static void add_by_key(struct stack_shares *shares, uint64_t key, struct stack_s
         sum->task.thread = NAME_NONE;
 }
 
-void stack_shares_add(struct stack_shares *shares, struct stack_share share) {
-    const uint64_t key[] = {share.row, share.stack};
+static bool is_all_runtime(const struct model *model, frame_id frame) {
+    line_set runtime = frame_runtime_lines(model, frame);
+    return (uint32_t)__builtin_popcountll(runtime) >= model->frames.all.items[frame].line_count;
+}
+
+/* Never 0, so that a map can hold it. */
+static uint64_t hash_own_part(const struct model *model, stack_id stack) {
+    frame_id frames[STACK_MAX_DEPTH];
+    size_t depth = stacks_frames(&model->stacks, stack, frames), own = depth;
+    while (own && is_all_runtime(model, frames[own - 1]))
+        own--;
+    return map_hash(frames, (own ?: depth) * sizeof *frames) | 1;
+}
+
+void stack_shares_add(struct stack_shares *shares, const struct model *model,
+                      struct stack_share share) {
+    if (!map_get(&shares->hashes, share.stack))
+        map_set(&shares->hashes, share.stack, hash_own_part(model, share.stack));
+    const uint64_t key[] = {share.row, map_get(&shares->hashes, share.stack)};
     add_by_key(shares, map_hash(key, sizeof key), share);
 }
 
@@ -57,4 +75,5 @@ struct stack_share stack_shares_usual(const struct model *model, struct stack_sh
 void stack_shares_free(struct stack_shares *shares) {
     array_free(&shares->all);
     map_free(&shares->positions);
+    map_free(&shares->hashes);
 }

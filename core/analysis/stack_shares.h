@@ -12,7 +12,7 @@ struct stack_share {
 
 struct stack_shares {
     ARRAY(struct stack_share) all;
-    struct map positions;
+    struct map positions, hashes;
 };
 
 struct stack_share_list {
@@ -23,7 +23,9 @@ struct stack_share_list {
 
 /* To fill: clear, add, rank. */
 void stack_shares_clear(struct stack_shares *shares);
-void stack_shares_add(struct stack_shares *shares, struct stack_share share);
+/* Stacks that differ only within the runtime's functions at their leaves count as one. */
+void stack_shares_add(struct stack_shares *shares, const struct model *model,
+                      struct stack_share share);
 void stack_shares_rank(struct stack_shares *shares);
 struct stack_share_list stack_shares_of(const struct stack_shares *shares, uint64_t row);
 /* Adds up a row's stacks by the function that sums each up. Returns the largest such sum, with its

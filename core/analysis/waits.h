@@ -4,8 +4,11 @@
 #include "core/analysis/selection.h"
 #include "core/analysis/stack_shares.h"
 
-/* What would end a wait. Time is lost in the first two, and idle in the others. */
-enum awaited { AWAITED_ANSWER, AWAITED_CPU, AWAITED_WORK, AWAITED_TIME };
+/* What would end a wait. */
+enum awaited { AWAITED_ANSWER, AWAITED_CPU, AWAITED_UNKNOWN, AWAITED_WORK, AWAITED_TIME };
+
+/* Time is lost in waiting for an answer or a CPU, and idle in waiting for work or sleeping. */
+enum wait_class { WAIT_LOST, WAIT_UNSURE, WAIT_IDLE, WAIT_CLASS_COUNT };
 
 /* What a sample's or a thread's tags say of its wait. */
 struct wait_cause {
@@ -24,9 +27,9 @@ struct wait_summary {
 
 /* Keep it between updates, which are then cheap. */
 struct wait_summaries {
-    ARRAY(struct wait_summary) waits; /* Lost time before idle time, and the largest first. */
+    ARRAY(struct wait_summary) waits; /* By class, and then the largest first. */
     struct stack_shares stacks;       /* By each summary's key. */
-    int64_t lost_ns, idle_ns;
+    int64_t totals_ns[WAIT_CLASS_COUNT];
 
     struct tally tally;
     struct map positions, threads;
@@ -50,6 +53,11 @@ void waits_summarize(struct wait_summaries *summaries, const struct model *model
                      struct selection *stacks);
 void waits_free(struct wait_summaries *summaries);
 
-static inline bool awaited_is_idle(enum awaited awaited) {
-    return awaited == AWAITED_WORK || awaited == AWAITED_TIME;
+/* The value of the `awaits` tag, or "CPU" or "unknown". */
+const char *awaited_name(enum awaited awaited);
+
+static inline enum wait_class awaited_class(enum awaited awaited) {
+    return awaited < AWAITED_UNKNOWN    ? WAIT_LOST
+           : awaited == AWAITED_UNKNOWN ? WAIT_UNSURE
+                                        : WAIT_IDLE;
 }

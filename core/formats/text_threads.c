@@ -4,6 +4,7 @@
 #include "core/analysis/threads.h"
 #include "core/base/numbers.h"
 #include "core/base/units.h"
+#include "core/model/lock_targets.h"
 
 static void write_stack(const struct model *model, stack_id stack, enum stack_form form,
                         struct buffer *out) {
@@ -29,8 +30,12 @@ static void write_blocker(const struct model *model, const thread_rows *rows,
         if (blocker)
             buffer_format(out, " \"%s\"", model_text(model, blocker->task.thread));
     }
-    if (row->lock)
-        buffer_format(out, "%s on %s", row->blocked_by ? "" : ",", model_text(model, row->lock));
+    if (!row->lock)
+        return;
+    /* A name such as "made in queue_new" needs its noun. */
+    const char *name = model_text(model, row->lock);
+    buffer_format(out, "%s on %s%s", row->blocked_by ? "" : ",", strchr(name, ' ') ? ON_LOCK : "",
+                  name);
 }
 
 void text_write_thread(const struct model *model, const thread_rows *rows,

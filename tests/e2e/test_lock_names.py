@@ -1,10 +1,11 @@
 """What locks are called, and the Locks and Waits views on real programs."""
 
 import re
+import shutil
 import subprocess
 from collections import defaultdict
 
-from harness import build_host, needs, wait_until
+from harness import SOURCE, build_host, needs, wait_until
 from terminal import ScreenCase
 
 
@@ -48,7 +49,7 @@ class Names(Case):
         self.assertEqual(held.cum("hold_against"), held.total)
         self.assertTrue(0 < held.total < self.report("-t", "mutex", self.recording).total)
 
-    @needs("g++")
+    @needs("c++")
     def test_a_deleted_std_mutex_leaves_its_name_to_no_other(self):
         self.record("profiles/heap_locks.cc")
         for profile in "block", "mutex":
@@ -56,6 +57,14 @@ class Names(Case):
             self.assertEqual(len(found), 2)
             for function, targets in found.items():
                 self.assertEqual(targets, {f"lock taken in {function}"})
+
+    @needs("c++")
+    def test_a_delete_is_seen_with_jemalloc_too(self):
+        program = build_host("profiles/heap_locks.cc", "-Wl,--no-as-needed", "-l:libjemalloc.so.2")
+        self.recording = self.dir / "run.proftop"
+        self.proftop("record", "-o", self.recording, "--", program)
+        found = self.targets("block", "ship_order")
+        self.assertEqual(found, {"shop::ship_order": {"lock taken in shop::ship_order"}})
 
     @needs("rustc")
     def test_rust_locks_have_one_name_each_and_a_condvar_none(self):
@@ -150,7 +159,17 @@ class Views(Case):
         screen.press("Escape")
         screen.wait_for("Waiting on lock index_lock", without="tag: ")
 
-    def test_waits_says_why_a_stream_without_tags_has_none(self):
-        screen = self.watch_scene()
+    def test_the_report_sets_lost_time_apart_from_idle_time(self):
+        self.record("profiles/permits.c")
+        text = self.proftop("report", "-t", "offcpu", "--group", "on", self.recording).stdout
+        lost, idle = re.split(r"\n +IDLE THREADS", text)
+        self.assertRegex(lost, r"LOST THREADS.*\n.* 2 +semaphore +answer +semaphore pool\n")
+        self.assertRegex(lost, r"pool\n +100% borrows \(permits.c:\d+\)\n")
+        self.assertRegex(idle, r" 1 +semaphore +work +semaphore jobs\n +100% awaits_job ")
+
+    def test_waits_says_why_an_old_recording_has_none(self):
+        screen = self.terminal()
+        screen.run(shutil.copy(SOURCE / "tests/recordings/version-1.proftop", self.dir))
+        screen.wait_for("Overview")
         screen.press("W")
         screen.wait_for("older proftop")

@@ -79,9 +79,24 @@ static bool fill(struct report *report, const struct options *options, struct er
     return true;
 }
 
-static int print(const struct capture *capture) {
+static bool ranks_targets(const struct query *query, const struct options *options) {
+    const struct measure *measure = dataset_measure(&query->dataset);
+    return query->group_key && !strcmp(query->group_key, TAG_ON) &&
+           measure->track == TRACK_OFFCPU && !measure->extra_track && !measure->uses_count &&
+           !query->base.model && !options->function && !options->as_json;
+}
+
+static int print(struct capture *capture) {
+    const struct query *query = &capture->cli_query.selection.query;
+    struct wait_summaries waits = {0};
     struct report report = {.selection = &capture->cli_query.selection,
                             .program = source_program_name(&capture->source)};
+    if (ranks_targets(query, capture->options)) {
+        waits_summarize(&waits, query->dataset.model, query->dataset.range, &query->filter,
+                        &capture->cli_query.selection);
+        report.waits = &waits;
+        report.most_waits = rows_shown(capture->options, waits.waits.count);
+    }
     struct buffer text = {0};
     struct error error;
     bool has_gaps, is_filled = fill(&report, capture->options, &error);
@@ -90,6 +105,7 @@ static int print(const struct capture *capture) {
         say("%s", samples.message);
     if (is_filled)
         (capture->options->as_json ? report_write_json : report_write_text)(&report, &text);
+    waits_free(&waits);
     array_free(&report.functions);
     array_free(&report.callers);
     array_free(&report.callees);

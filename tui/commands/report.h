@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/functions.h"
+#include "core/analysis/waits.h"
 #include "core/base/buffer.h"
 #include "core/base/numbers.h"
 
@@ -14,9 +15,12 @@ struct report {
     bool has_details;
     function_totals callers, callees;
     line_totals lines;
+    const struct wait_summaries *waits; /* Only for offcpu grouped by target. It is not cut, */
+    size_t most_waits;                  /* but at most this many of each class are shown. */
 };
 
 void report_write_text(const struct report *report, struct buffer *out);
+void report_write_waits(const struct report *report, struct buffer *out);
 void report_write_json(const struct report *report, struct buffer *out);
 
 /* With a baseline these are differences. */

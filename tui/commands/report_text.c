@@ -106,6 +106,8 @@ void report_write_text(const struct report *report, struct buffer *out) {
     struct margins margins;
     margins_init(&margins, report->selection);
     write_heading(report, &margins, out);
+    if (report->waits)
+        report_write_waits(report, out);
     write_functions(report, &margins, out);
     margins_free(&margins);
     if (!report->has_details)

@@ -41,10 +41,11 @@ void stack_pane_add_stack(struct pager *pager, const struct viewer *viewer, stac
 }
 
 static void add_blocker(struct pager *pager, const struct model *model, const thread_rows *rows,
-                        const struct thread_row *row) {
+                        const struct thread_row *row, name_id on) {
     const struct thread_row *holder = threads_find(rows, row->task.pid, row->blocked_by);
     struct buffer text = {0};
-    buffer_format(&text, "waits for %s", row->lock ? model_text(model, row->lock) : "a lock");
+    name_id lock = on ?: row->lock;
+    buffer_format(&text, "waits for %s", lock ? model_text(model, lock) : "a lock");
     if (row->blocked_by)
         buffer_format(&text, ", held by %s %d",
                       holder ? model_text(model, holder->task.thread) : "thread", row->blocked_by);
@@ -78,7 +79,7 @@ void stack_pane_add_group(struct pager *pager, const struct viewer *viewer,
     buffer_format(&text, ": %s", thread_state_name(row->state));
     pager_add_heading(pager, text.items);
     if ((row->lock || row->blocked_by) && row->state != STATE_ENDED)
-        add_blocker(pager, viewer->model, &threads->rows, row);
+        add_blocker(pager, viewer->model, &threads->rows, row, group->on);
     else if (group->on && !group->has_mixed_targets)
         pager_add(pager, (struct pager_line){" waits on ", model_text(viewer->model, group->on)});
     stack_pane_add_stack(pager, viewer, row->stack);

@@ -38,7 +38,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [SWITCHES] = {"CSW/s", CELL_COUNT, 6, .drop_rank = 4},
     [FAULTS] = {"FLT/s", CELL_COUNT, 6, .drop_rank = 5},
     [HISTORY] = {"HISTORY", CELL_CUSTOM, 7, .stretch = 2, .drop_rank = 3},
-    [ON] = {"ON", CELL_TEXT, 16, .stretch = 3},
+    [ON] = {"ON", CELL_TEXT, 16, .stretch = 5},
     [IN] = {"IN", CELL_FUNCTION, 17, .stretch = 3},
     [CREATOR] = {"CREATED BY", CELL_FUNCTION, 20, .stretch = 1, .drop_rank = 6},
 };

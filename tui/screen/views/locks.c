@@ -20,7 +20,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [AVERAGE] = {"AVERAGE", CELL_AMOUNT, 7, .drop_rank = 3},
     [WAITERS] = {"WAITERS", CELL_COUNT, 7},
     [HOLDER] = {"HOLDER", CELL_TEXT, 6, .most = 24, .drop_rank = 2},
-    [USUAL_HOLDER] = {"USUAL HOLDER", CELL_TEXT, 18, .stretch = 1},
+    [USUAL_HOLDER] = {"USUAL HOLDER", CELL_TEXT, 24, .stretch = 1},
 };
 
 /* The present takes at most this part of a pane, which leaves the rest to the range. */
@@ -59,7 +59,6 @@ static void add_row(const struct viewer *viewer, struct locks *locks,
         grid_add(&locks->grid, lock->key, lock->is_idle ? STYLE_FAINT : STYLE_PLAIN);
     cells[NAME].text = lock->name;
     cells[lock->is_idle ? IDLE : LOST].number = (double)lock->lost_ns;
-    cells[lock->is_idle ? LOST : IDLE].number = NAN;
     locks->grid.is_absent[IDLE] &= !lock->is_idle;
     cells[WAITS].number = lock->waits ? (double)lock->waits : NAN;
     cells[AVERAGE].number = (double)lock->lost_ns / cells[WAITS].number;

@@ -4,24 +4,21 @@
 #include "tui/screen/drawing/share_pane.h"
 #include "tui/screen/drawing/stack_pane.h"
 
-#include <math.h>
-
-enum { LOST, SHARE, IDLE, THREADS, STATE, AWAITED, TARGET, COLUMN_COUNT };
+enum { LOST, SHARE, UNSURE, IDLE, THREADS, STATE, AWAITED, TARGET, COLUMN_COUNT };
 
 static const struct column columns[COLUMN_COUNT] = {
     [LOST] = {"LOST", CELL_AMOUNT, 6},
-    [SHARE] = {"LOST%", CELL_PERCENT, 5, .drop_rank = 2, .sorts_alike = true},
+    [SHARE] = {"LOST%", CELL_PERCENT, 6, .drop_rank = 2, .sorts_alike = true},
+    [UNSURE] = {"UNSURE", CELL_AMOUNT, 6},
     [IDLE] = {"IDLE", CELL_AMOUNT, 6},
     [THREADS] = {"THREADS", CELL_COUNT, 7, .drop_rank = 1},
     [STATE] = {"STATE", CELL_TEXT, 5, .most = 11},
-    [AWAITED] = {"AWAITS", CELL_TEXT, 6},
+    [AWAITED] = {"AWAITS", CELL_TEXT, 6, .most = 7},
     [TARGET] = {"ON", CELL_TEXT, 28, .stretch = 1},
 };
 
-static const char *const awaited_names[] = {[AWAITED_ANSWER] = AWAITS_ANSWER,
-                                            [AWAITED_CPU] = "CPU",
-                                            [AWAITED_WORK] = AWAITS_WORK,
-                                            [AWAITED_TIME] = AWAITS_TIME};
+static const size_t class_columns[] = {
+    [WAIT_LOST] = LOST, [WAIT_UNSURE] = UNSURE, [WAIT_IDLE] = IDLE};
 
 struct waits {
     struct grid grid;
@@ -45,14 +42,15 @@ static const char *state_text(const struct model *model, const struct wait_summa
 
 static void add_row(const struct model *model, struct waits *waits,
                     const struct wait_summary *wait) {
-    bool is_idle = awaited_is_idle(wait->cause.awaited);
-    union cell *cells = grid_add(&waits->grid, wait->key, is_idle ? STYLE_FAINT : STYLE_PLAIN);
-    cells[is_idle ? IDLE : LOST].number = (double)wait->time_ns;
-    cells[is_idle ? LOST : IDLE].number = NAN;
-    cells[SHARE].number = 100 * cells[LOST].number / (double)MAX(waits->summaries.lost_ns, 1);
+    enum wait_class class = awaited_class(wait->cause.awaited);
+    union cell *cells =
+        grid_add(&waits->grid, wait->key, class == WAIT_IDLE ? STYLE_FAINT : STYLE_PLAIN);
+    cells[class_columns[class]].number = (double)wait->time_ns;
+    if (class == WAIT_LOST)
+        cells[SHARE].number = percent(wait->time_ns, waits->summaries.totals_ns[WAIT_LOST]);
     cells[THREADS].number = (double)wait->threads;
     cells[STATE].text = state_text(model, wait);
-    cells[AWAITED].text = awaited_names[wait->cause.awaited];
+    cells[AWAITED].text = awaited_name(wait->cause.awaited);
     cells[TARGET].text = model_text(model, wait->cause.on);
 }
 
@@ -65,6 +63,7 @@ static void refresh(struct viewer *viewer, void *state) {
         viewer_select(viewer, &query);
     waits_summarize(&waits->summaries, model, query.dataset.range, &query.filter,
                     filters_stacks ? &viewer->selection : NULL);
+    waits->grid.is_absent[UNSURE] = !waits->summaries.totals_ns[WAIT_UNSURE];
     array_each (wait, &waits->summaries.waits)
         if (viewer_shows_row(viewer, model_text(model, wait->cause.on)) ||
             viewer_shows_row(viewer, state_text(model, wait)))
@@ -123,9 +122,9 @@ static void draw(const struct viewer *viewer, const void *state) {
         return;
     }
     pen_format(&pen, STYLE_STRONG, " %s lost",
-               units_format((double)waits->summaries.lost_ns, "nanoseconds").text);
+               units_format((double)waits->summaries.totals_ns[WAIT_LOST], "nanoseconds").text);
     pen_format(&pen, STYLE_PLAIN, " waiting for an answer or a CPU; %s idle; summed over threads",
-               units_format((double)waits->summaries.idle_ns, "nanoseconds").text);
+               units_format((double)waits->summaries.totals_ns[WAIT_IDLE], "nanoseconds").text);
 }
 
 static void enter(struct viewer *viewer, void *state) {
@@ -147,7 +146,8 @@ static void enter(struct viewer *viewer, void *state) {
     if (cause.on || of_state > namesakes)
         tags[count++] = (struct exact_tag){TAG_ON, model_text(model, cause.on)};
     if (namesakes > 1)
-        tags[count++] = (struct exact_tag){TAG_AWAITS, awaited_names[cause.awaited]};
+        tags[count++] = (struct exact_tag){
+            TAG_AWAITS, cause.awaited == AWAITED_UNKNOWN ? "" : awaited_name(cause.awaited)};
     if (viewer_jump_to_tags(viewer, VIEW_FLAME, tags, count))
         viewer_choose_type(viewer, "offcpu");
 }
