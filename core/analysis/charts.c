@@ -1,5 +1,6 @@
 #include "core/analysis/charts.h"
 
+#include "core/analysis/memory_split.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 
@@ -28,15 +29,14 @@ static const struct chart_kind charts[CHART_BUILTIN_COUNT] = {
         {"CPU wait", SCALE_TIME, true, 10 * MILLISECOND, {{"ready", {{SERIES_STALLED_CPU, 1}}}}},
     [CHART_DISK_WAIT] =
         {"Disk wait", SCALE_TIME, true, 10 * MILLISECOND, {{"disk", {{SERIES_STALLED_DISK, 1}}}}},
-    [CHART_MEMORY_USE] =
-        {"Memory",
-         SCALE_BYTES,
-         false,
-         MIB,
-         {{"rss", {{SERIES_RSS, 1}}},
-          {"heap", {{SERIES_HEAP, 1}}, true},
-          {"mapped", {{SERIES_MAPPED, 1}}, true},
-          {"rest", {{SERIES_RSS, 1}, {SERIES_HEAP, -1}, {SERIES_MAPPED, -1}}, true}}},
+    [CHART_MEMORY_USE] = {"Memory",
+                          SCALE_BYTES,
+                          false,
+                          MIB,
+                          {{"rss", {{SERIES_RSS, 1}}},
+                           {"heap", {{SERIES_RSS_HEAP, 1}}, true, SERIES_HEAP},
+                           {"mapped", {{SERIES_RSS_MAPPED, 1}}, true, SERIES_MAPPED},
+                           {"kept", {{SERIES_RSS_RETAINED, 1}}, true}}},
     [CHART_RESIDENT] = {"Resident",
                         SCALE_BYTES,
                         false,
@@ -48,6 +48,28 @@ static const struct chart_kind charts[CHART_BUILTIN_COUNT] = {
                           {{SERIES_RSS, 1}, {SERIES_RSS_ANONYMOUS, -1}, {SERIES_RSS_FILE, -1}}}}},
     [CHART_ALLOCATION] =
         {"Allocation", SCALE_BYTES, true, MIB, {{"allocated", {{SERIES_ALLOCATED, 1}}, true}}},
+    [CHART_MEMORY_LIMIT] = {"Cgroup",
+                            SCALE_BYTES,
+                            false,
+                            MIB,
+                            {{"used", {{SERIES_CGROUP_MEMORY_USED, 1}}},
+                             {"cache", {{SERIES_CGROUP_MEMORY_CACHE, 1}}},
+                             {"limit", {{SERIES_CGROUP_MEMORY_LIMIT, 1}}}}},
+    [CHART_CPU_QUOTA] = {"Throttled",
+                         SCALE_CORES,
+                         false,
+                         SECOND / 10,
+                         {{"throttled", {{SERIES_CGROUP_THROTTLED, 1}}},
+                          {"cpu", {{SERIES_CPU, 1}}},
+                          {"quota", {{SERIES_CGROUP_CPU_QUOTA, 1}}}}},
+    [CHART_SWAP] = {"Swap", SCALE_BYTES, false, MIB, {{"swap", {{SERIES_SWAP, 1}}}}},
+    [CHART_HUGE_PAGES] = {"Huge pages",
+                          SCALE_BYTES,
+                          false,
+                          MIB,
+                          {{"all", {{SERIES_RSS_HUGE, 1}, {SERIES_HUGETLB, 1}}},
+                           {"transparent", {{SERIES_RSS_HUGE, 1}}},
+                           {"hugetlb", {{SERIES_HUGETLB, 1}}}}},
     [CHART_SAMPLES] = {"Samples",
                        SCALE_COUNT,
                        true,
@@ -58,6 +80,51 @@ static const struct chart_kind charts[CHART_BUILTIN_COUNT] = {
     [CHART_COST] = {"Collector", SCALE_CORES, false, SECOND / 50, {{"cpu", {{SERIES_COST, 1}}}}},
 };
 
+/* Some slices, spread over the history, stand for it all. */
+static bool was_ever_drawn(const struct model *model, const struct chart_kind *kind, int line) {
+    enum { LOOKS = 8 };
+    size_t count = model->history.slices.count, step = count / LOOKS + 1;
+    struct readings readings;
+    for (size_t back = 0; back < count; back += step) {
+        readings_of_span(model, (struct span){count - back - 1, count - back}, 0, &readings);
+        if (chart_line_value(model, &kind->lines[line], &readings) > 0)
+            return true;
+    }
+    return false;
+}
+
+bool chart_applies(const struct model *model, enum chart_id chart) {
+    enum { QUOTA_LINE = 2 };
+    switch (chart) {
+    case CHART_PAUSES:
+    case CHART_MEMORY_USE:
+    case CHART_ALLOCATION:
+        return model->host.has_probes;
+    case CHART_CPU_QUOTA:
+        return was_ever_drawn(model, &charts[chart], QUOTA_LINE) ||
+               was_ever_drawn(model, &charts[chart], 0);
+    case CHART_MEMORY_LIMIT:
+    case CHART_SWAP:
+    case CHART_HUGE_PAGES:
+        return was_ever_drawn(model, &charts[chart], 0);
+    default:
+        return true;
+    }
+}
+
+/* Returns false where the model cannot have the line. */
+static bool fit_line(const struct model *model, struct chart_line *line) {
+    series_id *first = &line->terms[0].series;
+    if (!memory_split_is_known(model)) {
+        if (*first == SERIES_RSS_RETAINED)
+            return false;
+        if (*first == SERIES_RSS && !line->terms[1].sign)
+            line->label = "rss sum";
+        *first = line->older ?: *first;
+    }
+    return model->host.has_probes || !line->needs_probes;
+}
+
 struct chart_kind chart_kind_of(const struct model *model, int chart) {
     if (chart >= SERIES_FIRST_CUSTOM) {
         const struct series *series = &model->catalog.series[chart];
@@ -67,9 +134,10 @@ struct chart_kind chart_kind_of(const struct model *model, int chart) {
                                    0,    {{name, {{(series_id)chart, 1}}}},   1};
     }
     struct chart_kind kind = charts[chart];
-    for (size_t i = 0; i < CHART_MAX_LINES && charts[chart].lines[i].label; i++)
-        if (model->host.has_probes || !charts[chart].lines[i].needs_probes)
-            kind.lines[kind.line_count++] = charts[chart].lines[i];
+    for (size_t i = 0; i < CHART_MAX_LINES && charts[chart].lines[i].label; i++) {
+        kind.lines[kind.line_count] = charts[chart].lines[i];
+        kind.line_count += fit_line(model, &kind.lines[kind.line_count]);
+    }
     return kind;
 }
 
@@ -85,7 +153,6 @@ double chart_line_value(const struct model *model, const struct chart_line *line
     double sum = 0;
     for (size_t i = 0; i < COUNT_OF(line->terms) && line->terms[i].sign; i++)
         sum += line->terms[i].sign * readings_rate(model, readings, line->terms[i].series);
-    /* Heap that was never touched is not resident, so a remainder can come out below zero. */
     return line->terms[1].sign ? MAX(sum, 0) : sum;
 }
 

@@ -15,6 +15,10 @@ enum chart_id {
     CHART_MEMORY_USE,
     CHART_RESIDENT,
     CHART_ALLOCATION,
+    CHART_MEMORY_LIMIT,
+    CHART_CPU_QUOTA,
+    CHART_SWAP,
+    CHART_HUGE_PAGES,
     CHART_SAMPLES,
     CHART_COST,
     CHART_BUILTIN_COUNT,
@@ -30,6 +34,7 @@ struct chart_line {
         int sign; /* 0 past the last term. */
     } terms[3];
     bool needs_probes;
+    series_id older; /* Stands in where the model is too old to have the first term; 0 for none. */
 };
 
 struct chart_kind {
@@ -43,6 +48,8 @@ struct chart_kind {
 
 typedef ARRAY(struct readings) reading_list;
 
+/* Whether a built-in chart has anything to show: a limit's only where there is one, and so on. */
+bool chart_applies(const struct model *model, enum chart_id chart);
 /* Leaves out the lines that the model cannot have. */
 struct chart_kind chart_kind_of(const struct model *model, int chart);
 /* The chart that goes with a profile, which may be NULL. */

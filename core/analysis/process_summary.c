@@ -16,6 +16,9 @@ static void add_memory(const struct history *history, struct range range,
         uint64_t position = map_get(positions, key_of(&(struct task){reading->pid}));
         if (position && reading->series == SERIES_RSS)
             list->items[position - 1].rss = (double)reading->value;
+        if (position && reading->series >= SERIES_DUPLICATE_ANONYMOUS &&
+            reading->series <= SERIES_DUPLICATE_SHARED)
+            list->items[position - 1].duplicates += (double)reading->value;
         if (position && reading->series == SERIES_HEAP)
             list->items[position - 1].heap = (double)reading->value;
     }

@@ -1,11 +1,12 @@
 #include "core/analysis/readings.h"
 
+#include "core/analysis/memory_split.h"
 #include "core/base/numbers.h"
 
 void readings_of_span(const struct model *model, struct span span, int32_t pid,
                       struct readings *readings) {
     struct batch batch = {0};
-    *readings = (struct readings){0};
+    *readings = (struct readings){.pid = pid};
     for (size_t i = span.first; i < span.last; i++) {
         slice_unpack(model->history.slices.items[i], SLICE_READINGS, &batch);
         if (i == span.first)
@@ -13,7 +14,7 @@ void readings_of_span(const struct model *model, struct span span, int32_t pid,
         readings->range.to = batch.to;
         array_each (reading, &batch.readings) {
             int64_t *value = &readings->values[reading->series];
-            if ((!pid || reading->pid == pid || reading->series == SERIES_COST) &&
+            if ((!pid || reading->pid == pid || series_is_common(reading->series)) &&
                 (model->catalog.series[reading->series].is_flow || i + 1 == span.last))
                 *value = wrapping_add(*value, reading->value);
         }
@@ -28,7 +29,7 @@ void readings_of_range(const struct model *model, struct range range, int32_t pi
 
 double readings_rate(const struct model *model, const struct readings *readings, series_id id) {
     const struct series *series = &model->catalog.series[id];
-    double value = (double)readings->values[id] / (double)MAX(series->scale, 1);
+    double value = (double)memory_split_level(readings, id) / (double)MAX(series->scale, 1);
     int64_t milliseconds = readings->range.to - readings->range.from;
     return !series->is_flow ? value : milliseconds > 0 ? value * 1000 / (double)milliseconds : 0;
 }

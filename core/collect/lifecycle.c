@@ -1,9 +1,11 @@
 #include "core/collect/lifecycle.h"
 
 #include "core/base/seccomp_trial.h"
+#include "core/collect/memory/survey.h"
 #include "core/collect/offcpu/poller.h"
 #include "core/collect/perf/records.h"
 #include "core/collect/proc/exits.h"
+#include "core/collect/proc/limits.h"
 #include "core/collect/proc/refresh.h"
 #include "core/collect/ring/header.h"
 #include "core/collect/ring/image.h"
@@ -29,12 +31,15 @@ struct session_parts {
     struct faults faults;
     struct poller poller;
     struct targets targets;
+    struct survey survey;
+    struct limits limits;
 };
 
 struct process_parts {
     struct process process;
     struct process_account account;
     struct proc_process proc;
+    struct memory_process memory;
     struct perf_process perf;
     struct offcpu_process offcpu;
     struct ring_process ring;
@@ -121,6 +126,7 @@ struct process *lifecycle_add_process(struct session *session, pid_t pid, pid_t 
         .account = &parts->account,
         .ring = &parts->ring,
         .proc = &parts->proc,
+        .memory = &parts->memory,
         .perf = &parts->perf,
         .offcpu = &parts->offcpu,
     };
@@ -150,6 +156,7 @@ static struct process *fork_process(const struct process *parent, pid_t pid) {
 }
 
 static void drop_image(struct process *process) {
+    survey_forget(process);
     ring_image_close(process);
     code_map_clear(&process->code);
     lock_names_free(&process->account->locks);
@@ -282,6 +289,8 @@ struct session *lifecycle_open_session(struct model *model, struct session_liste
         .faults = &parts->faults,
         .poller = &parts->poller,
         .targets = &parts->targets,
+        .survey = &parts->survey,
+        .limits = &parts->limits,
     };
     targets_init(&parts->targets);
     parts->perf.session = parts->faults.events.session = &parts->session;
@@ -296,6 +305,8 @@ void lifecycle_close_session(struct session *session) {
         lifecycle_free_process(*process);
     faults_close(session->faults);
     perf_events_close(session->perf);
+    survey_free(session->survey);
+    limits_free(session->limits);
     sink_free(session->sink);
     map_free(&session->poller->wait_tags);
     targets_free(session->targets);

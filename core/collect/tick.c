@@ -1,8 +1,10 @@
 #include "core/collect/tick.h"
 
 #include "core/collect/lifecycle.h"
+#include "core/collect/memory/survey.h"
 #include "core/collect/offcpu/poller.h"
 #include "core/collect/perf/records.h"
+#include "core/collect/proc/limits.h"
 #include "core/collect/proc/refresh.h"
 #include "core/collect/ring/header.h"
 #include "core/collect/ring/image.h"
@@ -139,6 +141,9 @@ struct slice *tick_cut(struct session *session, int64_t own_cpu) {
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     uint32_t storm_count = catch_up(session);
     bool is_final = tick_living_processes(session) == 0;
+    /* The survey has a budget of its own, so the polls do not pay for it. */
+    began += survey_tick(session, is_final);
+    limits_add_readings(session);
     array_keep(each, &session->processes, close_process(*each, elapsed, storm_count, is_final));
     poller_pace(session, elapsed, clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
     short_threads_flush(session, is_final);

@@ -98,10 +98,42 @@ enum builtin_series {
     SERIES_UNTIMED_LOOPS,  /* Threads with an event loop whose turns only polls can see. */
     SERIES_FAULTS_LOST,    /* Samples of page faults that the kernel had no room for. */
     SERIES_FAULTS_REFUSED, /* 1 for a process whose page faults may not be sampled. */
+    /* The parts of a process's RSS that an older one has too. See analysis/memory_split.h. */
+    SERIES_DUPLICATE_ANONYMOUS,
+    SERIES_DUPLICATE_FILE,
+    SERIES_DUPLICATE_SHARED,
+    /* These leave the duplicates out. */
+    SERIES_RSS_HEAP,
+    SERIES_RSS_RETAINED,
+    SERIES_RSS_ARENAS,
+    SERIES_RSS_MAPPED,
+    SERIES_RSS_STACKS,
+    SERIES_RSS_STATIC,
+    SERIES_RSS_PROBES,
+    SERIES_RSS_HUGE,
+    SERIES_HUGETLB,
+    SERIES_SWAP,
+    SERIES_PAGE_TABLES,
+    SERIES_ENDED_STACKS, /* Stacks that outlast their threads. */
+    SERIES_UNSURVEYED,   /* 1 for a process whose pages have not been read. */
+    /* Under pid 0. */
+    SERIES_CGROUP_MEMORY_LIMIT,
+    SERIES_CGROUP_MEMORY_USED,
+    SERIES_CGROUP_MEMORY_CACHE,
+    SERIES_CGROUP_CPU_QUOTA, /* Nanoseconds a second. */
+    SERIES_CGROUP_PERIODS,
+    SERIES_CGROUP_THROTTLED_PERIODS,
+    SERIES_CGROUP_THROTTLED,
     SERIES_BUILTIN_COUNT,
     /* The ids in between are kept for later built-in series, so that recordings stay readable. */
     SERIES_FIRST_CUSTOM = 64,
 };
+
+/* Those of the collector and the cgroup, which hold for every process. */
+static inline bool series_is_common(series_id series) {
+    return series == SERIES_COST ||
+           (series >= SERIES_CGROUP_MEMORY_LIMIT && series <= SERIES_CGROUP_THROTTLED);
+}
 
 struct series {
     name_id name, unit; /* No name: the id is unused. */

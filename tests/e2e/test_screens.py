@@ -77,7 +77,7 @@ class Views(ScreenCase):
         screen.press("5")
         screen.wait_for(
             r"^> +64.0MiB .* heap load_table\n +8.00MiB .* mmap map_arena\n",
-            "rss 90.7MiB  heap 67.7MiB  mapped 8.00MiB  rest 15.0MiB",
+            r"resident +90.7MiB +100 +\+640KiB +summed over processes",
             without="xmalloc",
         )
         screen.press("r")
@@ -131,7 +131,7 @@ class Views(ScreenCase):
         screen.run(Scene(self, 100, "attached").socket)
         screen.wait_for("attached 1m00s")
         screen.press("5")
-        screen.wait_for("needs probes", "Resident 90.7MiB|Resident  rss 90.7MiB")
+        screen.wait_for("needs probes", "Resident 90.7MiB|Resident  rss sum 90.7MiB")
         screen.press("6")
         screen.wait_for("cache_lock .* flusher 102", "Only the waits going on now")
 

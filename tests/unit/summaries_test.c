@@ -188,15 +188,10 @@ TEST(peaks_are_runs_of_slices_ranked_by_height) {
     fixture_free(host);
 }
 
-TEST(charts_leave_out_what_needs_probes_and_no_remainder_is_negative) {
+TEST(charts_leave_out_what_needs_probes) {
     struct fixture *host = fixture_host();
-    struct readings readings = {.values = {[SERIES_RSS] = 100, [SERIES_HEAP] = 70}};
     host->model.host.has_probes = true;
-    struct chart_kind kind = chart_kind_of(&host->model, CHART_MEMORY_USE);
-    const struct chart_line *rest = &kind.lines[kind.line_count - 1];
-    assert_int_equal(chart_line_value(&host->model, rest, &readings), 30);
-    readings.values[SERIES_MAPPED] = 50;
-    assert_true(chart_line_value(&host->model, rest, &readings) == 0);
+    assert_int_equal(chart_kind_of(&host->model, CHART_MEMORY_USE).line_count, 4);
     host->model.host.has_probes = false;
     assert_int_equal(chart_kind_of(&host->model, CHART_MEMORY_USE).line_count, 1);
     fixture_free(host);

@@ -24,6 +24,8 @@ const struct command commands[] = {
     {"threads", "[OPTIONS] SOURCE", "every thread, its state and stack", TAKES_SOURCE,
      FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_COMMON | FLAGS_STACKS | FLAGS_JSON,
      thread_list_run},
+    {"memory", "[OPTIONS] SOURCE", "what the memory is made of", TAKES_SOURCE,
+     FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_RANGE | FLAGS_JSON, memory_report_run},
     {"convert", "[OPTIONS] -o FILE FILE...", "convert and merge", TAKES_FILES,
      FLAGS_SELECTING | FLAGS_OUTPUT, convert_run},
     {"serve", "[OPTIONS] SOURCE", "/debug/pprof/ and /metrics", TAKES_SOURCE,

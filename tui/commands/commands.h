@@ -22,6 +22,7 @@ int view_run(const struct options *options);
 int record_run(const struct options *options);
 int report_run(const struct options *options);
 int thread_list_run(const struct options *options);
+int memory_report_run(const struct options *options);
 int convert_run(const struct options *options);
 int serve_run(const struct options *options);
 

@@ -1,5 +1,5 @@
 #include "core/analysis/coverage.h"
-#include "core/analysis/readings.h"
+#include "core/analysis/memory_split.h"
 #include "core/analysis/threads.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
@@ -13,7 +13,7 @@ static const struct {
     const char *probe; /* Which; NULL where the program reports it. */
 } metrics[SERIES_BUILTIN_COUNT] = {
     [SERIES_CPU] = {"cpu_seconds_total", "CPU time, user and system."},
-    [SERIES_RSS] = {"rss_bytes", "Resident memory."},
+    [SERIES_RSS] = {"rss_bytes", "Resident memory; a page that processes share counts once."},
     [SERIES_RSS_ANONYMOUS] = {"rss_anonymous_bytes", "Resident memory that no file backs."},
     [SERIES_RSS_FILE] = {"rss_file_bytes", "Resident memory that files back."},
     [SERIES_HEAP] = {"heap_bytes", "Heap in use, estimated from samples.", true, "heap"},
@@ -31,6 +31,21 @@ static const struct {
     [SERIES_SAMPLES] = {"samples_total", "Samples taken."},
     [SERIES_LOST] = {"samples_lost_total", "Samples lost."},
     [SERIES_CUT] = {"stacks_cut_total", "Stacks that were cut short."},
+    [SERIES_RSS_HUGE] = {"transparent_huge_bytes", "Resident memory in transparent huge pages."},
+    [SERIES_HUGETLB] = {"hugetlb_bytes", "Reserved huge pages in use, which are not in the RSS."},
+    [SERIES_SWAP] = {"swap_bytes", "Private memory that is swapped out."},
+    [SERIES_PAGE_TABLES] = {"page_table_bytes", "The kernel's page tables for the program."},
+    [SERIES_ENDED_STACKS] = {"ended_thread_stacks", "Stacks of ended threads: unjoined or cached."},
+    [SERIES_UNSURVEYED] = {"unsurveyed_processes", "Processes whose pages have not been read."},
+    [SERIES_CGROUP_MEMORY_LIMIT] = {"cgroup_memory_limit_bytes", "The cgroup's memory limit."},
+    [SERIES_CGROUP_MEMORY_USED] = {"cgroup_memory_used_bytes", "What counts against that limit."},
+    [SERIES_CGROUP_MEMORY_CACHE] = {"cgroup_memory_cache_bytes", "The file cache within that."},
+    [SERIES_CGROUP_CPU_QUOTA] = {"cgroup_cpu_quota_cores", "The cgroup's CPU quota."},
+    [SERIES_CGROUP_PERIODS] = {"cgroup_cpu_periods_total", "Periods of the quota in which it ran."},
+    [SERIES_CGROUP_THROTTLED_PERIODS] = {"cgroup_cpu_throttled_periods_total",
+                                         "Periods in which the quota ran out."},
+    [SERIES_CGROUP_THROTTLED] = {"cgroup_cpu_throttled_seconds_total",
+                                 "Time that the quota kept it off the CPUs, summed over them."},
     [SERIES_COST] = {"collector_cpu_seconds_total", "CPU time of proftop's collector."},
 };
 
@@ -57,7 +72,8 @@ static void add_plain(const char *name, bool is_counter, const char *help, doubl
 static double value_of(const struct model *model, const struct readings *readings, size_t id) {
     const struct series *series = &model->catalog.series[id];
     int64_t nanoseconds = units_nanoseconds(model_text(model, series->unit));
-    double value = (double)readings->values[id] / (double)MAX(series->scale, 1);
+    double value =
+        (double)memory_split_level(readings, (series_id)id) / (double)MAX(series->scale, 1);
     return nanoseconds ? value * (double)nanoseconds / (double)SECOND : value;
 }
 
@@ -89,7 +105,22 @@ static void add_thread_states(const struct model *model, int32_t pid, struct buf
         add_labelled("threads_by_state", "state", thread_state_name(state), counts[state], out);
 }
 
-static bool is_measured(const struct source *source, size_t id, int64_t value) {
+static void add_memory_parts(const struct readings *readings, struct buffer *out) {
+    struct memory_split split = memory_split_of(readings);
+    declare("rss_part_bytes", false, "The parts of the resident memory, which add up to it.", out);
+    /* A part that nothing measures is left out, like any other that is empty. */
+    for (enum memory_part part = 0; part < PART_RESIDENT_COUNT; part++)
+        if (split.parts[part])
+            add_labelled("rss_part_bytes", "part", memory_parts[part].key,
+                         (double)split.parts[part], out);
+}
+
+static bool is_measured(const struct source *source, size_t id, const int64_t *values) {
+    int64_t value = values[id];
+    if (id >= SERIES_CGROUP_MEMORY_LIMIT && id <= SERIES_CGROUP_MEMORY_CACHE)
+        return values[SERIES_CGROUP_MEMORY_LIMIT];
+    if (id >= SERIES_CGROUP_CPU_QUOTA && id <= SERIES_CGROUP_THROTTLED)
+        return value || values[SERIES_CGROUP_CPU_QUOTA];
     if (!metrics[id].needs_probes)
         return true;
     struct omission omission = coverage_of_probe(source->model, source->pid, metrics[id].probe);
@@ -113,9 +144,11 @@ void metrics_write(const struct source *source, const char *input, struct buffer
     readings_of_range(model, RANGE_ALL, source->pid, &readings);
     for (size_t id = 0; id < COUNT_OF(metrics); id++)
         if (metrics[id].name && model->catalog.series[id].name &&
-            is_measured(source, id, readings.values[id]))
+            is_measured(source, id, readings.values))
             add_plain(metrics[id].name, model->catalog.series[id].is_flow, metrics[id].help,
                       value_of(model, &readings, id), out);
+    if (memory_split_is_known(model))
+        add_memory_parts(&readings, out);
     add_thread_states(model, source->pid, out);
     if (omission_is_total(coverage_of_probe(model, source->pid, NULL)))
         return;

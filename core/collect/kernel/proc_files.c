@@ -93,12 +93,14 @@ bool proc_read_call(struct task_files *files, struct blocked_call *call) {
 bool proc_read_stat(struct task_files *files, struct task_stat *stat) {
     enum {
         PARENT = 4,
+        FLAGS = 9,
         MINOR_FAULTS = 10,
         MAJOR_FAULTS = 12,
         USER_TIME = 14,
         SYSTEM_TIME = 15,
         EXIT_STATUS = 52
     };
+    enum { PF_FORKNOEXEC = 0x40 };
     char text[1024];
     if (!read_text(files, TASK_STAT, text, sizeof text))
         return false;
@@ -113,6 +115,8 @@ bool proc_read_stat(struct task_files *files, struct task_stat *stat) {
         int64_t value = (int64_t)strtoull(at, &at, 10);
         if (field == PARENT)
             stat->parent = (pid_t)value;
+        else if (field == FLAGS)
+            stat->is_fork = value & PF_FORKNOEXEC;
         else if (field == MINOR_FAULTS || field == MAJOR_FAULTS)
             stat->faults += value;
         else if (field == USER_TIME || field == SYSTEM_TIME)
@@ -140,7 +144,9 @@ bool proc_read_status(struct task_files *files, struct task_status *status) {
         .rss = field_of(text, "\nVmRSS:") * 1024,
         .rss_anonymous = field_of(text, "\nRssAnon:") * 1024,
         .rss_file = field_of(text, "\nRssFile:") * 1024,
+        .hugetlb = field_of(text, "\nHugetlbPages:") * 1024,
         .swap = field_of(text, "\nVmSwap:") * 1024,
+        .page_tables = field_of(text, "\nVmPTE:") * 1024,
         .threads = field_of(text, "\nThreads:"),
         .voluntary_switches = field_of(text, "\nvoluntary_ctxt_switches:"),
         .forced_switches = field_of(text, "\nnonvoluntary_ctxt_switches:"),
@@ -166,6 +172,19 @@ bool proc_read_file(pid_t pid, const char *name, struct buffer *text) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
     return file_read_all(path, text, SIZE_MAX);
+}
+
+int64_t proc_read_huge_pages(pid_t pid) {
+    static const char *const labels[] = {"\nAnonHugePages:", "\nShmemPmdMapped:"};
+    struct buffer text = {0};
+    int64_t bytes = 0;
+    bool is_read = proc_read_file(pid, "smaps_rollup", &text);
+    for (size_t i = 0; is_read && i < COUNT_OF(labels); i++) {
+        const char *line = strstr(buffer_text(&text), labels[i]);
+        bytes += line ? strtoll(line + strlen(labels[i]), NULL, 10) * 1024 : 0;
+    }
+    array_free(&text);
+    return bytes;
 }
 
 long proc_kernel_setting(const char *name, long otherwise) {

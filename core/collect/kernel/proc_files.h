@@ -48,6 +48,7 @@ bool proc_read_call(struct task_files *files, struct blocked_call *call);
 struct task_stat {
     char name[16], state;
     pid_t parent;
+    bool is_fork; /* It has made no exec since. */
     int64_t faults, cpu_ticks;
     int exit_status; /* As wait gives it, for a zombie. */
 };
@@ -56,7 +57,7 @@ bool proc_read_stat(struct task_files *files, struct task_stat *stat);
 
 struct task_status {
     int64_t rss, rss_anonymous, rss_file, threads, voluntary_switches, forced_switches;
-    int64_t swap;
+    int64_t hugetlb, swap, page_tables;
     pid_t own_tid; /* In the thread's own pid namespace. */
     pid_t group;
 };
@@ -74,6 +75,8 @@ bool proc_read_wait_channel(struct task_files *files, char *name, size_t size);
 
 /* The whole of /proc/PID/NAME. */
 bool proc_read_file(pid_t pid, const char *name, struct buffer *text);
+/* Its transparent huge pages, in bytes. The kernel walks all of its page tables for this. */
+int64_t proc_read_huge_pages(pid_t pid);
 /* The number in a file under /proc/sys/kernel, or `otherwise`. */
 long proc_kernel_setting(const char *name, long otherwise);
 /* Takes the id that our system calls use. Stops at the first page that is not mapped. */

@@ -9,6 +9,7 @@ void ring_image_open(struct process *process, const struct greeting *greeting, i
     struct ring_reader *reader = &process->ring->reader;
     memcpy(probes->lineage, greeting->lineage, sizeof probes->lineage);
     probes->failures = greeting->join.failures;
+    probes->is_late = greeting->join.is_late;
     sink_count(process, SERIES_LOST,
                !!(probes->failures & (FAILURE_CROWDED_JOIN | FAILURE_NO_RING)));
     if (fd >= 0 &&

@@ -175,6 +175,10 @@ void notice_failures(struct process *process) {
         {FAILURE_OWN_ALLOCATOR,
          "its malloc comes before proftop's (it is in the executable, or earlier in LD_PRELOAD or "
          "the link order), so the heap profiles are empty."},
+        {FAILURE_UNSEEN_ALLOCATIONS,
+         "it calls its allocator by names of the allocator's own that have no hook, such as "
+         "mi_heap_malloc, so the heap profiles lack those blocks; the Memory view counts them as "
+         "'malloc, unsplit'."},
         {FAILURE_HEAP_TABLE_FULL, "more sampled blocks are live than can be tracked, so the heap "
                                   "in use is too low. Raise PROFTOP_HEAP_RATE."},
     };

@@ -70,7 +70,12 @@ bool regions_map(struct regions *regions, struct region region, struct batch *ba
 }
 
 const struct region *regions_find(const struct regions *regions, uint64_t address) {
-    struct region range = {address, address + 1};
+    return regions_find_in(regions, address, address + 1);
+}
+
+const struct region *regions_find_in(const struct regions *regions, uint64_t start,
+                                     uint64_t limit) {
+    struct region range = {start, limit};
     struct region **found = tfind(&range, &regions->tree, compare_regions);
     return found ? *found : NULL;
 }

@@ -24,6 +24,8 @@ bool regions_map(struct regions *regions, struct region region, struct batch *ba
 void regions_unmap(struct regions *regions, uint64_t start, uint64_t limit, struct batch *batch);
 /* NULL where nothing is mapped. Good until the next change. */
 const struct region *regions_find(const struct regions *regions, uint64_t address);
+/* Any one of those in the range. */
+const struct region *regions_find_in(const struct regions *regions, uint64_t start, uint64_t limit);
 /* Unmaps whatever lies outside the ranges in the text of /proc/PID/maps. */
 void regions_keep_listed(struct regions *regions, const char *maps, struct batch *batch);
 void regions_protect(struct regions *regions, uint64_t start, uint64_t limit, bool is_reserved,

@@ -10,6 +10,7 @@ struct probe_status {
     const struct ring_header *header; /* NULL without a ring. */
     uint32_t enabled, failures;
     uint64_t lineage[2];
+    bool is_late;                 /* The program had been running before it started them. */
     bool is_exiting, was_stopped; /* It called exit or proftop_stop; and it was the latter. */
     int64_t exited_at;
 };
@@ -46,6 +47,7 @@ struct process {
     struct process_account *account;
     struct ring_process *ring;
     struct proc_process *proc;
+    struct memory_process *memory;
     struct perf_process *perf;
     struct offcpu_process *offcpu;
 };

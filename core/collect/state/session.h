@@ -65,6 +65,8 @@ struct session {
     struct faults *faults;
     struct poller *poller;
     struct targets *targets;
+    struct survey *survey;
+    struct limits *limits;
 };
 
 /* Interns a name of the host's choosing, of which there may be no end; "[other]" past the limit. */

@@ -10,9 +10,7 @@ static bool has_tab(const struct viewer *viewer) {
 static void refresh(struct viewer *viewer, void *state) {
     chart_panel_add_custom(&viewer->panel, viewer->model);
     for (int chart = 0; chart < CHART_BUILTIN_COUNT && model_has_host(viewer->model); chart++)
-        if (chart != CHART_MEMORY &&
-            (viewer->model->host.has_probes ||
-             (chart != CHART_MEMORY_USE && chart != CHART_ALLOCATION && chart != CHART_PAUSES)))
+        if (chart != CHART_MEMORY && chart_applies(viewer->model, (enum chart_id)chart))
             chart_panel_add(&viewer->panel, chart);
 }
 

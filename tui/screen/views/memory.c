@@ -1,7 +1,8 @@
-/* Where memory goes: charts, and the sites that hold it, by size or by growth. */
+/* Where memory goes: charts, its parts, and the sites that hold it, by size or by growth. */
 #include "core/analysis/margins.h"
 #include "core/analysis/memory_sites.h"
 #include "tui/screen/drawing/empty_state.h"
+#include "tui/screen/drawing/memory_pane.h"
 
 enum { IN_USE, SHARE, MARGIN, GROWTH, OBJECTS, RATE, KIND, SITE, COLUMN_COUNT };
 
@@ -19,6 +20,7 @@ static const struct column columns[COLUMN_COUNT] = {
 struct memory {
     struct grid grid;
     struct memory_sites list;
+    struct memory_pane pane;
 };
 
 static void close_view(void *state) {
@@ -54,15 +56,22 @@ static void add_row(const struct viewer *viewer, struct memory *memory,
     cells[SITE].text = selection_name(&viewer->selection, site->function);
 }
 
+static void add_charts(struct viewer *viewer) {
+    static const enum chart_id charts[] = {CHART_MEMORY_USE, CHART_MEMORY_LIMIT, CHART_ALLOCATION,
+                                           CHART_RESIDENT,   CHART_SWAP,         CHART_HUGE_PAGES};
+    if (!viewer->model->host.has_probes)
+        chart_panel_add(&viewer->panel, CHART_RESIDENT);
+    for (size_t i = 0; i < COUNT_OF(charts); i++)
+        if (chart_applies(viewer->model, charts[i]) &&
+            (charts[i] != CHART_RESIDENT || viewer->model->host.has_probes))
+            chart_panel_add(&viewer->panel, (int)charts[i]);
+}
+
 static void refresh(struct viewer *viewer, void *state) {
     struct memory *memory = state;
     struct query query = viewer_query(viewer, NULL);
-    bool has_probes = viewer->model->host.has_probes;
-    chart_panel_add(&viewer->panel, has_probes ? CHART_MEMORY_USE : CHART_RESIDENT);
-    if (has_probes) {
-        chart_panel_add(&viewer->panel, CHART_ALLOCATION);
-        chart_panel_add(&viewer->panel, CHART_RESIDENT);
-    }
+    add_charts(viewer);
+    memory_table_fill(&memory->pane.table, viewer->model, growth_range(viewer), viewer->shown.pid);
     size_t sorted = memory->grid.sort_column;
     unsigned deferrable =
         (sorted == RATE ? 0 : 1u << SITE_RATE) | (sorted == OBJECTS ? 0 : 1u << SITE_OBJECTS);
@@ -77,24 +86,42 @@ static void refresh(struct viewer *viewer, void *state) {
             add_row(viewer, memory, site);
 }
 
-static void layout(struct viewer *viewer, void *state, struct rect area) {
-    enum { CHART_WIDTH = 60 };
-    int columns_wanted = MIN((int)viewer->panel.count, MAX(area.width / CHART_WIDTH, 2));
-    if (viewer->body.height >= 14)
-        chart_panel_layout(&viewer->panel,
-                           rect_take_top(&area, CLAMP(viewer->body.height / 3, 7, 19) | 1),
-                           columns_wanted, 1);
-    grid_layout(state, area);
+/* In steps, so that the charts do not jump whenever a site comes or goes. */
+static int rows_for_sites(const struct grid *grid) {
+    enum { STEP = 4, MOST = 1000 };
+    return ((int)MIN(grid->rows.count, MOST) / STEP + 1) * STEP;
 }
 
-/* A narrow chart has no room for these. */
-static void draw_figures(const struct viewer *viewer, struct pen pen) {
-    struct chart_kind kind = chart_kind_of(viewer->model, viewer->panel.ids[0]);
-    for (int i = 0; i < kind.line_count; i++) {
-        double value = chart_line_value(viewer->model, &kind.lines[i], &viewer->shown);
-        pen_format(&pen, style_in_run(STYLE_LINE, i), " %s %s ", kind.lines[i].label,
-                   units_format(value, "bytes").text);
+static void layout_charts(struct viewer *viewer, struct rect area) {
+    enum { CHART_WIDTH = 60, TWO_ROWS_HEIGHT = 18 };
+    int count = (int)viewer->panel.count, columns = MIN(count, MAX(area.width / CHART_WIDTH, 2));
+    int rows = count > columns && area.height >= TWO_ROWS_HEIGHT ? 2 : 1;
+    /* A second row that is not full would leave a hole. */
+    if (rows == 2 && count < 2 * columns) {
+        rows = area.width / count >= CHART_WIDTH * 2 / 3 ? 1 : count;
+        columns = count / rows;
     }
+    chart_panel_layout(&viewer->panel, area, columns, rows);
+}
+
+/* The parts go beside the sites where there is room, else above them. The charts get the rest. */
+static void layout(struct viewer *viewer, void *state, struct rect area) {
+    enum { SITES_LEAST_WIDTH = 78, SITES_LEAST_HEIGHT = 8, CHARTS_LEAST_HEIGHT = 7 };
+    struct memory *memory = state;
+    struct memory_pane *pane = &memory->pane;
+    int charts = viewer->body.height >= 14 ? CLAMP(area.height / 3, CHARTS_LEAST_HEIGHT, 19) : 0;
+    int sites = rows_for_sites(&memory->grid), left = area.height - charts;
+    int width = MIN(area.width - SITES_LEAST_WIDTH - 1, MEMORY_PANE_FULL_WIDTH);
+    bool is_beside = width >= MEMORY_PANE_LEAST_WIDTH && memory->grid.rows.count;
+    int parts = memory_pane_fit(pane, is_beside ? width : area.width,
+                                is_beside ? left : left - MIN(sites, SITES_LEAST_HEIGHT));
+    if (charts) {
+        charts = MAX(charts, area.height - (is_beside ? MAX(sites, parts) : sites + parts));
+        layout_charts(viewer, rect_take_top(&area, (charts - 1) | 1));
+    }
+    pane->area = is_beside ? rect_take_left(&area, width) : rect_take_top(&area, parts);
+    rect_take_left(&area, is_beside);
+    grid_layout(&memory->grid, area);
 }
 
 static void draw(const struct viewer *viewer, const void *state) {
@@ -102,9 +129,9 @@ static void draw(const struct viewer *viewer, const void *state) {
     const char *probe = memory->list.is_by_faults ? "faults" : "heap";
     const char *missing = empty_state_missing_probe(viewer, probe);
     struct range range = history_snap(&viewer->model->history, growth_range(viewer));
-    struct pen pen = pen_at(viewer->status, 1);
+    struct pen pen = pen_at(viewer->status, 0);
 
-    draw_figures(viewer, pen_at(viewer->status, 0));
+    memory_pane_draw(&memory->pane);
     if (!memory->grid.rows.count) {
         pen_placeholder(
             memory->grid.area,
@@ -174,7 +201,7 @@ const struct view memory_view = {
     .searches_functions = true,
     .needs_host = true,
     VIEW_STATE(struct memory, {columns, COLUMN_COUNT, IN_USE, "bytes"}),
-    .status_rows = 2,
+    .status_rows = 1,
     .has_table = true,
     .close = close_view,
     .refresh = refresh,

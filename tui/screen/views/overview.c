@@ -16,6 +16,9 @@ static void add_charts(struct viewer *viewer) {
     if (viewer->lifetime.values[SERIES_PAUSED])
         chart_panel_add(&viewer->panel, CHART_PAUSES);
     chart_panel_add(&viewer->panel, CHART_CPU_WAIT);
+    for (enum chart_id chart = CHART_MEMORY_LIMIT; chart <= CHART_CPU_QUOTA; chart++)
+        if (chart_applies(viewer->model, chart))
+            chart_panel_add(&viewer->panel, (int)chart);
     chart_panel_add_custom(&viewer->panel, viewer->model);
     if (viewer->lifetime.values[SERIES_STALLED_DISK])
         chart_panel_add(&viewer->panel, CHART_DISK_WAIT);

@@ -1,11 +1,12 @@
 /* The processes behind one socket. Enter narrows every other view to one. */
+#include "core/analysis/memory_split.h"
 #include "core/analysis/process_summary.h"
 #include "core/base/clock.h"
 #include "tui/screen/state/viewer.h"
 
 #include <math.h>
 
-enum { PID, NAME, CPU, BAR, WAIT, THREADS, RSS, HEAP, NOTE, COLUMN_COUNT };
+enum { PID, NAME, CPU, BAR, WAIT, THREADS, RSS, ADDS, HEAP, NOTE, COLUMN_COUNT };
 
 static const struct column columns[COLUMN_COUNT] = {
     [PID] = {"PID", CELL_ID, 7},
@@ -15,6 +16,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [WAIT] = {"READY%", CELL_PERCENT, 6, .drop_rank = 1},
     [THREADS] = {"THREADS", CELL_COUNT, 8},
     [RSS] = {"RSS", CELL_AMOUNT, 8},
+    [ADDS] = {"ADDS", CELL_AMOUNT, 8},
     [HEAP] = {"HEAP", CELL_AMOUNT, 8},
     [NOTE] = {"NOTE", CELL_TEXT, 11, .stretch = 1},
 };
@@ -38,6 +40,7 @@ static void add_row(const struct viewer *viewer, struct grid *grid,
     cells[WAIT].number = 100 * process->runnable_ns / length;
     cells[THREADS].number = process->threads;
     cells[RSS].number = process->rss;
+    cells[ADDS].number = process->rss - process->duplicates;
     cells[HEAP].number = process->heap;
     cells[NOTE].text = !pid ? "short-lived" : process->threads ? "" : "ended";
 }
@@ -48,6 +51,7 @@ static void refresh(struct viewer *viewer, void *state) {
     struct range range = timeline_range(&viewer->timeline);
     process_summaries all = {0};
     process_summary_list(model, range, &all);
+    grid->is_absent[ADDS] = !memory_split_is_known(model);
     grid->is_absent[HEAP] = !model->host.has_probes;
     array_each (process, &all)
         if (viewer_shows_row(viewer, model_text(model, process->task.process)))
