@@ -46,8 +46,8 @@ static void before_unlock(const void *lock) {
         charge_holder(lock, account, mark_of(lock));
 }
 
-/* Returns the time, or 0 with the probe off. */
-static int64_t begin_wait(const void *lock, enum lock_mark mark) {
+/* Returns the time, or 0 with the probe off. Inlined, it would cost uncontended calls registers. */
+__attribute__((noinline)) static int64_t begin_wait(const void *lock, enum lock_mark mark) {
     int64_t began = waits_begin_on(lock);
     if (began)
         lock_account_enter(lock, mark, began);

@@ -28,7 +28,7 @@ static void adjust_marks(uint64_t address, int change) {
 }
 
 static void drop(struct lock_entry *entry, uint64_t id) {
-    entry->origin = 0;
+    atomic_store_explicit(&entry->origin, 0, memory_order_relaxed);
     if (atomic_compare_exchange_strong(&entry->id, &id, 0) && (id & LOCK_WATCHED))
         adjust_marks(id & LOCK_ADDRESS_MASK, -1);
 }
@@ -48,8 +48,10 @@ static struct lock_entry *find_or_add(struct ring_header *ring, uint64_t address
             return &bucket[place];
         place = lock_bucket_find(bucket, 0, id);
         if (place < LOCK_BUCKET_ENTRIES) {
-            atomic_compare_exchange_strong(&bucket[place].id, id, address);
-            continue;
+            if (!atomic_compare_exchange_strong(&bucket[place].id, id, address))
+                continue;
+            *id = address;
+            return &bucket[place];
         }
         while (place && has_serial(*id = bucket[place - 1].id))
             place--;
@@ -80,9 +82,15 @@ static uint64_t log_origin(struct ring_header *ring, uint64_t caller) {
 void lock_lives_begin(const void *lock, const void *caller, bool has_permits) {
     struct ring_header *ring = ring_for((uintptr_t)lock);
     uint64_t id;
-    lock_lives_end(lock);
-    struct lock_entry *entry =
-        ring && state_probe_is_on(PROBE_LOCKS) ? find_or_add(ring, (uintptr_t)lock, &id) : NULL;
+    if (!ring || !state_probe_is_on(PROBE_LOCKS)) {
+        lock_lives_end(lock);
+        return;
+    }
+    struct lock_entry *entry = find_or_add(ring, (uintptr_t)lock, &id);
+    if (entry && has_serial(id)) {
+        drop(entry, id);
+        entry = find_or_add(ring, (uintptr_t)lock, &id);
+    }
     if (entry)
         atomic_store_explicit(&entry->origin,
                               log_origin(ring, (uintptr_t)caller) |
