@@ -30,7 +30,9 @@ static struct lock_summary *find(const struct lock_summaries *summaries, name_id
 
 static struct lock_summary *find_or_add(const struct survey *survey, name_id on, name_id name) {
     const char *text = on || name ? model_text(survey->model, on ?: name) : FRAME_NAME_UNKNOWN;
-    text += on && text_starts_with(text, ON_LOCK) ? strlen(ON_LOCK) : 0;
+    /* "lock in XactLockTableWait" has no name to stand alone. */
+    if (on && text_starts_with(text, ON_LOCK) && !text_starts_with(text, ON_LOCK "in "))
+        text += strlen(ON_LOCK);
     return map_item(&survey->summaries->positions, &survey->summaries->locks, on ?: name,
                     (struct lock_summary){on ?: name, on, text});
 }

@@ -1,5 +1,6 @@
 #include "core/collect/offcpu/observation.h"
 
+#include "core/collect/offcpu/own_locks.h"
 #include "core/collect/offcpu/wait_states.h"
 #include "core/collect/sink/lock_sites.h"
 #include "core/collect/sink/notices.h"
@@ -121,7 +122,7 @@ static void explain_futex(struct process *process, const struct blocked_call *ca
     seen->state = lock.is_lock ? STATE_LOCK : seen->state;
     seen->lock_name = lock.name;
     seen->tags = tags_union(&model->tags, seen->tags, lock.on);
-    if (lock.had_permits)
+    if (lock.had_permits || (lock.on && !lock.is_lock && own_locks_find(model, seen->stack)))
         seen->tags =
             tags_union(&model->tags, seen->tags, model_tag(model, TAG_AWAITS, AWAITS_ANSWER));
 }
