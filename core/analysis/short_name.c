@@ -65,7 +65,8 @@ static char *skip_brackets(char *at) {
             /* A '<' that is still open when another bracket closes was a comparison. */
             while (strchr(closing + 1, *at) && depth > 1 && expected[depth - 1] == '>')
                 depth--;
-            depth -= expected[depth - 1] == *at++;
+            depth -= depth && expected[depth - 1] == *at;
+            at++;
         }
     } while (depth);
     return at;

@@ -47,7 +47,8 @@ class RealThreads(ScreenCase, workshop.TestCase):
         self.assertEqual(self.folded("a.pb.gz"), folded)
         self.assertNotIn("nanosleep", (self.dir / "a.txt").read_text())
         server = self.serve("--fold-runtime", "a.proftop")
-        self.assertEqual(parse_folded(server.get("/debug/pprof/threads?format=folded").text), folded)
+        served = server.get("/debug/pprof/threads?format=folded").text
+        self.assertEqual(parse_folded(served), folded)
         self.assertNotIn("nanosleep", server.get("/debug/pprof/goroutine?debug=2").text)
 
 
