@@ -4,6 +4,7 @@ import fcntl
 import os
 import socket
 import subprocess
+import unittest
 from pathlib import Path
 
 import harness
@@ -55,6 +56,7 @@ EACH_WAIT = {
     "join": ("answer", "thread indexer"),
     "indexer": ("time", None),
     "condition": ("work", None),
+    "mutex": ("answer", "lock rates_lock"),
     "eventfd": ("work", "eventfd"),
     "row-lock": ("answer", "lock in acquire_row_lock"),
 }
@@ -66,16 +68,16 @@ WITHOUT_SOCK_DIAG = {"pooled-loop": ("answer", "tcp 127.0.0.1:{pool}"), "pair": 
 class TargetCase(harness.TestCase):
     maxDiff = None
 
-    def waits(self, *source):
-        threads = self.threads(*source)
+    def waits(self, *source, **options):
+        threads = self.threads(*source, **options)
         return {row["name"]: (row["tags"].get("awaits"), row["on"]) for row in threads}
 
-    def expect_waits(self, expected, *source):
+    def expect_waits(self, expected, *source, **options):
         """Waits until the named threads are all found so."""
         found = {}
 
         def is_right():
-            waits = self.waits(*source)
+            waits = self.waits(*source, **options)
             found.update({name: waits.get(name) for name in expected})
             return found == expected
 
@@ -207,6 +209,16 @@ class Changes(TargetCase):
         root = f"[file {path}]"
         wait_until(lambda: total_under(self.folded(*query), root, "fsync"), "a wait in fsync")
 
+    @unittest.skipUnless(os.access("/dev/fuse", os.W_OK) and harness.IS_ROOT, "needs FUSE as root")
+    def test_a_file_system_that_hangs_is_named_and_holds_up_nothing(self):
+        host = self.start_host(build_host("waits/hung_files.c", "-w"), privileged=True)
+        expected = {
+            "read": ("answer", f"file {self.dir}/hung/data"),
+            "stat": ("answer", f"file {self.dir}/hung/other"),
+        }
+        self.expect_waits(expected, host.socket, privileged=True)
+        self.expect_waits(expected, "-p", host.pid, privileged=True)
+
 
 class HostsText(TargetCase):
     RAW = b"a;b\n\x1b[2J\xff\"\\<c>"
@@ -222,7 +234,8 @@ class HostsText(TargetCase):
             self.expect_waits({"flock": ("answer", on)}, host.socket)
             self.proftop("record", "-d", 0.3, "-o", "run.proftop", host.socket)
         self.assertIn(f"on {on}]:\n", self.proftop("threads", "run.proftop").stdout)
-        self.assertGreater(self.report("-t", "offcpu", "--group", "on", "run.proftop").cum(f"[{on}]"), 0)
+        report = self.report("-t", "offcpu", "--group", "on", "run.proftop")
+        self.assertGreater(report.cum(f"[{on}]"), 0)
         stacks = self.folded("-t", "offcpu", "--group", "on", "--tag", "on=^flock", "run.proftop")
         self.assertTrue(any(stack[0].endswith(f"<c> ({holder})]") for stack in stacks), stacks)
 

@@ -20,6 +20,7 @@ struct wait {
 
 static char bytes[1 << 16];
 static pthread_t indexer;
+static pthread_mutex_t rates_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void *run(void *argument) {
     const struct wait *wait = argument;
@@ -106,6 +107,10 @@ static void in_join(int a, int b) {
 
 static void in_sleep(int a, int b) {
     sleep(1000);
+}
+
+static void in_mutex(int a, int b) {
+    pthread_mutex_lock(&rates_lock);
 }
 
 static void in_condition(int a, int b) {
@@ -269,6 +274,8 @@ static void park_on_locks_and_tasks(void) {
     park("pidfd", in_poll, pidfd, -1);
     indexer = park("indexer", in_sleep, 0, 0);
     park("join", in_join, 0, 0);
+    pthread_mutex_lock(&rates_lock);
+    park("mutex", in_mutex, 0, 0);
     park("condition", in_condition, 0, 0);
     park("eventfd", in_poll, eventfd(0, 0), -1);
     park("row-lock", acquire_row_lock, eventfd(0, 0), 0);
