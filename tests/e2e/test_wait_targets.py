@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import unittest
+from contextlib import suppress
 from pathlib import Path
 
 import harness
@@ -65,6 +66,14 @@ EACH_WAIT = {
 WITHOUT_SOCK_DIAG = {"pooled-loop": ("answer", "tcp 127.0.0.1:{pool}"), "pair": ("work", "unix")}
 
 
+def sockets_of(pid):
+    links = set()
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            links.add(os.readlink(fd))
+    return {link for link in links if link.startswith("socket:")}
+
+
 class TargetCase(harness.TestCase):
     maxDiff = None
 
@@ -115,11 +124,7 @@ class EachKind(TargetCase):
         self.expect_waits(expected, host.socket)
         self.assertIn(f", on {expected['tcp'][1]}]:\n", self.proftop("threads", host.socket).stdout)
 
-        def links(pid):
-            return {os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir() if fd.exists()}
-
-        sockets = {link for link in links(host.pid) if link.startswith("socket:")}
-        self.assertEqual(sockets & links(collector_of(host.socket)), set())
+        self.assertEqual(sockets_of(host.pid) & sockets_of(collector_of(host.socket)), set())
 
         self.proftop("record", "-d", 0.5, "-o", "run.proftop", host.socket)
         self.assert_unharmed(host)
@@ -199,6 +204,18 @@ class Changes(TargetCase):
         self.expect_waits({"bash": ("answer", "child sh")}, host.socket)
         host.stdin.write(b"\n")
         self.expect_waits({"bash": ("answer", "child sleep")}, host.socket)
+
+    def test_a_file_lock_passes_to_another_holder(self):
+        hold = ["flock", "--no-fork", "--shared", "ledger.lock"]
+        first = self.start(*hold, "sleep", 100)
+        wait_until(lambda: Path(f"/proc/{first.pid}/comm").read_text() == "sleep\n", "the lock")
+        host = self.start_host("flock", "ledger.lock", "true")
+        lock = f"flock {self.dir}/ledger.lock"
+        self.expect_waits({"flock": ("answer", f"{lock} (sleep)")}, host.socket)
+        second = self.start(*hold, "cat", stdin=subprocess.PIPE)
+        wait_until(lambda: Path(f"/proc/{second.pid}/comm").read_text() == "cat\n", "the lock")
+        first.stop()
+        self.expect_waits({"flock": ("answer", f"{lock} (cat)")}, host.socket)
 
     def test_the_file_that_is_synced(self):
         # /tmp may be in memory, where a sync does not wait.

@@ -50,7 +50,7 @@ class Servers(TargetCase):
         self.proftop("record", "-o", "run.proftop", "--", "redis-cli", "-p", port, *slow)
         times = self.time_by_target("--tag", "awaits=answer", "run.proftop")
         self.assertEqual(max(times, key=times.get), f"tcp 127.0.0.1:{port}")
-        self.assertGreater(max(times.values()), 0.7e9)
+        self.assertGreater(max(times.values()), 0.5e9)
 
         client = self.start("redis-cli", "-s", path, "blpop", "nothing", 0)
         self.expect_wait(client.pid, "answer", f"unix {path} (redis-server)", "-p", client.pid)

@@ -41,6 +41,7 @@ bool epoll_sets_read(large_sets *large, pid_t task, int fd, struct buffer *text)
         members += strncmp(at, MEMBER, strlen(MEMBER)) == 0;
     if (members <= FEW_DESCRIPTORS)
         return true;
+    array_free(text);
     array_push(large,
                (struct large_set){fd, open - members / 2, now, now + members * PAUSE_PER_MEMBER});
     return false;

@@ -217,6 +217,7 @@ static void take_id(const struct reading_call *call, enum subject_kind kind, int
 
 static void of_epoll(const struct reading_call *call) {
     take_id(call, SUBJECT_EPOLL, (int)call->arguments[0]);
+    call->subject->is_epoll = true;
 }
 
 static void of_sleep(const struct reading_call *call) {
@@ -360,6 +361,7 @@ void wait_subject_read(const struct process *process, struct thread *thread,
     struct reading_call reading = {process, thread, call->arguments, state, subject};
     subject->kind = SUBJECT_NONE;
     subject->id = 0;
+    subject->is_epoll = false;
     subject->count = subject->links.count = 0;
     if (state == STATE_STOPPED)
         return;

@@ -15,6 +15,7 @@ enum subject_kind {
     SUBJECT_DESCRIPTOR,
     SUBJECT_SET, /* Of poll or select. */
     SUBJECT_EPOLL,
+    SUBJECT_SAME_EPOLL, /* Not read, but taken to be as it was. */
     SUBJECT_MANY,
     SUBJECT_FILE_LOCK,
     SUBJECT_PATH, /* One member, without a descriptor. */
@@ -40,7 +41,8 @@ struct wait_subject {
     bool is_for_work; /* Of SUBJECT_FIXED. */
     struct sockaddr_storage address;
     size_t address_size;
-    struct buffer links;
+    bool is_epoll; /* However many members it has. */
+    struct buffer epoll_info, links;
     size_t count;
     struct wait_member members[FEW_DESCRIPTORS];
 };

@@ -13,10 +13,33 @@ enum { MANY_THREADS = 128, AGES_AMONG_MANY = 8 };
 #define MAX_REVIEW_PAUSE (2 * SECOND)
 #define REVIEW_PAUSE_PER_THREAD (150 * MILLISECOND)
 
+/* A busy loop is seen in its epoll at every poll. Once the budget is spent, one that was idle
+ * within the last tick is taken to be so still, and its set is left unread. */
+static void read_epoll(const struct process *process, const struct thread *thread,
+                       struct wait_subject *subject) {
+    struct budget *budget = &process->session->targets->for_epoll;
+    const struct tagged_epoll *last = &thread->offcpu->wait.epoll;
+    large_sets *large = &process->offcpu->large_sets;
+    int64_t now = clock_now();
+    if (epoll_sets_is_large(large, thread->files.tid, subject->id, now)) {
+        subject->kind = SUBJECT_MANY;
+    } else if (last->fd == subject->id && last->is_idle && now - last->read_at < TICK_INTERVAL &&
+               !budget_allows(budget)) {
+        subject->kind = SUBJECT_SAME_EPOLL;
+    } else {
+        int64_t began = budget_clock();
+        if (!epoll_sets_read(large, thread->files.tid, subject->id, &subject->epoll_info))
+            subject->kind = SUBJECT_MANY;
+        budget_charge(budget, began);
+    }
+}
+
 struct wait_subject *wait_tags_begin(const struct process *process, struct thread *thread,
                                      const struct blocked_call *call, enum thread_state state) {
     static struct wait_subject subject;
     wait_subject_read(process, thread, call, state, &subject);
+    if (subject.kind == SUBJECT_EPOLL)
+        read_epoll(process, thread, &subject);
     return &subject;
 }
 
@@ -76,6 +99,7 @@ static void add_subject(struct wait_words *words, struct process *process, struc
         wait_words_add(words, subject->is_for_work ? RANK_WORK : RANK_ANSWER, subject->fixed_text);
         break;
     case SUBJECT_NONE:
+    case SUBJECT_SAME_EPOLL:
     case SUBJECT_TIME:
         break;
     }
@@ -136,40 +160,29 @@ static tags_id tags_of(struct process *process, struct thread *thread,
     return intern(process->session, &on, awaited(subject->kind, words, seen->state));
 }
 
-/* A busy loop is seen in its epoll at every poll. So its tags are kept for up to a tick: where the
- * set is the same, and, once the budget is spent, wherever the loop was idle. */
+/* The tags are kept for up to a tick while the set is the same. */
 static tags_id tags_of_epoll(struct process *process, struct thread *thread,
                              struct wait_subject *subject, const struct observation *seen,
                              struct wait_words *words) {
-    static struct buffer info;
-    struct budget *budget = &process->session->targets->for_epoll;
-    __typeof__(thread->offcpu->wait.epoll) *last = &thread->offcpu->wait.epoll;
+    struct tagged_epoll *last = &thread->offcpu->wait.epoll;
+    const char *info = buffer_text(&subject->epoll_info);
+    uint64_t hash = map_hash(info, subject->epoll_info.count) + seen->stack;
     int64_t now = clock_now();
-    if (epoll_sets_is_large(&process->offcpu->large_sets, thread->files.tid, subject->id, now)) {
-        subject->kind = SUBJECT_MANY;
-        return tags_of(process, thread, subject, seen, words);
-    }
-    bool is_recent = last->fd == subject->id && last->stack == seen->stack &&
-                     now - last->read_at < TICK_INTERVAL;
-    if (is_recent && last->is_idle && !budget_allows(budget))
+    if (subject->kind == SUBJECT_SAME_EPOLL ||
+        (hash == last->hash && now - last->read_at < TICK_INTERVAL))
         return last->tags;
     int64_t began = budget_clock();
-    if (!epoll_sets_read(&process->offcpu->large_sets, thread->files.tid, subject->id, &info)) {
-        subject->kind = SUBJECT_MANY;
-        array_free(&info);
-    }
-    const char *members = buffer_text(&info);
-    uint64_t hash = map_hash(members, info.count);
-    if (!is_recent || hash != last->hash) {
-        epoll_sets_add_members(thread->files.tid, members, subject);
-        tags_id tags = tags_of(process, thread, subject, seen, words);
-        bool is_settled = !words->depends_on_traffic && !words->waiting_for;
-        *last = (__typeof__(*last)){subject->id, is_settled ? hash : 0,
-                                    now,         seen->stack,
-                                    tags,        words->rank < RANK_ANSWER && !words->waiting_for};
-    }
-    budget_charge(budget, began);
-    return last->tags;
+    epoll_sets_add_members(thread->files.tid, info, subject);
+    tags_id tags = tags_of(process, thread, subject, seen, words);
+    *last = (struct tagged_epoll){
+        .fd = subject->id,
+        .hash = words->depends_on_traffic || words->waiting_for ? 0 : hash,
+        .read_at = now,
+        .tags = tags,
+        .is_idle = words->is_serving && words->rank < RANK_ANSWER,
+    };
+    budget_charge(&process->session->targets->for_epoll, began);
+    return tags;
 }
 
 static void plan_review(const struct process *process, struct tagged_wait *wait, bool may_change) {
@@ -184,10 +197,11 @@ static void plan_review(const struct process *process, struct tagged_wait *wait,
 
 static tags_id work_out(struct process *process, struct thread *thread,
                         struct wait_subject *subject, const struct observation *seen) {
-    struct wait_words words = {.may_change = subject->kind == SUBJECT_EPOLL};
-    tags_id tags = subject->kind == SUBJECT_EPOLL
-                       ? tags_of_epoll(process, thread, subject, seen, &words)
-                       : tags_of(process, thread, subject, seen, &words);
+    bool is_small_epoll = subject->kind == SUBJECT_EPOLL || subject->kind == SUBJECT_SAME_EPOLL;
+    /* Another thread may change an epoll set under the one that waits on it. */
+    struct wait_words words = {.may_change = subject->is_epoll};
+    tags_id tags = is_small_epoll ? tags_of_epoll(process, thread, subject, seen, &words)
+                                  : tags_of(process, thread, subject, seen, &words);
     thread->offcpu->wait.waiting_for = words.waiting_for;
     plan_review(process, &thread->offcpu->wait, words.may_change);
     return tags;

@@ -4,6 +4,15 @@
 #include "core/collect/offcpu/epoll_sets.h"
 #include "core/collect/sink/accounts.h"
 
+/* What is kept of the epoll set that a thread last waited on. */
+struct tagged_epoll {
+    int fd;
+    uint64_t hash; /* Of its fdinfo and the stack; 0 where those do not settle the tags. */
+    int64_t read_at;
+    tags_id tags;
+    bool is_idle; /* It was a server's, and waited for work. */
+};
+
 /* What is kept of a thread's latest wait. */
 struct tagged_wait {
     struct blocked_call call;
@@ -11,14 +20,7 @@ struct tagged_wait {
     int64_t began_at;
     int64_t review_at; /* When to work its tags out again; 0 where they cannot change. */
     const struct budget *waiting_for; /* The budget that put off part of them, if any. */
-    struct {
-        int fd;
-        uint64_t hash; /* Of its fdinfo; 0 where that does not settle the tags. */
-        int64_t read_at;
-        stack_id stack;
-        tags_id tags;
-        bool is_idle;
-    } epoll; /* Its latest epoll set. */
+    struct tagged_epoll epoll;
 };
 
 /* Takes two steps, between which the caller checks that the thread has not run. The subject is

@@ -43,7 +43,7 @@ struct company {
  * last; or, where the kernel does not tell, if a client may be waiting for it. */
 static enum wait_rank rank_of_peer(struct wait_words *words, const struct lookup *lookup,
                                    const struct target *target, struct company company) {
-    if (!company.is_epoll && !company.has_listener && !company.has_client)
+    if (!company.is_epoll && !words->is_serving)
         return RANK_ANSWER;
     enum diag_answer spoke_last =
         sockets_spoke_last(&lookup->process->session->targets->sockets, target->inode);
@@ -56,7 +56,7 @@ static enum wait_rank rank_of_peer(struct wait_words *words, const struct lookup
 static enum wait_rank rank_of(struct wait_words *words, const struct lookup *lookup,
                               const struct target *target, bool is_writing,
                               struct company company) {
-    bool is_serving = company.has_listener || company.has_client;
+    bool is_serving = words->is_serving;
     if (is_writing && target->kind != TARGET_LISTENER)
         return RANK_ANSWER;
     switch (target->kind) {
@@ -82,13 +82,14 @@ static enum wait_rank rank_of(struct wait_words *words, const struct lookup *loo
 void wait_words_add_members(struct wait_words *words, struct lookup *lookup,
                             const struct wait_subject *subject) {
     static struct target targets[FEW_DESCRIPTORS];
-    struct company company = {.is_epoll = subject->kind == SUBJECT_EPOLL};
+    struct company company = {.is_epoll = subject->is_epoll};
     for (size_t i = 0; i < subject->count; i++) {
         struct descriptor_use use = wait_subject_use(subject, i);
         target_of_use(lookup, &use, &targets[i]);
         company.has_listener |= targets[i].kind == TARGET_LISTENER;
         company.has_client |= targets[i].kind == TARGET_CLIENT;
     }
+    words->is_serving = company.has_listener || company.has_client;
     for (size_t i = 0; i < subject->count; i++) {
         const struct target *target = &targets[i];
         enum wait_rank rank =

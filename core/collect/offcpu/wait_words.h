@@ -19,6 +19,7 @@ struct wait_words {
     size_t count;
     bool may_change; /* Even while the thread stays parked, as another process's name may. */
     const struct budget *waiting_for; /* Set where it put off part of the answer. */
+    bool is_serving;                  /* It has a listener or a client. */
     bool has_socket, has_unread_socket;
     bool depends_on_traffic; /* The same descriptors may rank otherwise a moment later. */
 };

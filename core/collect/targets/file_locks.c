@@ -49,11 +49,13 @@ bool file_locks_parse(const char *text, pid_t waiter, uint64_t inode, struct blo
  * right to. So there is one in a tick at most. */
 bool file_locks_find(struct file_locks *locks, struct lookup *lookup, uint64_t inode,
                      struct blocking_lock *lock) {
-    bool is_due =
-        clock_now() - locks->read_at >= TICK_INTERVAL && budget_allows(&lookup->budgets->tables);
+    int64_t now = clock_now();
+    bool is_due = now - locks->read_at >= TICK_INTERVAL;
+    if (is_due && !lookup_may_spend(lookup, &lookup->budgets->tables))
+        return false;
     if (is_due) {
         int64_t began = budget_clock();
-        locks->read_at = clock_now();
+        locks->read_at = now;
         file_read_all("/proc/locks", &locks->text, SIZE_MAX);
         budget_charge(&lookup->budgets->tables, began);
     }

@@ -258,8 +258,9 @@ struct holder holders_find(struct holders *holders, struct lookup *lookup,
     struct holder_search *search =
         map_item(&holders->positions, &holders->searches, key_of_wanted(wanted),
                  (struct holder_search){.began_at = now, .checked_at = now});
+    int64_t longest = wanted->role == HOLDS_LOCK ? TICK_INTERVAL : MAX_CHECK_PAUSE;
     if (search->pid &&
-        now - search->checked_at > MIN((now - search->began_at) / AGE_PER_CHECK, MAX_CHECK_PAUSE))
+        now - search->checked_at > MIN((now - search->began_at) / AGE_PER_CHECK, longest))
         check_holder(lookup, wanted, search, now);
     if (!search->pid)
         search_on(holders, lookup, wanted, search);
