@@ -74,6 +74,9 @@ class Names(Case):
             self.assertEqual(len(found), 2)
             for function, targets in found.items():
                 self.assertEqual(targets - {"no on"}, {f"lock taken in {function}"})
+        # These two locks had the same address, one after the other.
+        for name in "heap_locks::migrate", "heap_locks::vacuum":
+            self.assertEqual(self.targets("block", f"^{name}$"), {name: {f"lock taken in {name}"}})
         self.assertEqual(set.union(*self.targets("block", "Condvar").values()), {"no on"})
 
 

@@ -184,9 +184,10 @@ static struct lock_name name_past_limit(struct session *session, enum lock_kind 
 }
 
 /* A lock that was first seen from outside had no serial number then. */
-static void inherit_name(struct lock_names *names, struct known_lock *lock) {
-    struct known_lock *unnumbered = find(names, lock->id & LOCK_ADDRESS_MASK);
-    if (!unnumbered || !unnumbered->is_named || unnumbered->origin != lock->origin)
+static void inherit_name(struct process *process, struct known_lock *lock) {
+    struct known_lock *unnumbered = find(&process->account->locks, lock->id & LOCK_ADDRESS_MASK);
+    if (!unnumbered || !unnumbered->is_named || unnumbered->origin != lock->origin ||
+        (unnumbered->writers_id && has_ended(process, unnumbered->writers_id)))
         return;
     lock->name = unnumbered->name;
     lock->is_named = true;
@@ -205,7 +206,7 @@ static struct lock_name name_by_id(struct process *process, enum lock_kind kind,
     if (current.id == id && current.origin && current.origin != lock->origin)
         *lock = (struct known_lock){id, current.origin, lock->first_waiter};
     if (!lock->is_named)
-        inherit_name(&process->account->locks, lock);
+        inherit_name(process, lock);
     if (!lock->is_named) {
         struct buffer text = {0};
         lock->is_named = describe(process, lock, kind, stack, &text);
@@ -213,6 +214,24 @@ static struct lock_name name_by_id(struct process *process, enum lock_kind kind,
         lock->name.had_permits = lock->origin & LOCK_HAD_PERMITS;
     }
     return lock->name;
+}
+
+/* Readers and writers wait on two words of one lock, and each word has an id of its own. The lock
+ * goes by the readers', and until that has a serial number the writers' shows when it ends. */
+static struct lock_name name_for_writer(struct process *process, uint64_t id, stack_id stack) {
+    struct known_lock *writers = find_or_add(process, id);
+    if (writers && writers->is_named && id > LOCK_ADDRESS_MASK)
+        return writers->name;
+    stack_id first_waiter = writers ? writers->first_waiter : STACK_EMPTY;
+    uint64_t address = (id & LOCK_ADDRESS_MASK) - RUST_WRITER_OFFSET;
+    uint64_t readers_id = lock_names_current_id(process, address);
+    struct known_lock *lock = readers_id == address ? find_or_add(process, address) : NULL;
+    if (lock && lock->writers_id != id)
+        *lock = (struct known_lock){address, .first_waiter = first_waiter, .writers_id = id};
+    struct lock_name name = name_by_id(process, LOCK_OWNERLESS, readers_id, stack);
+    if ((writers = find(&process->account->locks, id)))
+        *writers = (struct known_lock){id, .name = name, .is_named = true};
+    return name;
 }
 
 /* Such a futex is often a thread's own, and used for every wait, so its address says nothing. */
@@ -248,8 +267,7 @@ struct lock_name lock_names_get(struct process *process, enum lock_kind kind, ui
     case FUTEX_USE_LOCK:
         return name_by_id(process, LOCK_OWNERLESS, id, stack);
     case FUTEX_USE_WRITER:
-        return name_by_id(process, LOCK_OWNERLESS,
-                          lock_names_current_id(process, address - RUST_WRITER_OFFSET), stack);
+        return name_for_writer(process, id, stack);
     case FUTEX_USE_PARKING:
         return name_by_stack(process, LOCK_OWNERLESS, stack);
     default:

@@ -26,6 +26,7 @@ struct lock_name {
 struct known_lock {
     uint64_t id, origin; /* As in the lock table. */
     stack_id first_waiter;
+    uint64_t writers_id; /* Of a Rust RwLock for which no reader has waited: its second word's. */
     struct lock_name name;
     bool is_named;
 };

@@ -23,7 +23,32 @@ fn reindex(index: &RwLock<u32>, writes: bool) {
     }
 }
 
+#[inline(never)]
+fn migrate(table: &RwLock<u32>) {
+    let _guard = table.write().unwrap();
+    nap();
+}
+
+#[inline(never)]
+fn vacuum(table: &RwLock<u32>) {
+    let mut guard = table.write().unwrap();
+    nap();
+    *guard += 1;
+}
+
+// Returns the address of a lock that has been contended and freed.
+fn use_once(work: fn(&RwLock<u32>)) -> usize {
+    let table = Box::new(([0u8; 300], RwLock::new(0)));
+    thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| work(&table.1));
+        }
+    });
+    &table.1 as *const _ as usize
+}
+
 fn main() {
+    assert_eq!(use_once(migrate), use_once(vacuum));
     let rounds: u32 = std::env::args().nth(1).unwrap().parse().unwrap();
     let (ledger, index) = (Arc::new(Mutex::new(0)), Arc::new(RwLock::new(0)));
     thread::spawn(|| {
