@@ -62,8 +62,7 @@ bool memory_site_churns(const struct memory_site *site, struct range range) {
            touched > TIMES_KEPT * site->figures[SITE_IN_USE];
 }
 
-/* Both at once would count the same memory twice. */
-static bool goes_by_faults(const struct model *model, int32_t pid) {
+bool memory_sites_go_by_faults(const struct model *model, int32_t pid) {
     return catalog_find_track(&model->catalog, TRACK_FAULTS) &&
            omission_is_total(coverage_of_probe(model, pid, "heap")) &&
            !omission_is_total(coverage_of_probe(model, pid, "faults"));
@@ -74,7 +73,7 @@ void memory_sites_list(struct memory_sites *list, struct selection *selection,
     struct map positions = {0};
     list->sites.count = 0;
     list->has_errors = false;
-    list->is_by_faults = goes_by_faults(query->dataset.model, query->filter.pid);
+    list->is_by_faults = memory_sites_go_by_faults(query->dataset.model, query->filter.pid);
     for (enum site_kind kind = SITE_KIND_COUNT; kind--;)
         for (enum site_figure figure = 0; figure < SITE_FIGURE_COUNT; figure++) {
             struct query turned = *query;

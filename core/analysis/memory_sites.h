@@ -26,10 +26,12 @@ struct memory_sites {
     ARRAY(struct memory_site) sites;
     double in_use, growth;
     bool has_errors;
-    bool is_by_faults; /* The heap is not measured, so page faults stand in for it. */
+    bool is_by_faults;
     struct profile variances;
 };
 
+/* Page faults stand in where the heap is not measured. Both would count some memory twice. */
+bool memory_sites_go_by_faults(const struct model *model, int32_t pid);
 /* Whether it touches far more than it keeps, so that its faults are no sign of a leak. */
 bool memory_site_churns(const struct memory_site *site, struct range range);
 /* Lists the sites that pass the query's filters in its range; growth counts over `growth` instead.

@@ -34,6 +34,9 @@ void process_summary_list(const struct model *model, struct range range, process
         uint64_t key = key_of(&row->task);
         struct process_summary *process =
             map_item(&positions, list, key, (struct process_summary){row->task, key});
+        /* A thread that ended earlier has the title of that time. */
+        if (row->state != STATE_ENDED || (!process->threads && row->task.tid == row->task.pid))
+            process->title = thread_row_title(model, row);
         process->cpu_ns += (double)row->cpu_ns;
         process->runnable_ns += (double)row->runnable_ns;
         process->threads += row->state != STATE_ENDED;

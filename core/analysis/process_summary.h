@@ -6,6 +6,7 @@
 struct process_summary {
     struct task task; /* A pid of 0 stands for all short-lived processes of that name. */
     uint64_t key;     /* The same in every range. */
+    name_id title;
     double cpu_ns, runnable_ns, threads, rss, heap;
     double duplicates; /* The part of its RSS that is counted for an older process. */
 };

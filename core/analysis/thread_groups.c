@@ -23,6 +23,11 @@ static uint64_t hash_functions(const struct model *model, stack_id stack, struct
     return hash | 1;
 }
 
+static name_id name_of(const struct model *model, const struct thread_row *row) {
+    bool is_first = row->task.tid && row->task.tid == row->task.pid;
+    return (is_first ? thread_row_title(model, row) : NAME_NONE) ?: row->task.thread;
+}
+
 static uint64_t key_of(const struct model *model, const struct thread_row *row,
                        enum thread_grouping grouping, struct map *known) {
     switch (grouping) {
@@ -31,7 +36,7 @@ static uint64_t key_of(const struct model *model, const struct thread_row *row,
     case THREADS_BY_CREATOR:
         return hash_functions(model, row->created_by, known);
     case THREADS_BY_NAME:
-        return row->task.thread;
+        return name_of(model, row);
     default:
         return thread_key(&row->task);
     }
@@ -41,7 +46,7 @@ static void join(struct thread_group *group, const struct thread_group *one) {
     const struct thread_row *row = &one->row;
     struct thread_row sum = group->row;
     bool was_alive = sum.state != STATE_ENDED, is_alive = row->state != STATE_ENDED;
-    group->has_mixed_names |= sum.task.thread != row->task.thread;
+    group->has_mixed_names |= group->name != one->name;
     group->has_mixed_creators |= group->creator.function != one->creator.function;
     group->has_mixed_targets |= group->on && one->on && group->on != one->on;
     if (group->creator.line != one->creator.line)
@@ -49,6 +54,7 @@ static void join(struct thread_group *group, const struct thread_group *one) {
     thread_row_merge(&sum, row);
     if (is_alive > was_alive || (is_alive == was_alive && row->since < group->row.since)) {
         group->row = *row;
+        group->name = one->name;
         group->in = one->in;
         group->on = one->on;
     }
@@ -62,6 +68,7 @@ static bool matches(const struct model *model, const struct thread_row *row, nam
                     const struct pattern *search, struct map *verdicts) {
     if ((on && pattern_matches(search, model_text(model, on))) ||
         pattern_matches(search, model_text(model, row->task.thread)) ||
+        pattern_matches(search, model_text(model, name_of(model, row))) ||
         pattern_matches(search, thread_state_name(row->state)))
         return true;
     if (!map_get(verdicts, row->stack))
@@ -104,7 +111,9 @@ void thread_groups_update(struct thread_groups *threads, const struct model *mod
                                    key,
                                    stack_summaries_get(&waits, model, row->stack),
                                    stack_summaries_get(&creations, model, row->created_by),
+                                   .name = name_of(model, row),
                                    .on = on};
+        threads->has_titles |= one.name != row->task.thread;
         struct thread_group *group = map_item(&positions, &threads->groups, key, one);
         if (group->count)
             join(group, &one);

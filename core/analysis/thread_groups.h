@@ -13,13 +13,15 @@ struct thread_group {
     /* The functions that tell it from the other threads. The creator has a line only where that is
      * all that does. */
     struct source_line in, creator;
-    name_id on; /* What it waits on. */
+    name_id name; /* For the first thread of a process that has a title, that title. */
+    name_id on;   /* What it waits on. */
     bool has_mixed_names, has_mixed_creators, has_mixed_targets;
 };
 
 struct thread_groups {
     thread_rows rows; /* Those that the search left out too. */
     size_t state_counts[STATE_COUNT];
+    bool has_titles;
     ARRAY(struct thread_group) groups;
     ARRAY(size_t) group_of_row; /* A position in `groups`, from 1; 0 for a row left out. */
 };
@@ -31,7 +33,8 @@ struct creator {
 
 typedef ARRAY(struct creator) creators;
 
-/* `search` may be NULL. It looks at a thread's name, its state and the functions of its stack. */
+/* `search` may be NULL. It looks at a thread's name, title, state and the functions of its stack.
+ */
 void thread_groups_update(struct thread_groups *threads, const struct model *model,
                           struct range range, const struct sample_filter *filter,
                           enum thread_grouping grouping, const struct pattern *search);

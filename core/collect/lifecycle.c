@@ -162,6 +162,7 @@ static void drop_image(struct process *process) {
     lock_names_free(&process->account->locks);
     touched_pages_release(&process->perf->touched, &process->session->sink->batch);
     *process->perf = (struct perf_process){0};
+    process->account->title = (struct process_title){0};
     process->proc->program_inode = 0;
 }
 

@@ -96,6 +96,7 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t sto
     ring_image_count_losses(process);
     if (!process->is_retired) {
         poller_drop_ended(process);
+        titles_tick(process);
         map_clear(&process->just_ended);
         array_keep(thread, &process->threads, close_thread(process, *thread, keeps_last_state));
         ring_image_add_readings(process, elapsed, is_shown);

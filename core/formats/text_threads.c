@@ -51,6 +51,9 @@ void text_write_thread(const struct model *model, const thread_rows *rows,
     if (on && !row->lock)
         buffer_format(out, ", on %s", model_text(model, on));
     write_blocker(model, rows, row, out);
+    name_id title = thread_row_title(model, row);
+    if (title)
+        buffer_format(out, ", titled \"%s\"", model_text(model, title));
     buffer_add_text(out, "]:\n");
     write_stack(model, row->stack, form, out);
     if (row->created_by) {

@@ -58,6 +58,11 @@ static inline const char *model_text(const struct model *model, name_id name) {
     return names_text(&model->names, name);
 }
 
+/* The title of the thread's process; NAME_NONE where it sets none. */
+static inline name_id thread_row_title(const struct model *model, const struct thread_row *row) {
+    return tags_value(&model->tags, row->tags, names_find(&model->names, TAG_TITLE));
+}
+
 /* What a collector watched has thread states, memory figures and the other built-in series.
  * Another tool's file has only samples. */
 static inline bool model_has_host(const struct model *model) {

@@ -18,6 +18,7 @@ enum {
 };
 
 #define TAG_STATE "state"
+#define TAG_TITLE "title"
 #define TAG_ON "on" /* A wait's target, such as "tcp 10.0.0.7:5432". */
 
 /* What would end a wait. docs/waits.md has the rule. */

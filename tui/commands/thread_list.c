@@ -77,6 +77,9 @@ static cJSON *thread_json(const struct listing *listing, const struct listed_thr
     json_add_integer(thread, "tid", row->task.tid);
     cJSON_AddStringToObject(thread, "name", model_text(model, row->task.thread));
     cJSON_AddStringToObject(thread, "process", model_text(model, row->task.process));
+    name_id title = thread_row_title(model, row);
+    cJSON_AddItemToObject(
+        thread, "title", title ? cJSON_CreateString(model_text(model, title)) : cJSON_CreateNull());
     cJSON_AddStringToObject(thread, "state", thread_state_name(row->state));
     json_add_integer(thread, "state_ms", MAX(listing->range.to - row->since, 0));
     cJSON_AddBoolToObject(thread, "state_ms_is_lower_bound", row->began_earlier);

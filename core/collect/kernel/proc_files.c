@@ -33,14 +33,16 @@ void proc_close(struct task_files *files, bool keeps_schedstat) {
         }
 }
 
-static bool read_text(struct task_files *files, enum task_file file, char *text, size_t size) {
-    static const char *const names[] = {"schedstat", "syscall", "stat", "status", "wchan"};
+/* Returns the length, or 0 on failure. */
+static size_t read_text(struct task_files *files, enum task_file file, char *text, size_t size) {
+    static const char *const names[] = {"schedstat", "syscall", "stat",
+                                        "status",    "wchan",   "cmdline"};
     int fd = files->fds[file] - 1;
     if (fd < 0) {
         char path[64];
         snprintf(path, sizeof path, "/proc/%d/task/%d/%s", files->pid, files->tid, names[file]);
         if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-            return false;
+            return 0;
         if (descriptors_to_spare > 0 && !files->is_transient) {
             descriptors_to_spare--;
             files->fds[file] = fd + 1;
@@ -52,7 +54,7 @@ static bool read_text(struct task_files *files, enum task_file file, char *text,
         close(fd);
     text[MAX(got, 0)] = '\0';
     errno = got < 0 ? cause : ESRCH;
-    return got > 0;
+    return (size_t)MAX(got, 0);
 }
 
 /* For a kernel without schedstat. It is coarser, and lacks the time waited for a CPU. */
@@ -166,6 +168,10 @@ bool proc_read_status_of(pid_t pid, pid_t tid, struct task_status *status) {
 
 bool proc_read_wait_channel(struct task_files *files, char *name, size_t size) {
     return read_text(files, TASK_WCHAN, name, size);
+}
+
+size_t proc_read_command_line(struct task_files *files, char *text, size_t size) {
+    return read_text(files, TASK_CMDLINE, text, size);
 }
 
 bool proc_read_file(pid_t pid, const char *name, struct buffer *text) {

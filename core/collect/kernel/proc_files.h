@@ -15,6 +15,7 @@ enum task_file {
     TASK_STAT,
     TASK_STATUS,
     TASK_WCHAN,
+    TASK_CMDLINE,
     TASK_FILE_COUNT
 };
 
@@ -72,6 +73,9 @@ bool proc_read_stat_of(pid_t pid, pid_t tid, struct task_stat *stat);
 bool proc_read_status_of(pid_t pid, pid_t tid, struct task_status *status);
 /* The kernel function that a thread sleeps in. */
 bool proc_read_wait_channel(struct task_files *files, char *name, size_t size);
+
+/* The start of the arguments, each with its NUL. Returns their size; 0 on failure. */
+size_t proc_read_command_line(struct task_files *files, char *text, size_t size);
 
 /* The whole of /proc/PID/NAME. */
 bool proc_read_file(pid_t pid, const char *name, struct buffer *text);

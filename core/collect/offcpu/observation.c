@@ -196,7 +196,8 @@ static struct observation observe_running(struct process *process, struct thread
         own->woken_in = found ?: likeliest;
     }
     stack_id stack = is_waiting ? own->woken_in : STACK_EMPTY;
-    return (struct observation){stack ? STATE_RUNNABLE : STATE_RUNNING, stack};
+    return (struct observation){stack ? STATE_RUNNABLE : STATE_RUNNING, stack,
+                                .is_queued = is_waiting};
 }
 
 void observe_between_ticks(struct process *process, struct thread *thread,

@@ -66,11 +66,14 @@ static bool observe_anew(struct process *process, struct thread *thread, int64_t
     struct lockstep *lockstep = lockstep_watch_detector(process, thread);
     if (is_running && lockstep)
         observe_between_ticks(process, thread, lockstep);
+    if (seen.state)
+        seen.title = titles_note_poll(process, thread, is_running && !seen.is_queued);
     thread_time_change(process->session, thread, &seen, now);
     if (!seen.state)
         return false;
     if (is_running != thread_state_wants_cpu(before.state) ||
-        (!is_running && (seen.stack != before.stack || seen.tags != before.tags)))
+        (!is_running &&
+         (seen.stack != before.stack || seen.tags != before.tags || seen.title != before.title)))
         thread->offcpu->changed_at = now;
     if (!is_running)
         thread->offcpu->blocked_at = now;

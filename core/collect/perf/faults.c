@@ -61,6 +61,7 @@ void faults_add(struct process *process, struct thread *thread, const struct fau
     struct sample sample = {.task = thread_task(process, thread),
                             .stack = fault.stack,
                             .track = TRACK_FAULTS,
+                            .tags = titles_tag(process, TAGS_NONE),
                             .count = watch->period,
                             .value = watch->period * (int64_t)fault.page_bytes};
     uint64_t address = fault.address & ~(fault.page_bytes - 1);
@@ -131,6 +132,7 @@ static void add_unsampled(struct process *process, struct thread *thread, int64_
     sink_add(process->session, (struct sample){.task = thread_task(process, thread),
                                                .stack = sink_no_stack(process->session),
                                                .track = TRACK_FAULTS,
+                                               .tags = titles_tag(process, TAGS_NONE),
                                                .count = count,
                                                .value = count * PAGE_BYTES});
 }
@@ -181,7 +183,8 @@ void faults_tick_process(struct process *process, int64_t memory) {
         return;
     struct pagemap pagemap = {process->code.tid, -1};
     struct sample unexplained = {.task = thread_task(process, NULL),
-                                 .stack = sink_no_stack(session)};
+                                 .stack = sink_no_stack(session),
+                                 .tags = titles_tag(process, TAGS_NONE)};
     touched_pages_tick(touched, memory, (struct page_lookup){find_page, &pagemap}, unexplained,
                        &session->sink->batch);
     if (pagemap.fd >= 0)

@@ -61,6 +61,7 @@ static struct sample sample_of(struct process *process, const struct ring_record
     return (struct sample){.task = thread_task(process, thread),
                            .stack = stack_of(process, record),
                            .track = track,
+                           .tags = titles_tag(process, TAGS_NONE),
                            .count = 1};
 }
 
@@ -119,6 +120,7 @@ static void on_thread_start(struct process *process, const struct ring_record *r
     sink_add(session, (struct sample){.task = thread_task(process, thread),
                                       .stack = creator,
                                       .track = TRACK_THREADCREATE,
+                                      .tags = titles_tag(process, TAGS_NONE),
                                       .count = 1});
 }
 
@@ -190,10 +192,13 @@ static void on_map(struct process *process, const struct ring_record *record) {
     stack_id stack = record->flags & EVENT_HAS_STACK ? stack_of(process, record)
                                                      : stack_of_caller(process, record->detail);
     take_name(process, thread, record, &(struct stack_memory){0});
-    struct region region = {record->subject, end_of_pages(record), thread_task(process, thread),
+    struct region region = {record->subject,
+                            end_of_pages(record),
+                            thread_task(process, thread),
                             stack,
                             record->flags & EVENT_MOVED ? thread->ring->moved_a_reservation
-                                                        : record->flags & EVENT_RESERVED};
+                                                        : record->flags & EVENT_RESERVED,
+                            titles_tag(process, TAGS_NONE)};
     sink_count(process, SERIES_LOST, !regions_map(&process->ring->regions, region, batch));
 }
 

@@ -4,12 +4,14 @@
 #include "core/collect/sink/lock_names.h"
 #include "core/collect/sink/lockstep.h"
 #include "core/collect/sink/time_account.h"
+#include "core/collect/sink/titles.h"
 #include "core/collect/state/thread.h"
 
 /* The short threads of one start routine, or the short processes of one name. */
 struct short_group {
     struct cpu_balance balance;
     struct task task;
+    tags_id title;
     int64_t owed_since;
     bool uses_perf_events;
 };
@@ -28,6 +30,7 @@ struct sink {
     tags_id state_tags[STATE_COUNT]; /* Interned on first use. */
     int64_t cpu_ns, stackless_ns;    /* All that has been credited. */
     bool has_explained_no_stack;
+    struct title_table titles;
 
     ARRAY(struct short_group) short_groups;
     struct map short_group_positions;
@@ -44,6 +47,7 @@ struct process_account {
     int64_t cpu_before_rows;         /* What its threads had used before we met them. */
     int64_t cpu_unseen;              /* What no thread accounted for at the last tick. */
     int64_t unsampled, unseen_waits; /* Time without a stack, on and off the CPU, for notices. */
+    struct process_title title;
     uint32_t failures_told;
     bool was_told_no_access;
 };
@@ -55,6 +59,8 @@ struct observation {
     enum lock_kind lock_kind;
     uint64_t lock;
     tags_id tags; /* What is known of this wait besides its state. */
+    tags_id title;
+    bool is_queued; /* It is known to be waiting for a CPU, whatever its state. */
     name_id lock_name;
 };
 

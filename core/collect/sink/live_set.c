@@ -23,8 +23,8 @@ static struct sample negated(struct sample sample) {
 static void undo(struct batch *batch, const struct sample *sample) {
     const struct sample *last = batch->samples.count ? &array_last(&batch->samples) : NULL;
     if (last && last->track == sample->track && last->stack == sample->stack &&
-        last->value == sample->value && last->count == sample->count &&
-        task_compare(&last->task, &sample->task) == 0)
+        last->tags == sample->tags && last->value == sample->value &&
+        last->count == sample->count && task_compare(&last->task, &sample->task) == 0)
         batch->samples.count--;
     else
         array_push(&batch->samples, negated(*sample));

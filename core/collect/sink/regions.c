@@ -21,6 +21,7 @@ static void count(struct regions *regions, const struct region *region, int sign
         array_push(&batch->samples, (struct sample){.task = region->task,
                                                     .stack = region->stack,
                                                     .track = TRACK_MMAP,
+                                                    .tags = region->tags,
                                                     .count = sign,
                                                     .value = bytes});
 }

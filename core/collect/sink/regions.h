@@ -11,6 +11,7 @@ struct region {
     struct task task;
     stack_id stack;
     bool is_reserved;
+    tags_id tags;
 };
 
 struct regions {

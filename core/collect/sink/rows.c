@@ -8,7 +8,7 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
     struct session *session = process->session;
     struct thread_account *account = thread->account;
     bool wants_cpu = !account->seen.state || thread_state_wants_cpu(account->seen.state);
-    tags_id tags = account->seen.tags;
+    tags_id tags = tags_union(&session->model->tags, account->seen.title, account->seen.tags);
     struct thread_row row = {
         .task = thread_task(process, thread),
         .state = state,
@@ -73,6 +73,7 @@ void rows_credit_unseen(struct process *process) {
     struct sample sample = {.task = thread_task(process, NULL),
                             .stack = sink_no_stack(process->session),
                             .track = TRACK_CPU,
+                            .tags = titles_tag(process, TAGS_NONE),
                             .value = unseen};
     if (process->probes.enabled & PROBE_CPU)
         sink_add_time(process->session, sample, STATE_RUNNING);

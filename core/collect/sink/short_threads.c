@@ -23,6 +23,7 @@ void short_threads_add(struct process *process, const struct thread *thread, int
     struct short_group *group = short_threads_group(process, thread);
     struct short_totals *totals = &process->session->sink->short_totals;
     group->balance.amount += rest;
+    group->title = titles_tag(process, TAGS_NONE);
     group->task = (struct task){thread->probes.routine ? process->shown_pid : 0, 0, process->name,
                                 thread->name};
     if ((group->uses_perf_events = process->cpu_sampler == SAMPLER_PERF)) {
@@ -43,7 +44,8 @@ void short_threads_flush(struct session *session, bool is_final) {
                                 .stack = balance->stack ?: sink_no_stack(session),
                                 .track = TRACK_CPU,
                                 .value = balance->amount,
-                                .tags = balance->tags};
+                                .tags =
+                                    tags_union(&session->model->tags, group->title, balance->tags)};
         sink_add_time(session, sample, STATE_RUNNING);
         if (!balance->stack && group->uses_perf_events)
             notice_short_threads(session, balance->amount);

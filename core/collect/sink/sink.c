@@ -116,6 +116,7 @@ struct slice *sink_close_batch(struct session *session, struct range range) {
 void sink_free(struct sink *sink) {
     batch_free(&sink->batch);
     map_free(&sink->new_names);
+    title_table_free(&sink->titles);
     array_free(&sink->credits);
     array_free(&sink->short_groups);
     map_free(&sink->short_group_positions);

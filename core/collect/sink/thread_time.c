@@ -23,7 +23,8 @@ static void observe(struct session *session, struct thread *thread, const struct
                     int64_t weight, int64_t count) {
     struct time_account *time = time_of(thread);
     if (seen->state && !thread_state_wants_cpu(seen->state))
-        time->tags = sink_tag_state(session, seen->tags, seen->state);
+        time->tags = sink_tag_state(
+            session, tags_union(&session->model->tags, seen->title, seen->tags), seen->state);
     time_account_observe(time, seen->state, seen->stack, weight, count);
 }
 
@@ -66,7 +67,7 @@ static void credit_cpu(struct process *process, const struct thread *thread, sta
                             .track = TRACK_CPU,
                             .count = count,
                             .value = weight,
-                            .tags = thread->account->time.last_cpu_tags};
+                            .tags = titles_tag(process, thread->account->time.last_cpu_tags)};
     sink_add_time(process->session, sample, STATE_RUNNING);
 }
 
@@ -204,7 +205,7 @@ static void credit_off_cpu(struct process *process, struct thread *thread,
                                 .track = TRACK_OFFCPU,
                                 .count = credit->count,
                                 .value = credit->weight,
-                                .tags = credit->tags};
+                                .tags = titles_tag(process, credit->tags)};
         sample.task.thread = credit->name ?: thread->name;
         /* This is time off the CPU, so a thread that /proc called running was waiting for one. */
         if (credit->is_woken || credit->state == STATE_RUNNING)

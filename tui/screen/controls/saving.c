@@ -23,7 +23,7 @@ static void suggest_path(const struct viewer *viewer, struct buffer *path) {
     time_t now = time(NULL);
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
     add_name_part(path, text_basename(model_text(viewer->model, viewer->model->host.name)));
-    add_name_part(path, viewer_view(viewer)->fixed_type ?: viewer->type);
+    add_name_part(path, viewer_shown_type(viewer));
     buffer_add_text(path, stamp);
     size_t stem = path->count;
     buffer_add_text(path, format_folded.extension);

@@ -104,7 +104,7 @@ static void describe_dataset(const struct viewer *viewer, struct buffer *text) {
     const struct profile *profile = viewer->profile;
     const char *fixed_type = viewer_view(viewer)->fixed_type;
     bool has_timeline = model_has_timeline(viewer->model);
-    buffer_add_text(text, fixed_type ?: viewer->type);
+    buffer_add_text(text, viewer_shown_type(viewer));
     if (profile && !fixed_type &&
         (viewer->measure != profile->default_measure ||
          (!model_has_host(viewer->model) && profile->measure_count > 1)))

@@ -78,6 +78,9 @@ void stack_pane_add_group(struct pager *pager, const struct viewer *viewer,
         buffer_format(&text, " and %" PRId64 " more", group->count - 1);
     buffer_format(&text, ": %s", thread_state_name(row->state));
     pager_add_heading(pager, text.items);
+    name_id title = group->count == 1 ? thread_row_title(viewer->model, row) : NAME_NONE;
+    if (title)
+        pager_add(pager, (struct pager_line){" titled ", model_text(viewer->model, title)});
     if ((row->lock || row->blocked_by) && row->state != STATE_ENDED)
         add_blocker(pager, viewer->model, &threads->rows, row, group->on);
     else if (group->on && !group->has_mixed_targets)

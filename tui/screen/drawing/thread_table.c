@@ -13,6 +13,7 @@ enum {
     TID,
     COUNT,
     NAME,
+    TITLE,
     STATE,
     CPU,
     WAIT,
@@ -31,6 +32,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [TID] = {"TID", CELL_ID, 4, .most = 8},
     [COUNT] = {"COUNT", CELL_COUNT, 5},
     [NAME] = {"NAME", CELL_TEXT, 8, .most = 15},
+    [TITLE] = {"NAME OR TITLE", CELL_TITLE, 16, .stretch = 12},
     [STATE] = {"STATE", CELL_STATE, 9, .most = 11},
     [CPU] = {"CPU%", CELL_PERCENT, 5},
     [WAIT] = {"READY%", CELL_PERCENT, 6, .drop_rank = 1},
@@ -58,7 +60,7 @@ void thread_table_close(void *state) {
 
 static const char *name_of(struct thread_table *table, const struct model *model,
                            const struct thread_group *group) {
-    const char *name = model_text(model, group->row.task.thread);
+    const char *name = model_text(model, group->name);
     if (group->has_mixed_names)
         return grid_text(&table->grid, "%s...", name);
     if (table->grouping == THREADS_APART && !group->row.task.tid)
@@ -92,7 +94,7 @@ static void add_group(struct thread_table *table, const struct viewer *viewer,
     cells[PID].number = row->task.pid ? (double)row->task.pid : NAN;
     cells[TID].number = row->task.tid ? (double)row->task.tid : NAN;
     cells[COUNT].number = (double)group->count;
-    cells[NAME].text = name_of(table, model, group);
+    cells[NAME].text = cells[TITLE].text = name_of(table, model, group);
     cells[STATE].number = row->state;
     /* Rounded as shown, so that idle threads do not trade places. NAN sorts ended ones last. */
     double cpu = round((double)row->cpu_ns / seconds * 1000 / SECOND) / 10;
@@ -129,6 +131,8 @@ void thread_table_refresh(struct thread_table *table, const struct viewer *viewe
     const thread_rows *rows = &table->threads.rows;
     is_absent[PID] =
         is_grouped || !rows->count || rows->items[0].task.pid == array_last(rows).task.pid;
+    is_absent[NAME] = table->threads.has_titles;
+    is_absent[TITLE] = !table->threads.has_titles;
     is_absent[TID] = is_grouped;
     is_absent[COUNT] = !is_grouped;
     is_absent[SWITCHES] = is_absent[FAULTS] = table->is_brief;

@@ -1,6 +1,7 @@
 #include "tui/screen/state/viewer.h"
 
 #include "core/analysis/dataset.h"
+#include "core/analysis/memory_sites.h"
 #include "core/base/clock.h"
 
 #include <stdarg.h>
@@ -42,6 +43,12 @@ void viewer_choose_profile(struct viewer *viewer, const struct profile *profile)
     if (profile)
         snprintf(viewer->type, sizeof viewer->type, "%s", model_text(viewer->model, profile->name));
     viewer->is_stale = true;
+}
+
+const char *viewer_shown_type(const struct viewer *viewer) {
+    bool shows_faults = viewer->view == VIEW_MEMORY &&
+                        memory_sites_go_by_faults(viewer->model, viewer_filter(viewer).pid);
+    return shows_faults ? site_profiles[SITE_FAULTS] : viewer_view(viewer)->fixed_type ?: viewer->type;
 }
 
 void viewer_choose_type(struct viewer *viewer, const char *type) {

@@ -201,6 +201,9 @@ static inline const bool *viewer_matches(const struct viewer *viewer) {
     return pattern_is_set(&viewer->patterns[PATTERN_FUNCTIONS]) ? viewer->matches.items : NULL;
 }
 
+/* The chosen profile type, or that of a view which ignores the choice. */
+const char *viewer_shown_type(const struct viewer *viewer);
+
 static inline const struct profile *viewer_profile(const struct viewer *viewer, const char *type) {
     return catalog_find(&viewer->model->catalog, &viewer->model->names, type);
 }

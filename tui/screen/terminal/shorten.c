@@ -68,3 +68,18 @@ void shorten_draw(struct pen *pen, enum style style, const char *name) {
     shorten_name(shortened, sizeof shortened, name, pen_room(pen));
     pen_text(pen, style, shortened);
 }
+
+void shorten_draw_title(struct pen *pen, enum style style, const char *title) {
+    size_t program = strcspn(title, " ");
+    if (pen_measure(title) > pen_room(pen) && program && title[program] &&
+        title[program - 1] == ':')
+        title += program + 1;
+    if (pen_measure(title) > pen_room(pen)) {
+        struct pen start = {pen->x, pen->y, pen->x + pen_room(pen) * 2 / 5};
+        pen_text(&start, style, title);
+        pen->x = start.x;
+        while (*title && (pen_measure(title) > pen_room(pen) || (*title & 0xc0) == 0x80))
+            title++;
+    }
+    pen_text(pen, style, title);
+}

@@ -11,3 +11,6 @@
 void shorten_name(char *shortened, size_t capacity, const char *name, int width);
 /* Writes a function's name, shortened to the room that is left. */
 void shorten_draw(struct pen *pen, enum style style, const char *name);
+/* Writes a process's title. Where room is short it loses "program: " first, and then its middle,
+ * since the end says what the process is doing. */
+void shorten_draw_title(struct pen *pen, enum style style, const char *title);

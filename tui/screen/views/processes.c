@@ -6,11 +6,12 @@
 
 #include <math.h>
 
-enum { PID, NAME, CPU, BAR, WAIT, THREADS, RSS, ADDS, HEAP, NOTE, COLUMN_COUNT };
+enum { PID, NAME, TITLE, CPU, BAR, WAIT, THREADS, RSS, ADDS, HEAP, NOTE, COLUMN_COUNT };
 
 static const struct column columns[COLUMN_COUNT] = {
     [PID] = {"PID", CELL_ID, 7},
     [NAME] = {"NAME", CELL_TEXT, 12, .most = 32},
+    [TITLE] = {"NAME OR TITLE", CELL_TITLE, 24, .stretch = 12},
     [CPU] = {"CPU%", CELL_PERCENT, 6},
     [BAR] = {"", CELL_BAR, 12, .drop_rank = 2},
     [WAIT] = {"READY%", CELL_PERCENT, 6, .drop_rank = 1},
@@ -36,6 +37,7 @@ static void add_row(const struct viewer *viewer, struct grid *grid,
                                                     : STYLE_FAINT);
     cells[PID].number = pid ? (double)pid : NAN;
     cells[NAME].text = model_text(viewer->model, process->task.process);
+    cells[TITLE].text = model_text(viewer->model, process->title ?: process->task.process);
     cells[CPU].number = cells[BAR].number = 100 * process->cpu_ns / length;
     cells[WAIT].number = 100 * process->runnable_ns / length;
     cells[THREADS].number = process->threads;
@@ -53,9 +55,13 @@ static void refresh(struct viewer *viewer, void *state) {
     process_summary_list(model, range, &all);
     grid->is_absent[ADDS] = !memory_split_is_known(model);
     grid->is_absent[HEAP] = !model->host.has_probes;
-    array_each (process, &all)
-        if (viewer_shows_row(viewer, model_text(model, process->task.process)))
+    array_each (process, &all) {
+        grid->is_absent[NAME] |= process->title != NAME_NONE;
+        if (viewer_shows_row(viewer, model_text(model, process->task.process)) ||
+            (process->title && viewer_shows_row(viewer, model_text(model, process->title))))
             add_row(viewer, grid, process, history_snap(&model->history, range));
+    }
+    grid->is_absent[TITLE] = !grid->is_absent[NAME];
     array_free(&all);
 }
 

@@ -16,6 +16,7 @@ enum {
 enum cell_format {
     /* Of `text`: */
     CELL_TEXT,
+    CELL_TITLE, /* Of a process. */
     CELL_FUNCTION,
     /* Of `number`, where NAN is "-": */
     CELL_ID,

@@ -174,6 +174,8 @@ static void draw_cell(const struct grid *grid, struct pen pen, enum cell_format 
                       union cell cell, enum style style, bool is_lower_bound) {
     if (format == CELL_TEXT) {
         pen_text(&pen, style, cell.text);
+    } else if (format == CELL_TITLE) {
+        shorten_draw_title(&pen, style, cell.text);
     } else if (format == CELL_FUNCTION) {
         shorten_draw(&pen, style, cell.text);
     } else if (format == CELL_BAR) {
