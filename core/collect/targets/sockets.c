@@ -20,6 +20,11 @@ enum { MIN_SOCKETS_TO_TIDY = 4096, MAX_SOCKETS = 1 << 18, MAX_LISTENERS = 1 << 1
 /* A listener's connections may be met for the first time this long after it has closed. */
 #define LISTENER_LIFETIME (10 * SECOND)
 
+/* Where a table costs this much, sockets that have not lasted so long have a smaller budget of
+ * their own. Most end before their turn, and would use up the budget that a stalled one needs. */
+#define COSTLY_TABLE (3 * MILLISECOND)
+#define LASTING_SOCKET (100 * MILLISECOND)
+
 /* Of two names that begin alike, the longer comes first. */
 static const struct {
     const char *name;
@@ -176,15 +181,22 @@ static void read_table(struct inquiry inquiry, pid_t task, struct socket_table t
 static void read_tables(struct inquiry inquiry, struct lookup *lookup, uint64_t inode) {
     struct known_socket *socket = find_known(inquiry.sockets, inode);
     struct socket_table wanted = {socket->facts.protocol, socket->facts.family};
-    if ((socket->listed_at && inquiry.now - socket->listed_at < TICK_INTERVAL << socket->misses) ||
-        !lookup_may_spend(lookup, &lookup->budgets->tables))
+    bool may_be_brief = inquiry.sockets->table_cost > COSTLY_TABLE && !lookup->wants_state &&
+                        inquiry.now - socket->met_at < LASTING_SOCKET;
+    struct budget *budget = may_be_brief ? &inquiry.sockets->for_brief : &lookup->budgets->tables;
+    if (socket->listed_at && inquiry.now - socket->listed_at < TICK_INTERVAL << socket->misses)
         return;
+    if (!budget_allows(budget)) {
+        lookup->waiting_for = &lookup->budgets->tables;
+        return;
+    }
     int64_t began = budget_clock();
     if (wanted.protocol)
         read_table(inquiry, lookup->task, wanted);
     for (size_t i = 0; i < COUNT_OF(tables) && !wanted.protocol; i++)
         read_table(inquiry, lookup->task, tables[i].table);
-    budget_charge(&lookup->budgets->tables, began);
+    inquiry.sockets->table_cost = budget_clock() - began;
+    budget_charge(budget, began);
     socket = find_known(inquiry.sockets, inode);
     if (socket->listed_at == inquiry.now)
         return;
@@ -224,9 +236,16 @@ static void read_socket(struct sockets *sockets, struct lookup *lookup, int fd, 
 /* Returns false where that has to wait. */
 static bool check_listener(struct inquiry inquiry, struct lookup *lookup,
                            const struct known_socket *socket) {
+    struct map *servers = &inquiry.sockets->servers;
+    const struct endpoint *peer = &socket->facts.peer;
+    uint64_t server = map_hash(&peer->address, sizeof peer->address) + peer->port;
+    if (map_get(servers, server))
+        return true;
     enum diag_answer answer =
         socket_diag_is_listening(diag_for(inquiry.sockets, inquiry.network), &socket->facts.local);
     int64_t read_at = listener_seen_at(&inquiry, 0);
+    if (answer == DIAG_NO && peer->port && servers->count < MAX_LISTENERS)
+        map_set(servers, server, 1);
     if (answer == DIAG_YES)
         note_listener(&inquiry, socket->facts.local.port);
     if (answer != DIAG_UNKNOWN || read_at >= socket->read_at)
@@ -299,7 +318,7 @@ const struct known_socket *sockets_find(struct sockets *sockets, struct lookup *
         if (sockets->known.count >= MIN(MIN_SOCKETS_TO_TIDY + 2 * sockets->tidy_count, MAX_SOCKETS))
             drop_unused(sockets, now);
         socket = map_item(&sockets->positions, &sockets->known, inode,
-                          (struct known_socket){.facts.inode = inode});
+                          (struct known_socket){.facts.inode = inode, .met_at = now});
     }
     if (is_stale(socket, lookup, now)) {
         read_socket(sockets, lookup, fd, inode, now);
@@ -326,6 +345,7 @@ void sockets_free(struct sockets *sockets) {
     array_free(&sockets->known);
     map_free(&sockets->positions);
     map_free(&sockets->listeners);
+    map_free(&sockets->servers);
     if (sockets->has_tried_diag && sockets->diag >= 0)
         close(sockets->diag);
 }

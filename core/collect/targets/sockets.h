@@ -15,8 +15,9 @@ struct known_socket {
     bool is_accepted;                        /* It came from a listener. */
     bool needs_listener_check;               /* A copy was read, which does not tell that. */
     bool was_waited_on;
-    uint8_t misses;                      /* How many tables in a row have lacked it. */
-    uint64_t network;                    /* The inode of the namespace where it was looked for. */
+    uint8_t misses;   /* How many tables in a row have lacked it. */
+    uint64_t network; /* The inode of the namespace where it was looked for. */
+    int64_t met_at;
     int64_t read_at, listed_at, used_at; /* In any way; by a table; by a caller. */
 };
 
@@ -25,6 +26,10 @@ struct sockets {
     struct map positions;
     size_t tidy_count;    /* How many were left when the unused were last dropped. */
     struct map listeners; /* By namespace, family and TCP port: when it was last seen listening. */
+    struct map servers;   /* Hashes of the peers that connections were made to. */
+    int64_t table_cost;   /* The CPU time that the last table took. */
+    struct budget
+        for_brief; /* For costly tables, on behalf of sockets that have only just been met. */
     struct {
         pid_t task;
         uint64_t network;

@@ -53,6 +53,9 @@ int main(int argc, char **argv) {
     CHECK(argc == 4, "too few arguments");
     raise_loopback();
     struct peer peers[] = {{listening("127.0.0.1", 8), 60000}, {listening("127.0.0.1", 8), 20000}};
+    /* Two stacks are for telling the peers apart, so each is to be sampled at every turn. */
+    if (has_argument(argv, "two-stacks"))
+        peers[1].delay_us = 50000;
     pid_t server = fork();
     if (server == 0) {
         start(serve, &peers[0]);
