@@ -1,10 +1,14 @@
-/* Hooks on the functions that jemalloc and tcmalloc add. Programs test for these symbols to detect
- * the allocator, so they are not exported. Where it is in use, callers' GOT entries are patched. */
+/* Hooks on the functions that jemalloc, tcmalloc and mimalloc add. Programs test for these symbols
+ * to detect the allocator, so they are not exported. Where it is in use, callers' GOT entries are
+ * patched. */
 #include "probes/hooks/allocator.h"
 #include "probes/libc/dynamic_section.h"
 #include "probes/libc/real.h"
+#include "probes/libc/symbol_search.h"
 #include "probes/record/heap.h"
+
 #include "probes/record/lock_lives.h"
+#include <gnu/libc-version.h>
 
 #define WEAK __attribute__((weak))
 WEAK void *mallocx(size_t size, int flags);
@@ -12,6 +16,8 @@ WEAK void *rallocx(void *block, size_t size, int flags);
 WEAK void dallocx(void *block, int flags);
 WEAK void sdallocx(void *block, size_t size, int flags);
 WEAK void *tc_malloc(size_t size);
+WEAK void *mi_malloc(size_t size);
+WEAK void *mi_new_n(size_t count, size_t size);
 
 /* Our hooks in cxx_new.c. */
 typedef void *new_function(size_t size, size_t second, size_t third);
@@ -46,8 +52,48 @@ static void hook_sdallocx(void *block, size_t size, int flags) {
     sdallocx(block, size, flags);
 }
 
+static void *hook_mi_zalloc(size_t size) {
+    return calloc(1, size);
+}
+
+static void *hook_mi_mallocn(size_t count, size_t size) {
+    return reallocarray(NULL, count, size);
+}
+
+static void *hook_mi_malloc_aligned(size_t size, size_t alignment) {
+    return memalign(alignment, size);
+}
+
+/* Where the product overflows, mi_new_n does not return. */
+static void *hook_mi_new_n(size_t count, size_t size) {
+    return heap_skips(count * size) ? mi_new_n(count, size)
+                                    : heap_sampled(mi_new_n(count, size), count * size);
+}
+
+static void *hook_mi_new(size_t size) {
+    return hook_mi_new_n(1, size);
+}
+
+static bool has_any(const char *name, const char *words) {
+    for (; *words; words += strlen(words) + 1)
+        if (strstr(name, words))
+            return true;
+    return false;
+}
+
+/* Whether a function that has no hook is the allocator's, and by its name gives or takes blocks. */
+static bool is_unseen_entry(const char *name) {
+    bool has_prefix = name[0] && name[1] && name[2] == '_';
+    return has_any(name, has_prefix ? "alloc\0new\0dup\0free\0" : "malloc\0") &&
+           strcmp(name, "malloc") != 0 &&
+           !has_any(name, "size\0stat\0info\0trim\0hook\0allocx\0") &&
+           symbol_search_is_possible() && malloc_owns_code(symbol_search_next(name));
+}
+
 static void *hook_for(const char *name) {
-    if (strncmp(name, "tc_", 3) == 0 ? tc_malloc != real.malloc : !malloc_owns_code(mallocx))
+    if (strncmp(name, "tc_", 3) == 0   ? tc_malloc != real.malloc
+        : strncmp(name, "mi_", 3) == 0 ? !malloc_owns_code(mi_malloc)
+                                       : !malloc_owns_code(mallocx))
         return NULL;
 #define MATCH(patched, hook)                               \
     if (*name == *#patched && strcmp(name, #patched) == 0) \
@@ -61,7 +107,7 @@ struct linkage {
     uintptr_t protected_start, protected_limit; /* The RELRO pages. */
 };
 
-static void redirect(const struct linkage *linkage, int table, int size) {
+static void redirect(const struct linkage *linkage, int table, int size, bool *misses_some) {
     const ElfW(Rela) *relocations = dynamic_table(&linkage->object, table);
     const ElfW(Sym) *symbols = dynamic_table(&linkage->object, DT_SYMTAB);
     const char *names = dynamic_table(&linkage->object, DT_STRTAB);
@@ -70,7 +116,9 @@ static void redirect(const struct linkage *linkage, int table, int size) {
         uint64_t type = ELF64_R_TYPE(relocations[i].r_info);
         if (type != RELOCATION_CALL && type != RELOCATION_POINTER)
             continue;
-        void *hook = hook_for(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name);
+        const char *name = names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name;
+        void *hook = hook_for(name);
+        *misses_some |= !hook && is_unseen_entry(name);
         uintptr_t place = linkage->object.l_addr + relocations[i].r_offset,
                   page = place & ~(uintptr_t)(PAGE_BYTES - 1);
         bool is_protected = place >= linkage->protected_start && place < linkage->protected_limit;
@@ -99,12 +147,14 @@ static int redirect_object(struct dl_phdr_info *object, size_t size, void *conte
         if (segment->p_type == PT_DYNAMIC)
             linkage.object.l_ld = (ElfW(Dyn) *)start;
     }
-    redirect(&linkage, DT_JMPREL, DT_PLTRELSZ);
-    redirect(&linkage, DT_RELA, DT_RELASZ);
+    redirect(&linkage, DT_JMPREL, DT_PLTRELSZ, context);
+    redirect(&linkage, DT_RELA, DT_RELASZ, context);
     return 0;
 }
 
-void allocator_extras_install(void) {
-    if (malloc_owns_code(mallocx) || malloc_owns_code(tc_malloc))
-        dl_iterate_phdr(redirect_object, NULL);
+bool allocator_extras_install(void) {
+    bool misses_some = false;
+    if (!malloc_owns_code(gnu_get_libc_version))
+        dl_iterate_phdr(redirect_object, &misses_some);
+    return !misses_some;
 }

@@ -147,13 +147,12 @@ ALIGNED_HOOK(memalign, (alignment, size), size_t alignment, size_t size)
 ALIGNED_HOOK(valloc, (size), size_t size)
 ALIGNED_HOOK(pvalloc, (size), size_t size)
 
-bool malloc_prepare_sampling(void) {
+uint32_t malloc_prepare_sampling(void) {
     cxx_new_calibrate();
     if (!malloc_is_hooked())
-        return false;
-    allocator_extras_install();
+        return FAILURE_OWN_ALLOCATOR;
     /* libc's would misread the blocks of an allocator that has none of its own. */
     if (malloc_owns_code(REAL(malloc_usable_size)))
         lock_lives_block_size = real.malloc_usable_size;
-    return true;
+    return allocator_extras_install() ? 0 : FAILURE_UNSEEN_ALLOCATIONS;
 }

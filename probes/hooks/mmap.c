@@ -1,12 +1,16 @@
-/* Hooks on the host's own anonymous mappings. Each is reported; the collector keeps the ranges. */
+/* Hooks on mmap and its kin. */
 #include "probes/base/random.h"
 #include "probes/hooks/allocator.h"
+#include "probes/hooks/mappings.h"
 #include "probes/libc/real.h"
 #include "probes/record/governor.h"
 #include "probes/record/threads.h"
 #include "probes/ring/capture.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 /* A storm may cost smaller mappings their stacks, but never one this large. */
 enum { ALWAYS_TRACED_BYTES = 4 << 20 };
@@ -15,7 +19,7 @@ SPARSE static struct site_loads loads;
 static struct governor governor = {&loads};
 static _Atomic bool has_mappings, has_reservations;
 
-static void report_mapping(void *address, size_t size, uint16_t flags, const void *caller) {
+void mappings_report(void *address, size_t size, uint16_t flags, const void *caller) {
     struct event event = {EVENT_MAP, flags, (uintptr_t)address, size, (uintptr_t)caller};
     int64_t now = kernel_now();
     has_mappings = true;
@@ -35,14 +39,13 @@ static void report_mapping(void *address, size_t size, uint16_t flags, const voi
         governor_charge(&governor, &decision, now, weight, 0);
 }
 
-/* Reserved before the call, since another thread may get the same addresses right after it. */
-static struct ring_draft begin_unmapping(void *address, size_t size, uint16_t flags) {
+struct ring_draft mappings_begin_unmapping(const void *address, size_t size, uint16_t flags) {
     if (!has_mappings)
         return (struct ring_draft){0};
     return ring_begin(&(struct event){EVENT_UNMAP, flags, (uintptr_t)address, size}, 0);
 }
 
-static void end_unmapping(struct ring_draft draft, bool happened) {
+void mappings_end_unmapping(struct ring_draft draft, bool happened) {
     if (draft.event && !happened)
         draft.event->type = EVENT_PADDING;
     ring_commit(draft);
@@ -52,9 +55,18 @@ static void end_unmapping(struct ring_draft draft, bool happened) {
         ring->lost_frees++;
 }
 
-/* The allocator's own mappings are the heap, which has its own profile. */
-static bool is_watched(const void *caller) {
+bool mappings_are_watched(const void *caller) {
     return state_probe_is_on(PROBE_MMAP) && !self.in_own_call && !malloc_owns_code(caller);
+}
+
+/* Whether the pages are memory and nothing else: those of /dev/zero, or shared ones of a memfd or a
+ * file on tmpfs or hugetlbfs, which are the only files that have seals. */
+__attribute__((noinline)) static bool is_memory(int fd, int flags) {
+    struct stat file;
+    if ((flags & MAP_SHARED) && kernel(SYS_fcntl, fd, F_GET_SEALS) >= 0)
+        return true;
+    return kernel(SYS_newfstatat, fd, "", &file, AT_EMPTY_PATH) == 0 && S_ISCHR(file.st_mode) &&
+           file.st_rdev == makedev(1, 5);
 }
 
 EXPORT void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
@@ -67,19 +79,19 @@ EXPORT void *mmap(void *address, size_t size, int protection, int flags, int fd,
     void *mapping = REAL(mmap)(address, size, protection, flags, fd, offset);
     if (mapping == MAP_FAILED)
         return mapping;
-    if ((flags & MAP_ANONYMOUS) && is_watched(caller))
-        report_mapping(mapping, size, protection == PROT_NONE ? EVENT_RESERVED : 0, caller);
+    if (mappings_are_watched(caller) && ((flags & MAP_ANONYMOUS) || is_memory(fd, flags)))
+        mappings_report(mapping, size, protection == PROT_NONE ? EVENT_RESERVED : 0, caller);
     else if (flags & MAP_FIXED)
-        end_unmapping(begin_unmapping(mapping, size, 0), true);
+        mappings_end_unmapping(mappings_begin_unmapping(mapping, size, 0), true);
     return mapping;
 }
 
 EXPORT __typeof__(mmap64) mmap64 __THROW __attribute__((alias("mmap")));
 
 EXPORT int munmap(void *address, size_t size) {
-    struct ring_draft draft = begin_unmapping(address, size, 0);
+    struct ring_draft draft = mappings_begin_unmapping(address, size, 0);
     int result = REAL(munmap)(address, size);
-    end_unmapping(draft, result == 0);
+    mappings_end_unmapping(draft, result == 0);
     return result;
 }
 
@@ -89,11 +101,11 @@ EXPORT void *mremap(void *address, size_t old_size, size_t size, int flags, ...)
     void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     struct ring_draft draft =
-        begin_unmapping(address, flags & MREMAP_DONTUNMAP ? 0 : old_size, EVENT_MOVED);
+        mappings_begin_unmapping(address, flags & MREMAP_DONTUNMAP ? 0 : old_size, EVENT_MOVED);
     void *mapping = REAL(mremap)(address, old_size, size, flags, target);
-    end_unmapping(draft, mapping != MAP_FAILED);
-    if (draft.event && mapping != MAP_FAILED && is_watched(__builtin_return_address(0)))
-        report_mapping(mapping, size, EVENT_MOVED, __builtin_return_address(0));
+    mappings_end_unmapping(draft, mapping != MAP_FAILED);
+    if (draft.event && mapping != MAP_FAILED && mappings_are_watched(__builtin_return_address(0)))
+        mappings_report(mapping, size, EVENT_MOVED, __builtin_return_address(0));
     return mapping;
 }
 

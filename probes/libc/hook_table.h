@@ -29,6 +29,7 @@
 #include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
+#include <sys/shm.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -66,6 +67,14 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     PATCH(tc_deletearray, free) PATCH(tc_deletearray_sized, free) \
     PATCH(tc_deletearray_nothrow, free) PATCH(tc_deletearray_aligned, free) \
     PATCH(tc_deletearray_sized_aligned, free) PATCH(tc_deletearray_aligned_nothrow, free) \
+    /* mimalloc, where it is the allocator */ \
+    PATCH(mi_malloc, malloc) PATCH(mi_malloc_small, malloc) PATCH(mi_calloc, calloc) \
+    PATCH(mi_zalloc, hook_mi_zalloc) PATCH(mi_zalloc_small, hook_mi_zalloc) \
+    PATCH(mi_mallocn, hook_mi_mallocn) PATCH(mi_realloc, realloc) \
+    PATCH(mi_malloc_aligned, hook_mi_malloc_aligned) PATCH(mi_memalign, memalign) \
+    PATCH(mi_aligned_alloc, aligned_alloc) PATCH(mi_posix_memalign, posix_memalign) \
+    PATCH(mi_new, hook_mi_new) PATCH(mi_new_n, hook_mi_new_n) PATCH(mi_free, free) \
+    PATCH(mi_free_size, free) PATCH(mi_free_aligned, free) PATCH(mi_free_size_aligned, free) \
     /* Locks */ \
     EAGER(pthread_mutex_lock) EAGER(pthread_mutex_unlock) CALLED(pthread_mutex_trylock) \
     LAZY(pthread_mutex_timedlock) LAZY(pthread_mutex_clocklock) LAZY(mtx_lock) LAZY(mtx_timedlock) \
@@ -77,6 +86,7 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     LAZY(mtx_init) LAZY(mtx_destroy) LAZY(sem_init) LAZY(sem_destroy) \
     /* Mappings */ \
     EAGER(mmap) ALIAS(mmap64, mmap) LAZY(munmap) LAZY(mremap) LAZY(mprotect) \
+    LAZY(shmat) LAZY(shmdt) LAZY(sbrk) LAZY(brk) \
     /* Other waits */ \
     LAZY(pthread_cond_wait, "GLIBC_2.3.2") LAZY(pthread_cond_timedwait, "GLIBC_2.3.2") \
     LAZY(pthread_cond_clockwait) LAZY(cnd_wait) LAZY(cnd_timedwait) LAZY(pthread_barrier_wait) \

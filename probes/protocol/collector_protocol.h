@@ -293,13 +293,14 @@ enum event_type {
 };
 
 enum event_flag {
-    EVENT_HAS_STACK = 1,  /* The payload is a ring_stack. */
-    EVENT_YOUNG = 2,      /* CPU: the timer fires at every kernel tick. */
-    EVENT_UNTRACKED = 4,  /* ALLOC: its free will not be seen. */
-    EVENT_RESERVED = 8,   /* MAP, PROTECT: the pages cannot be touched. */
-    EVENT_MOVED = 16,     /* UNMAP, MAP: the two halves of an mremap. */
-    EVENT_ON_LOCK = 32,   /* WAIT, HOLD: for a mutex or rwlock. */
-    EVENT_PERMANENT = 64, /* MODULE: loaded with the program, so never unloaded. */
+    EVENT_HAS_STACK = 1,    /* The payload is a ring_stack. */
+    EVENT_YOUNG = 2,        /* CPU: the timer fires at every kernel tick. */
+    EVENT_UNTRACKED = 4,    /* ALLOC: its free will not be seen. */
+    EVENT_RESERVED = 8,     /* MAP, PROTECT: the pages cannot be touched. */
+    EVENT_MOVED = 16,       /* UNMAP, MAP: the two halves of an mremap. */
+    EVENT_ON_LOCK = 32,     /* WAIT, HOLD: for a mutex or rwlock. */
+    EVENT_PERMANENT = 64,   /* MODULE: loaded with the program, so never unloaded. */
+    EVENT_SEGMENT = 0x1000, /* MAP, UNMAP: all of a System V segment; no size is given. */
     /* WAIT: what else it was for. With EVENT_ON_LOCK, a futex that is used as a lock. */
     EVENT_ON_SEMAPHORE = 0x2000,
     EVENT_ON_BARRIER = 0x4000,

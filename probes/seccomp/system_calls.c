@@ -57,6 +57,8 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(ftruncate, FOR_PROBES, OPTIONAL, {NO_FD}),
     CALL(fcntl, FOR_PROBES, OPTIONAL,
          {NO_FD, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL}),
+    CALL(fcntl, FOR_PROBES, OPTIONAL, {NO_FD, F_GET_SEALS}),
+    CALL(newfstatat, FOR_PROBES, OPTIONAL, {NO_FD, 0, 0, AT_EMPTY_PATH}),
     CALL(close, FOR_PROBES, REQUIRED, {NO_FD}),
     CALL(socket, FOR_PROBES, REQUIRED, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK}),
     CALL(bind, FOR_PROBES, OPTIONAL, {NO_FD}),

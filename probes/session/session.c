@@ -155,8 +155,7 @@ static void prepare_to_join(const struct settings *settings) {
     is_prepared = true;
     kernel(SYS_getrandom, lineage, sizeof lineage, GRND_NONBLOCK);
     site_key_prepare();
-    if (!session.prepare_allocator())
-        lasting_failures |= FAILURE_OWN_ALLOCATOR;
+    lasting_failures |= session.prepare_allocator();
 }
 
 /* With no timer, nothing is sampled until the collector has opened its perf events. Descendants

@@ -19,8 +19,8 @@ struct session {
     int32_t parent_pid;
     bool is_loaded, children_join, has_output;
     /* The constructor sets these, which reach the hooks and the API. */
-    bool (*prepare_allocator)(void); /* Before the first join. False where malloc is not hooked. */
-    void (*announce_custom)(void);   /* For each new ring. */
+    uint32_t (*prepare_allocator)(void); /* Before the first join. Returns any failure. */
+    void (*announce_custom)(void);       /* For each new ring. */
 };
 
 extern struct session session HIDDEN;

@@ -11,16 +11,16 @@ import harness
 import workshop
 from harness import build_host, wait_until
 from terminal import ScreenCase
-from watching import status_of
+from watching import self_measured, status_of
 
 MIB = 1 << 20
 OLD_RECORDING = harness.SOURCE / "tests/recordings/version-1.proftop"
 
 
 class SplitCase(workshop.TestCase, ScreenCase):
-    def play(self, *scene, probes=True, flags=(), **env):
+    def play(self, *scene, probes=True, flags=(), source="memory_parts.c", **env):
         start = self.start_host if probes else self.start
-        program = build_host("profiles/memory_parts.c", *flags)
+        program = build_host(f"profiles/{source}", *flags)
         env = {"PROFTOP_HEAP_RATE": 16384, **env}
         self.host = start(program, *scene, stdin=subprocess.PIPE, bufsize=0, env=env)
         self.host.wait_for_output("did start")
@@ -40,7 +40,7 @@ class SplitCase(workshop.TestCase, ScreenCase):
         def matches():
             split = self.memory()
             parts = {**split["parts"], **split["besides"], "all": {"bytes": split["resident"]}}
-            seen.update({key: parts.get(key, {"bytes": 0})["bytes"] / MIB for key in parts | wanted})
+            seen.update(dict.fromkeys(wanted, 0), **{k: v["bytes"] / MIB for k, v in parts.items()})
             is_near = all(abs(seen[key] - size) <= margin for key, size in wanted.items())
             return split if is_near and not split["unsurveyed"] else None
 
@@ -57,7 +57,8 @@ class Parts(SplitCase):
             static=12, mapped=16, shared=28, heap=32, stacks=8, retained=48, other_anonymous=0
         )
         self.assertEqual(split["resident"], split["rss_sum"])
-        self.assertAlmostEqual(split["resident"], status_of(self.host.pid, "VmRSS") << 10, delta=MIB)
+        rss = status_of(self.host.pid, "VmRSS") << 10
+        self.assertAlmostEqual(split["resident"], rss, delta=MIB)
         estimates = {key for key, part in split["parts"].items() if part["estimate"]}
         self.assertEqual(estimates, {"heap", "retained"})
         text = self.proftop("memory", *self.source).stdout
@@ -142,6 +143,31 @@ class Forks(SplitCase):
     def test_a_process_too_large_to_read_whole(self):
         self.play("forks", 1100, probes=False)
         self.settles_at(margin=25, all=1135)
+
+
+class OtherWays(SplitCase):
+    def assert_sites(self, kind):
+        truth = self_measured(self.host.output().partition("did ")[0])
+        profile = self.report("-t", kind, *self.source)
+        self.assertEqual({site: profile.cum(site) for site in truth}, truth)
+        return profile
+
+    def test_segments_the_break_memfd_and_dev_zero_are_in_the_mmap_profile(self):
+        self.play(source="other_mappings.c")
+        self.assertEqual(self.report("-t", "mmap", *self.source).cum("by_shmat"), 6 * MIB)
+        self.host.stdin.write(b"\n")
+        self.host.wait_for_output("did detach")
+        self.assertEqual(self.assert_sites("mmap").total, 20 * MIB)
+
+    def test_mimalloc_by_its_own_names(self):
+        self.play(source="mimalloc.c", flags=("-lmimalloc",), PROFTOP_HEAP_RATE=1)
+        self.assert_sites("heap")
+        self.assertNotIn("no hook", self.proftop("memory", *self.source).stderr)
+
+    def test_names_without_a_hook_are_told_of_and_not_called_freed(self):
+        self.play(source="mimalloc.c", flags=("-DOWN_HEAP", "-lmimalloc"))
+        self.settles_at(margin=6, heap=7, arenas=43, retained=0)
+        self.assertIn("no hook", self.proftop("report", "-t", "heap", *self.source).stderr)
 
 
 class Screens(SplitCase):

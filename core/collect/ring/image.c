@@ -57,7 +57,7 @@ void ring_image_count_losses(struct process *process) {
 
 void ring_image_add_readings(struct process *process, int64_t elapsed, bool has_levels) {
     uint32_t failures = process->probes.failures;
-    process->ring->bytes_read = 0;
+    process->ring->bytes_read = process->ring->segment_looks = 0;
     ring_header_read_meters(process, elapsed, has_levels);
     if (!has_levels || !process->has_probes)
         return;

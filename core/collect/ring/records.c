@@ -2,6 +2,7 @@
 
 #include "core/collect/ring/header.h"
 #include "core/collect/ring/modules.h"
+#include "core/collect/ring/segments.h"
 #include "core/collect/sink/lockstep_watch.h"
 #include "core/collect/sink/thread_time.h"
 #include "core/collect/state/code_updates.h"
@@ -199,6 +200,10 @@ static void on_map(struct process *process, const struct ring_record *record) {
                             record->flags & EVENT_MOVED ? thread->ring->moved_a_reservation
                                                         : record->flags & EVENT_RESERVED,
                             titles_tag(process, TAGS_NONE)};
+    if (record->flags & EVENT_SEGMENT) {
+        region.segment = region.start;
+        region.limit = segments_find_limit(process, region.start);
+    }
     sink_count(process, SERIES_LOST, !regions_map(&process->ring->regions, region, batch));
 }
 
@@ -209,8 +214,12 @@ static void on_unmap(struct process *process, const struct ring_record *record) 
         thread->ring->moved_a_mapping = moved;
         thread->ring->moved_a_reservation = moved && moved->is_reserved;
     }
-    regions_unmap(&process->ring->regions, record->subject, end_of_pages(record),
-                  &process->session->sink->batch);
+    uint64_t limit = end_of_pages(record);
+    for (const struct region *piece; (record->flags & EVENT_SEGMENT) &&
+                                     (piece = regions_find(&process->ring->regions, limit)) &&
+                                     piece->segment == record->subject;)
+        limit = piece->limit;
+    regions_unmap(&process->ring->regions, record->subject, limit, &process->session->sink->batch);
 }
 
 static void on_protect(struct process *process, const struct ring_record *record) {

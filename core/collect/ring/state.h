@@ -21,7 +21,8 @@ struct ring_process {
     struct live_set heap, custom[RING_MAX_PROFILES];
     track_id custom_tracks[RING_MAX_PROFILES];
     struct regions regions;
-    struct map creations; /* Stacks of threads being made, by ticket. */
+    unsigned segment_looks; /* Since the last tick. */
+    struct map creations;   /* Stacks of threads being made, by ticket. */
 };
 
 /* Between the two records of an mremap: whether we knew the old range, and it was only reserved. */

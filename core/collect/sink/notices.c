@@ -177,7 +177,7 @@ void notice_failures(struct process *process) {
          "the link order), so the heap profiles are empty."},
         {FAILURE_UNSEEN_ALLOCATIONS,
          "it calls its allocator by names of the allocator's own that have no hook, such as "
-         "mi_heap_malloc, so the heap profiles lack those blocks; the Memory view counts them as "
+         "mi_heap_malloc, so the heap profiles miss those calls; the Memory view has the blocks as "
          "'malloc, unsplit'."},
         {FAILURE_HEAP_TABLE_FULL, "more sampled blocks are live than can be tracked, so the heap "
                                   "in use is too low. Raise PROFTOP_HEAP_RATE."},

@@ -12,6 +12,7 @@ struct region {
     stack_id stack;
     bool is_reserved;
     tags_id tags;
+    uint64_t segment; /* The start of the System V segment that it is a piece of; 0 for none. */
 };
 
 struct regions {
