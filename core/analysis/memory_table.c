@@ -10,7 +10,7 @@
 enum {
     CACHED_STACKS = 5, /* glibc keeps 40 MiB of joined threads' stacks: five of the usual size. */
     NEARLY_FULL_PERCENT = 90,
-    MAX_SLICES_TO_SURVEY = 16,
+    MAX_SLICES_TO_SURVEY = 64,
 };
 
 __attribute__((format(printf, 3, 4))) static void remark(struct memory_table *table,
@@ -70,8 +70,9 @@ static void add_remarks(struct memory_table *table, const struct model *model) {
         remark(table, true, "%" PRId64 " stacks are of ended threads: never joined, or cached.",
                values[SERIES_ENDED_STACKS]);
     if (values[SERIES_UNSURVEYED])
-        remark(table, false, "Rough: %" PRId64 " process%s too new, or closed to us.",
-               values[SERIES_UNSURVEYED], values[SERIES_UNSURVEYED] == 1 ? " is" : "es are");
+        remark(table, false,
+               "Rough: the pages of %" PRId64 " process%s are unread (new, or no access).",
+               values[SERIES_UNSURVEYED], values[SERIES_UNSURVEYED] == 1 ? "" : "es");
     if (!memory_split_is_known(model) && !table->readings.pid)
         remark(table, false, "Version 0.1.0 sums RSS over processes, so shared pages repeat.");
     else if (table->whole.bytes != values[SERIES_RSS])
@@ -79,21 +80,20 @@ static void add_remarks(struct memory_table *table, const struct model *model) {
                bytes(values[SERIES_RSS]).text);
 }
 
-/* A launched program starts with nothing. Otherwise a survey's arrival must not pass for growth. */
+/* A launched program starts with nothing. Otherwise the start is the first slice that is no rougher
+ * than the end, so that a survey's arrival does not pass for growth. */
 static struct memory_split split_at_start(const struct model *model, struct span span,
-                                          int32_t pid) {
+                                          const struct readings *end) {
     struct readings readings = {0};
     if (!span.last ||
         (!span.first && model->host.has_probes && model->history.slices.items[0]->from <= 0))
         return memory_split_of(&readings);
-    size_t first = span.first - (span.first > 0),
-           last = MIN(span.last, first + MAX_SLICES_TO_SURVEY);
-    for (size_t i = first; i < last; i++) {
-        readings_of_span(model, (struct span){i, i + 1}, pid, &readings);
-        if (!readings.values[SERIES_UNSURVEYED])
-            return memory_split_of(&readings);
+    size_t first = span.first - (span.first > 0);
+    for (size_t i = first; i < MIN(span.last, first + MAX_SLICES_TO_SURVEY); i++) {
+        readings_of_span(model, (struct span){i, i + 1}, end->pid, &readings);
+        if (readings.values[SERIES_UNSURVEYED] <= end->values[SERIES_UNSURVEYED])
+            break;
     }
-    readings_of_span(model, (struct span){first, first + 1}, pid, &readings);
     return memory_split_of(&readings);
 }
 
@@ -109,7 +109,7 @@ void memory_table_fill(struct memory_table *table, const struct model *model, st
     *table = (struct memory_table){0};
     readings_of_span(model, span, pid, &table->readings);
     struct memory_split now = memory_split_of(&table->readings);
-    struct memory_split before = split_at_start(model, span, pid);
+    struct memory_split before = split_at_start(model, span, &table->readings);
     table->whole = (struct memory_row){
         .key = "resident",
         .label = "resident",

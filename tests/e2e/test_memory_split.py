@@ -183,6 +183,59 @@ class Screens(SplitCase):
         screen.wait_for(r"resident 1\d\dMiB +kept by malloc ~4\d", "every_part|main")
 
 
+class Cgroups(SplitCase):
+    # In a mount namespace of our own, made-up files hide each cgroup mount, in both spellings.
+    SCRIPT = """
+        for top in $(awk '/ - cgroup2? / { print $5 }' /proc/self/mountinfo); do
+            mount -B "$PWD/made-up" "$top"
+        done
+        (read _ <go; cp later.stat made-up/next; mv made-up/next made-up/cpu.stat) &
+        exec "$@"
+    """
+
+    def test_limits_and_throttling_are_kept_in_a_recording(self):
+        stat = "nr_periods {}\nnr_throttled {}\nthrottled_usec {}\n"
+        files = {
+            ("memory.max", "memory.limit_in_bytes"): 100 * MIB,
+            ("memory.current", "memory.usage_in_bytes"): 95 * MIB,
+            ("memory.stat",): f"hierarchical_memory_limit {100 * MIB}",
+            ("cpu.max",): "50000 100000",
+            ("cpu.cfs_quota_us",): 50000,
+            ("cpu.cfs_period_us",): 100000,
+            ("cpu.stat",): stat.format(1000, 500, 9000000),
+        }
+        self.execute("mkdir", "made-up")
+        for names, text in files.items():
+            for name in names:
+                (self.dir / "made-up" / name).write_text(f"{text}\n")
+        (self.dir / "later.stat").write_text(stat.format(1010, 504, 9200000))
+        command = ("unshare", "-Urm", "sh", "-ec", self.SCRIPT)
+        self.execute("mkfifo", "go")
+        settings = (f"LD_PRELOAD={harness.LIBRARY}", f"PROFTOP_SOCKET={self.dir}/s.sock")
+        self.start(*command, "sh", "env", *settings, "sleep", 600)
+        self.source = (self.dir / "s.sock",)
+        wait_until(lambda: harness.answers(self.source[0]), "the socket")
+        self.stream(self.source[0]).until("tick")
+        self.execute("sh", "-c", "echo >go")
+        wait_until(lambda: self.memory()["cgroup_cpu"]["periods"], "the throttling")
+
+        self.proftop("record", "-o", "a.proftop", *self.source)
+        split = self.memory("a.proftop")
+        self.assertEqual(split["cgroup_memory"], dict(limit=100 * MIB, used=95 * MIB, cache=0))
+        self.assertEqual(
+            split["cgroup_cpu"],
+            dict(quota_cores=0.5, periods=10, throttled_periods=4, throttled_ns=200_000_000),
+        )
+        metrics = self.serve(*self.source).metrics()
+        self.assertEqual(metrics["proftop_cgroup_cpu_throttled_seconds_total"], 0.2)
+        self.assertEqual(metrics["proftop_cgroup_cpu_quota_cores"], 0.5)
+        screen = self.terminal(250, 40)
+        screen.run("a.proftop")
+        screen.wait_for("Cgroup 95.0MiB|Cgroup .*used 95.0MiB", "Throttled")
+        screen.press("5")
+        screen.wait_for(r"uses 95.0MiB of its 100MiB \(95%\)", "quota of 50% throttled it for 200ms")
+
+
 class OldRecordings(SplitCase):
     def test_they_show_what_they_have(self):
         recording = self.dir / "old.proftop"

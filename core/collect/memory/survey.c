@@ -3,11 +3,12 @@
 #include "core/collect/proc/refresh.h"
 #include "core/collect/ring/state.h"
 
-/* The longest that a tick is held up. */
+/* The longest that a tick is held up; and in the first round, which somebody may be waiting for. */
 #define SLICE (4 * MILLISECOND)
+#define FIRST_SLICE (20 * MILLISECOND)
 /* A quiet time saves up this much CPU time, so that the first round and the one after a fork are
  * not held to the budget. */
-#define BURST (100 * MILLISECOND)
+#define BURST (250 * MILLISECOND)
 /* The least time between the starts of two rounds: after a clear change, and after mere running. */
 #define CHANGE_PAUSE SECOND
 #define RUN_PAUSE (10 * SECOND)
@@ -124,6 +125,7 @@ static void begin_next_process(struct session *session) {
         return;
     }
     survey->is_in_round = false;
+    survey->has_had_round = true;
     page_set_free(&survey->set);
 }
 
@@ -136,7 +138,8 @@ static int64_t advance(struct session *session) {
     if (!survey->is_in_round)
         begin_round(session);
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    for (int64_t deadline = clock_now() + SLICE; survey->is_in_round && clock_now() < deadline;)
+    int64_t deadline = clock_now() + (survey->has_had_round ? SLICE : FIRST_SLICE);
+    while (survey->is_in_round && clock_now() < deadline)
         if (!survey->scan.process)
             begin_next_process(session);
         else if (!scan_step(&survey->scan))

@@ -5,7 +5,7 @@
 #include "core/collect/memory/scan.h"
 
 struct survey {
-    bool is_in_round;
+    bool is_in_round, has_had_round;
     bool has_lost_process; /* Since the last round began. */
     int64_t began_at;
     int64_t spent, paid_at; /* The CPU time not yet made up for by waiting. */
