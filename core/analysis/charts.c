@@ -70,6 +70,12 @@ static const struct chart_kind charts[CHART_BUILTIN_COUNT] = {
                           {{"all", {{SERIES_RSS_HUGE, 1}, {SERIES_HUGETLB, 1}}},
                            {"transparent", {{SERIES_RSS_HUGE, 1}}},
                            {"hugetlb", {{SERIES_HUGETLB, 1}}}}},
+    [CHART_DESCRIPTORS] = {"Descriptors",
+                           SCALE_COUNT,
+                           false,
+                           10,
+                           {{"open", {{SERIES_FDS_FULLEST, 1}}},
+                            {"limit", {{SERIES_FD_LIMIT, 1}}, .is_ceiling = true}}},
     [CHART_SAMPLES] = {"Samples",
                        SCALE_COUNT,
                        true,
@@ -103,6 +109,8 @@ bool chart_applies(const struct model *model, enum chart_id chart) {
     case CHART_CPU_QUOTA:
         return was_ever_drawn(model, &charts[chart], QUOTA_LINE) ||
                was_ever_drawn(model, &charts[chart], 0);
+    case CHART_DESCRIPTORS:
+        return model->catalog.series[SERIES_FDS].name;
     case CHART_MEMORY_LIMIT:
     case CHART_SWAP:
     case CHART_HUGE_PAGES:

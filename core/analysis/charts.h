@@ -19,6 +19,7 @@ enum chart_id {
     CHART_CPU_QUOTA,
     CHART_SWAP,
     CHART_HUGE_PAGES,
+    CHART_DESCRIPTORS,
     CHART_SAMPLES,
     CHART_COST,
     CHART_BUILTIN_COUNT,
@@ -35,6 +36,7 @@ struct chart_line {
     } terms[3];
     bool needs_probes;
     series_id older; /* Stands in where the model is too old to have the first term; 0 for none. */
+    bool is_ceiling; /* It is drawn only once the first line, which it bounds, comes near it. */
 };
 
 struct chart_kind {

@@ -112,6 +112,11 @@ struct omission coverage_of_dataset(const struct dataset *dataset, int32_t pid) 
     const struct measure *measure = dataset_measure(dataset);
     if (measure->track == TRACK_THREADS)
         return (struct omission){0};
+    if (measure->track == TRACK_FDS) {
+        struct omission stacks = coverage_of_probe(dataset->model, pid, "fds");
+        stacks.is_partial = stacks.is_only_stacks = stacks.cause;
+        return stacks;
+    }
     struct omission first = coverage_of_probe(dataset->model, pid, probe_of(measure->track));
     if (!measure->extra_track)
         return first;
@@ -124,7 +129,13 @@ struct omission coverage_of_dataset(const struct dataset *dataset, int32_t pid) 
 struct error coverage_explain(struct omission omission) {
     const char *who = omission.is_partial ? "a process" : "the program";
     struct error text;
-    if (omission.cause == OMISSION_ATTACHED)
+    if (omission.is_only_stacks && omission.cause == OMISSION_ATTACHED)
+        error_set(&text, "the opening stacks need probes inside the program: start it with proftop "
+                         "-- COMMAND, or preload libproftop.so");
+    else if (omission.is_only_stacks && omission.cause == OMISSION_TURNED_OFF)
+        error_set(&text,
+                  "the opening stacks need the fds probe, which is turned off; see --probes");
+    else if (omission.cause == OMISSION_ATTACHED)
         error_set(&text,
                   "it needs probes inside the program, and this one is watched from outside; "
                   "start it with proftop -- COMMAND, or preload libproftop.so");

@@ -14,8 +14,9 @@ enum omission_cause {
 
 struct omission {
     enum omission_cause cause;
-    bool is_partial;   /* The rest is measured: other processes, or the other half of wall. */
-    const char *probe; /* Not copied. */
+    bool is_partial;     /* The rest is measured: other processes, or the other half of wall. */
+    const char *probe;   /* Not copied. */
+    bool is_only_stacks; /* The counts are whole. */
 };
 
 /* `probe` is named as in PROFTOP_PROBES; NULL for what a program reports through the API. A `pid`

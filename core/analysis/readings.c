@@ -3,6 +3,29 @@
 #include "core/analysis/memory_split.h"
 #include "core/base/numbers.h"
 
+/* A limit holds for one process, so a sum of limits would hide the one that is about to fail. */
+static void find_fullest(const struct batch *batch, int32_t pid, struct readings *readings) {
+    struct reading open = {0};
+    double fullest = -1;
+    readings->values[SERIES_FD_LIMIT] = 0;
+    array_each (reading, &batch->readings) {
+        if (reading->series == SERIES_FDS)
+            open = *reading;
+        if (reading->series != SERIES_FD_LIMIT || (pid && reading->pid != pid))
+            continue;
+        int64_t count = open.pid == reading->pid ? open.value : 0;
+        double share = (double)count / (double)MAX(reading->value, 1);
+        if (share <= fullest)
+            continue;
+        fullest = share;
+        readings->fullest_pid = reading->pid;
+        readings->values[SERIES_FDS_FULLEST] = count;
+        readings->values[SERIES_FD_LIMIT] = reading->value;
+    }
+    if (fullest < 0)
+        readings->values[SERIES_FDS_FULLEST] = readings->values[SERIES_FDS];
+}
+
 void readings_of_span(const struct model *model, struct span span, int32_t pid,
                       struct readings *readings) {
     struct batch batch = {0};
@@ -19,6 +42,7 @@ void readings_of_span(const struct model *model, struct span span, int32_t pid,
                 *value = wrapping_add(*value, reading->value);
         }
     }
+    find_fullest(&batch, pid, readings);
     batch_free(&batch);
 }
 

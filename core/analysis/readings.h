@@ -7,6 +7,7 @@ struct readings {
     struct range range;
     int32_t pid;
     int64_t values[SERIES_MAX]; /* A flow's sum, or a level at the end of the range. */
+    int32_t fullest_pid;        /* The process that is nearest to its limit on descriptors. */
 };
 
 /* A `pid` of 0 is all processes together. Their plain sum of RSS has shared pages many

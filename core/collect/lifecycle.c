@@ -1,6 +1,8 @@
 #include "core/collect/lifecycle.h"
 
 #include "core/base/seccomp_trial.h"
+#include "core/collect/descriptors/inventory.h"
+#include "core/collect/descriptors/stamps.h"
 #include "core/collect/memory/survey.h"
 #include "core/collect/offcpu/poller.h"
 #include "core/collect/perf/records.h"
@@ -30,6 +32,7 @@ struct session_parts {
     struct perf_events perf;
     struct faults faults;
     struct poller poller;
+    struct descriptors descriptors;
     struct targets targets;
     struct survey survey;
     struct limits limits;
@@ -43,6 +46,7 @@ struct process_parts {
     struct perf_process perf;
     struct offcpu_process offcpu;
     struct ring_process ring;
+    struct descriptors_process descriptors;
 };
 
 struct thread_parts {
@@ -126,6 +130,7 @@ struct process *lifecycle_add_process(struct session *session, pid_t pid, pid_t 
         .account = &parts->account,
         .ring = &parts->ring,
         .proc = &parts->proc,
+        .descriptors = &parts->descriptors,
         .memory = &parts->memory,
         .perf = &parts->perf,
         .offcpu = &parts->offcpu,
@@ -170,6 +175,7 @@ static void exec_process(struct process *process, const char *name, int64_t time
     ring_records_drain(process, true);
     ring_image_count_losses(process);
     spawns_are_expected(process);
+    inventory_before_exec(process);
     drop_image(process);
     process->name = session_name(process->session, name);
     process->image_since = time;
@@ -242,6 +248,7 @@ void lifecycle_end_if_dead(struct process *process) {
 }
 
 void lifecycle_free_process(struct process *process) {
+    inventory_free_process(process);
     drop_image(process);
     array_each (thread, &process->threads)
         lifecycle_free_thread(process, *thread);
@@ -266,6 +273,7 @@ static const struct session_hooks hooks = {
     .read_modules_ahead = ring_modules_read_ahead,
     .timer_sampled = sampler_choice_note_timer_sample,
     .perf_sampled = sampler_choice_note_perf_sample,
+    .opened = stamps_take_event,
     .perf_lost = sampler_choice_note_loss,
 };
 
@@ -289,6 +297,7 @@ struct session *lifecycle_open_session(struct model *model, struct session_liste
         .perf = &parts->perf,
         .faults = &parts->faults,
         .poller = &parts->poller,
+        .descriptors = &parts->descriptors,
         .targets = &parts->targets,
         .survey = &parts->survey,
         .limits = &parts->limits,
@@ -308,6 +317,7 @@ void lifecycle_close_session(struct session *session) {
     perf_events_close(session->perf);
     survey_free(session->survey);
     limits_free(session->limits);
+    inventory_free(session->descriptors);
     sink_free(session->sink);
     map_free(&session->poller->wait_tags);
     targets_free(session->targets);

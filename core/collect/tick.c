@@ -1,5 +1,6 @@
 #include "core/collect/tick.h"
 
+#include "core/collect/descriptors/inventory.h"
 #include "core/collect/lifecycle.h"
 #include "core/collect/memory/survey.h"
 #include "core/collect/offcpu/poller.h"
@@ -43,6 +44,7 @@ bool tick_drain(struct session *session) {
         if (probes->is_exiting && !process->has_ended &&
             (probes->was_stopped || probes->header->exit_ack == EXIT_ACK_AWAITED)) {
             poller_catch_up(process);
+            inventory_update(process);
             lifecycle_end_process(process);
         }
     }
@@ -100,7 +102,9 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t sto
         map_clear(&process->just_ended);
         array_keep(thread, &process->threads, close_thread(process, *thread, keeps_last_state));
         ring_image_add_readings(process, elapsed, is_shown);
+        inventory_update(process);
         if (is_shown) {
+            inventory_add_readings(process);
             refresh_add_readings(process);
             faults_tick_process(process, task_status_private_memory(&process->proc->status));
         }
@@ -112,7 +116,7 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t sto
         return true;
     process->is_retired = true;
     if (process->session->now - process->ended_at < HEAP_LINGER &&
-        ring_image_holds_anything(process))
+        (ring_image_holds_anything(process) || inventory_knows_any_stack(process)))
         return true;
     lifecycle_free_process(process);
     return false;

@@ -74,6 +74,7 @@ static const struct builtin_profile builtin_profiles[] = {
       {"touched_space", "bytes", TRACK_FAULTS, 0},
       {"inuse_space", "bytes", TRACK_FAULTS_HELD, 0}},
      .spare_name = "proftop.faults"},
+    {"fds", "fds", PERIOD_ONE, 0, {{"fds", "count", TRACK_FDS, 0}}, .spare_name = "proftop.fds"},
 };
 
 static const struct {
@@ -101,6 +102,9 @@ static const struct {
     [SERIES_COST] = {"collector_cpu", "nanoseconds", true},
     [SERIES_FAULTS_LOST] = {"fault_samples_lost", "count", true},
     [SERIES_FAULTS_REFUSED] = {"faults_refused", "count", false},
+    [SERIES_FDS] = {"fds", "count", false},
+    [SERIES_FD_LIMIT] = {"fd_limit", "count", false},
+    [SERIES_FDS_FULLEST] = {"fds_fullest", "count", false},
     [SERIES_UNPROBED] = {"unprobed", "count", false},
     [SERIES_OWN_ALLOCATOR] = {"own_allocator", "count", false},
     [SERIES_TURNS_TIMED] = {"turns_timed", "count", false},

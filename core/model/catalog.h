@@ -28,6 +28,7 @@ enum builtin_track {
     TRACK_MMAP,
     TRACK_HEAP_VARIANCE,
     TRACK_FAULTS_HELD = 1034, /* The growth that is left of those. It has no counts. */
+    TRACK_FDS = 1030,
     TRACK_FIRST_CUSTOM = 1056,
     TRACK_LIMIT = 2048,
 };
@@ -124,6 +125,9 @@ enum builtin_series {
     SERIES_CGROUP_PERIODS,
     SERIES_CGROUP_THROTTLED_PERIODS,
     SERIES_CGROUP_THROTTLED,
+    SERIES_FDS,
+    SERIES_FD_LIMIT,    /* The soft one. Of several processes, that of the one nearest to it, */
+    SERIES_FDS_FULLEST, /* and that process's descriptors. Never stored: see readings_of_span. */
     SERIES_BUILTIN_COUNT,
     /* The ids in between are kept for later built-in series, so that recordings stay readable. */
     SERIES_FIRST_CUSTOM = 64,

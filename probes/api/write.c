@@ -1,5 +1,6 @@
 /* The public calls that have the collector write a profile. */
 #include "probes/api/api.h"
+#include "probes/record/openers.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -30,6 +31,11 @@ static struct {
 static enum proftop_status failed_with(long result) {
     errno = (int)-result;
     return PROFTOP_SYSTEM;
+}
+
+static long close_own(int fd) {
+    openers_forget(fd);
+    return kernel(SYS_close, fd);
 }
 
 static enum proftop_status write_all(int fd, const char *bytes, size_t size) {
@@ -73,7 +79,7 @@ static enum proftop_status ask(enum greeting_kind kind, const char *profile, str
                                           : PROFTOP_NOT_FOUND;
     if (status == PROFTOP_OK && (kind == GREETING_WRITE || kind == GREETING_END))
         status = copy_answer(connection, reply.amount, target.fd);
-    kernel(SYS_close, connection);
+    close_own(connection);
     *amount = reply.amount;
     return status;
 }
@@ -92,13 +98,15 @@ static enum proftop_status open_target(struct target *target, const char *type, 
              : kernel(SYS_fcntl, target->fd, F_GETFL);
     if (result < 0 || (!path && (result & O_ACCMODE) == O_RDONLY))
         return failed_with(result < 0 ? result : -EBADF);
-    if (path)
+    if (path) {
         *target = (struct target){(enum proftop_format)format, (int)result, true};
+        openers_note_own(target->fd);
+    }
     return PROFTOP_OK;
 }
 
 static enum proftop_status close_target(struct target target, enum proftop_status status) {
-    long result = target.is_ours ? kernel(SYS_close, target.fd) : 0;
+    long result = target.is_ours ? close_own(target.fd) : 0;
     return result < 0 && status == PROFTOP_OK ? failed_with(result) : status;
 }
 

@@ -44,7 +44,8 @@ struct thread_state {
     int64_t account_since;        /* as long as it has this `since`. */
     uint64_t random;
     int32_t tid;
-    uint8_t stage;    /* enum thread_stage */
+    uint8_t stage; /* enum thread_stage */
+    bool may_be_vfork_child;
     bool in_own_call; /* Inside a libc call that the probes made. */
 };
 

@@ -25,6 +25,13 @@ static inline long cpu_syscall(long number, long a, long b, long c, long d, long
     return number;
 }
 
+/* Exports `name`, which takes no arguments, as a jump to the function that `chooser` returns. */
+#define CPU_EXPORT_JUMP(name, chooser)                                                 \
+    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name \
+            ":\n.cfi_startproc\nendbr64\nsub $8, %rsp\n.cfi_adjust_cfa_offset 8\n"     \
+            "call " #chooser "\nadd $8, %rsp\n.cfi_adjust_cfa_offset -8\njmp *%rax\n"  \
+            ".cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+
 /* Not memcpy: a sanitizer in the host intercepts that, and would report the stack's red zones. */
 static inline void cpu_copy(void *to, const void *from, size_t size) {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");

@@ -2,6 +2,7 @@
  * collector waits for each to join. At an exec the kernel deletes our timers and their signals. */
 #include "probes/libc/real.h"
 #include "probes/record/modules.h"
+#include "probes/record/openers.h"
 #include "probes/session/session.h"
 
 #include <stdarg.h>
@@ -54,7 +55,7 @@ SPAWN_HOOK(pidfd_spawn_hook, PIDFD_SPAWN("pidfd_spawn"))
 SPAWN_HOOK(pidfd_spawnp_hook, PIDFD_SPAWN("pidfd_spawnp"))
 
 EXPORT FILE *popen(const char *command, const char *mode) {
-    return COUNTING(true, REAL(popen)(command, mode), !result);
+    return openers_note_stream(COUNTING(true, REAL(popen)(command, mode), !result), CALL_SITE);
 }
 
 EXPORT int system(const char *command) {

@@ -2,6 +2,7 @@
  * syscall(), by which it can reach past any other hook. */
 #include "probes/hooks/restarts.h"
 #include "probes/libc/real.h"
+#include "probes/record/openers.h"
 #include "probes/record/waits.h"
 #include "probes/seccomp/inherited_filters.h"
 #include "probes/session/session.h"
@@ -102,7 +103,9 @@ EXPORT long syscall(long number, ...) {
     if (number == SYS_sigaltstack)
         return signal_stacks_change((void *)a[0], (void *)a[1]);
     int64_t began = is_futex_wait(number, a[1]) ? waits_begin_on((const void *)a[0]) : 0;
+    openers_before_raw_call(number, a);
     long result = restarts_syscall(number, a);
+    openers_after_raw_call(number, a, result, CALL_SITE);
     if (number == SYS_rt_sigprocmask && result == 0 && a[1])
         review_raw_mask();
     if (began && (result == 0 || errno != EAGAIN))

@@ -13,7 +13,9 @@
 #pragma once
 
 #include <aio.h>
+#include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <mqueue.h>
 #include <netdb.h>
@@ -25,16 +27,25 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/shm.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
 #include <threads.h>
 #include <unistd.h>
 
 /* libc declares these only for a fortified build. */
 void __longjmp_chk(sigjmp_buf target, int value) __attribute__((noreturn));
+int __open_2(const char *path, int flags);
+int __open64_2(const char *path, int flags);
+int __openat_2(int folder, const char *path, int flags);
+int __openat64_2(int folder, const char *path, int flags);
 int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size);
 int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                 const sigset_t *mask, size_t size);
@@ -109,6 +120,17 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     LAZY(system) LAZY(posix_spawn, "GLIBC_2.15") LAZY(posix_spawnp, "GLIBC_2.15") \
     NEWER(pidfd_spawn, "GLIBC_2.39") NEWER(pidfd_spawnp, "GLIBC_2.39") LAZY(_exit) \
     ALIAS(_Exit, _exit) LAZY(dlclose) \
+    /* Descriptors */ \
+    LAZY(open) LAZY(open64) LAZY(openat) LAZY(openat64) LAZY(__open_2) LAZY(__open64_2) \
+    LAZY(__openat_2) LAZY(__openat64_2) LAZY(creat) LAZY(creat64) LAZY(mkstemp) LAZY(mkstemp64) \
+    LAZY(mkostemp) LAZY(mkostemp64) LAZY(mkstemps) LAZY(mkstemps64) LAZY(mkostemps) \
+    LAZY(mkostemps64) LAZY(shm_open) LAZY(memfd_create) LAZY(posix_openpt) LAZY(socket) \
+    LAZY(socketpair) LAZY(pipe) LAZY(pipe2) LAZY(dup) LAZY(dup2) LAZY(dup3) LAZY(fcntl) \
+    LAZY(fcntl64) LAZY(eventfd) LAZY(epoll_create) LAZY(epoll_create1) LAZY(timerfd_create) \
+    LAZY(signalfd) LAZY(inotify_init) LAZY(inotify_init1) LAZY(fopen) LAZY(fopen64) LAZY(freopen) \
+    LAZY(freopen64) LAZY(tmpfile) LAZY(tmpfile64) LAZY(opendir) LAZY(fclose) LAZY(pclose) \
+    LAZY(closedir) LAZY(close_range) LAZY(closefrom) LAZY(vfork) \
+    LAZY(accept) LAZY(accept4) LAZY(close) \
     /* Restrictions and raw system calls */ \
     EAGER(syscall) LAZY(prctl) LAZY(mlockall)
 // clang-format on

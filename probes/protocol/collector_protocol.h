@@ -13,6 +13,7 @@
 #pragma once
 
 #include "probes/protocol/lock_table.h"
+#include "probes/protocol/opener_table.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -220,7 +221,7 @@ struct ring_meter {
     _Atomic uint64_t is_counter, value; /* A gauge's value is the bits of a double. */
 };
 
-/* The shared memory is this header, then the records, then the heap table. */
+/* The shared memory is this header, then the records, then the heap and opener tables. */
 struct ring_header {
     uint64_t magic;
     struct ring_settings settings;
@@ -289,6 +290,7 @@ enum event_type {
     EVENT_STOP,
     EVENT_LOCK_ORIGIN, /* subject: a lock's id; amount, detail: the two parts of its origin;
                           the stack, if any, is its first waiter's */
+    EVENT_OPEN,        /* subject: the stamp; amount: the descriptor; detail: the caller */
     EVENT_TYPE_COUNT,
 };
 
@@ -390,5 +392,12 @@ static inline _Atomic uint64_t *heap_table_find(struct heap_bucket *table, uint3
 }
 
 static inline size_t ring_file_bytes(uint32_t data_bytes, uint32_t heap_buckets) {
-    return RING_HEADER_BYTES + (size_t)data_bytes + heap_buckets * sizeof(struct heap_bucket);
+    return RING_HEADER_BYTES + (size_t)data_bytes + heap_buckets * sizeof(struct heap_bucket) +
+           OPENER_TABLE_BYTES;
+}
+
+static inline struct opener_table *ring_opener_table(struct ring_header *header,
+                                                     uint32_t data_bytes, uint32_t heap_buckets) {
+    return (struct opener_table *)((char *)header + ring_file_bytes(data_bytes, heap_buckets) -
+                                   OPENER_TABLE_BYTES);
 }

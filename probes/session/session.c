@@ -3,6 +3,7 @@
 #include "probes/base/environment.h"
 #include "probes/record/heap.h"
 #include "probes/record/modules.h"
+#include "probes/record/openers.h"
 #include "probes/record/site_key.h"
 #include "probes/record/threads.h"
 #include "probes/seccomp/inherited_filters.h"
@@ -40,8 +41,10 @@ static bool send_greeting(int connection, struct greeting *greeting, int fd) {
 int session_request(struct greeting *request, int fd) {
     struct endpoint copy = session.endpoint;
     int connection = endpoint_connect(&copy);
+    openers_note_own(connection);
     if (connection >= 0 && send_greeting(connection, request, fd))
         return connection;
+    openers_forget(connection);
     kernel(SYS_close, connection);
     return -1;
 }
@@ -80,6 +83,7 @@ static bool join(int connection, bool is_late) {
         heap_restart_countdown();
         threads_start_all();
         session.announce_custom();
+        openers_announce();
     }
     if (connection == NOT_CONNECTED)
         connection = endpoint_connect(&session.endpoint);

@@ -57,6 +57,10 @@ HAZARDS = [
     Hazard("stop_and_continue_during_waits", "hazards/stop_and_continue_during_waits.c"),
     Hazard("unmasked_waits_inside_handler", "hazards/unmasked_waits_inside_handler.c"),
     Hazard("api_calls_while_profile_output_stalls", "hazards/api_calls_while_profile_output_stalls.c"),
+    # Descriptors
+    Hazard("descriptor_calls", "hazards/descriptor_calls.c"),
+    Hazard("descriptor_calls_fortified", "hazards/descriptor_calls.c",
+           flags=["-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64"]),
     # Allocators
     Hazard("malloc_entry_points_storm", "hazards/malloc_entry_points_storm.c"),
     Hazard("malloc_in_executable", "hazards/malloc_in_executable.c"),

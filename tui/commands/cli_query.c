@@ -45,11 +45,12 @@ bool cli_query_choose(const struct cli_query *cli_query, const struct model *mod
     const struct options *options = cli_query->options;
     if (!dataset_choose(dataset, model, options->type, options->sample_index, error))
         return false;
-    if (coverage_of_dataset(dataset, cli_query->pid).cause == OMISSION_ATTACHED)
+    struct omission omission = coverage_of_dataset(dataset, cli_query->pid);
+    if (omission.cause == OMISSION_ATTACHED && omission_is_total(omission))
         return fail(
             error,
             "the %s profile needs probes inside the program, and this one is watched from "
-            "outside; choose cpu, wall, offcpu, threads or faults, or preload libproftop.so",
+            "outside; choose cpu, wall, offcpu, threads, faults or fds, or preload libproftop.so",
             model_text(model, dataset->profile->name));
     return !options->base || dataset_match(&(struct dataset){0}, &cli_query->base, dataset, error);
 }

@@ -16,6 +16,9 @@ void ring_image_open(struct process *process, const struct greeting *greeting, i
         !ring_reader_map(reader, fd, greeting->join.data_bytes, greeting->join.heap_buckets))
         probes->failures |= FAILURE_NO_RING;
     probes->header = reader->header;
+    if (reader->header)
+        probes->openers =
+            ring_opener_table(reader->header, reader->data_bytes, reader->heap_buckets);
 }
 
 static int64_t growth(uint64_t *last, uint64_t value) {

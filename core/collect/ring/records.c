@@ -272,6 +272,15 @@ static void on_custom(struct process *process, const struct ring_record *record)
     sink_count(process, SERIES_LOST, !keys || !live_set_add(keys, key, batch));
 }
 
+static void on_open(struct process *process, const struct ring_record *record) {
+    struct thread *thread = known_thread(process, record);
+    take_name(process, thread, record, &(struct stack_memory){0});
+    process->session->hooks->opened(
+        process, record->amount, record->subject, thread_task(process, thread),
+        record->flags & EVENT_HAS_STACK ? stack_of(process, record)
+                                        : stack_of_caller(process, record->detail));
+}
+
 static void on_exit_or_stop(struct process *process, const struct ring_record *record) {
     struct thread *thread = known_thread(process, record);
     process->probes.is_exiting = true;
@@ -303,6 +312,7 @@ static void (*const handlers[EVENT_TYPE_COUNT])(struct process *, const struct r
     [EVENT_MODULE] = ring_modules_take,
     [EVENT_CUSTOM_ADD] = on_custom,
     [EVENT_CUSTOM_REMOVE] = on_custom,
+    [EVENT_OPEN] = on_open,
     [EVENT_EXIT] = on_exit_or_stop,
     [EVENT_STOP] = on_exit_or_stop,
     [EVENT_LOCK_ORIGIN] = on_lock_origin,

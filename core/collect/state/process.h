@@ -8,6 +8,7 @@
 /* What the probes have said of their process. Written by ring/. */
 struct probe_status {
     const struct ring_header *header; /* NULL without a ring. */
+    struct opener_table *openers;     /* Valid while there is a header. */
     uint32_t enabled, failures;
     uint64_t lineage[2];
     bool is_late;                 /* The program had been running before it started them. */
@@ -50,6 +51,7 @@ struct process {
     struct memory_process *memory;
     struct perf_process *perf;
     struct offcpu_process *offcpu;
+    struct descriptors_process *descriptors;
 };
 
 static inline struct process *process_find(const struct session *session, pid_t pid) {

@@ -34,6 +34,8 @@ struct session_hooks {
     void (*perf_sampled)(struct process *process, struct thread *thread, bool is_whole,
                          bool is_too_deep);
     void (*perf_lost)(struct process *process);
+    void (*opened)(struct process *process, uint64_t fd, uint64_t stamp, struct task task,
+                   stack_id stack);
 };
 
 /* What the server is told: each image that joins or is attached to, and each buffer to wait on. */
@@ -64,6 +66,7 @@ struct session {
     struct perf_events *perf;
     struct faults *faults;
     struct poller *poller;
+    struct descriptors *descriptors;
     struct targets *targets;
     struct survey *survey;
     struct limits *limits;

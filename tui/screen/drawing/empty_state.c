@@ -27,6 +27,7 @@ static const struct {
     {TRACK_MMAP, "mmap", "The program has mapped no memory of its own."},
     {TRACK_FAULTS, "faults", "No new page was touched in this range."},
     {TRACK_FAULTS_HELD, "faults", "Memory has not grown while proftop watched."},
+    {TRACK_FDS, NULL, "No descriptor is open."},
     {TRACK_BLOCK, "locks", "No wait on a lock ended in this range."},
     {TRACK_MUTEX, "locks", "No lock was contended in this range."},
     {TRACK_THREADCREATE, "threads", "No thread was made in this range. Press a for all time."},

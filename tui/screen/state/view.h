@@ -10,20 +10,21 @@
 struct viewer;
 
 /* One row for each view, in the order of the tabs. Only screen.c uses the second column. */
-#define EACH_VIEW(ROW)                  \
-    ROW(VIEW_OVERVIEW, overview_view)   \
-    ROW(VIEW_THREADS, threads_view)     \
-    ROW(VIEW_FUNCTIONS, functions_view) \
-    ROW(VIEW_FLAME, flame_view)         \
-    ROW(VIEW_MEMORY, memory_view)       \
-    ROW(VIEW_LOCKS, locks_view)         \
-    ROW(VIEW_OUTPUT, output_view)       \
-    ROW(VIEW_PROCESSES, processes_view) \
-    ROW(VIEW_CHARTS, charts_view)       \
-    ROW(VIEW_WAITS, waits_view)         \
-    ROW(VIEW_CALLS, calls_view)         \
-    ROW(VIEW_TYPES, types_view)         \
-    ROW(VIEW_STATUS, status_view)       \
+#define EACH_VIEW(ROW)                      \
+    ROW(VIEW_OVERVIEW, overview_view)       \
+    ROW(VIEW_THREADS, threads_view)         \
+    ROW(VIEW_FUNCTIONS, functions_view)     \
+    ROW(VIEW_FLAME, flame_view)             \
+    ROW(VIEW_MEMORY, memory_view)           \
+    ROW(VIEW_LOCKS, locks_view)             \
+    ROW(VIEW_OUTPUT, output_view)           \
+    ROW(VIEW_PROCESSES, processes_view)     \
+    ROW(VIEW_CHARTS, charts_view)           \
+    ROW(VIEW_WAITS, waits_view)             \
+    ROW(VIEW_DESCRIPTORS, descriptors_view) \
+    ROW(VIEW_CALLS, calls_view)             \
+    ROW(VIEW_TYPES, types_view)             \
+    ROW(VIEW_STATUS, status_view)           \
     ROW(VIEW_HELP, help_view)
 
 #define VIEW_ID(id, view) id,

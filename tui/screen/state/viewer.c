@@ -143,6 +143,16 @@ bool viewer_defers_slow_work(struct viewer *viewer) {
     return defers;
 }
 
+struct range viewer_growth_range(const struct viewer *viewer) {
+    const struct timeline *timeline = &viewer->timeline;
+    struct range range = timeline_range(timeline);
+    if (viewer_has(viewer, CHOICE_BASELINE) && viewer->baseline.to <= range.to)
+        range.from = viewer->baseline.to;
+    else if (timeline->is_reset && !timeline->has_cursor)
+        range.from = timeline->reset_at;
+    return range;
+}
+
 struct sample_filter viewer_filter(const struct viewer *viewer) {
     struct sample_filter filter = {.matching = &viewer->patterns[PATTERN_THREAD_NAMES],
                                    .hides_idle = viewer_has(viewer, CHOICE_IDLE),

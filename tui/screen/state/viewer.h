@@ -155,6 +155,8 @@ void viewer_drop_zoom(struct viewer *viewer);
 __attribute__((format(printf, 3, 4))) void viewer_say(struct viewer *viewer, enum style style,
                                                       const char *format, ...);
 
+/* Growth counts from the baseline's end or the reset, where there is one; else over the range. */
+struct range viewer_growth_range(const struct viewer *viewer);
 struct sample_filter viewer_filter(const struct viewer *viewer);
 /* What the choices ask for, of the given profile, or of the chosen one for NULL. */
 struct query viewer_query(const struct viewer *viewer, const struct profile *profile);

@@ -27,17 +27,6 @@ static void close_view(void *state) {
     array_free(&((struct memory *)state)->list.sites);
 }
 
-/* Growth counts from the baseline's end or the reset, where there is one; else over the range. */
-static struct range growth_range(const struct viewer *viewer) {
-    const struct timeline *timeline = &viewer->timeline;
-    struct range range = timeline_range(timeline);
-    if (viewer_has(viewer, CHOICE_BASELINE) && viewer->baseline.to <= range.to)
-        range.from = viewer->baseline.to;
-    else if (timeline->is_reset && !timeline->has_cursor)
-        range.from = timeline->reset_at;
-    return range;
-}
-
 static void add_row(const struct viewer *viewer, struct memory *memory,
                     const struct memory_site *site) {
     union cell *cells = grid_add(&memory->grid, map_pair(site->kind, site->function), STYLE_PLAIN);
@@ -71,11 +60,12 @@ static void refresh(struct viewer *viewer, void *state) {
     struct memory *memory = state;
     struct query query = viewer_query(viewer, NULL);
     add_charts(viewer);
-    memory_table_fill(&memory->pane.table, viewer->model, growth_range(viewer), viewer->shown.pid);
+    memory_table_fill(&memory->pane.table, viewer->model, viewer_growth_range(viewer),
+                      viewer->shown.pid);
     size_t sorted = memory->grid.sort_column;
     unsigned deferrable =
         (sorted == RATE ? 0 : 1u << SITE_RATE) | (sorted == OBJECTS ? 0 : 1u << SITE_OBJECTS);
-    memory_sites_list(&memory->list, &viewer->selection, &query, growth_range(viewer),
+    memory_sites_list(&memory->list, &viewer->selection, &query, viewer_growth_range(viewer),
                       viewer_defers_slow_work(viewer) ? deferrable : 0);
     viewer_update_matches(viewer);
     const bool *matches = viewer_matches(viewer);
@@ -128,7 +118,7 @@ static void draw(const struct viewer *viewer, const void *state) {
     const struct memory *memory = state;
     const char *probe = memory->list.is_by_faults ? "faults" : "heap";
     const char *missing = empty_state_missing_probe(viewer, probe);
-    struct range range = history_snap(&viewer->model->history, growth_range(viewer));
+    struct range range = history_snap(&viewer->model->history, viewer_growth_range(viewer));
     struct pen pen = pen_at(viewer->status, 0);
 
     memory_pane_draw(&memory->pane);
@@ -162,7 +152,7 @@ static enum site_kind selected_kind(const struct grid *grid) {
 static struct query shown_query(const struct viewer *viewer, const void *state) {
     const struct grid *grid = state;
     struct query query = viewer_query(viewer, NULL);
-    struct range growth = growth_range(viewer);
+    struct range growth = viewer_growth_range(viewer);
     memory_sites_query(&query, selected_kind(grid), grid->sort_column == GROWTH ? &growth : NULL);
     return query;
 }

@@ -49,6 +49,16 @@ static void sample_line(const struct chart_data *data, const struct chart_line *
     }
 }
 
+/* A limit of a million would flatten the line that it bounds. */
+static void drop_far_ceiling(const double *bounded, double *ceiling, int count) {
+    enum { FAR_FACTOR = 8 };
+    double highest = 0;
+    for (int i = 0; i < count; i++)
+        highest = fmax(highest, bounded[i]);
+    for (int i = 0; i < count; i++)
+        ceiling[i] = ceiling[i] > highest * FAR_FACTOR ? NAN : ceiling[i];
+}
+
 static struct rect plot_area(struct rect area) {
     if (area.height == 1) {
         rect_take_left(&area, SPARKLINE_TITLE_WIDTH + SPARKLINE_END_WIDTH);
@@ -70,6 +80,8 @@ void chart_layout(struct chart *chart, int id, const struct chart_data *data, st
            high = kind->least_top;
     for (int line = 0; line < kind->line_count; line++) {
         sample_line(data, &kind->lines[line], points + line * count, count);
+        if (kind->lines[line].is_ceiling)
+            drop_far_ceiling(points, points + line * count, count);
         chart->figures[line] = chart_line_value(data->model, &kind->lines[line], data->shown);
     }
     for (int i = 0; i < all; i++) {
