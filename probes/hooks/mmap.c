@@ -62,7 +62,7 @@ bool mappings_are_watched(const void *caller) {
 /* Whether the pages are memory and nothing else: those of /dev/zero, or shared ones of a memfd or a
  * file on tmpfs or hugetlbfs, which are the only files that have seals. */
 __attribute__((noinline)) static bool is_memory(int fd, int flags) {
-    struct stat file;
+    struct stat file = {0};
     if ((flags & MAP_SHARED) && kernel(SYS_fcntl, fd, F_GET_SEALS) >= 0)
         return true;
     return kernel(SYS_newfstatat, fd, "", &file, AT_EMPTY_PATH) == 0 && S_ISCHR(file.st_mode) &&

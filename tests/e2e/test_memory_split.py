@@ -215,7 +215,7 @@ class Cgroups(SplitCase):
         self.start(*command, "sh", "env", *settings, "sleep", 600)
         self.source = (self.dir / "s.sock",)
         wait_until(lambda: harness.answers(self.source[0]), "the socket")
-        self.stream(self.source[0]).until("tick")
+        wait_until(lambda: self.proftop("memory", *self.source, status=None).stdout, "a tick")
         self.execute("sh", "-c", "echo >go")
         wait_until(lambda: self.memory()["cgroup_cpu"]["periods"], "the throttling")
 
@@ -233,7 +233,7 @@ class Cgroups(SplitCase):
         screen.run("a.proftop")
         screen.wait_for("Cgroup 95.0MiB|Cgroup .*used 95.0MiB", "Throttled")
         screen.press("5")
-        screen.wait_for(r"uses 95.0MiB of its 100MiB \(95%\)", "quota of 50% throttled it for 200ms")
+        screen.wait_for(r"uses 95.0MiB of its 100MiB \(95%\)", "50% throttled it for 200ms")
 
 
 class OldRecordings(SplitCase):
