@@ -127,6 +127,16 @@ void proftop_counter_add(struct proftop_meter *counter, uint64_t amount);
 void proftop_pause_begin(void);
 void proftop_pause_end(void);
 
+/* Spans, such as requests, and tags. Both belong to the calling thread, and go on its samples in
+ * every profile. These calls copy at most 63 bytes of each text, take no lock and allocate nothing.
+ */
+
+/* Spans nest up to 16 deep. An end without a begin is ignored. */
+void proftop_span_begin(const char *name);
+void proftop_span_end(void);
+/* A NULL value clears the key. The end of a span undoes all that was set or cleared inside it. */
+void proftop_tag(const char *key, const char *value);
+
 #ifdef __cplusplus
 }
 #endif

@@ -196,6 +196,34 @@ static void list_rows(struct tally *tally) {
     }
 }
 
+/* Whether two sets are the same but for their values of one key. */
+static bool differ_only_in(const struct tags *tags, tags_id a, tags_id b, name_id key) {
+    struct tag_list first = tags_list(tags, a), second = tags_list(tags, b);
+    array_each (tag, &first)
+        if (tag->key != key && tags_value(tags, b, tag->key) != tag->value)
+            return false;
+    return first.count - !!tags_value(tags, a, key) == second.count - !!tags_value(tags, b, key);
+}
+
+/* The earlier samples of a running turn are moved to a higher class of `took` by pairs that add up
+ * to nothing. Where those samples lie before the range, this takes the pairs out again. */
+static void cancel_moves(struct tally *tally, const struct model *model) {
+    name_id took = names_find(&model->names, TAG_TOOK);
+    array_each (debt, &tally->rows)
+        for (size_t i = 0; debt->value < 0 && i < tally->rows.count; i++) {
+            struct tally_row *row = &tally->rows.items[i];
+            if (row->value <= 0 || row->stack != debt->stack ||
+                task_compare(&row->task, &debt->task) != 0 ||
+                !differ_only_in(&model->tags, row->tags, debt->tags, took))
+                continue;
+            int64_t amount = MIN(row->value, magnitude(debt->value));
+            row->value -= amount;
+            row->waiting = MIN(row->waiting, row->value);
+            debt->value += amount;
+        }
+    array_keep(row, &tally->rows, row->value > 0);
+}
+
 void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key) {
     struct span wanted = wanted_span(&model->history, key);
     struct span held = reusable_span(tally, &model->history, key, wanted);
@@ -229,6 +257,8 @@ void tally_update(struct tally *tally, const struct model *model, const struct t
     array_free(&pass.busy);
     free(pass.verdicts);
     list_rows(tally);
+    if (key->measure.track == TRACK_CPU || key->measure.track == TRACK_OFFCPU)
+        cancel_moves(tally, model);
     /* With no timeline the range never moves, so the sums are not worth their room. */
     if (!model_has_timeline(model))
         drop_sums(tally);

@@ -18,6 +18,7 @@
 #include "core/collect/sink/thread_time.h"
 #include "core/collect/state/code_updates.h"
 #include "core/collect/targets/target.h"
+#include "core/collect/turns/state.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -45,6 +46,7 @@ struct process_parts {
     struct memory_process memory;
     struct perf_process perf;
     struct offcpu_process offcpu;
+    struct turns_process turns;
     struct ring_process ring;
     struct descriptors_process descriptors;
 };
@@ -53,6 +55,7 @@ struct thread_parts {
     struct thread thread;
     struct thread_account account;
     struct offcpu_thread offcpu;
+    struct turns_thread turns;
     struct ring_thread ring;
     struct perf_thread perf;
     struct sampler_evidence choice;
@@ -75,6 +78,7 @@ static struct thread *add_thread(struct process *process, pid_t tid, pid_t own_t
         .ring = &parts->ring,
         .perf = &parts->perf,
         .offcpu = &parts->offcpu,
+        .turns = &parts->turns,
         .choice = &parts->choice,
     };
     session->thread_count++;
@@ -134,6 +138,7 @@ struct process *lifecycle_add_process(struct session *session, pid_t pid, pid_t 
         .memory = &parts->memory,
         .perf = &parts->perf,
         .offcpu = &parts->offcpu,
+        .turns = &parts->turns,
     };
     process->proc_pid = proc_pid_of(process->pidfd, pid);
     process->shown_pid = process->proc_pid ?: own_pid;

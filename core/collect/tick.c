@@ -16,6 +16,7 @@
 #include "core/collect/sink/rows.h"
 #include "core/collect/sink/short_threads.h"
 #include "core/collect/sink/thread_time.h"
+#include "core/collect/turns/turns.h"
 
 /* A ring that brings the first in a tick is in a storm; the second in one drain, filling fast. */
 enum { STORM_BYTES = 128 * 1024, BUSY_RING_BYTES = 256 * 1024 };
@@ -62,6 +63,7 @@ static void add_row(struct process *process, struct thread *thread, bool shows_e
             proc_close(&thread->files, true);
         thread_time_settle(process, thread);
     }
+    thread_time_close_turns(process, thread);
     rows_add_thread(process, thread, shows_end ? STATE_ENDED : state, thread->offcpu->blocked_by);
 }
 
@@ -97,6 +99,7 @@ static bool close_process(struct process *process, int64_t elapsed, uint32_t sto
     ring_header_tick(process, storm_count);
     ring_image_count_losses(process);
     if (!process->is_retired) {
+        turns_add_counts(process);
         poller_drop_ended(process);
         titles_tick(process);
         map_clear(&process->just_ended);
@@ -130,10 +133,13 @@ static uint32_t catch_up(struct session *session) {
         ring_records_drain(process, false);
         if (!process->has_ended)
             refresh_process(process, poller_catch_up(process));
+        turns_note_running(process);
         /* A thread that has just been found gone may have written its end record meanwhile. */
         ring_records_drain(process, false);
         if (process->pidfd < 0 || !thread_any_live(process))
             lifecycle_end_if_dead(process);
+        if (process->has_ended)
+            turns_note_running(process);
         storm_count += process->ring->bytes_read > STORM_BYTES;
     }
     return storm_count;

@@ -208,6 +208,7 @@ static void run_once(struct collector *collector) {
     bool is_ticking = collector->has_had_process && !collector->has_cut_last_tick;
     int64_t deadline = MIN(is_ticking ? next_tick_time(collector) : collector->next_tick,
                            MIN(session->poller->next_round, collector->next_drain));
+    deadline = MIN(deadline, session->poller->next_look);
     int count = event_loop_wait(
         deadline, collector->debug_client.asked.count ? collector->debug_client.fd : -1, wakes);
     session->now = clock_now();
@@ -222,6 +223,7 @@ static void run_once(struct collector *collector) {
         cut_tick(collector);
     else if (session->now >= session->poller->next_round)
         poller_round(session);
+    poller_look_at_turns(session);
 
     debug_client_work(&collector->debug_client,
                       collector->viewers.all.count || collector->output.is_recording ||

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/base/kernel.h"
+#include "probes/protocol/turn_area.h"
 
 #include <sys/uio.h>
 
@@ -20,6 +21,9 @@ struct lock_account {
 struct image {
     _Alignas(PAGE_BYTES) struct ring_header *_Atomic ring; /* NULL while the probes are off. */
     uint32_t data_bytes, heap_buckets; /* Our own copies: the host can scribble on the header. */
+    size_t ring_bytes;
+    struct turn_area *turn_area; /* NULL where there was no room for it. */
+    uint32_t generation;         /* Counts the rings, those before a fork too. */
     int32_t pid, collector_pid;
     bool has_timers;
     struct ring_header *mapping; /* Stays when the probes go off, since a hook may still write. */
@@ -34,6 +38,36 @@ struct image {
 
 enum thread_stage { THREAD_UNKNOWN, THREAD_KNOWN, THREAD_ENDED };
 
+/* See record/thread_clock.h. */
+struct clock_state {
+    uint64_t counter; /* The processor's, when the clock was last read, */
+    int64_t time;     /* and what that gave. */
+    int64_t cpu, cpu_due;
+};
+
+/* See record/turns.c. */
+struct turn_state {
+    struct area_thread *thread; /* NULL where the thread has no place in that generation's area. */
+    struct area_row *last_row;
+    uint64_t *mark_copy;
+    int64_t ended_at; /* The last turn; 0 unless the thread has been waiting since. */
+    uint32_t generation, depth;
+    uint16_t place;
+};
+
+/* See record/loops.c. */
+struct loop_state {
+    const void *queue; /* The mutex of a pool's condition variable. */
+    uintptr_t object, frame, former_object;
+    uintptr_t fetch_site, last_lock_site;
+    uint32_t strays;    /* Other waits since the last visit home. */
+    int32_t connection; /* One more than the one that it serves. */
+    uint32_t visits;    /* Up to the few that matter. */
+    uint8_t kind, former_kind;
+    bool is_serving;  /* The turn began with input from that connection. */
+    bool is_fetching; /* It began just short of a wait for work, which may yet come. */
+};
+
 struct thread_state {
     size_t heap_countdown;    /* Bytes until an allocation takes the slow path. */
     size_t heap_rest;         /* And from there to the next sample. */
@@ -47,6 +81,10 @@ struct thread_state {
     uint8_t stage; /* enum thread_stage */
     bool may_be_vfork_child;
     bool in_own_call; /* Inside a libc call that the probes made. */
+    uint64_t mark;    /* union mark */
+    struct loop_state loop;
+    struct turn_state turns;
+    struct clock_state clock;
 };
 
 extern struct image image HIDDEN;

@@ -32,6 +32,11 @@ static inline long cpu_syscall(long number, long a, long b, long c, long d, long
             "call " #chooser "\nadd $8, %rsp\n.cfi_adjust_cfa_offset -8\njmp *%rax\n"  \
             ".cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
 
+/* Counts at a steady rate. Faults once the host has forbidden it: see kernel_tsc_faults. */
+static inline uint64_t cpu_counter(void) {
+    return __builtin_ia32_rdtsc();
+}
+
 /* Not memcpy: a sanitizer in the host intercepts that, and would report the stack's red zones. */
 static inline void cpu_copy(void *to, const void *from, size_t size) {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");

@@ -4,6 +4,7 @@
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
+#include "probes/hooks/connections.h"
 #include "probes/libc/real.h"
 #include "probes/record/openers.h"
 
@@ -49,9 +50,6 @@ OPENING_HOOK(shm_open, (name, flags, mode), const char *name, int flags, mode_t 
 OPENING_HOOK(memfd_create, (name, flags), const char *name, unsigned flags)
 OPENING_HOOK(posix_openpt, (flags), int flags)
 OPENING_HOOK(socket, (domain, type, protocol), int domain, int type, int protocol)
-OPENING_HOOK(accept, (fd, peer, size), int fd, __SOCKADDR_ARG peer, socklen_t *size)
-OPENING_HOOK(accept4, (fd, peer, size, flags), int fd, __SOCKADDR_ARG peer, socklen_t *size,
-             int flags)
 OPENING_HOOK(dup, (fd), int fd)
 OPENING_HOOK(dup3, (fd, number, flags), int fd, int number, int flags)
 OPENING_HOOK(eventfd, (count, flags), unsigned count, int flags)
@@ -138,6 +136,7 @@ REOPENING_HOOK(freopen)
 REOPENING_HOOK(freopen64)
 
 EXPORT int close(int fd) {
+    connections_forget(fd);
     openers_forget(fd);
     return REAL(close)(fd);
 }

@@ -2,6 +2,7 @@
  * is charged, when it unlocks, the time that it held the lock times the threads that waited. */
 #include "probes/libc/real.h"
 #include "probes/record/lock_accounts.h"
+#include "probes/record/loops.h"
 #include "probes/record/waits.h"
 
 enum {
@@ -105,7 +106,16 @@ __attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex) {
     return LOCK_MUTEX(mutex, REAL(pthread_mutex_lock)(mutex));
 }
 
+__attribute__((noinline)) static int lock_queue(pthread_mutex_t *mutex, uintptr_t frame,
+                                                uintptr_t caller) {
+    loops_before_queue_lock(frame, caller);
+    return looks_free(mutex) ? REAL(pthread_mutex_lock)(mutex) : lock_slowly(mutex);
+}
+
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
+    if (!LIKELY(!loops_is_queue(mutex)))
+        return lock_queue(mutex, (uintptr_t)__builtin_dwarf_cfa(),
+                          (uintptr_t)__builtin_return_address(0));
     return looks_free(mutex) && LIKELY(real.pthread_mutex_lock) ? real.pthread_mutex_lock(mutex)
                                                                 : lock_slowly(mutex);
 }
@@ -138,6 +148,9 @@ EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 }
 
 EXPORT int mtx_lock(mtx_t *mutex) {
+    if (loops_is_queue(mutex))
+        loops_before_queue_lock((uintptr_t)__builtin_dwarf_cfa(),
+                                (uintptr_t)__builtin_return_address(0));
     return looks_free(mutex) ? REAL(mtx_lock)(mutex) : LOCK_MUTEX(mutex, REAL(mtx_lock)(mutex));
 }
 
@@ -187,10 +200,11 @@ EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
 }
 
 /* A wait on a condition variable releases its mutex. */
-#define CONDITION_HOOK(name, arguments, ...)           \
-    EXPORT int name(__VA_ARGS__) {                     \
-        before_unlock(mutex);                          \
-        return TIMED(condition, REAL(name) arguments); \
+#define CONDITION_HOOK(name, arguments, ...)                                            \
+    EXPORT int name(__VA_ARGS__) {                                                      \
+        before_unlock(mutex);                                                           \
+        struct wait wait = {WAIT_POOL, .object = (uintptr_t)condition, .mutex = mutex}; \
+        return WAITING(wait, TIMED(condition, REAL(name) arguments));                   \
     }
 
 CONDITION_HOOK(pthread_cond_wait, (condition, mutex), pthread_cond_t *condition,

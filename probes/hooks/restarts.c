@@ -2,6 +2,7 @@
 #undef _FORTIFY_SOURCE
 #include "probes/hooks/restarts.h"
 
+#include "probes/hooks/connections.h"
 #include "probes/libc/real.h"
 #include "probes/signals/signal_handlers.h"
 
@@ -64,26 +65,32 @@ static int milliseconds_left(const struct restart *restart, int whole) {
     })
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout) {
-    return WITH_MILLISECONDS(timeout, REAL(poll)(fds, count, left));
+    return POLLING(fds, count, timeout == 0,
+                   WITH_MILLISECONDS(timeout, REAL(poll)(fds, count, left)));
 }
 
 EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size) {
-    return WITH_MILLISECONDS(timeout, REAL(__poll_chk)(fds, count, left, size));
+    return POLLING(fds, count, timeout == 0,
+                   WITH_MILLISECONDS(timeout, REAL(__poll_chk)(fds, count, left, size)));
 }
 
 EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                  const sigset_t *mask) {
-    return WITH_TIMESPEC(timeout, mask, REAL(ppoll)(fds, count, left, mask));
+    return POLLING(fds, count, false,
+                   WITH_TIMESPEC(timeout, mask, REAL(ppoll)(fds, count, left, mask)));
 }
 
 EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                        const sigset_t *mask, size_t size) {
-    return WITH_TIMESPEC(timeout, mask, REAL(__ppoll_chk)(fds, count, left, mask, size));
+    return POLLING(fds, count, false,
+                   WITH_TIMESPEC(timeout, mask, REAL(__ppoll_chk)(fds, count, left, mask, size)));
 }
 
 EXPORT int pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors,
                    const struct timespec *timeout, const sigset_t *mask) {
-    return WITH_TIMESPEC(timeout, mask, REAL(pselect)(count, reads, writes, errors, left, mask));
+    return SELECTING(
+        count, reads,
+        WITH_TIMESPEC(timeout, mask, REAL(pselect)(count, reads, writes, errors, left, mask)));
 }
 
 EXPORT int aio_suspend(const struct aiocb *const requests[], int count,
@@ -111,7 +118,7 @@ EXPORT int gai_suspend(const struct gaicb *const requests[], int count,
 /* The kernel updates select's timeout to the time that is left. */
 EXPORT int select(int count, fd_set *reads, fd_set *writes, fd_set *errors,
                   struct timeval *timeout) {
-    return RESTARTING(REAL(select)(count, reads, writes, errors, timeout));
+    return SELECTING(count, reads, RESTARTING(REAL(select)(count, reads, writes, errors, timeout)));
 }
 
 EXPORT int pause(void) {

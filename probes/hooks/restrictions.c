@@ -1,5 +1,7 @@
 /* Hooks on the calls by which a host restricts itself in ways that the probes would break, and on
  * syscall(), by which it can reach past any other hook. */
+#include "probes/hooks/connections.h"
+#include "probes/hooks/event_loops.h"
 #include "probes/hooks/restarts.h"
 #include "probes/libc/real.h"
 #include "probes/record/openers.h"
@@ -104,7 +106,11 @@ EXPORT long syscall(long number, ...) {
         return signal_stacks_change((void *)a[0], (void *)a[1]);
     int64_t began = is_futex_wait(number, a[1]) ? waits_begin_on((const void *)a[0]) : 0;
     openers_before_raw_call(number, a);
-    long result = restarts_syscall(number, a);
+    struct wait wait = event_loops_wait_of_call(number, a, (uintptr_t)__builtin_dwarf_cfa());
+    long result =
+        wait.kind ? WAITING(wait, restarts_syscall(number, a)) : restarts_syscall(number, a);
+    if (number == SYS_accept || number == SYS_accept4)
+        connections_note_accepted((int)result, number == SYS_accept4 ? (int)a[3] : 0);
     openers_after_raw_call(number, a, result, CALL_SITE);
     if (number == SYS_rt_sigprocmask && result == 0 && a[1])
         review_raw_mask();
@@ -116,7 +122,7 @@ EXPORT long syscall(long number, ...) {
 /* Our memory must not count against RLIMIT_MEMLOCK. If the ring makes the call fail, it goes. */
 EXPORT int mlockall(int flags) {
     int result = REAL(mlockall)(flags);
-    size_t ring_bytes = ring_file_bytes(image.data_bytes, image.heap_buckets);
+    size_t ring_bytes = image.ring_bytes;
     if (!state_is_ours())
         return result;
     if (result != 0 && errno == ENOMEM && state_ring() && __libc_single_threaded) {

@@ -2,6 +2,7 @@
 #include "probes/record/waits.h"
 #include "probes/hooks/restarts.h"
 #include "probes/libc/real.h"
+#include "probes/record/loops.h"
 
 EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier) {
     int64_t began = waits_begin_on(barrier);
@@ -30,16 +31,20 @@ static int end_semaphore_wait(sem_t *semaphore, bool was_posted, int64_t began, 
         end_semaphore_wait(semaphore, was_posted, began, call);                 \
     })
 
+#define FOR_A_POST(semaphore, call)                                       \
+    WAITING(((struct wait){WAIT_POOL, .object = (uintptr_t)(semaphore)}), \
+            SEMAPHORE_WAIT(semaphore, call))
+
 EXPORT int sem_wait(sem_t *semaphore) {
-    return SEMAPHORE_WAIT(semaphore, REAL(sem_wait)(semaphore));
+    return FOR_A_POST(semaphore, REAL(sem_wait)(semaphore));
 }
 
 EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
-    return SEMAPHORE_WAIT(semaphore, RESTARTING(REAL(sem_timedwait)(semaphore, deadline)));
+    return FOR_A_POST(semaphore, RESTARTING(REAL(sem_timedwait)(semaphore, deadline)));
 }
 
 EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
-    return SEMAPHORE_WAIT(semaphore, RESTARTING(REAL(sem_clockwait)(semaphore, clock, deadline)));
+    return FOR_A_POST(semaphore, RESTARTING(REAL(sem_clockwait)(semaphore, clock, deadline)));
 }
 
 EXPORT int pthread_join(pthread_t thread, void **value) {

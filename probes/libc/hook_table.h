@@ -36,7 +36,9 @@
 #include <sys/select.h>
 #include <sys/shm.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -49,6 +51,10 @@ int __openat64_2(int folder, const char *path, int flags);
 int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size);
 int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                 const sigset_t *mask, size_t size);
+ssize_t __read_chk(int fd, void *bytes, size_t size, size_t room);
+ssize_t __recv_chk(int fd, void *bytes, size_t size, size_t room, int flags);
+ssize_t __recvfrom_chk(int fd, void *bytes, size_t size, size_t room, int flags,
+                       __SOCKADDR_ARG address, socklen_t *address_size);
 
 // clang-format off
 #define HOOK_TABLE(EAGER, LAZY, NEWER, ALIAS, NEW, DELETE, PATCH, CALLED) \
@@ -103,6 +109,10 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     LAZY(pthread_cond_clockwait) LAZY(cnd_wait) LAZY(cnd_timedwait) LAZY(pthread_barrier_wait) \
     LAZY(sem_wait) LAZY(sem_timedwait) LAZY(sem_clockwait) LAZY(pthread_join) \
     LAZY(pthread_timedjoin_np) LAZY(pthread_clockjoin_np) LAZY(thrd_join) \
+    /* Event loops and connections */ \
+    LAZY(epoll_wait) LAZY(epoll_pwait) NEWER(epoll_pwait2, "GLIBC_2.35") LAZY(accept) \
+    LAZY(accept4) LAZY(read) LAZY(__read_chk) LAZY(readv) LAZY(recv) LAZY(__recv_chk) \
+    LAZY(recvfrom) LAZY(__recvfrom_chk) LAZY(recvmsg) LAZY(connect) LAZY(close) \
     /* Threads */ \
     LAZY(pthread_create) LAZY(thrd_create) LAZY(timer_create, "GLIBC_2.34") LAZY(mq_notify) \
     /* Signals and jumps */ \
@@ -130,7 +140,6 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     LAZY(signalfd) LAZY(inotify_init) LAZY(inotify_init1) LAZY(fopen) LAZY(fopen64) LAZY(freopen) \
     LAZY(freopen64) LAZY(tmpfile) LAZY(tmpfile64) LAZY(opendir) LAZY(fclose) LAZY(pclose) \
     LAZY(closedir) LAZY(close_range) LAZY(closefrom) LAZY(vfork) \
-    LAZY(accept) LAZY(accept4) LAZY(close) \
     /* Restrictions and raw system calls */ \
     EAGER(syscall) LAZY(prctl) LAZY(mlockall)
 // clang-format on

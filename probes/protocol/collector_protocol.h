@@ -178,6 +178,7 @@ struct greeting {
             uint32_t sampler, is_descendant;
             int64_t time;
             char name[16];
+            uint32_t generation; /* See union mark. */
         } join;
         struct {
             uint32_t format, milliseconds;
@@ -221,7 +222,8 @@ struct ring_meter {
     _Atomic uint64_t is_counter, value; /* A gauge's value is the bits of a double. */
 };
 
-/* The shared memory is this header, then the records, then the heap and opener tables. */
+/* The shared memory is this header, then the records, then the heap and opener tables, and then,
+ * where limits allow it, the turn area. */
 struct ring_header {
     uint64_t magic;
     struct ring_settings settings;
@@ -235,6 +237,10 @@ struct ring_header {
     _Atomic uint32_t unloads_begun, unloads_done; /* Calls of dlclose. */
     _Atomic uint32_t spawns;                      /* Children started, which should join. */
     _Atomic uint32_t profile_count, meter_count;
+    /* Places taken in the turn area, which need not be touched while there are none. */
+    _Atomic uint32_t turn_claims;
+    /* Set by a collector that has stopped looking at turns. The next one clears it and wakes it. */
+    _Atomic uint32_t wants_turn_wakeup;
     _Atomic int64_t pauses, paused_ns, paused_since;
 
     _Alignas(64) _Atomic uint64_t head; /* Where the probes reserve next; it only grows. */
@@ -288,6 +294,8 @@ enum event_type {
     EVENT_EXIT,          /* subject: the process's CPU clock; amount: the thread's; detail: status;
                             payload: the time */
     EVENT_STOP,
+    EVENT_TURN, /* A long turn or span. subject: the last serial within it, above its own; amount:
+                   its length; detail: its CPU time; payload: when it began */
     EVENT_LOCK_ORIGIN, /* subject: a lock's id; amount, detail: the two parts of its origin;
                           the stack, if any, is its first waiter's */
     EVENT_OPEN,        /* subject: the stamp; amount: the descriptor; detail: the caller */
@@ -307,6 +315,9 @@ enum event_flag {
     EVENT_ON_SEMAPHORE = 0x2000,
     EVENT_ON_BARRIER = 0x4000,
     EVENT_ON_FUTEX = 0x8000,
+    EVENT_SPAN = 4096,     /* TURN: it is a span, */
+    EVENT_NESTED = 8192,   /* inside another. */
+    EVENT_CUT_OFF = 16384, /* TURN: its thread is ending. */
 };
 
 /* An event's epoch counts the dlclose calls so far. Within one, an address names the same code. */
@@ -320,6 +331,7 @@ struct ring_event {
     int32_t tid;
     uint32_t epoch;
     uint64_t subject, amount, detail;
+    uint64_t mark; /* The writer's; see turn_area.h. */
 };
 
 /* A stamp encodes the record's position, so a record from an earlier lap is never taken for it. Its
@@ -334,8 +346,11 @@ static inline uint64_t ring_stamp(uint64_t position) {
 static inline uint64_t ring_seal(const struct ring_event *event) {
     const uint64_t words[] = {event->size | (uint64_t)event->type << 32 |
                                   (uint64_t)event->flags << 48,
-                              (uint32_t)event->tid | (uint64_t)event->epoch << 32, event->subject,
-                              event->amount, event->detail};
+                              (uint32_t)event->tid | (uint64_t)event->epoch << 32,
+                              event->subject,
+                              event->amount,
+                              event->detail,
+                              event->mark};
     uint64_t sum = 0;
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
         sum = ((sum ^ sum >> 32) + words[i]) * 0x9e3779b97f4a7c15u;

@@ -1,6 +1,7 @@
 #include "probes/record/threads.h"
 
 #include "probes/record/lock_accounts.h"
+#include "probes/record/turns.h"
 #include "probes/ring/ring.h"
 #include "probes/signals/sample_handler.h"
 #include "probes/signals/signal_stacks.h"
@@ -71,6 +72,7 @@ static void detach_slot(void *value) {
     lock_account_abandon();
     if (!state_is_ours())
         return;
+    turns_leave();
     slot->tid = 0;
     timers_stop(slot);
     if (state_ring())

@@ -19,12 +19,19 @@ enum {
     LONGEST_COUNTED_GAP_MS = 500,
 };
 
+static uint32_t generations;
 static _Atomic uint32_t last_heartbeat;
 static _Atomic int64_t last_checked, silence;
 
 static bool limit_allows(int resource, size_t bytes) {
     struct rlimit limit = {0};
     return kernel(SYS_getrlimit, resource, &limit) == 0 && limit.rlim_cur >= bytes;
+}
+
+/* Growing a file past its limit would raise SIGXFSZ. */
+static bool limits_allow(size_t bytes) {
+    return limit_allows(RLIMIT_FSIZE, bytes) &&
+           limit_allows(RLIMIT_AS, bytes * ADDRESS_SPACE_SHARE);
 }
 
 static struct ring_header *map_ring(int fd, size_t bytes) {
@@ -49,9 +56,9 @@ int ring_create(const struct ring_settings *settings) {
         data_bytes = image.data_bytes;
         heap_buckets = image.heap_buckets;
     }
-    size_t bytes = ring_file_bytes(data_bytes, heap_buckets);
-    /* Growing a file past its limit would raise SIGXFSZ. */
-    if (!limit_allows(RLIMIT_FSIZE, bytes) || !limit_allows(RLIMIT_AS, bytes * ADDRESS_SPACE_SHARE))
+    size_t area_offset = ring_file_bytes(data_bytes, heap_buckets);
+    size_t bytes = image.ring_bytes ?: area_offset + sizeof(struct turn_area);
+    if (!limits_allow(bytes) && (image.ring_bytes || !limits_allow(bytes = area_offset)))
         return -1;
     int fd = (int)kernel(SYS_memfd_create, "proftop-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0)
@@ -66,6 +73,9 @@ int ring_create(const struct ring_settings *settings) {
     silence = 0;
     image.data_bytes = data_bytes;
     image.heap_buckets = heap_buckets;
+    image.ring_bytes = bytes;
+    image.turn_area = bytes > area_offset ? (void *)((char *)ring + area_offset) : NULL;
+    image.generation = ++generations;
     image.mapping = ring;
     image.ring = ring;
     return fd;
@@ -75,9 +85,8 @@ void ring_abandon(void) {
     struct ring_header *ring = atomic_exchange(&image.ring, NULL);
     /* Another thread may be in the middle of a record, so the addresses must stay writable. */
     if (ring)
-        kernel_map(ring, ring_file_bytes(image.data_bytes, image.heap_buckets),
-                   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE,
-                   -1);
+        kernel_map(ring, image.ring_bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1);
 }
 
 static struct ring_event *event_at(struct ring_header *ring, uint64_t position) {
@@ -107,9 +116,9 @@ static struct ring_draft reserve(enum event_type type, size_t payload_bytes) {
         return (struct ring_draft){0};
     const uint64_t capacity = image.data_bytes, aligned = ~(uint64_t)(RING_ALIGNMENT - 1);
     uint64_t size = (sizeof(struct ring_event) + payload_bytes + RING_ALIGNMENT - 1) & aligned;
-    uint64_t allowed = size > RING_ALIGNMENT ? capacity / 4 * 3
-                       : type == EVENT_ALLOC ? capacity / 8 * 7
-                                             : capacity;
+    uint64_t allowed = size > 2 * RING_ALIGNMENT ? capacity / 4 * 3
+                       : type == EVENT_ALLOC     ? capacity / 8 * 7
+                                                 : capacity;
     uint64_t head, position, used;
     bool fits;
     do {
@@ -146,6 +155,7 @@ struct ring_draft ring_begin(const struct event *event, size_t payload_bytes) {
         draft.event->subject = event->subject;
         draft.event->amount = event->amount;
         draft.event->detail = event->detail;
+        draft.event->mark = self.mark;
     }
     return draft;
 }

@@ -59,6 +59,7 @@ const struct seccomp_call seccomp_calls[] = {
          {NO_FD, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL}),
     CALL(fcntl, FOR_PROBES, OPTIONAL, {NO_FD, F_GET_SEALS}),
     CALL(newfstatat, FOR_PROBES, OPTIONAL, {NO_FD, 0, 0, AT_EMPTY_PATH}),
+    CALL(fcntl, FOR_PROBES, OPTIONAL, {NO_FD, F_GETFL}),
     CALL(close, FOR_PROBES, REQUIRED, {NO_FD}),
     CALL(socket, FOR_PROBES, REQUIRED, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK}),
     CALL(bind, FOR_PROBES, OPTIONAL, {NO_FD}),

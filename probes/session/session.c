@@ -69,11 +69,11 @@ enum { NOT_CONNECTED = -1 };
  * connects at the last moment, so that the collector wakes once and finds the greeting there. */
 static bool join(int connection, bool is_late) {
     int fd = ring_create(&session.sampling);
-    struct greeting greeting = {.kind = GREETING_JOIN,
-                                .join = {session.parent_pid,
-                                         lasting_failures | (fd < 0 ? FAILURE_NO_RING : 0), is_late,
-                                         image.data_bytes, image.heap_buckets, sampler,
-                                         connection == NOT_CONNECTED, kernel_now()}};
+    struct greeting greeting = {
+        .kind = GREETING_JOIN,
+        .join = {session.parent_pid, lasting_failures | (fd < 0 ? FAILURE_NO_RING : 0), is_late,
+                 image.data_bytes, image.heap_buckets, sampler, connection == NOT_CONNECTED,
+                 kernel_now(), .generation = image.generation}};
     kernel(SYS_prctl, PR_GET_NAME, greeting.join.name);
     if (fd >= 0) {
         modules_announce_permanent();

@@ -6,6 +6,7 @@
 #include "probes/libc/real.h"
 #include "probes/record/modules.h"
 #include "probes/record/threads.h"
+#include "probes/record/turns.h"
 #include "probes/seccomp/inherited_filters.h"
 #include "probes/session/collector_launch.h"
 #include "probes/session/session.h"
@@ -78,6 +79,7 @@ static void in_child(void) {
     kernel_calls_under_way = 0;
     session.has_output = false;
     thread_slots_forked();
+    turns_forked();
     api_forked();
     if (forking_unit_child_starts_afresh())
         start_as_first();

@@ -57,6 +57,10 @@ HAZARDS = [
     Hazard("stop_and_continue_during_waits", "hazards/stop_and_continue_during_waits.c"),
     Hazard("unmasked_waits_inside_handler", "hazards/unmasked_waits_inside_handler.c"),
     Hazard("api_calls_while_profile_output_stalls", "hazards/api_calls_while_profile_output_stalls.c"),
+    Hazard("waits_for_work", "hazards/waits_for_work.c"),
+    Hazard("waits_for_work_fortified", "hazards/waits_for_work.c", flags=["-D_FORTIFY_SOURCE=2"]),
+    Hazard("waits_for_work_without_tsc", "hazards/waits_for_work.c", args=["tsc"]),
+    Hazard("waits_for_work_under_seccomp", "hazards/waits_for_work.c", args=["seccomp"]),
     # Descriptors
     Hazard("descriptor_calls", "hazards/descriptor_calls.c"),
     Hazard("descriptor_calls_fortified", "hazards/descriptor_calls.c",

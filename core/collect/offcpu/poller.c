@@ -3,6 +3,7 @@
 #include "core/collect/sink/lockstep_watch.h"
 #include "core/collect/sink/sink.h"
 #include "core/collect/sink/thread_time.h"
+#include "core/collect/turns/turns.h"
 
 /* A thread is left alone for this fraction of the time that it has stayed the same, which bounds
  * the error in the length of any wait. */
@@ -57,11 +58,22 @@ static void plan_next_poll(struct process *process, struct thread *thread, int64
     own->is_active |= pause < TICK_INTERVAL;
 }
 
+/* The mark is read first, since an observation holds only if the thread has not run since then. */
+static struct observation observe_in_context(struct process *process, struct thread *thread,
+                                             int64_t now) {
+    uint64_t mark = turns_read_mark(process, thread);
+    struct observation seen = observe_thread(process, thread);
+    if (seen.state)
+        turns_observe(process, thread, mark, &seen, now);
+    return seen;
+}
+
 /* Returns false where the thread would not keep still, or has gone. */
 static bool observe_anew(struct process *process, struct thread *thread, int64_t now) {
-    struct observation before = thread->account->seen, seen = observe_thread(process, thread);
+    struct observation before = thread->account->seen,
+                       seen = observe_in_context(process, thread, now);
     if (!seen.state && !thread->is_gone)
-        seen = observe_thread(process, thread);
+        seen = observe_in_context(process, thread, now);
     bool is_running = thread_state_wants_cpu(seen.state);
     struct lockstep *lockstep = lockstep_watch_detector(process, thread);
     if (is_running && lockstep)
@@ -91,6 +103,8 @@ static void poll_thread(struct process *process, struct thread *thread) {
     int64_t now = clock_now();
     if (thread->is_gone || (may_have_run && !observe_anew(process, thread, now)))
         return;
+    if (!may_have_run)
+        turns_observe_still(process, thread, now);
     if (wait_tags_are_due(thread, now))
         wait_tags_review(process, thread);
     thread_time_continue(process->session, thread, now);
@@ -146,6 +160,24 @@ void poller_round(struct session *session) {
     if (wanted != INT64_MAX)
         plan_round(session, wanted);
     poller->cost += MIN(clock_now() - began, MAX_COST_OF_A_POLL * polls);
+}
+
+static void poll_slow_turn(struct process *process, struct thread *thread) {
+    struct poller *poller = process->session->poller;
+    if (poller->stretch == 1 && (process->probes.enabled & PROBE_OFFCPU)) {
+        int64_t began = clock_now();
+        poll_thread(process, thread);
+        poller->cost += MIN(clock_now() - began, MAX_COST_OF_A_POLL);
+    }
+}
+
+void poller_look_at_turns(struct session *session) {
+    session->poller->next_look = INT64_MAX;
+    array_each (process, &session->processes) {
+        if (turns_look_is_due(*process))
+            turns_look(*process, poll_slow_turn);
+        session->poller->next_look = MIN(session->poller->next_look, turns_next_look(*process));
+    }
 }
 
 static bool needs_sweep(struct process *process, int64_t unexplained) {

@@ -9,8 +9,9 @@
  * rhythm of the host's can lock on. */
 struct poller {
     int64_t next_round, round_slot, next_slot;
-    int64_t cost;   /* CPU time since the last tick. */
-    double stretch; /* How many times less often than asked threads are polled. */
+    int64_t next_look; /* At the turns of any process. */
+    int64_t cost;      /* CPU time since the last tick. */
+    double stretch;    /* How many times less often than asked threads are polled. */
     unsigned ticks_stretched;
     struct map wait_tags; /* By a hash of their values. */
 };
@@ -18,6 +19,8 @@ struct poller {
 void poller_add_thread(struct process *process, struct thread *thread);
 /* Does the round that is due, and sets the time of the next. */
 void poller_round(struct session *session);
+/* Polls threads that are in long turns, if that is due, and sets the time of the next look. */
+void poller_look_at_turns(struct session *session);
 /* Brings all of a process's threads up to now, for a tick. Returns whether the process has run. */
 bool poller_catch_up(struct process *process);
 /* Whether every known thread's CPU clock is up to date. */

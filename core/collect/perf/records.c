@@ -3,6 +3,7 @@
 #include "core/collect/sink/sink.h"
 #include "core/collect/sink/thread_time.h"
 #include "core/collect/state/code_updates.h"
+#include "core/collect/turns/turns.h"
 #include "core/symbols/mapped_file.h"
 
 /* For this long after an exec, a program that has yet to join is taken to be starting. */
@@ -165,6 +166,7 @@ static void on_sample(struct perf_events *events, struct process *process,
         return;
     sink_note_sampler(process->session, SAMPLER_PERF);
     stack_id stack = sink_no_stack(process->session);
+    struct stack_memory memory = {0};
     const struct user_state *user = (const void *)(record->rest + 1);
     if (has_stack(user)) {
         struct sampled_stack copy;
@@ -172,8 +174,11 @@ static void on_sample(struct perf_events *events, struct process *process,
         struct unwind_result result = sink_unwind(process, &input);
         process->session->hooks->perf_sampled(process, thread, result.is_whole, copy.is_too_deep);
         stack = result.stack;
+        memory = copy.memory;
     }
-    thread_time_sample(process, thread, stack, clock_at(process, thread, time, period), false);
+    thread_time_sample(process, thread, stack,
+                       turns_context_of_sample(process, thread, &memory, time),
+                       clock_at(process, thread, time, period), false);
 }
 
 static struct last_fault *last_fault_on(struct faults *faults, const struct perf_buffer *buffer) {

@@ -39,6 +39,7 @@ static void repair(struct process *process) {
                  "%s wrote over the memory that it shares with proftop, so some samples were lost.",
                  model_text(process->session->model, process->name));
     header->failures = header->profile_count = header->meter_count = header->tracked_blocks = 0;
+    header->wants_turn_wakeup = 0;
     header->spawns = process->ring->spawns_seen;
     memset(header->perf_threads, 0, sizeof header->perf_threads);
     header->wants_exit_wait = header->exit_ack = header->wakeup_sent = 0;

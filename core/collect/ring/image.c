@@ -1,6 +1,8 @@
 #include "core/collect/ring/image.h"
 
 #include "core/collect/ring/header.h"
+#include "core/collect/turns/area.h"
+#include "core/collect/turns/histograms.h"
 
 enum { MAX_PLAUSIBLE_LOSS = 100000000 };
 
@@ -19,6 +21,9 @@ void ring_image_open(struct process *process, const struct greeting *greeting, i
     if (reader->header)
         probes->openers =
             ring_opener_table(reader->header, reader->data_bytes, reader->heap_buckets);
+    /* The two differ only where the process is in a time namespace of its own. */
+    turn_area_open(process, reader->turn_area, (uint8_t)greeting->join.generation,
+                   wrapping_subtract(process->image_since, greeting->join.time));
 }
 
 static int64_t growth(uint64_t *last, uint64_t value) {
@@ -81,6 +86,8 @@ bool ring_image_holds_anything(const struct process *process) {
 void ring_image_close(struct process *process) {
     struct ring_process *ring = process->ring;
     struct batch *batch = &process->session->sink->batch;
+    turn_histograms_read(process);
+    turn_area_close(process);
     ring_reader_unmap(&ring->reader);
     process->probes.header = NULL;
     live_set_release(&ring->heap, batch);

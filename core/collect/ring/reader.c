@@ -32,15 +32,20 @@ bool ring_reader_map(struct ring_reader *reader, int fd, uint32_t data_bytes,
         heap_buckets > MAX_HEAP_BUCKETS || seals < 0 || !(seals & F_SEAL_SHRINK) ||
         fstat(fd, &status) != 0 || (size_t)status.st_size < bytes)
         return false;
-    void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    size_t area_bytes =
+        (size_t)status.st_size - bytes >= sizeof(struct turn_area) ? sizeof(struct turn_area) : 0;
+    void *mapping = mmap(NULL, bytes + area_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     reader->header = mapping == MAP_FAILED ? NULL : mapping;
+    reader->turn_area = reader->header && area_bytes ? (void *)((char *)mapping + bytes) : NULL;
     return reader->header;
 }
 
 void ring_reader_unmap(struct ring_reader *reader) {
     if (reader->header)
-        munmap(reader->header, ring_file_bytes(reader->data_bytes, reader->heap_buckets));
+        munmap(reader->header, ring_file_bytes(reader->data_bytes, reader->heap_buckets) +
+                                   (reader->turn_area ? sizeof(struct turn_area) : 0));
     reader->header = NULL;
+    reader->turn_area = NULL;
 }
 
 uint64_t ring_reader_head(struct ring_reader *reader) {
@@ -92,6 +97,7 @@ static enum finding read_record(const struct ring_reader *reader, uint64_t *posi
         .subject = event.subject,
         .amount = event.amount,
         .detail = event.detail,
+        .mark = event.mark,
         .payload = (const uint8_t *)(event_at(reader, *position) + 1),
         .payload_bytes = event.size - sizeof event,
     };

@@ -2,13 +2,14 @@
  * fields are copied before they are checked, and every position is our own. */
 #pragma once
 
-#include "probes/protocol/collector_protocol.h"
+#include "probes/protocol/turn_area.h"
 
 #include <stddef.h>
 
 struct ring_reader {
     struct ring_header *header; /* NULL for a process without a ring. */
     uint32_t data_bytes, heap_buckets;
+    struct turn_area *turn_area; /* NULL where the process had no room for one. */
     uint64_t tail;
     uint64_t skipped; /* Records given up on: half-written, or scribbled over. */
     /* When an unfinished record first held us up, and the head then. Every record before that head
@@ -22,7 +23,7 @@ struct ring_record {
     uint16_t flags;
     int32_t tid;
     uint32_t epoch;
-    uint64_t subject, amount, detail;
+    uint64_t subject, amount, detail, mark;
     const uint8_t *payload; /* Still shared with the process. */
     size_t payload_bytes;
 };

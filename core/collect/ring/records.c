@@ -6,6 +6,8 @@
 #include "core/collect/sink/lockstep_watch.h"
 #include "core/collect/sink/thread_time.h"
 #include "core/collect/state/code_updates.h"
+#include "core/collect/turns/area.h"
+#include "core/collect/turns/turns.h"
 
 #include <math.h>
 #include <sys/wait.h>
@@ -54,6 +56,10 @@ static void take_name(struct process *process, struct thread *thread,
         sink_rename_thread(process, thread, stack.thread_name);
 }
 
+static tags_id tags_of(struct process *process, const struct ring_record *record) {
+    return titles_tag(process, turn_area_context(process, record->mark).tags);
+}
+
 /* One event, by the record's thread and stack. */
 static struct sample sample_of(struct process *process, const struct ring_record *record,
                                track_id track) {
@@ -62,7 +68,7 @@ static struct sample sample_of(struct process *process, const struct ring_record
     return (struct sample){.task = thread_task(process, thread),
                            .stack = stack_of(process, record),
                            .track = track,
-                           .tags = titles_tag(process, TAGS_NONE),
+                           .tags = tags_of(process, record),
                            .count = 1};
 }
 
@@ -87,7 +93,8 @@ static void on_cpu(struct process *process, const struct ring_record *record) {
         memory.bytes && !is_young && lockstep_watch_sample(process, thread, &memory);
     session->hooks->timer_sampled(process, thread, memory.size, found_lockstep);
     sink_note_sampler(session, SAMPLER_TIMER);
-    thread_time_sample(process, thread, stack_of(process, record), plausible_cpu(thread, record),
+    thread_time_sample(process, thread, stack_of(process, record),
+                       turn_area_context(process, record->mark), plausible_cpu(thread, record),
                        is_young);
 }
 
@@ -130,7 +137,7 @@ static void on_thread_end(struct process *process, const struct ring_record *rec
     char name[16] = "";
     if (!thread)
         return;
-    memcpy(name, record->payload, sizeof name - 1);
+    memcpy(name, record->payload, MIN(sizeof name - 1, record->payload_bytes));
     sink_rename_thread(process, thread, name);
     thread->probes.has_told_end = true;
     thread_time_note_clock(thread, plausible_cpu(thread, record));
@@ -199,7 +206,7 @@ static void on_map(struct process *process, const struct ring_record *record) {
                             stack,
                             record->flags & EVENT_MOVED ? thread->ring->moved_a_reservation
                                                         : record->flags & EVENT_RESERVED,
-                            titles_tag(process, TAGS_NONE)};
+                            tags_of(process, record)};
     if (record->flags & EVENT_SEGMENT) {
         region.segment = region.start;
         region.limit = segments_find_limit(process, region.start);
@@ -281,6 +288,21 @@ static void on_open(struct process *process, const struct ring_record *record) {
                                         : stack_of_caller(process, record->detail));
 }
 
+static void on_turn(struct process *process, const struct ring_record *record) {
+    struct thread *thread = thread_find(process, record->tid);
+    struct interval interval = {.first = (uint32_t)record->subject,
+                                .last = (uint32_t)(record->subject >> 32),
+                                .flags = (record->flags & EVENT_SPAN ? TURN_IS_SPAN : 0) |
+                                         (record->flags & EVENT_NESTED ? TURN_NESTED : 0) |
+                                         (record->flags & EVENT_CUT_OFF ? TURN_CUT_OFF : 0),
+                                .length = (int64_t)record->amount,
+                                .cpu = (int64_t)record->detail,
+                                .tags = turn_area_context(process, record->mark).tags};
+    memcpy(&interval.began, record->payload, sizeof interval.began);
+    if (thread)
+        turns_note_end(process, thread, interval);
+}
+
 static void on_exit_or_stop(struct process *process, const struct ring_record *record) {
     struct thread *thread = known_thread(process, record);
     process->probes.is_exiting = true;
@@ -315,6 +337,7 @@ static void (*const handlers[EVENT_TYPE_COUNT])(struct process *, const struct r
     [EVENT_OPEN] = on_open,
     [EVENT_EXIT] = on_exit_or_stop,
     [EVENT_STOP] = on_exit_or_stop,
+    [EVENT_TURN] = on_turn,
     [EVENT_LOCK_ORIGIN] = on_lock_origin,
 };
 

@@ -5,6 +5,7 @@
 #include "core/collect/sink/lockstep.h"
 #include "core/collect/sink/time_account.h"
 #include "core/collect/sink/titles.h"
+#include "core/collect/sink/turn_account.h"
 #include "core/collect/state/thread.h"
 
 /* The short threads of one start routine, or the short processes of one name. */
@@ -26,6 +27,7 @@ struct sink {
     struct map new_names; /* Threads first named in this batch: the old name and the new. */
     bool has_sampled[SAMPLER_COUNT]; /* In this batch. */
     time_entries credits;            /* Scratch space. */
+    struct turn_output turn_output;  /* The same. */
     stack_id no_stack;
     tags_id state_tags[STATE_COUNT]; /* Interned on first use. */
     int64_t cpu_ns, stackless_ns;    /* All that has been credited. */
@@ -62,10 +64,15 @@ struct observation {
     tags_id title;
     bool is_queued; /* It is known to be waiting for a CPU, whatever its state. */
     name_id lock_name;
+    struct thread_context context;
+    /* Of a turn or span that has lasted long enough to be polled for certain: when it began, and
+     * its CPU time so far. */
+    int64_t turn_began, turn_cpu;
 };
 
 struct thread_account {
     struct time_account time;
+    struct turn_account turns;
     int64_t cpu_clock, faults, voluntary_switches;
     struct schedule schedule;
     int64_t likely_rest; /* What it will have run past its last sample, on average. */

@@ -9,6 +9,7 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
     struct thread_account *account = thread->account;
     bool wants_cpu = !account->seen.state || thread_state_wants_cpu(account->seen.state);
     tags_id tags = tags_union(&session->model->tags, account->seen.title, account->seen.tags);
+    tags = tags_union(&session->model->tags, account->seen.context.tags, tags);
     struct thread_row row = {
         .task = thread_task(process, thread),
         .state = state,

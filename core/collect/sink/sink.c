@@ -39,6 +39,10 @@ tags_id sink_untag_wait(struct session *session, tags_id tags) {
     return tags_intern(&model->tags, kept, count);
 }
 
+void sink_add_turn_count(struct session *session, struct turn_count count) {
+    array_push(&session->sink->batch.turn_counts, count);
+}
+
 void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value) {
     if (value)
         array_push(&session->sink->batch.readings, (struct reading){pid, series, value});
@@ -85,15 +89,18 @@ void sink_publish_sampler(struct session *session) {
     has_sampled[SAMPLER_PERF] = has_sampled[SAMPLER_TIMER] = false;
 }
 
+void sink_apply_new_name(const struct sink *sink, struct task *task) {
+    uint64_t names = map_get(&sink->new_names, map_pair((uint32_t)task->pid, (uint32_t)task->tid));
+    if (names && names == map_pair(task->thread, (name_id)names))
+        task->thread = (name_id)names;
+}
+
 static void apply_new_names(struct sink *sink) {
-    array_each (sample, &sink->batch.samples) {
-        struct task *task = &sample->task;
-        uint64_t names =
-            map_get(&sink->new_names, map_pair((uint32_t)task->pid, (uint32_t)task->tid));
-        if (names && names == map_pair(task->thread, (name_id)names) &&
-            !track_is_state(sample->track))
-            task->thread = (name_id)names;
-    }
+    array_each (sample, &sink->batch.samples)
+        if (!track_is_state(sample->track))
+            sink_apply_new_name(sink, &sample->task);
+    array_each (count, &sink->batch.turn_counts)
+        sink_apply_new_name(sink, &count->task);
     map_clear(&sink->new_names);
 }
 
@@ -118,6 +125,7 @@ void sink_free(struct sink *sink) {
     map_free(&sink->new_names);
     title_table_free(&sink->titles);
     array_free(&sink->credits);
+    turn_output_free(&sink->turn_output);
     array_free(&sink->short_groups);
     map_free(&sink->short_group_positions);
 }

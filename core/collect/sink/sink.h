@@ -11,11 +11,14 @@ void sink_add_time(struct session *session, struct sample sample, enum thread_st
 tags_id sink_tag_state(struct session *session, tags_id tags, enum thread_state state);
 /* The same tags, less those that describe a wait: for the time after it has ended. */
 tags_id sink_untag_wait(struct session *session, tags_id tags);
+void sink_add_turn_count(struct session *session, struct turn_count count);
 void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value);
 /* Unwinds, and counts the sample. */
 struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input);
 stack_id sink_no_stack(struct session *session);
 void sink_rename_thread(struct process *process, struct thread *thread, const char *text);
+/* Gives a task of this batch the first name that its thread has got since. */
+void sink_apply_new_name(const struct sink *sink, struct task *task);
 /* Shows in the model which sampler has run since the last call. */
 void sink_publish_sampler(struct session *session);
 /* Appends the batch to the history, and begins the next. Returns the slice. */

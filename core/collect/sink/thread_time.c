@@ -14,6 +14,7 @@
 static struct time_account *time_of(const struct thread *thread) {
     thread->account->time.name = thread->name;
     thread->account->time.tags = TAGS_NONE;
+    thread->account->time.place = (struct turn_place){0};
     return &thread->account->time;
 }
 
@@ -25,6 +26,8 @@ static void observe(struct session *session, struct thread *thread, const struct
     if (seen->state && !thread_state_wants_cpu(seen->state))
         time->tags = sink_tag_state(
             session, tags_union(&session->model->tags, seen->title, seen->tags), seen->state);
+    time->tags = tags_union(&session->model->tags, seen->context.tags, time->tags);
+    time->place = seen->context.place;
     time_account_observe(time, seen->state, seen->stack, weight, count);
 }
 
@@ -57,7 +60,17 @@ void thread_time_exec(struct thread *thread) {
 
 void thread_time_free(struct thread *thread) {
     time_account_free(&thread->account->time);
+    turn_account_free(&thread->account->turns);
     free(thread->account->lockstep);
+}
+
+static void add_time(struct process *process, const struct thread *thread, struct sample sample,
+                     enum thread_state state, struct turn_place place) {
+    sample.tags = sink_tag_state(process->session, sample.tags, state);
+    if (turn_place_is_inside(place))
+        turn_account_add(&thread->account->turns, sample, state, place);
+    else
+        sink_add_time(process->session, sample, state);
 }
 
 static void credit_cpu(struct process *process, const struct thread *thread, stack_id stack,
@@ -68,20 +81,23 @@ static void credit_cpu(struct process *process, const struct thread *thread, sta
                             .count = count,
                             .value = weight,
                             .tags = titles_tag(process, thread->account->time.last_cpu_tags)};
-    sink_add_time(process->session, sample, STATE_RUNNING);
+    add_time(process, thread, sample, STATE_RUNNING, thread->account->time.last_cpu_place);
 }
 
 void thread_time_sample(struct process *process, struct thread *thread, stack_id stack,
-                        int64_t cpu_clock, bool is_young) {
+                        struct thread_context context, int64_t cpu_clock, bool is_young) {
     struct session *session = process->session;
     struct thread_account *account = thread->account;
+    struct time_account *time = time_of(thread);
     int64_t weight;
+    time->tags = context.tags;
+    time->place = context.place;
     if (is_young) {
-        weight = time_account_young_sample(time_of(thread), stack, cpu_clock, session->kernel_tick,
+        weight = time_account_young_sample(time, stack, cpu_clock, session->kernel_tick,
                                            &short_threads_group(process, thread)->balance);
         account->likely_rest = 0; /* A young sample already stands for what follows it. */
     } else {
-        weight = time_account_sample(time_of(thread), stack, cpu_clock);
+        weight = time_account_sample(time, stack, cpu_clock);
         account->likely_rest = MIN(weight, session_period_ns(session)) / 2;
         /* Perf events reach few short threads, so each sample is kept for the whole group. */
         if (process->has_probes && cpu_clock < THREAD_YOUTH)
@@ -132,16 +148,35 @@ void thread_time_note_exit(struct thread *thread, int64_t time) {
     thread->account->observed_at = MAX(thread->account->observed_at, time);
 }
 
+/* Brings the thread's time up to the change. A long turn is always polled, so its polls stand for
+ * its own time alone, and not for half of the way to the next. */
+static void close_observation(struct session *session, struct thread *thread,
+                              const struct observation *seen, int64_t now) {
+    struct thread_account *account = thread->account;
+    const struct observation *before = account->seen.state ? &account->seen : seen;
+    int64_t from = account->observed_at, until = from + (now - from) / 2;
+    int64_t ended = before->turn_began && before->turn_began != seen->turn_began
+                        ? turn_account_end_of(&account->turns, before->context.place)
+                        : 0;
+    bool has_begun = seen->turn_began > from;
+    if (ended || has_begun)
+        until = CLAMP(ended ?: seen->turn_began, from, now);
+    observe(session, thread, before, until - from, 0);
+    account->observed_at = has_begun ? CLAMP(seen->turn_began, until, now) : until;
+    if (has_begun && !thread_state_wants_cpu(seen->state)) {
+        int64_t running = MIN(seen->turn_cpu, now - account->observed_at);
+        observe(session, thread, &(struct observation){STATE_RUNNING}, running, 0);
+        account->observed_at += running;
+    }
+}
+
 void thread_time_change(struct session *session, struct thread *thread,
                         const struct observation *seen, int64_t now) {
     struct thread_account *account = thread->account;
     account->ran_at = now;
     if ((account->is_stale = !seen->state))
         return;
-    const struct observation *before = account->seen.state ? &account->seen : seen;
-    int64_t half = (now - account->observed_at) / 2;
-    observe(session, thread, before, half, 0);
-    account->observed_at += half;
+    close_observation(session, thread, seen, now);
     bool is_parked = !thread_state_wants_cpu(seen->state);
     if (account->seen.state && (is_parked || !thread_state_wants_cpu(account->seen.state))) {
         account->since = now;
@@ -212,7 +247,7 @@ static void credit_off_cpu(struct process *process, struct thread *thread,
             sample.tags = tags_union(&session->model->tags, sink_untag_wait(session, sample.tags),
                                      sink_tag_state(session, TAGS_NONE, STATE_RUNNABLE));
         if (process->probes.enabled & PROBE_OFFCPU)
-            sink_add_time(session, sample, credit->state);
+            add_time(process, thread, sample, credit->state, credit->place);
     }
 }
 
@@ -267,4 +302,22 @@ void thread_time_end(struct process *process, struct thread *thread, int64_t end
     array_each (credit, &process->session->sink->credits)
         if (credit->stack == settlement.fallback && process->has_probes)
             notice_brief_waits(process, credit->weight);
+}
+
+void thread_time_close_turns(struct process *process, struct thread *thread) {
+    struct session *session = process->session;
+    struct turn_output *output = &session->sink->turn_output;
+    turn_list *turns = &session->sink->batch.turns;
+    array_each (held, &thread->account->turns.samples)
+        if (!held->is_out)
+            sink_apply_new_name(session->sink, &held->sample.task);
+    turn_account_settle(&thread->account->turns, session->model, thread_task(process, thread),
+                        session->origin, output);
+    array_each (held, &output->fresh)
+        sink_add_time(session, held->sample, held->state);
+    array_each (sample, &output->moves)
+        sink_add(session, *sample);
+    array_append(turns, output->turns.items, output->turns.count);
+    if (turns->count > 8 * (size_t)TURNS_KEPT)
+        turns_keep_slowest(turns, TURNS_KEPT);
 }

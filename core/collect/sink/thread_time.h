@@ -11,7 +11,7 @@ void thread_time_free(struct thread *thread);
 
 /* Credits a CPU sample taken at `cpu_clock`. */
 void thread_time_sample(struct process *process, struct thread *thread, stack_id stack,
-                        int64_t cpu_clock, bool is_young);
+                        struct thread_context context, int64_t cpu_clock, bool is_young);
 /* Credits what a new program used before its probes started: the fork, the exec and the loader. */
 void thread_time_start_up(struct process *process, struct thread *thread, int64_t cpu_clock);
 void thread_time_note_clock(struct thread *thread, int64_t cpu_clock);
@@ -21,7 +21,8 @@ void thread_time_note_stat(struct thread *thread, const struct task_stat *stat);
 /* The kernel says that it exited at `time`. */
 void thread_time_note_exit(struct thread *thread, int64_t time);
 
-/* A poll of a thread that has run. The change is taken to lie halfway since the last poll. */
+/* A poll of a thread that has run. The change is taken to lie halfway since the last poll, or where
+ * a long turn began or ended. */
 void thread_time_change(struct session *session, struct thread *thread,
                         const struct observation *seen, int64_t now);
 /* The thread has stayed in its state until `now`. */
@@ -33,3 +34,5 @@ void thread_time_settle(struct process *process, struct thread *thread);
 void thread_time_end(struct process *process, struct thread *thread, int64_t ended);
 /* More has been learnt of the wait that the thread is still in. */
 void thread_time_retag(struct thread *thread, tags_id tags);
+/* Once a tick, after either of those: puts its turns, and their samples, in the batch. */
+void thread_time_close_turns(struct process *process, struct thread *thread);

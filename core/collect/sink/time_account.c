@@ -5,7 +5,8 @@
 static void note(time_entries *list, struct time_entry entry) {
     array_each (known, list)
         if (known->stack == entry.stack && known->state == entry.state &&
-            known->name == entry.name && known->tags == entry.tags) {
+            known->name == entry.name && known->tags == entry.tags &&
+            turn_place_equals(known->place, entry.place)) {
             known->weight += entry.weight;
             known->count += entry.count;
             return;
@@ -18,9 +19,11 @@ static int64_t credit_cpu(struct time_account *account, stack_id stack, int64_t 
     account->cpu_credited += weight;
     account->last_cpu_stack = stack;
     account->last_cpu_tags = account->tags;
+    account->last_cpu_place = account->place;
     if (account->on_cpu.count < MAX_REMEMBERED)
-        array_push(&account->on_cpu, (struct time_entry){stack, STATE_RUNNABLE, weight, 0,
-                                                         account->name, account->tags});
+        array_push(&account->on_cpu,
+                   (struct time_entry){stack, STATE_RUNNABLE, weight, 0, account->name,
+                                       account->tags, account->place});
     return weight;
 }
 
@@ -44,8 +47,8 @@ void time_account_observe(struct time_account *account, enum thread_state state,
     if (thread_state_wants_cpu(state) && !stack) {
         account->seen_running += weight;
     } else if (state != STATE_UNKNOWN) {
-        note(&account->parked,
-             (struct time_entry){stack, state, weight, count, account->name, account->tags});
+        note(&account->parked, (struct time_entry){stack, state, weight, count, account->name,
+                                                   account->tags, account->place});
         /* Of one that was woken, the stack is known but not what it waited on. */
         if (!thread_state_wants_cpu(state) || stack != account->last_parked_stack)
             account->last_parked_tags = account->tags;

@@ -3,6 +3,7 @@
  * give it to a stack; to settle is to credit all that is due. No live process is needed. */
 #pragma once
 
+#include "core/collect/sink/thread_context.h"
 #include "core/model/batch.h"
 
 struct time_entry {
@@ -11,20 +12,23 @@ struct time_entry {
     int64_t weight, count;
     name_id name; /* The thread's, at the time. */
     tags_id tags;
+    struct turn_place place;
     bool is_woken; /* Of a credit: whatever `state` says, this part was spent waiting for a CPU. */
 };
 
 typedef ARRAY(struct time_entry) time_entries;
 
 struct time_account {
-    name_id name; /* With `tags`, what new entries carry. */
+    name_id name; /* With `tags` and `place`, what new entries carry. */
     tags_id tags;
+    struct turn_place place;
     int64_t born, cpu_at_birth;
     int64_t cpu_credited;      /* How far, on the thread's CPU clock. */
     int64_t off_credited;      /* How much time off the CPU, since `born`. */
     int64_t runnable_credited; /* How far, on the kernel's count of run-queue time. */
     stack_id last_cpu_stack, last_parked_stack;
     tags_id last_cpu_tags, last_parked_tags;
+    struct turn_place last_cpu_place;
     /* Since the last settlement: */
     time_entries parked, on_cpu;
     int64_t seen_running;

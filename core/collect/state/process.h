@@ -52,6 +52,7 @@ struct process {
     struct perf_process *perf;
     struct offcpu_process *offcpu;
     struct descriptors_process *descriptors;
+    struct turns_process *turns;
 };
 
 static inline struct process *process_find(const struct session *session, pid_t pid) {

@@ -28,6 +28,7 @@ struct thread {
     struct ring_thread *ring;
     struct perf_thread *perf;
     struct offcpu_thread *offcpu;
+    struct turns_thread *turns;
     struct sampler_evidence *choice;
 };
 

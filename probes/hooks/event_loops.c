@@ -1,0 +1,65 @@
+/* Hooks on epoll. Those on poll and select are in restarts.c. */
+#include "probes/hooks/event_loops.h"
+
+#include "probes/hooks/connections.h"
+#include "probes/libc/real.h"
+#include "probes/libc/symbol_search.h"
+
+enum { CALL_EPOLL_PWAIT2 = 441, URING_ENTER_GETEVENTS = 1 };
+
+static struct wait wait_of_epoll(int epoll, bool is_instant) {
+    return (struct wait){WAIT_EPOLL, is_instant, .object = (uintptr_t)epoll};
+}
+
+EXPORT int epoll_wait(int epoll, struct epoll_event *events, int room, int timeout) {
+    struct wait wait = wait_of_epoll(epoll, timeout == 0);
+    return WAITING(wait, REAL(epoll_wait)(epoll, events, room, timeout));
+}
+
+EXPORT int epoll_pwait(int epoll, struct epoll_event *events, int room, int timeout,
+                       const sigset_t *mask) {
+    struct wait wait = wait_of_epoll(epoll, timeout == 0);
+    return WAITING(wait, REAL(epoll_pwait)(epoll, events, room, timeout, mask));
+}
+
+typedef int epoll_pwait2_function(int epoll, struct epoll_event *events, int room,
+                                  const struct timespec *timeout, const sigset_t *mask);
+
+/* Not the default version, so that a program that looks for it does not find it where libc has
+ * none. */
+EXPORT epoll_pwait2_function epoll_pwait2_hook;
+__asm__(".symver epoll_pwait2_hook, epoll_pwait2@GLIBC_2.35, remove");
+
+int epoll_pwait2_hook(int epoll, struct epoll_event *events, int room,
+                      const struct timespec *timeout, const sigset_t *mask) {
+    static epoll_pwait2_function *_Atomic next;
+    if (!next)
+        next = symbol_search_next("epoll_pwait2") ?: dlsym(RTLD_NEXT, "epoll_pwait2");
+    struct wait wait = wait_of_epoll(epoll, false);
+    return WAITING(wait, next(epoll, events, room, timeout, mask));
+}
+
+struct wait event_loops_wait_of_call(long number, const long a[6], uintptr_t frame) {
+    switch (number) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return wait_of_epoll((int)a[0], (int)a[3] == 0);
+    case CALL_EPOLL_PWAIT2:
+        return wait_of_epoll((int)a[0], false);
+    case SYS_poll:
+    case SYS_ppoll:
+        return connections_wait_of_poll((void *)a[0], (unsigned)a[1],
+                                        number == SYS_poll && (int)a[2] == 0, frame);
+    case SYS_select:
+    case SYS_pselect6:
+        return connections_wait_of_select((int)a[0], (void *)a[1], frame);
+    case SYS_accept:
+    case SYS_accept4:
+        return (struct wait){WAIT_ACCEPT, .object = (uintptr_t)(int)a[0]};
+    case SYS_io_uring_enter:
+        return (struct wait){(a[3] & URING_ENTER_GETEVENTS) ? WAIT_URING : WAIT_NONE,
+                             (unsigned)a[2] == 0, .object = (uintptr_t)(int)a[0]};
+    default:
+        return (struct wait){WAIT_NONE};
+    }
+}
