@@ -124,6 +124,13 @@ class Launched(LeakCase, workshop.TestCase):
         self.assertEqual(answer.status, 200)
         self.assertGreater(self.report(self.write("got.pb.gz", answer.body)).share("leak"), 50)
 
+    def test_a_static_command_and_a_list_that_names_it_are_sampled_from_the_start(self):
+        for flags, probes in (["-static"], "all"), ([], "faults"):
+            with self.subTest(probes):
+                program = build_host("growth/own_start.c", *flags)
+                held = self.report(*IN_USE, "--probes", probes, "--", program)
+                self.assertGreater(held.cum("fill_table"), 8 * MIB, held.functions)
+
     def test_a_custom_profile_keeps_the_name(self):
         host = self.start_host(build_host("growth/own_faults.c", *LINK_LIBRARY))
         wait_until(lambda: self.report("-t", "faults", host.socket).cum("note_fault") == 3)

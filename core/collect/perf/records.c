@@ -233,10 +233,12 @@ static void on_name(struct process *process, const struct name_record *record, i
     struct thread *thread = known_thread(process, record->tid);
     if (time < process->image_since)
         return;
-    if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+    if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
         process->session->hooks->exec(process, record->name, time);
-    else if (thread)
+        touched_pages_begin(&process->perf->touched, 0);
+    } else if (thread) {
         sink_rename_thread(process, thread, record->name);
+    }
 }
 
 static void on_mapping(struct process *process, const struct mapping_record *record) {

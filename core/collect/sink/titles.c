@@ -9,6 +9,7 @@
 enum {
     /* A title is left unread for this fraction of the time that it has stayed the same. */
     STILLNESS_DIVISOR = 32,
+    UNTITLED_DIVISOR = 4,
     KERNEL_NAME_BYTES = 15,
     /* From here on every new title loses its numbers, which leaves room for new shapes. */
     MAX_EXACT_TITLES = TAGS_MAX_VALUES / 2,
@@ -115,8 +116,9 @@ static void read_title(struct process *process, struct thread *thread) {
 }
 
 static bool is_due(const struct process_title *title, int64_t now) {
-    int64_t pause = MIN((now - title->changed_at) / STILLNESS_DIVISOR,
-                        title->current ? TICK_INTERVAL / 2 : UNTITLED_PAUSE);
+    int64_t still = now - title->changed_at;
+    int64_t pause = title->current ? MIN(still / STILLNESS_DIVISOR, TICK_INTERVAL / 2)
+                                   : MIN(still / UNTITLED_DIVISOR, UNTITLED_PAUSE);
     return now - title->read_at > pause;
 }
 

@@ -90,9 +90,8 @@ static void merge_pairs(struct touched_pages *touched) {
     array_each (page, &touched->pages) {
         struct touch_site *site = page->site;
         /* Heavy pages are left alone, so that none comes to stand for much of the total. */
-        struct touched_page *other =
-            site->unpaired ? &touched->pages.items[site->unpaired - 1] : NULL;
-        if (other && page->bytes <= heavy) {
+        if (site->unpaired && page->bytes <= heavy) {
+            struct touched_page *other = &touched->pages.items[site->unpaired - 1];
             site->lasting +=
                 ((other->age == TRIAL_TICKS) - (page->age == TRIAL_TICKS)) * page->bytes;
             other->bytes += page->bytes;
