@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#define IS_SET(bytes, name) title_is_set(bytes, sizeof bytes, name)
+#define IS_SET(bytes, name) title_is_set(bytes, sizeof(bytes), name)
 
 TEST(titles_are_told_from_ordinary_command_lines) {
     assert_true(IS_SET("nginx: worker process", "nginx"));

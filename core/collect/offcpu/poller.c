@@ -22,6 +22,10 @@ enum { RATE_PER_PARKED_SHARE = 4, MOST_THINNING = 8, POLLS_REMEMBERED = 32 };
 /* A poll that seems to take longer was interrupted, or had to open a binary. */
 #define MAX_COST_OF_A_POLL (40 * MICROSECOND)
 
+/* In a tick. On a busy machine even a nearly idle thread waits for a CPU longer than it runs, and
+ * placing so little time is not worth the full rate. */
+#define NOTABLE_WAIT_FOR_CPU (TICK_INTERVAL / 20)
+
 /* Shares of a core, for all polls together. */
 #define BUDGET_HIGH 0.025
 #define BUDGET_LOW 0.012
@@ -43,7 +47,9 @@ static void plan_next_poll(struct process *process, struct thread *thread, int64
     int64_t pause = session_period_ns(session);
     /* A suspected lock-step, and waits for a CPU after waking, show only in polls of a thread that
      * is not parked. Those get the full rate. */
-    if (!is_suspect && !observe_waits_after_waking(thread)) {
+    bool waits_notably = observe_waits_after_waking(thread) &&
+                         thread->account->recent.runnable_ns > NOTABLE_WAIT_FOR_CPU;
+    if (!is_suspect && !waits_notably) {
         double part_of_rate =
             CLAMP(RATE_PER_PARKED_SHARE * (1 - own->running_share), 1.0 / MOST_THINNING, 1);
         pause =
