@@ -1,5 +1,5 @@
 /* Loads several copies of a server on loopback in short turns, so that a drift in the machine's
- * speed falls on all of them alike: load redis|http ROUNDS PORT[:COLLECTOR_PID[:aside]]...
+ * speed falls on all of them alike: load PROTOCOL ROUNDS PORT[:COLLECTOR_PID[:aside]]...
  * Each round prints the port, the replies a second, and the 99th percentile of latency in seconds.
  */
 #include "../hosts/answers/answer.h"
@@ -21,6 +21,7 @@ struct protocol {
     size_t (*compose)(char *request);
     char mark; /* A reply is whole once it has this many of these. */
     int marks;
+    bool reconnects; /* For each request. */
 };
 
 struct connection {
@@ -56,20 +57,31 @@ static size_t compose_get(char *request) {
 static const struct protocol protocols[] = {
     {"redis", compose_sets, '+', PIPELINE},
     {"http", compose_get, '!', 1},
+    {"storm", compose_get, '!', 1, true},
 };
 
-static void connect_to(struct server *server) {
+static void connect_one(const struct server *server, struct connection *connection) {
     struct sockaddr_in address = {
         AF_INET, htons((uint16_t)server->port), {htonl(INADDR_LOOPBACK)}, {0}};
+    int fd = connection->fd = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(connect(fd, (struct sockaddr *)&address, sizeof address) == 0, "no connection");
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    epoll_ctl(server->epoll_fd, EPOLL_CTL_ADD, fd,
+              &(struct epoll_event){EPOLLIN, {.ptr = connection}});
+}
+
+static void connect_to(struct server *server) {
     server->epoll_fd = epoll_create1(0);
-    for (struct connection *each = server->connections; each < server->connections + CONNECTIONS;
-         each++) {
-        each->fd = socket(AF_INET, SOCK_STREAM, 0);
-        CHECK(connect(each->fd, (struct sockaddr *)&address, sizeof address) == 0, "no connection");
-        setsockopt(each->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-        epoll_ctl(server->epoll_fd, EPOLL_CTL_ADD, each->fd,
-                  &(struct epoll_event){EPOLLIN, {.ptr = each}});
-    }
+    for (int i = 0; i < CONNECTIONS; i++)
+        connect_one(server, &server->connections[i]);
+}
+
+/* By a reset, since connections in TIME_WAIT would soon take every port. */
+static void reconnect(const struct server *server, struct connection *connection) {
+    setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+               sizeof(struct linger));
+    close(connection->fd);
+    connect_one(server, connection);
 }
 
 static void ask(const struct protocol *protocol, struct connection *connection) {
@@ -119,6 +131,8 @@ static void take_turn(const struct protocol *protocol, struct server *server) {
                                           : time > from - WARM_UP_SECONDS / 2 && time < until);
             if (time >= from && time < until && server->replies < MAX_REPLIES)
                 server->latencies[server->replies++] = time - connection->asked_at;
+            if (time < until && protocol->reconnects)
+                reconnect(server, connection);
             if (time < until)
                 ask(protocol, connection);
             else
@@ -137,8 +151,10 @@ static void report(struct server *server) {
 int main(int argc, char **argv) {
     static struct server servers[MAX_SERVERS];
     int count = argc - 3;
-    CHECK(count > 0 && count <= MAX_SERVERS, "usage: load redis|http ROUNDS PORT[:PID]...");
-    const struct protocol *protocol = &protocols[strcmp(argv[1], protocols[0].name) != 0];
+    CHECK(count > 0 && count <= MAX_SERVERS, "usage: load redis|http|storm ROUNDS PORT[:PID]...");
+    const struct protocol *protocol = protocols;
+    while (strcmp(argv[1], protocol->name) != 0)
+        CHECK(++protocol < protocols + sizeof protocols / sizeof *protocols, "no such protocol");
     for (int i = 0; i < count; i++) {
         char *rest;
         servers[i].port = (int)strtol(argv[3 + i], &rest, 10);

@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import dataclass, field
+from typing import Optional
 from pathlib import Path
 
 from rig import HERE, Rig, Word
@@ -17,13 +18,14 @@ class Tool:
     prefix: list[Word] = field(default_factory=list)
     has_probes: bool = False
     needs_jemalloc: bool = False
+    compared_with: Optional["Tool"] = None
 
     def environment(self, rig: Rig) -> dict[str, str]:
         return {**os.environ, **(rig.preload() if self.has_probes else {}), **self.env}
 
     @property
     def base(self) -> "Tool":
-        return Tool("jemalloc", JEMALLOC) if self.needs_jemalloc else PLAIN
+        return self.compared_with or (Tool("jemalloc", JEMALLOC) if self.needs_jemalloc else PLAIN)
 
 
 PLAIN = Tool("plain")

@@ -154,6 +154,13 @@ class Targets(DescriptorCase):
         shim = build_host("profiles/sizeless_folders.c", "-shared", "-fPIC")
         self.check_attached({"LD_PRELOAD": shim, "ASAN_OPTIONS": "verify_asan_link_order=0"})
 
+    def test_of_several_processes_the_one_nearest_its_limit_counts(self):
+        program = build_host("profiles/descriptors.c")
+        tight = self.launch("open", "many", 20)
+        self.start_host(program, "pile", socket=tight.socket, stdin=subprocess.PIPE)
+        get = self.serve(tight.socket)
+        self.expect_metrics(get, fds=2 * STANDARD + 52, fds_fullest=STANDARD + 20, fd_limit=36)
+
     def test_endless_file_names_are_folded_into_their_folder(self):
         host = self.launch("open", "many", 900)
         wanted = {"by_mkstemp": 900, f"[file {self.dir}/*]": 900 - 256}

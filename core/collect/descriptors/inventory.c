@@ -10,6 +10,8 @@ enum { BUDGET_DIVISOR = 500, LOOKS_PER_CLOCK_READ = 16 };
 /* A process earns this for each descriptor beyond the most that it has had. So a first look, and a
  * leak, are paid for once and without delay, and a storm earns nothing. */
 #define GRANT_PER_DESCRIPTOR (30 * INT64_C(1000))
+/* Beyond this, looks have dumped a table of sockets, which comes out of a budget of its own. */
+#define MAX_CHARGE_FOR_LOOKS (LOOKS_PER_CLOCK_READ * GRANT_PER_DESCRIPTOR / 2)
 #define MAX_SAVINGS (2 * MILLISECOND)
 /* The rings are not read meanwhile. */
 #define MAX_PER_TICK (50 * MILLISECOND)
@@ -24,9 +26,9 @@ static bool may_spend(const struct process *process, int64_t budget) {
     return budget > 0 && process->session->descriptors->spent_in_tick < MAX_PER_TICK;
 }
 
-static void charge(const struct process *process, int64_t *budget, int64_t *since) {
+static void charge(const struct process *process, int64_t *budget, int64_t *since, int64_t most) {
     int64_t now = cpu_time();
-    *budget -= now - *since;
+    *budget -= MIN(now - *since, most);
     process->session->descriptors->spent_in_tick += now - *since;
     *since = now;
 }
@@ -80,7 +82,7 @@ static void list(struct process *process, pid_t task) {
         own->needs_listing = false;
     }
     array_free(&numbers);
-    charge(process, &own->for_changes, &since);
+    charge(process, &own->for_changes, &since, INT64_MAX);
 }
 
 /* A file's path changes when it is renamed or deleted, so that alone does not say it is another. */
@@ -149,9 +151,9 @@ static void look_round(struct process *process, pid_t task, bool is_review) {
             continue;
         look_at(process, task, descriptor->fd);
         if (++looks % LOOKS_PER_CLOCK_READ == 0)
-            charge(process, budget, &since);
+            charge(process, budget, &since, MAX_CHARGE_FOR_LOOKS);
     }
-    charge(process, budget, &since);
+    charge(process, budget, &since, MAX_CHARGE_FOR_LOOKS);
 }
 
 static void take_stock(struct process *process, pid_t task, bool has_run, bool is_due) {
@@ -169,7 +171,7 @@ static void take_stock(struct process *process, pid_t task, bool has_run, bool i
         int64_t since = cpu_time();
         own->limit = listing_limit(task) ?: own->limit;
         own->limit_read_at = process->session->now;
-        charge(process, &own->for_reviews, &since);
+        charge(process, &own->for_reviews, &since, INT64_MAX);
     }
     if (own->is_hidden)
         return;
