@@ -1,5 +1,6 @@
 """The fds profile, the descriptors' series and their view, on programs with known answers."""
 
+import gzip
 import os
 import re
 import subprocess
@@ -109,9 +110,12 @@ class Stacks(DescriptorCase):
     def test_a_released_viewer_sees_and_sets_only_the_probes_that_it_knows(self):
         host = self.launch("start", "pile")
         stream = self.stream(host.socket)
-        self.assertEqual(stream.until("sampling")[-1]["probes"].split(",")[-1], "threads")
+        first = stream.until("sampling")[-1]
+        later = first["later_probes"]
+        self.assertEqual(first["probes"], "cpu,offcpu,heap,mmap,locks,threads")
+        self.assertIn("fds", later.split(","))
         for request, lists in (
-            ({"probes": "cpu"}, ("cpu", "turns,fds")),
+            ({"probes": "cpu"}, ("cpu", later)),
             ({"probes": "heap", "later_probes": "fds"}, ("heap", "fds")),
             ({"probes": "none"}, ("none", "none")),
         ):
@@ -135,6 +139,8 @@ class Targets(DescriptorCase):
         text = self.proftop("report", "-t", "fds", "--base", "before.proftop", "after.proftop")
         self.assertRegex(text.stdout, r"\+20 .*forget_client")
         listed = self.proftop("report", "-t", "fds", "--group", "on", "-n", 0, "after.proftop")
+        self.assertRegex(listed.stdout, r"20 +\+20  close-wait +clients of :\d+, 20 by forget_cl")
+        self.assertIn(f"process {host.pid}, with 55 of ", listed.stdout)
         self.assertRegex(listed.stdout, r"<b>[^\033]*log \(deleted\)")
 
     def check_attached(self, env):
@@ -214,6 +220,7 @@ class OwnProfiles(DescriptorCase):
             self.assertEqual(self.report("-t", "proftop.fds", source).cum("open_one"), 1)
 
         recording = self.dir / "run.proftop"
-        self.assertEqual(len(re.findall(r'"profile","name":"fds"', recording.read_text())), 1)
+        text = gzip.decompress(recording.read_bytes())
+        self.assertEqual(text.count(b'"profile","name":"fds"'), 1)
         viewer = Viewer.of_file(recording)
         self.assertEqual(viewer.total(viewer.profiles["fds"]["measures"][0]), 7)

@@ -108,6 +108,7 @@ void report_write_text(const struct report *report, struct buffer *out) {
     write_heading(report, &margins, out);
     if (report->waits)
         report_write_waits(report, out);
+    report_write_descriptors(report, out);
     write_functions(report, &margins, out);
     margins_free(&margins);
     if (!report->has_details)

@@ -6,6 +6,8 @@
 
 /* Changes and reviews each get 0.2% of a core, which all processes share equally. */
 enum { BUDGET_DIVISOR = 500, LOOKS_PER_CLOCK_READ = 16 };
+/* Those that wait for a table of sockets all wait together, and must not hold up new ones. */
+enum { MAX_VAIN_RETRIES = 8 };
 
 /* A process earns this for each descriptor beyond the most that it has had. So a first look, and a
  * leak, are paid for once and without delay, and a storm earns nothing. */
@@ -104,16 +106,17 @@ static uint64_t inode_of(pid_t task, const struct descriptor *descriptor,
 static struct opener review_opener(struct process *process, pid_t task,
                                    struct descriptor *descriptor, const struct target *target) {
     struct opener nobody = {thread_task(process, NULL)};
+    bool crossed_exec = descriptor->crossed_exec;
+    descriptor->crossed_exec = false;
     if (!descriptor->opener.stack)
         return descriptor->awaits_site ? stamps_opener(process, descriptor->fd) : nobody;
     descriptor->awaits_site = false;
     uint64_t hash = map_hash(target->text, strlen(target->text));
     uint64_t inode = inode_of(task, descriptor, target, hash);
     bool is_same = descriptor->inode ? inode == descriptor->inode
-                                     : !descriptor->crossed_exec || process_has_live_ring(process);
+                                     : !crossed_exec || process_has_live_ring(process);
     descriptor->inode = inode;
     descriptor->target_hash = hash;
-    descriptor->crossed_exec = false;
     return is_same ? descriptor->opener : nobody;
 }
 
@@ -137,7 +140,7 @@ static void look_at(struct process *process, pid_t task, int fd) {
 /* Goes once round the open set at most, from where it stopped the last time. */
 static void look_round(struct process *process, pid_t task, bool is_review) {
     struct descriptors_process *own = process->descriptors;
-    size_t *next = is_review ? &own->next_review : &own->next_look, looks = 0;
+    size_t *next = is_review ? &own->next_review : &own->next_look, looks = 0, vain_retries = 0;
     int64_t *budget = is_review ? &own->for_reviews : &own->for_changes;
     if (!may_spend(process, *budget) || !(is_review || own->open.needing_look))
         return;
@@ -147,9 +150,13 @@ static void look_round(struct process *process, pid_t task, bool is_review) {
         /* Downwards, since the last one takes the place of one that is removed. */
         *next = (*next && *next <= own->open.all.count ? *next : own->open.all.count) - 1;
         const struct descriptor *descriptor = &own->open.all.items[*next];
-        if (!is_review && !descriptor->needs_look)
+        bool is_retry = descriptor->tags && !descriptor->crossed_exec;
+        if (!is_review &&
+            (!descriptor->needs_look || (is_retry && vain_retries >= MAX_VAIN_RETRIES)))
             continue;
+        size_t needing_look = own->open.needing_look;
         look_at(process, task, descriptor->fd);
+        vain_retries += is_retry && own->open.needing_look == needing_look;
         if (++looks % LOOKS_PER_CLOCK_READ == 0)
             charge(process, budget, &since, MAX_CHARGE_FOR_LOOKS);
     }
@@ -167,7 +174,7 @@ static void take_stock(struct process *process, pid_t task, bool has_run, bool i
     if (own->needs_listing && (is_first || may_spend(process, own->for_changes)))
         list(process, task);
     grant(own, (int64_t)own->open.all.count);
-    if (is_due && (has_run || own->for_reviews > 0 || is_first)) {
+    if (is_first || (is_due && has_run) || ((is_due || has_run) && own->for_reviews > 0)) {
         int64_t since = cpu_time();
         own->limit = listing_limit(task) ?: own->limit;
         own->limit_read_at = process->session->now;

@@ -1,12 +1,11 @@
 #include "core/collect/descriptors/open_set.h"
 
 static void count(struct session *session, struct opener opener, tags_id tags, int64_t change) {
-    sink_add(session,
-             (struct sample){.task = opener.task,
-                             .stack = opener.stack ?: sink_no_stack(session),
-                             .track = TRACK_FDS,
-                             .tags = tags ?: model_tag(session->model, TAG_ON, FRAME_NAME_UNKNOWN),
-                             .count = change});
+    sink_add(session, (struct sample){.task = opener.task,
+                                      .stack = opener.stack ?: sink_no_stack(session),
+                                      .track = TRACK_FDS,
+                                      .tags = tags ?: model_tag(session->model, TAG_ON, "unknown"),
+                                      .count = change});
 }
 
 struct descriptor *open_set_find(const struct open_set *set, int fd) {
