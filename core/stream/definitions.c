@@ -157,8 +157,13 @@ bool definitions_read_sampling(struct model *model, const cJSON *message) {
         .hz = json_integer(message, "hz"),
         .heap_rate = json_integer(message, "heap_rate"),
         .probes = definitions_name(model, message, "probes"),
-        .later_probes = definitions_name(model, message, "later_probes"),
+        .later_probes = model->sampling.later_probes,
     };
+    return true;
+}
+
+bool definitions_read_later_probes(struct model *model, const cJSON *message) {
+    model->sampling.later_probes = definitions_name(model, message, "probes");
     return true;
 }
 

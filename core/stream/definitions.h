@@ -13,6 +13,7 @@ bool definitions_read_profile(struct model *model, const cJSON *message);
 bool definitions_read_series(struct model *model, const cJSON *message);
 bool definitions_read_host(struct model *model, const cJSON *message);
 bool definitions_read_sampling(struct model *model, const cJSON *message);
+bool definitions_read_later_probes(struct model *model, const cJSON *message);
 bool definitions_read_sampler(struct model *model, const cJSON *message);
 bool definitions_read_notice(struct model *model, const cJSON *message);
 

@@ -105,8 +105,11 @@ static bool next_description(struct feed *feed, struct buffer *out) {
         feed->sent.host = true;
         feed->sent.host_name = model->host.name;
         message_host(out, model);
+    } else if (sampling->later_probes != sent->later_probes) {
+        feed->sent.sampling.later_probes = sampling->later_probes;
+        message_simple(out, "later_probes", "probes", model_text(model, sampling->later_probes));
     } else if (sampling->hz != sent->hz || sampling->heap_rate != sent->heap_rate ||
-               sampling->probes != sent->probes || sampling->later_probes != sent->later_probes) {
+               sampling->probes != sent->probes) {
         feed->sent.sampling = *sampling;
         message_sampling(out, model);
     } else if (feed->sent.sampler != model->sampler) {

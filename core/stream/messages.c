@@ -80,8 +80,6 @@ void message_sampling(struct buffer *out, const struct model *model) {
     json_stream_integer(out, "hz", model->sampling.hz);
     json_stream_integer(out, "heap_rate", model->sampling.heap_rate);
     name(out, "probes", model, model->sampling.probes);
-    if (model->sampling.later_probes)
-        name(out, "later_probes", model, model->sampling.later_probes);
     end(out);
 }
 

@@ -211,6 +211,7 @@ static const struct {
     {"series", .read_definition = definitions_read_series},
     {"host", .read_definition = definitions_read_host},
     {"sampling", .read_definition = definitions_read_sampling},
+    {"later_probes", .read_definition = definitions_read_later_probes},
     {"sampler", .read_definition = definitions_read_sampler},
     {"notice", .read_definition = definitions_read_notice},
 };

@@ -110,18 +110,21 @@ class Stacks(DescriptorCase):
     def test_a_released_viewer_sees_and_sets_only_the_probes_that_it_knows(self):
         host = self.launch("start", "pile")
         stream = self.stream(host.socket)
-        first = stream.until("sampling")[-1]
-        later = first["later_probes"]
-        self.assertEqual(first["probes"], "cpu,offcpu,heap,mmap,locks,threads")
+
+        def told():
+            kinds = "later_probes", "sampling"
+            return [each["probes"] for each in stream.until("sampling") if each["type"] in kinds]
+
+        later, first = told()
+        self.assertEqual(first, "cpu,offcpu,heap,mmap,locks,threads")
         self.assertIn("fds", later.split(","))
         for request, lists in (
-            ({"probes": "cpu"}, ("cpu", later)),
-            ({"probes": "heap", "later_probes": "fds"}, ("heap", "fds")),
-            ({"probes": "none"}, ("none", "none")),
+            ({"probes": "cpu"}, ["cpu"]),
+            ({"probes": "heap", "later_probes": "fds"}, ["fds", "heap"]),
+            ({"probes": "none"}, ["none", "none"]),
         ):
             stream.send(type="set", **request)
-            told = stream.until("sampling")[-1]
-            self.assertEqual((told["probes"], told["later_probes"]), lists)
+            self.assertEqual(told(), lists)
 
 
 class Targets(DescriptorCase):

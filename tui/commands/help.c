@@ -7,9 +7,9 @@ static const struct {
     const char *text;
 } terms[] = {
     {FLAGS_SOURCE, "SOURCE  SOCKET | FILE | -p PID | -- COMMAND [ARG...]\n"},
-    {FLAGS_PROFILE,
-     "TYPE    cpu | wall | offcpu | heap | allocs | mmap | block | mutex | threads\n"
-     "        | threadcreate | fds | a custom profile; by default cpu, or a file's\n"},
+    {FLAGS_PROFILE, "TYPE    cpu | wall | offcpu | heap | allocs | mmap | block | mutex | threads\n"
+                    "        | threadcreate | faults | fds | a custom profile;\n"
+                    "        by default cpu, or a file's own\n"},
     {FLAGS_RANGE, "TIME    14:02 | 14:02:10 | 2026-03-01T14:02:10Z | -5m, from the end\n"},
     {FLAGS_OUTPUT, "FILE    .folded  .pb.gz  .svg  .json (d3)  .txt  .proftop (with history);\n"
                    "        - is standard input, or folded text on standard output\n"},
