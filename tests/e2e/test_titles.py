@@ -107,3 +107,5 @@ class Servers(TitleCase):
         [master] = [root for root in wall if root.startswith("[nginx: master process ")]
         self.assertAlmostEqual(wall["[nginx: worker process]"] / wall[master], 2, delta=0.2)
         self.assertEqual(len(wall), 2, wall)
+        fds = roots(self.folded("-t", "fds", "--group", "title", "-d", 1, "-p", server.pid))
+        self.assertGreater(fds["[nginx: worker process]"], 2, fds)

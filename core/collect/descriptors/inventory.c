@@ -101,6 +101,14 @@ static uint64_t inode_of(pid_t task, const struct descriptor *descriptor,
     return (uint64_t)inode ?: UINT64_MAX; /* Before Linux 5.14 all files look the same. */
 }
 
+static tags_id tags_of(struct process *process, struct descriptor *descriptor,
+                       const struct target *target) {
+    struct session *session = process->session;
+    descriptor->title = descriptor->title ?: titles_tag(process, TAGS_NONE);
+    return tags_union(&session->model->tags, descriptor->title,
+                      target_names_tag(&session->descriptors->names, session->model, target));
+}
+
 /* Checks that it is still the descriptor that its opener made, which a call that goes round libc
  * may have replaced. */
 static struct opener review_opener(struct process *process, pid_t task,
@@ -134,7 +142,7 @@ static void look_at(struct process *process, pid_t task, int fd) {
     open_set_mark(&own->open, descriptor, is_seen && target.is_pending);
     if (is_seen)
         open_set_change(session, descriptor, review_opener(process, task, descriptor, &target),
-                        target_names_tag(&session->descriptors->names, session->model, &target));
+                        tags_of(process, descriptor, &target));
 }
 
 /* Goes once round the open set at most, from where it stopped the last time. */

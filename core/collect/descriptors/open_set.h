@@ -13,6 +13,7 @@ struct descriptor {
     int fd;
     struct opener opener;
     tags_id tags;         /* TAGS_NONE until it has been looked at. */
+    tags_id title;        /* The first that its process was seen with. */
     bool needs_look;      /* It is new, or its target is not yet fully known. */
     bool awaits_site;     /* Its stamp came before its site's stack. */
     bool crossed_exec;    /* An exec may have closed it since it was last looked at. */
