@@ -145,7 +145,8 @@ class OfHost(workshop.TestCase):
 
     def test_totals_so_far_have_only_labels_that_last(self) -> None:
         for name in ("heap", "allocs", "block", "mutex"):
-            self.assertEqual(self.scrape(name).label_keys, {"thread", "process"}, name)
+            tags = {"on"} if name in ("block", "mutex") else set()
+            self.assertEqual(self.scrape(name).label_keys, {"thread", "process", *tags}, name)
         self.assertIn("tid", self.scrape("goroutine").label_keys)
 
     def test_a_scrape_keeps_its_length_for_a_comparison(self) -> None:
