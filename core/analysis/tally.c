@@ -196,31 +196,39 @@ static void list_rows(struct tally *tally) {
     }
 }
 
-/* Whether two sets are the same but for their values of one key. */
-static bool differ_only_in(const struct tags *tags, tags_id a, tags_id b, name_id key) {
-    struct tag_list first = tags_list(tags, a), second = tags_list(tags, b);
-    array_each (tag, &first)
-        if (tag->key != key && tags_value(tags, b, tag->key) != tag->value)
-            return false;
-    return first.count - !!tags_value(tags, a, key) == second.count - !!tags_value(tags, b, key);
+/* The same for rows that differ only in `took`. */
+static uint64_t hash_without(const struct tally_row *row, const struct tags *tags, name_id took) {
+    uint64_t hash = map_hash(&row->task, sizeof row->task) + row->stack;
+    struct tag_list list = tags_list(tags, row->tags);
+    array_each (tag, &list)
+        hash += tag->key == took ? 0 : map_hash(tag, sizeof *tag);
+    return hash;
 }
 
 /* The earlier samples of a running turn are moved to a higher class of `took` by pairs that add up
  * to nothing. Where those samples lie before the range, this takes the pairs out again. */
 static void cancel_moves(struct tally *tally, const struct model *model) {
     name_id took = names_find(&model->names, TAG_TOOK);
-    array_each (debt, &tally->rows)
-        for (size_t i = 0; debt->value < 0 && i < tally->rows.count; i++) {
-            struct tally_row *row = &tally->rows.items[i];
-            if (row->value <= 0 || row->stack != debt->stack ||
-                task_compare(&row->task, &debt->task) != 0 ||
-                !differ_only_in(&model->tags, row->tags, debt->tags, took))
-                continue;
-            int64_t amount = MIN(row->value, magnitude(debt->value));
-            row->value -= amount;
-            row->waiting = MIN(row->waiting, row->value);
-            debt->value += amount;
+    struct map debts = {0};
+    array_each (row, &tally->rows)
+        if (row->value < 0) {
+            uint64_t key = hash_without(row, &model->tags, took);
+            map_set(&debts, key, (map_get(&debts, key) + (uint64_t)magnitude(row->value)) ?: 1);
         }
+    for (size_t i = 0; debts.count && i < tally->rows.count; i++) {
+        struct tally_row *row = &tally->rows.items[i];
+        uint64_t key = hash_without(row, &model->tags, took), debt = map_get(&debts, key);
+        if (!debt || row->value < 0)
+            continue;
+        uint64_t paid = MIN(debt, (uint64_t)row->value);
+        row->value -= (int64_t)paid;
+        row->waiting = MIN(row->waiting, row->value);
+        if (paid < debt)
+            map_set(&debts, key, debt - paid);
+        else
+            map_remove(&debts, key);
+    }
+    map_free(&debts);
     array_keep(row, &tally->rows, row->value > 0);
 }
 

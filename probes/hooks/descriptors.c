@@ -121,8 +121,9 @@ STREAM_HOOK(tmpfile64, (), void)
 
 static void forget_stream(FILE *stream) {
     int saved_errno = errno; /* A stream in memory has no descriptor. */
-    if (stream)
-        openers_forget(fileno_unlocked(stream));
+    int fd = stream ? fileno_unlocked(stream) : -1;
+    connections_forget(fd);
+    openers_forget(fd);
     errno = saved_errno;
 }
 

@@ -77,6 +77,12 @@ class Profiles(SpanCase):
             self.assertGreater(report.share(span), 50, kind)
         self.assertEqual(self.report("-t", "mmap", "--tag", "user=ann", self.path).total, 1 << 24)
 
+    @needs_perf_events
+    def test_page_faults_have_them(self):
+        self.play("touches")
+        report = self.report("-t", "faults", "--group", "span", self.path)
+        self.assertGreater(report.share("[touching]"), 80)
+
     def test_a_span_that_outlives_ticks_ends_with_one_class(self):
         _, turns = self.play("lasting")
         long, inner = sorted(turns.ended, key=lambda turn: -turn.ms)
@@ -86,7 +92,9 @@ class Profiles(SpanCase):
         self.assertIn("first_half", inner.stack)
         self.assertEqual({tags["span"] for _, tags, _ in long.samples}, {"long", "inner"})
         stacks = self.folded("-t", "wall", "--group", "took", "--tag", "span=.", self.path)
-        self.assertEqual(len({stack[0] for stack in stacks}), 1, stacks)
+        # Time that no poll saw goes to the last wait and its span, but to no turn.
+        self.assertEqual(len({stack[0] for stack in stacks} - {"[no took]"}), 1, stacks)
+        self.assertLess(total_under(stacks, "[no took]"), 0.1 * sum(stacks.values()))
         self.assertAlmostEqual(sum(stacks.values()) / 1000, long.ms, delta=0.15 * long.ms)
 
     def test_a_range_that_starts_inside_a_span_has_no_negative_time(self):

@@ -84,7 +84,7 @@ def add_shape(shape):
 
 for each in (
     "epoll_pwait syscall poll ppoll_on_one select uring condition backlog semaphore thread_each "
-    "accept"
+    "accept epoll_pwait2"
 ).split():
     add_shape(each)
 

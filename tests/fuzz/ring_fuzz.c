@@ -5,6 +5,7 @@
 #include "core/collect/ring/image.h"
 #include "core/collect/ring/records.h"
 #include "core/collect/tick.h"
+#include "core/collect/turns/turns.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -15,7 +16,15 @@ enum { DATA_BYTES = 8192, HEAP_BUCKETS = 4, MAX_PAYLOAD = 512 };
 /* No process can have this id, so nothing is read from /proc or from another program's memory. */
 enum { NO_SUCH_PID = 0x7ffffff0 };
 
-enum step { STEP_EVENT, STEP_UNFINISHED, STEP_SCRIBBLE, STEP_DRAIN, STEP_TICK, STEP_COUNT };
+enum step {
+    STEP_EVENT,
+    STEP_UNFINISHED,
+    STEP_SCRIBBLE,
+    STEP_DRAIN,
+    STEP_TICK,
+    STEP_TURNS,
+    STEP_COUNT
+};
 
 struct input {
     const uint8_t *at, *end;
@@ -55,6 +64,7 @@ static void write_event(struct ring_header *header, struct input *input, bool is
     event->subject = take_number(input);
     event->amount = take_number(input);
     event->detail = take_number(input);
+    event->mark = take_number(input);
     take(input, event + 1, payload);
     /* A module's path must not lead the fuzzer round this machine's files. */
     if (event->type == EVENT_MODULE &&
@@ -66,10 +76,26 @@ static void write_event(struct ring_header *header, struct input *input, bool is
     header->head = position + event->size;
 }
 
+/* Writes over the start of one of the turn area's tables, and has the collector read them all. */
+static void scribble_on_turns(struct process *process, struct input *input) {
+    struct turn_area *area = process->ring->reader.turn_area;
+    void *const tables[] = {
+        area, area->threads, area->rows, area->keys, area->tags + AREA_FIRST_TAG, area->sets};
+    char *table = tables[take_number(input) % COUNT_OF(tables)];
+    take(input, table + take_number(input) % 128 * 4, 8);
+    area->owners[0] = NO_SUCH_PID;
+    area->thread_count |= 1;
+    area->row_count |= 2;
+    process->ring->reader.header->turn_claims++;
+    turns_note_running(process);
+    turns_add_counts(process);
+}
+
 static struct process *make_process(struct session *session) {
     struct process *process = lifecycle_add_process(session, NO_SUCH_PID, NO_SUCH_PID, "fuzzed");
     int fd = memfd_create("ring", MFD_ALLOW_SEALING);
-    if (ftruncate(fd, (off_t)ring_file_bytes(DATA_BYTES, HEAP_BUCKETS)) != 0 ||
+    if (ftruncate(fd, (off_t)(ring_file_bytes(DATA_BYTES, HEAP_BUCKETS) +
+                              sizeof(struct turn_area))) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
         abort();
     struct greeting greeting = {.join = {.data_bytes = DATA_BYTES, .heap_buckets = HEAP_BUCKETS}};
@@ -99,6 +125,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                  8);
         else if (step == STEP_DRAIN)
             ring_records_drain(process, false);
+        else if (step == STEP_TURNS)
+            scribble_on_turns(process, &input);
         else if (step == STEP_TICK)
             ring_header_tick(process, 1);
         else

@@ -117,7 +117,7 @@ TEST(a_turn_that_never_ends_holds_a_bounded_number_of_samples) {
         if ((run.now_ms += STEP_MS) % TICK_MS == 0)
             tick(&run);
     }
-    assert_in_range(run.account.samples.count, 1, 600);
+    assert_in_range(run.account.samples.count, 1, 300);
     int64_t sums[TOOK_CLASS_COUNT + 1] = {0};
     assert_int_equal(tally_by_class(&run, RANGE_ALL, sums), 40 * SECOND);
     assert_int_equal(run.output.turns.items->sample_count, TURN_MAX_SAMPLES);

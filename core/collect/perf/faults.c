@@ -61,7 +61,7 @@ void faults_add(struct process *process, struct thread *thread, const struct fau
     struct sample sample = {.task = thread_task(process, thread),
                             .stack = fault.stack,
                             .track = TRACK_FAULTS,
-                            .tags = titles_tag(process, TAGS_NONE),
+                            .tags = titles_tag(process, fault.tags),
                             .count = watch->period,
                             .value = watch->period * (int64_t)fault.page_bytes};
     uint64_t address = fault.address & ~(fault.page_bytes - 1);

@@ -12,6 +12,7 @@ struct fault_sample {
     uint64_t address, page_bytes;
     stack_id stack;
     int64_t time;
+    tags_id tags; /* Its span, and the program's own. */
 };
 
 /* The latest sample in a CPU's buffer, which stands in for those that the kernel then dropped. */

@@ -205,6 +205,8 @@ static void on_fault(struct session *session, const struct sample_record *record
         struct sampled_stack copy;
         struct unwind_input input = input_of(process, record, user, &copy);
         fault.stack = unwind_stack(&process->code, &input).stack;
+        if (thread)
+            fault.tags = turns_context_of_sample(process, thread, &copy.memory, time).tags;
         const uint8_t *page_size = user->stack + user->stack_room + sizeof(uint64_t);
         if (page_size < (const uint8_t *)record + record->header.size)
             memcpy(&fault.page_bytes, page_size, sizeof fault.page_bytes);

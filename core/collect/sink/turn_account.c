@@ -6,7 +6,7 @@
 enum {
     /* Of a running turn. Further ones are put together as "[other]", and keep the class they had.
      */
-    MAX_HELD_SAMPLES = 512,
+    MAX_HELD_SAMPLES = 256,
     /* A thread cannot end more in two ticks, unless the host has written over its records. */
     MAX_ENDED = 32768,
     NO_CLASS = TOOK_CLASS_COUNT,
@@ -204,36 +204,38 @@ static bool keep_for_running(const struct turn_account *account, struct held_sam
     return innermost;
 }
 
-static bool are_alike(const struct held_sample *a, const struct held_sample *b) {
-    return a->sample.stack == b->sample.stack && a->sample.tags == b->sample.tags &&
-           a->sample.track == b->sample.track && a->sample.task.thread == b->sample.task.thread &&
-           a->took == b->took && turn_place_equals(a->place, b->place);
+/* Samples with one hash are taken to be alike. */
+static uint64_t likeness(const struct held_sample *held) {
+    const struct sample *sample = &held->sample;
+    const uint32_t fields[] = {sample->stack,       sample->tags,       sample->track,
+                               sample->task.thread, held->took,         held->place.serial,
+                               held->place.in_turn, held->place.in_span};
+    return map_hash(fields, sizeof fields);
 }
 
 static void compact(struct turn_account *account) {
     struct held_sample *samples = account->samples.items;
+    struct map positions = {0};
     size_t kept = 0;
     array_each (held, &account->samples) {
         if (!keep_for_running(account, held))
             continue;
-        size_t at = 0;
-        while (at < kept && !are_alike(&samples[at], held))
-            at++;
-        if (at == kept && kept >= MAX_HELD_SAMPLES) {
+        if (kept >= MAX_HELD_SAMPLES && !map_get(&positions, likeness(held))) {
             held->sample.stack = STACK_OTHER;
             held->sample.tags = TAGS_NONE;
             held->took = NO_CLASS;
-            for (at = 0; at < kept && !are_alike(&samples[at], held);)
-                at++;
         }
-        if (at < kept) {
-            samples[at].sample.count += held->sample.count;
-            samples[at].sample.value += held->sample.value;
+        uint64_t key = likeness(held), position = map_get(&positions, key);
+        if (position) {
+            samples[position - 1].sample.count += held->sample.count;
+            samples[position - 1].sample.value += held->sample.value;
         } else if (kept < 2 * (size_t)MAX_HELD_SAMPLES) {
             samples[kept++] = *held;
+            map_set(&positions, key, kept);
         }
     }
     account->samples.count = kept;
+    map_free(&positions);
 }
 
 static bool has_ended(const struct turn_account *account, const struct interval *running) {

@@ -98,6 +98,16 @@ static void by_epoll_pwait(void) {
         serve_pipe();
 }
 
+static void by_epoll_pwait2(void) {
+#if __GLIBC_PREREQ(2, 35)
+    for (int epoll = epoll_of_requests();
+         epoll_pwait2(epoll, &(struct epoll_event){0}, 1, NULL, NULL) == 1;)
+        serve_pipe();
+#endif
+    fputs("not exercised: there is no epoll_pwait2\n", stderr);
+    by_epoll_pwait();
+}
+
 static void by_syscall(void) {
     for (int epoll = epoll_of_requests();
          syscall(SYS_epoll_pwait, epoll, &(struct epoll_event){0}, 1, -1, NULL, 8) == 1;)
@@ -236,6 +246,7 @@ static const struct shape {
 } shapes[] = {
     {"epoll", by_epoll, send_byte},
     {"epoll_pwait", by_epoll_pwait, send_byte},
+    {"epoll_pwait2", by_epoll_pwait2, send_byte},
     {"syscall", by_syscall, send_byte},
     {"raw", by_raw_call, send_byte},
     {"poll", by_poll, send_byte},

@@ -198,6 +198,20 @@ static void lasting(void) {
     (void)COMPUTE(0.1);
 }
 
+static void touches(void) {
+    enum { BYTES = 64 << 20 };
+    sleep_for(0.5);
+    proftop_span_begin("touching");
+    volatile char *block = malloc(BYTES);
+    for (size_t at = 0; at < BYTES; at += 4096) {
+        block[at] = 1;
+        if (at % (1 << 20) == 0)
+            sleep_for(0.005);
+    }
+    proftop_span_end();
+    sleep_for(0.3);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -206,7 +220,7 @@ int main(int argc, char **argv) {
                   {"scopes", scopes},   {"deep", deep},
                   {"forks", forks},     {"restarts", restarts},
                   {"unended", unended}, {"million", million},
-                  {"lasting", lasting}};
+                  {"lasting", lasting}, {"touches", touches}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {
             errno = EDOM;
