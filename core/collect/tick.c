@@ -149,13 +149,14 @@ struct slice *tick_cut(struct session *session, int64_t own_cpu) {
     struct range range = {history_end(&session->model->history)};
     range.to = MAX(session_model_time(session, session->now), range.from + 1);
     int64_t elapsed = (range.to - range.from) * MILLISECOND;
-    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID) - inventory_spent_in_tick(session);
     uint32_t storm_count = catch_up(session);
     bool is_final = tick_living_processes(session) == 0;
     /* The survey has a budget of its own, so the polls do not pay for it. */
     began += survey_tick(session, is_final);
     limits_add_readings(session);
     array_keep(each, &session->processes, close_process(*each, elapsed, storm_count, is_final));
+    began += inventory_spent_in_tick(session);
     poller_pace(session, elapsed, clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
     short_threads_flush(session, is_final);
     spawns_count_missing(session, false);

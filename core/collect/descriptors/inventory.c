@@ -4,8 +4,8 @@
 #include "core/collect/descriptors/stamps.h"
 #include "core/collect/targets/fd_files.h"
 
-/* Changes and reviews each get 0.2% of a core, which all processes share equally. */
-enum { BUDGET_DIVISOR = 500, LOOKS_PER_CLOCK_READ = 16 };
+/* Changes and reviews each get 0.1% of a core, which all processes share equally. */
+enum { BUDGET_DIVISOR = 1000, LOOKS_PER_CLOCK_READ = 16 };
 /* Those that wait for a table of sockets all wait together, and must not hold up new ones. */
 enum { MAX_VAIN_RETRIES = 8 };
 
@@ -14,7 +14,7 @@ enum { MAX_VAIN_RETRIES = 8 };
 #define GRANT_PER_DESCRIPTOR (30 * INT64_C(1000))
 /* Beyond this, looks have dumped a table of sockets, which comes out of a budget of its own. */
 #define MAX_CHARGE_FOR_LOOKS (LOOKS_PER_CLOCK_READ * GRANT_PER_DESCRIPTOR / 2)
-#define MAX_SAVINGS (2 * MILLISECOND)
+#define MAX_SAVINGS (5 * MILLISECOND)
 /* The rings are not read meanwhile. */
 #define MAX_PER_TICK (50 * MILLISECOND)
 /* Peers, and other programs, change states, paths and limits while the process sleeps. */
@@ -155,6 +155,8 @@ static void look_round(struct process *process, pid_t task, bool is_review) {
     int64_t since = cpu_time();
     for (size_t left = own->open.all.count;
          left && own->open.all.count && may_spend(process, *budget); left--) {
+        if (!is_review && !own->open.needing_look)
+            break;
         /* Downwards, since the last one takes the place of one that is removed. */
         *next = (*next && *next <= own->open.all.count ? *next : own->open.all.count) - 1;
         const struct descriptor *descriptor = &own->open.all.items[*next];
@@ -237,6 +239,11 @@ void inventory_before_exec(struct process *process) {
     }
     own->needs_listing = true;
     own->most = 0;
+}
+
+int64_t inventory_spent_in_tick(const struct session *session) {
+    return session->descriptors->tick_began == session->now ? session->descriptors->spent_in_tick
+                                                            : 0;
 }
 
 bool inventory_knows_any_stack(const struct process *process) {

@@ -37,7 +37,11 @@ static stack_id common_part(struct model *model, stack_id a, stack_id b) {
 }
 
 void sites_learn(struct sites *sites, struct model *model, uint64_t key, struct opener opener) {
-    struct opener *known = find(sites, key) ?: add(sites, key, opener);
+    struct opener *known = find(sites, key);
+    if (!known) {
+        add(sites, key, opener);
+        return;
+    }
     if (known->stack != opener.stack)
         known->stack = common_part(model, known->stack, opener.stack);
     if (known->task.tid != opener.task.tid)

@@ -44,9 +44,11 @@ static void check_arguments(void) {
 static void check_errors(void) {
     void *volatile nothing = NULL;
     char text[8];
+    /* NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): under test. */
     CHECK(open(nothing, O_RDONLY) == -1 && errno == EFAULT, "open of NULL: %m");
     CHECK(pipe(nothing) == -1 && errno == EFAULT, "pipe of NULL: %m");
     CHECK(closedir(nothing) == -1 && errno == EINVAL, "closedir of NULL: %m");
+    /* NOLINTEND(clang-analyzer-core.NonNullParamChecker) */
     CHECK(!fopen("/no/such/file", "r") && errno == ENOENT, "fopen: %m");
     CHECK(close(-1) == -1 && close(1 << 30) == -1 && errno == EBADF, "close: %m");
     FILE *in_memory = fmemopen(text, sizeof text, "w");
@@ -83,6 +85,7 @@ static void check_handlers(void) {
     CHECK(handled > 0, "a call failed in the handler");
 }
 
+/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): under test. */
 static void check_vfork(void) {
     for (volatile int i = 0; i < 20; i++) {
         pid_t child = vfork();
@@ -93,6 +96,7 @@ static void check_vfork(void) {
         reap(child, 7, "the child of vfork");
     }
 }
+/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 
 static void count_cleanup(void *unused) {
     cleanups++;

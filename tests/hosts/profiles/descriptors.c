@@ -57,7 +57,8 @@ static void ways(void) {
 /* Goes round every hook, as code with system calls of its own does. */
 static int unseen(long number, long a, long b, long c) {
     static long (*libcs_syscall)(long, ...);
-    libcs_syscall = libcs_syscall ?: dlsym(dlopen("libc.so.6", RTLD_NOW), "syscall");
+    if (!libcs_syscall)
+        libcs_syscall = dlsym(dlopen("libc.so.6", RTLD_NOW), "syscall");
     return (int)libcs_syscall(number, a, b, c);
 }
 
@@ -109,12 +110,15 @@ static void storm(void) {
 static void family(char *program) {
     int kept = by_open(), handed_over = by_eventfd();
     by_fcntl();
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): under test.
+     */
     pid_t child = vfork();
     if (child == 0) {
         close(kept);
         dup2(1, handed_over);
         _exit(0);
     }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     reap(child, 0, "the child of vfork");
     if ((child = fork()) != 0) {
         close(handed_over);
