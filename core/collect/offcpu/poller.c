@@ -252,6 +252,8 @@ void poller_drop_ended(struct process *process) {
 
 void poller_pace(struct session *session, int64_t elapsed, int64_t tick_cost) {
     struct poller *poller = session->poller;
+    /* The rest of a tick, such as opening binaries, is no cheaper for polling less often. */
+    tick_cost = MIN(tick_cost, MAX_COST_OF_A_POLL * (int64_t)session->thread_count);
     double share = (double)(poller->cost + tick_cost) / (double)MAX(elapsed, TICK_INTERVAL);
     poller->cost = 0;
     if (share > BUDGET_HIGH)
