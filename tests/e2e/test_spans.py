@@ -80,8 +80,9 @@ class Profiles(SpanCase):
     @needs_perf_events
     def test_page_faults_have_them(self):
         self.play("touches")
-        report = self.report("-t", "faults", "--group", "span", self.path)
-        self.assertGreater(report.share("[touching]"), 80)
+        stacks = self.folded("-t", "faults", "--group", "span", self.path)
+        sampled = total_under(stacks, "touches")
+        self.assertGreater(total_under(stacks, "touches", "[touching]"), 0.9 * sampled, stacks)
 
     def test_a_span_that_outlives_ticks_ends_with_one_class(self):
         _, turns = self.play("lasting")
