@@ -4,7 +4,7 @@
 
 enum {
     FLAGS_COMMON = FLAGS_RANGE | FLAGS_TAGS | FLAGS_FOLD,
-    FLAGS_SELECTING = FLAGS_COMMON | FLAGS_LAST | FLAGS_PROFILE | FLAGS_STACKS,
+    FLAGS_SELECTING = FLAGS_COMMON | FLAGS_BASE | FLAGS_LAST | FLAGS_PROFILE | FLAGS_STACKS,
 };
 
 #ifndef HAVE_MICROHTTPD
@@ -17,6 +17,8 @@ int serve_run(const struct options *options) {
 const struct command commands[] = {
     {"", "[OPTIONS] [SOURCE]", "live screens; pick a SOURCE if none", TAKES_SOURCE_OR_PICKS,
      FLAGS_SOURCE | FLAGS_SELECTING, view_run},
+    {"why", "[OPTIONS] SOURCE", "what is wrong, and the cause", TAKES_SOURCE,
+     FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_RANGE | FLAGS_BASE | FLAGS_JSON, why_run},
     {"record", "[OPTIONS] -o FILE SOURCE", "save without a screen", TAKES_SOURCE,
      FLAGS_SOURCE | FLAGS_SELECTING | FLAGS_DURATION | FLAGS_OUTPUT, record_run},
     {"report", "[OPTIONS] SOURCE", "hot functions as text", TAKES_SOURCE,

@@ -19,6 +19,7 @@ struct command {
 extern const struct command commands[];
 
 int view_run(const struct options *options);
+int why_run(const struct options *options);
 int record_run(const struct options *options);
 int report_run(const struct options *options);
 int thread_list_run(const struct options *options);

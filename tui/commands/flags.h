@@ -18,6 +18,7 @@ enum flag_group {
     FLAGS_TAGS = 1 << 10,
     FLAGS_RANGE = 1 << 11,
     FLAGS_FOLD = 1 << 12,
+    FLAGS_BASE = 1 << 13,
 };
 
 struct flag {

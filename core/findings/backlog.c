@@ -1,0 +1,93 @@
+/* A pipeline of threads whose queues are full, and the stage that sets its pace. */
+#include "core/findings/chain.h"
+#include "core/findings/rules.h"
+
+#include "core/base/clock.h"
+
+/* Room in a queue and work from it are awaited alike, so only the function's name tells which. */
+static const char PUTS[] = " push put enqueue submit send offer full room space ";
+/* A producer that is held back for half of its time could go twice as fast. */
+static const double HELD_SHARE = 0.5;
+/* The slowest stage always has both work and room, so it hardly waits for either. */
+static const double MOST_IDLE_SHARE = 0.15;
+
+static bool waits_for_room(const struct scene *scene, const struct activity *wait) {
+    const struct scene_thread *thread = &scene->threads.items[wait->thread];
+    return (wait->state == STATE_COND_WAIT || wait->state == STATE_SEMAPHORE ||
+            wait->state == STATE_FUTEX) &&
+           wait->awaited == AWAITED_WORK && scene_is_about(scene, thread) &&
+           wait->time >= HELD_SHARE * scene->length &&
+           /* A queue that moves wakes it again and again. */
+           (double)thread->row.switches >= scene->length / SECOND &&
+           place_has_word(scene->model, place_of_stack(scene->model, wait->stack), 1, PUTS);
+}
+
+/* Of the stages that never idle, one at work before one that sleeps, and of those the liveliest. */
+static const struct scene_thread *find_slowest(const struct scene *scene, int32_t pid) {
+    const struct scene_thread *slowest = NULL;
+    double most = 0;
+    array_each (thread, &scene->threads) {
+        if (thread->row.task.pid != pid || thread->idle > MOST_IDLE_SHARE * thread->life ||
+            thread->row.state == STATE_JOIN)
+            continue;
+        double score = thread->cpu + thread->ready + thread->held_up +
+                       (double)thread->row.switches * MILLISECOND;
+        if (score > most) {
+            most = score;
+            slowest = thread;
+        }
+    }
+    return slowest;
+}
+
+static void report(const struct scene *scene, const struct activity *wait,
+                   const struct scene_thread *slowest, finding_list *found) {
+    const struct model *model = scene->model;
+    const struct scene_thread *producer = &scene->threads.items[wait->thread];
+    struct activity usual = scene_usual_activity(scene, slowest);
+    struct task task = slowest->row.task;
+    bool computes = usual.awaited == AWAITED_CPU;
+    struct stack_sums sums = {0};
+    if (computes)
+        stack_sums_add_track(&sums, model, TRACK_CPU, scene->range, task.pid, task.tid);
+    else
+        stack_sums_add(&sums, usual.stack, 1);
+    struct finding finding = {
+        computes                          ? FINDING_CPU
+        : wait_is_for_lock(scene, &usual) ? FINDING_LOCK
+                                          : FINDING_WAIT,
+        .is_problem = true,
+        .weight = 1 + wait->time / scene->length,
+        .subject = usual.on ?: task.thread,
+        .range = scene->range,
+        .place = place_take(&sums, model),
+        .target = usual.on,
+        .evidence = {computes ? "cpu" : "offcpu", NULL, "thread", model_text(model, task.thread),
+                     .range = scene->range},
+    };
+    finding_say(&finding,
+                "Thread %s sets the pace: it %s%s. Thread %s waits %.0f%% of the time for room%s.",
+                model_text(model, task.thread),
+                computes ? "is busy on the CPU"
+                : usual.awaited == AWAITED_TIME
+                    ? "sleeps"
+                    : phrase_of("waits %s", wait_describe(scene, &usual).text).text,
+                place_clause(model, "in", finding.place).text,
+                model_text(model, producer->row.task.thread), 100 * wait->time / producer->life,
+                place_clause(model, "in", place_of_stack(model, wait->stack)).text);
+    finding_add_figure(&finding, "share", wait->time / producer->life);
+    array_push(found, finding);
+}
+
+void rule_backlog(const struct scene *scene, finding_list *found) {
+    int32_t told = 0;
+    array_each (wait, &scene->waits) {
+        int32_t pid = scene->threads.items[wait->thread].row.task.pid;
+        const struct scene_thread *slowest =
+            pid != told && waits_for_room(scene, wait) ? find_slowest(scene, pid) : NULL;
+        if (slowest) {
+            report(scene, wait, slowest, found);
+            told = pid;
+        }
+    }
+}

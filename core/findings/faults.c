@@ -1,0 +1,108 @@
+/* Time that goes to paging: in waits for the disk, or in touching the same memory afresh. */
+#include "core/findings/rules.h"
+
+#include "core/base/clock.h"
+#include "core/base/numbers.h"
+
+/* In threads. A page from the disk stops a thread at any instruction, with its locks held. */
+static const double PAGE_WAIT_LOAD = 0.2;
+/* A fault with its zeroing and unmapping takes 1 to 3 us, so these take a tenth of the CPU time or
+ * more, and of a core a few hundredths. */
+static const double FAULTS_A_CPU_SECOND = 80000, FAULTS_A_SECOND = 20000;
+/* A program that grows must touch each page once. The smallest pages give the safest bound. */
+enum { TIMES_GROWTH = 4, SMALLEST_PAGE = 4096 };
+
+static void find_page_waits(const struct scene *scene, finding_list *found) {
+    name_id on = names_find(&scene->model->names, "page fault");
+    struct stack_sums sums = {0};
+    double time = 0;
+    array_each (wait, &scene->waits)
+        if (on && wait->on == on && scene_is_about(scene, &scene->threads.items[wait->thread])) {
+            time += wait->time;
+            stack_sums_add(&sums, wait->stack, wait->time);
+        }
+    struct finding finding = {
+        FINDING_FAULTS,
+        .is_problem = true,
+        .weight = time / scene->length,
+        .range = scene->range,
+        .place = place_take(&sums, scene->model),
+        .target = on,
+        .evidence = {"offcpu", NULL, TAG_ON, "page fault", scene->pid, scene->range},
+    };
+    if (finding.weight < PAGE_WAIT_LOAD)
+        return;
+    finding_say(&finding, "Waits for pages from the disk or swap take %.0f%% of a thread's time%s.",
+                100 * finding.weight, place_clause(scene->model, "in", finding.place).text);
+    finding_add_figure(&finding, "lost_ms", time / MILLISECOND);
+    array_push(found, finding);
+}
+
+static double resident_growth(const struct scene *scene, int32_t pid) {
+    struct span span = history_span(&scene->model->history, scene->range);
+    struct readings first, last;
+    readings_of_span(scene->model, (struct span){span.first - (span.first > 0), span.first}, pid,
+                     &first);
+    readings_of_span(scene->model, (struct span){span.last - 1, span.last}, pid, &last);
+    /* A process that has ended may have grown by any amount before that. */
+    return last.values[SERIES_RSS]
+               ? (double)last.values[SERIES_RSS] - (double)first.values[SERIES_RSS]
+               : (double)INT64_MAX;
+}
+
+struct process_faults {
+    struct task task;
+    double faults, cpu;
+};
+
+static void judge_churn(const struct scene *scene, const struct process_faults *process,
+                        finding_list *found) {
+    const struct model *model = scene->model;
+    int32_t pid = process->task.pid;
+    double rate = process->faults * SECOND / scene->length;
+    if (rate < FAULTS_A_SECOND || process->faults < FAULTS_A_CPU_SECOND * process->cpu / SECOND ||
+        process->faults * SMALLEST_PAGE < TIMES_GROWTH * resident_growth(scene, pid))
+        return;
+    struct finding finding = {
+        FINDING_FAULTS,
+        .is_problem = true,
+        /* More than the saturation that it causes. */
+        .weight = 1 + process->cpu / scene->length,
+        .subject = process->task.process,
+        .range = scene->range,
+        .place = place_of_track(model, TRACK_FAULTS, scene->range, pid),
+        .evidence = {"cpu", .pid = pid, .range = scene->range},
+    };
+    if (finding.place.line.function)
+        finding.evidence.type =
+            model_text(model, catalog_find_track(&model->catalog, TRACK_FAULTS)->name);
+    else
+        finding.place = place_of_track(model, TRACK_CPU, scene->range, pid);
+    finding_say(&finding,
+                "%s takes %.0f page faults a second%s, at %.0f%% of a core. It does not grow: it "
+                "gives memory back and touches it again.",
+                model_text(model, process->task.process), rate,
+                place_clause(model, "in", finding.place).text, 100 * process->cpu / scene->length);
+    finding_add_figure(&finding, "faults_per_second", rate);
+    finding_add_figure(&finding, "cores", process->cpu / scene->length);
+    array_push(found, finding);
+}
+
+void rule_faults(const struct scene *scene, finding_list *found) {
+    ARRAY(struct process_faults) processes = {0};
+    struct map positions = {0};
+    array_each (thread, &scene->threads) {
+        struct task task = thread->row.task;
+        if (!task.pid || !scene_is_about(scene, thread))
+            continue;
+        struct process_faults *process =
+            map_item(&positions, &processes, (uint32_t)task.pid, (struct process_faults){task});
+        process->faults += (double)thread->row.faults;
+        process->cpu += thread->cpu;
+    }
+    array_each (process, &processes)
+        judge_churn(scene, process, found);
+    array_free(&processes);
+    map_free(&positions);
+    find_page_waits(scene, found);
+}

@@ -1,0 +1,31 @@
+/* The rules. Each adds what it finds to the list, and changes nothing else. */
+#pragma once
+
+#include "core/findings/scene.h"
+#include "core/findings/trend.h"
+
+/* These judge one stretch of the range at a time. */
+void rule_deadlock(const struct scene *scene, finding_list *found);
+void rule_waits(const struct scene *scene, finding_list *found);
+void rule_backlog(const struct scene *scene, finding_list *found);
+void rule_cpu(const struct scene *scene, finding_list *found);
+void rule_starved(const struct scene *scene, finding_list *found);
+void rule_faults(const struct scene *scene, finding_list *found);
+void rule_stall(const struct scene *scene, finding_list *found);
+
+/* These judge one process over the whole range. */
+void rule_leak(const struct levels *levels, finding_list *found);
+void rule_retained(const struct levels *levels, finding_list *found);
+void rule_threads(const struct levels *levels, finding_list *found);
+void rule_descriptors(const struct levels *levels, finding_list *found);
+
+/* Says what grew from one scene to a later one, perhaps of another model. `when` names the former.
+ * It adds to a finding that has the same cause, where there is one. */
+void rule_change(const struct scene *before, const struct scene *after, const char *when,
+                 finding_list *found);
+
+/* Weights of what costs no time yet, beside those that count threads. */
+enum {
+    WEIGHT_STOPPED = 1000, /* Nothing will move until somebody acts. */
+    WEIGHT_PILING_UP = 2,  /* It ends in a crash, but a program that is stuck now comes first. */
+};

@@ -1,0 +1,74 @@
+/* What each thread did over one stretch of time, added up once for all the rules. */
+#pragma once
+
+#include "core/analysis/readings.h"
+#include "core/analysis/waits.h"
+#include "core/findings/place.h"
+
+/* A thread's time in one kind of wait, at one stack. Times here are in nanoseconds. */
+struct activity {
+    size_t thread; /* A position in the scene. */
+    enum thread_state state;
+    enum awaited awaited;
+    name_id on;
+    stack_id stack;
+    double time;
+};
+
+struct scene_thread {
+    struct thread_row row; /* Its state at the end, and its counters over the stretch. */
+    double life, cpu, ready, held_up, idle, asleep;
+    double turns; /* That ended. */
+    bool is_in_turn;
+    bool has_clients; /* It was seen waiting for connections or requests. */
+    bool is_deadlocked;
+};
+
+/* A look at the holder of a lock, at a moment when another thread waited for it. */
+struct sighting {
+    int32_t pid; /* The waiter's. */
+    name_id lock;
+    int32_t holder_tid;
+    bool is_watched; /* Else there is no activity. */
+    struct activity holder;
+};
+
+struct scene {
+    const struct model *model;
+    struct range range;
+    int32_t pid; /* The process that is asked about; 0 for all. Chains may lead to the others. */
+    double length;
+    ARRAY(struct scene_thread) threads;
+    ARRAY(struct activity) waits;
+    ARRAY(struct sighting) sightings;
+    struct readings readings;
+
+    struct wait_keys keys;
+    struct map thread_positions, wait_positions;
+};
+
+void scene_init(struct scene *scene, const struct model *model, struct range range, int32_t pid);
+void scene_free(struct scene *scene);
+
+/* What a thread's row says that it is doing. */
+struct activity scene_last_activity(const struct scene *scene, const struct scene_thread *thread);
+/* What it spent most of its time on. Waiting for a CPU counts as running. */
+struct activity scene_usual_activity(const struct scene *scene, const struct scene_thread *thread);
+/* Where the threads that are marked, by position, used the CPU. */
+struct place scene_cpu_place(const struct scene *scene, const bool *is_chosen);
+/* "Thread indexer", or "6 threads", to begin a sentence. */
+struct phrase scene_name_threads(const struct scene *scene, const struct scene_thread *first,
+                                 size_t count);
+
+static inline bool scene_is_about(const struct scene *scene, const struct scene_thread *thread) {
+    return !scene->pid || thread->row.task.pid == scene->pid;
+}
+
+static inline size_t scene_position(const struct scene *scene, const struct scene_thread *thread) {
+    return (size_t)(thread - scene->threads.items);
+}
+
+/* Whether it takes work as that comes, so that whatever holds it up makes somebody wait. */
+static inline bool thread_serves(const struct scene_thread *thread) {
+    return thread->turns >= 2 || thread->is_in_turn || thread->has_clients;
+}
