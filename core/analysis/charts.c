@@ -1,6 +1,7 @@
 #include "core/analysis/charts.h"
 
 #include "core/analysis/memory_split.h"
+#include "core/analysis/turn_coverage.h"
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 
@@ -37,6 +38,13 @@ static const struct chart_kind charts[CHART_BUILTIN_COUNT] = {
                            {"heap", {{SERIES_RSS_HEAP, 1}}, true, SERIES_HEAP},
                            {"mapped", {{SERIES_RSS_MAPPED, 1}}, true, SERIES_MAPPED},
                            {"kept", {{SERIES_RSS_RETAINED, 1}}, true}}},
+    [CHART_TURNS] = {"Turns",
+                     SCALE_LATENCY,
+                     false,
+                     MILLISECOND,
+                     {{"max", .figure = TURN_MAX},
+                      {"p99", .figure = TURN_P99},
+                      {"p50", .figure = TURN_P50}}},
     [CHART_RESIDENT] = {"Resident",
                         SCALE_BYTES,
                         false,
@@ -106,6 +114,8 @@ bool chart_applies(const struct model *model, enum chart_id chart) {
     case CHART_MEMORY_USE:
     case CHART_ALLOCATION:
         return model->host.has_probes;
+    case CHART_TURNS:
+        return model_has_turns(model);
     case CHART_CPU_QUOTA:
         return was_ever_drawn(model, &charts[chart], QUOTA_LINE) ||
                was_ever_drawn(model, &charts[chart], 0);
@@ -158,7 +168,7 @@ int chart_for_profile(const struct model *model, const struct profile *profile) 
 
 double chart_line_value(const struct model *model, const struct chart_line *line,
                         const struct readings *readings) {
-    double sum = 0;
+    double sum = (double)readings->turn_ns[line->figure];
     for (size_t i = 0; i < COUNT_OF(line->terms) && line->terms[i].sign; i++)
         sum += line->terms[i].sign * readings_rate(model, readings, line->terms[i].series);
     return line->terms[1].sign ? MAX(sum, 0) : sum;

@@ -12,6 +12,7 @@ enum chart_id {
     CHART_PAUSES, /* Those that the program reports. */
     CHART_CPU_WAIT,
     CHART_DISK_WAIT,
+    CHART_TURNS, /* Its readings need slow_turns_chart. */
     CHART_MEMORY_USE,
     CHART_RESIDENT,
     CHART_ALLOCATION,
@@ -26,7 +27,8 @@ enum chart_id {
     /* From SERIES_FIRST_CUSTOM on, a chart has the id of the program's gauge or counter. */
 };
 
-enum chart_scale { SCALE_CORES, SCALE_BYTES, SCALE_COUNT, SCALE_TIME };
+/* SCALE_LATENCY is logarithmic, since a slow turn is often a thousand times the median. */
+enum chart_scale { SCALE_CORES, SCALE_BYTES, SCALE_COUNT, SCALE_TIME, SCALE_LATENCY };
 
 struct chart_line {
     const char *label;
@@ -37,6 +39,7 @@ struct chart_line {
     bool needs_probes;
     series_id older; /* Stands in where the model is too old to have the first term; 0 for none. */
     bool is_ceiling; /* It is drawn only once the first line, which it bounds, comes near it. */
+    enum turn_figure figure; /* In place of the terms. */
 };
 
 struct chart_kind {

@@ -1,5 +1,6 @@
 #include "core/analysis/peaks.h"
 
+#include "core/analysis/slow_turns.h"
 #include "core/base/numbers.h"
 
 static int compare_heights(const void *left, const void *right) {
@@ -7,11 +8,13 @@ static int compare_heights(const void *left, const void *right) {
     return ORDER(b->height, a->height) ?: ORDER(b->range.from, a->range.from);
 }
 
-static void measure_slices(const struct model *model, int chart, struct range within, int32_t pid,
-                           peaks *slices) {
+static void measure_slices(const struct model *model, int chart, struct range within,
+                           const struct sample_filter *filter, peaks *slices) {
     struct chart_kind kind = chart_kind_of(model, chart);
     reading_list list = {0};
-    chart_read_slices(model, within, pid, &list);
+    chart_read_slices(model, within, filter->pid, &list);
+    if (chart == CHART_TURNS)
+        slow_turns_chart(model, filter, list.items, list.count);
     array_each (readings, &list) {
         double height = 0;
         for (int i = 0; i < kind.line_count; i++)
@@ -22,7 +25,7 @@ static void measure_slices(const struct model *model, int chart, struct range wi
 }
 
 /* A peak is a run of slices that stand well above the usual level. */
-static void list_peaks(const peaks *slices, peaks *found) {
+static void list_peaks(const peaks *slices, bool is_spread, peaks *found) {
     peaks sorted = {0};
     array_append(&sorted, slices->items, slices->count);
     array_sort(&sorted, compare_heights);
@@ -44,15 +47,15 @@ static void list_peaks(const peaks *slices, peaks *found) {
     }
     /* Recent slices are shorter, and so noisier: judge them as if spread over a second. */
     array_each (peak, found)
-        peak->height *= (double)MIN(peak->range.to - peak->range.from, 1000);
+        peak->height *= is_spread ? (double)MIN(peak->range.to - peak->range.from, 1000) : 1;
     array_sort(found, compare_heights);
 }
 
-void peaks_find(const struct model *model, int chart, struct range within, int32_t pid,
-                peaks *found) {
+void peaks_find(const struct model *model, int chart, struct range within,
+                const struct sample_filter *filter, peaks *found) {
     peaks slices = {0};
-    measure_slices(model, chart, within, pid, &slices);
+    measure_slices(model, chart, within, filter, &slices);
     if (slices.count)
-        list_peaks(&slices, found);
+        list_peaks(&slices, chart != CHART_TURNS, found);
     array_free(&slices);
 }

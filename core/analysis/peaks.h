@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/charts.h"
+#include "core/analysis/sample_filter.h"
 
 struct peak {
     struct range range;
@@ -10,6 +11,7 @@ struct peak {
 
 typedef ARRAY(struct peak) peaks;
 
-/* Fills an empty list, the highest first. A `pid` of 0 is all processes. */
-void peaks_find(const struct model *model, int chart, struct range within, int32_t pid,
-                peaks *found);
+/* Fills an empty list, the highest first. Only the chart of turns heeds more of the filter than
+ * its pid. */
+void peaks_find(const struct model *model, int chart, struct range within,
+                const struct sample_filter *filter, peaks *found);

@@ -3,11 +3,14 @@
 
 #include "core/model/model.h"
 
+enum turn_figure { TURN_NO_FIGURE, TURN_MAX, TURN_P99, TURN_P50, TURN_FIGURE_COUNT };
+
 struct readings {
     struct range range;
     int32_t pid;
     int64_t values[SERIES_MAX]; /* A flow's sum, or a level at the end of the range. */
     int32_t fullest_pid;        /* The process that is nearest to its limit on descriptors. */
+    int64_t turn_ns[TURN_FIGURE_COUNT]; /* Only slow_turns_chart sets these; 0 for no turn. */
 };
 
 /* A `pid` of 0 is all processes together. Their plain sum of RSS has shared pages many

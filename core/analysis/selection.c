@@ -132,6 +132,12 @@ static int64_t gather(struct selection *selection, struct selection_side *side,
     if (dataset->model != query->dataset.model)
         tally_key.filter =
             (struct sample_filter){.matching = query->filter.matching, .tags = query->filter.tags};
+    struct tag_filter ordinary;
+    if (side == &selection->sides[1] && query->is_against_ordinary) {
+        ordinary = *query->filter.tags;
+        ordinary.slower_than.is_inverted = true;
+        tally_key.filter.tags = &ordinary;
+    }
     if (side->resolver.model != dataset->model) {
         tally_free(&side->tally);
         tally_shelf_free(&side->shelf);

@@ -25,7 +25,9 @@ struct query {
     bool hides_inlined, folds_runtime;
     bool as_change;  /* See struct tally_key. */
     bool normalizes; /* Scale the base to the same total. */
-    bool inverted;   /* Trees grow from the leaves. */
+    /* The base is the ordinary turns: those that the filter's `slower_than` leaves out. */
+    bool is_against_ordinary;
+    bool inverted; /* Trees grow from the leaves. */
     /* Keeps only paths that start so, in the direction of the tree. */
     const char *const *zoom;
     size_t zoom_depth;

@@ -38,6 +38,9 @@ uint64_t tag_filter_digest(const struct tag_filter *filter) {
         digest = map_mix(digest + map_hash(condition->key, strlen(condition->key))) +
                  map_hash(condition->pattern.text, strlen(condition->pattern.text));
     }
+    if (filter && filter->slower_than.is_set)
+        digest = map_mix(digest + 1 + filter->slower_than.is_inverted) +
+                 took_class_of(filter->slower_than.asked_ns);
     return digest;
 }
 
@@ -45,7 +48,7 @@ bool tag_filter_has_key(const struct tag_filter *filter, const char *key) {
     for (size_t i = 0; filter && i < filter->count; i++)
         if (strcmp(filter->conditions[i].key, key) == 0)
             return true;
-    return false;
+    return filter && filter->slower_than.is_set && strcmp(key, TAG_TOOK) == 0;
 }
 
 /* What a task has under one key: a name with the id that goes with it, or only an id. */
@@ -91,13 +94,13 @@ bool tag_filter_admits_task(const struct tag_filter *filter, const struct model 
     return true;
 }
 
-/* `state` stands in for a missing state tag. */
-static bool admits_tags(const struct tag_filter *filter, const struct model *model, tags_id tags,
-                        const char *state) {
+bool tag_filter_admits_completed(const struct tag_filter *filter, const struct model *model,
+                                 tags_id tags, const char *key, const char *value) {
     for (size_t i = 0; filter && i < filter->count; i++) {
-        const char *key = filter->conditions[i].key, *value = tag_text(model, tags, key);
-        if (!tag_key_is_of_task(key) &&
-            !meets(&filter->conditions[i], *value || strcmp(key, TAG_STATE) != 0 ? value : state))
+        const struct tag_condition *condition = &filter->conditions[i];
+        const char *own = tag_text(model, tags, condition->key);
+        if (!tag_key_is_of_task(condition->key) &&
+            !meets(condition, *own || strcmp(condition->key, key) != 0 ? own : value))
             return false;
     }
     return true;
@@ -105,12 +108,14 @@ static bool admits_tags(const struct tag_filter *filter, const struct model *mod
 
 bool tag_filter_admits_tags(const struct tag_filter *filter, const struct model *model,
                             tags_id tags) {
-    return admits_tags(filter, model, tags, "");
+    return !filter || (slower_than_admits(&filter->slower_than, model, tags) &&
+                       tag_filter_admits_completed(filter, model, tags, "", ""));
 }
 
 bool tag_filter_admits_state(const struct tag_filter *filter, const struct model *model,
                              const struct thread_row *row) {
-    return admits_tags(filter, model, row->tags, thread_state_name(row->state));
+    return tag_filter_admits_completed(filter, model, row->tags, TAG_STATE,
+                                       thread_state_name(row->state));
 }
 
 struct group_name tag_group_name(const struct model *model, const char *key,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/analysis/pattern.h"
+#include "core/analysis/slower_than.h"
 #include "core/base/buffer.h"
 #include "core/model/model.h"
 
@@ -17,6 +18,7 @@ struct tag_condition {
 struct tag_filter {
     struct tag_condition conditions[TAG_FILTER_MAX_CONDITIONS];
     size_t count;
+    struct slower_than slower_than; /* One more condition, on `took`. */
 };
 
 /* Takes "KEY=REGEX". A failure leaves the filter as it was. */
@@ -34,6 +36,9 @@ bool tag_filter_admits_task(const struct tag_filter *filter, const struct model 
                             const struct task *task);
 bool tag_filter_admits_tags(const struct tag_filter *filter, const struct model *model,
                             tags_id tags);
+/* Ignores `slower_than`, and takes `value` for that of `key` where the set lacks it. */
+bool tag_filter_admits_completed(const struct tag_filter *filter, const struct model *model,
+                                 tags_id tags, const char *key, const char *value);
 /* The same for a thread's tags. Its state counts as one even where a recording has no tags. */
 bool tag_filter_admits_state(const struct tag_filter *filter, const struct model *model,
                              const struct thread_row *row);

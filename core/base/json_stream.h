@@ -1,5 +1,5 @@
 /* Appends JSON to a buffer without building a tree. It is only for output that cJSON is too costly
- * for, the collector's stream and d3 files; everything else uses json.h.
+ * for, the collector's stream, d3 files and traces; everything else uses json.h.
  *
  * A tick of 1,000 samples takes 0.3 ms here, and 1.8 ms with cJSON (5.9 ms with its own numbers).
  * A d3 file of a million nodes takes 0.4 s and 55 MiB here, and 1.5 s and 510 MiB with cJSON.

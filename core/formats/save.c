@@ -11,6 +11,7 @@ static const struct {
     {&format_svg},
     {&format_d3},
     {&format_text},
+    {&format_trace},
     {&format_recording},
 };
 

@@ -11,7 +11,7 @@ struct format {
 };
 
 extern const struct format format_folded, format_pprof, format_svg, format_d3, format_text,
-    format_recording;
+    format_trace, format_recording;
 
 /* By extension; "-" is folded. Returns NULL, with the choices, for any other. */
 const struct format *format_for_path(const char *path, struct error *error);

@@ -108,6 +108,25 @@ void fixture_count(struct fixture *fixture, track_id track, int32_t tid, const c
     array_push(&fixture->batch.samples, sample);
 }
 
+struct turn *fixture_turn(struct fixture *fixture, int32_t tid, const char *span,
+                          const char *frames, int64_t length_ns, uint32_t flags) {
+    struct turn turn = {.task = fixture_task(fixture, tid),
+                        .flags = flags | (span ? TURN_IS_SPAN : 0),
+                        .start_us = history_end(&fixture->model.history) * 1000,
+                        .length_ns = length_ns,
+                        .cpu_ns = length_ns,
+                        .stack = fixture_stack(fixture, frames),
+                        .tags = span ? model_tag(&fixture->model, TAG_SPAN, span) : TAGS_NONE,
+                        .sample_count = 1};
+    turn.samples[0] = (struct turn_sample){turn.stack, turn.tags, length_ns};
+    if (!(flags & (TURN_RUNNING | TURN_ESTIMATED)))
+        array_push(&fixture->batch.turn_counts,
+                   (struct turn_count){turn.task, turn.tags, (uint16_t)turn_bucket_of(length_ns), 1,
+                                       length_ns});
+    array_push(&fixture->batch.turns, turn);
+    return &array_last(&fixture->batch.turns);
+}
+
 void fixture_invent(struct fixture *fixture, uint64_t *seed) {
     static const char *const stacks[] = {"main",
                                          "main;serve",

@@ -35,6 +35,10 @@ struct task fixture_task(struct fixture *fixture, int32_t tid);
 /* Counts one event in the tick being built. */
 void fixture_count(struct fixture *fixture, track_id track, int32_t tid, const char *frames,
                    int64_t value);
+/* Adds a turn, or a span if that is not NULL, that began with the tick and ran in one stack. The
+ * result is valid until the next. */
+struct turn *fixture_turn(struct fixture *fixture, int32_t tid, const char *span,
+                          const char *frames, int64_t length_ns, uint32_t flags);
 /* Fills the tick being built with made-up samples, threads and readings. */
 void fixture_invent(struct fixture *fixture, uint64_t *seed);
 struct slice *fixture_tick(struct fixture *fixture, int64_t milliseconds);

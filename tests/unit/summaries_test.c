@@ -177,9 +177,10 @@ TEST(peaks_are_runs_of_slices_ranked_by_height) {
         add_reading(host, 100, SERIES_CPU, loads[i] * MILLISECOND);
         fixture_tick(host, 1000);
     }
-    peaks_find(&host->model, CHART_CPU, (struct range){7000, 10000}, 0, &found);
+    peaks_find(&host->model, CHART_CPU, (struct range){7000, 10000}, &(struct sample_filter){0},
+               &found);
     assert_int_equal(found.count, 0);
-    peaks_find(&host->model, CHART_CPU, RANGE_ALL, 0, &found);
+    peaks_find(&host->model, CHART_CPU, RANGE_ALL, &(struct sample_filter){0}, &found);
     assert_int_equal(found.count, 2);
     assert_int_equal(found.items[0].range.from, 5000);
     assert_int_equal(found.items[0].range.to, 7000);

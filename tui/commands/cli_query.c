@@ -2,6 +2,7 @@
 
 #include "core/analysis/coverage.h"
 #include "core/analysis/dataset.h"
+#include "core/analysis/turn_coverage.h"
 #include "core/base/numbers.h"
 #include "core/formats/load.h"
 #include "tui/commands/say.h"
@@ -52,7 +53,14 @@ bool cli_query_choose(const struct cli_query *cli_query, const struct model *mod
             "the %s profile needs probes inside the program, and this one is watched from "
             "outside; choose cpu, wall, offcpu, threads, faults or fds, or preload libproftop.so",
             model_text(model, dataset->profile->name));
-    return !options->base || dataset_match(&(struct dataset){0}, &cli_query->base, dataset, error);
+    struct dataset base;
+    const struct slower_than *threshold = &options->tags.slower_than;
+    if (!slower_than_check(threshold, model, dataset->profile, error))
+        return fail(error, "--slower-than: %s", error->message);
+    return !options->base ||
+           (dataset_match(&base, &cli_query->base, dataset, error) &&
+            (slower_than_check(threshold, base.model, base.profile, error) ||
+             fail(error, "--slower-than: %s: %s", options->base, error->message)));
 }
 
 void cli_query_check_tags(const struct options *options, const struct model *model) {
@@ -88,6 +96,18 @@ static void warn_of_churn(const struct selection *touched) {
     selection_free(&kept);
 }
 
+void cli_query_explain_threshold(const struct options *options, const struct model *model,
+                                 int32_t pid) {
+    const struct slower_than *threshold = &options->tags.slower_than;
+    struct error gap;
+    if (slower_than_rounded(threshold) != threshold->asked_ns)
+        say("samples know their turn's length only by its class, so these are of turns of %s",
+            slower_than_describe(threshold).message);
+    if (threshold->is_set && model_has_turns(model) &&
+        !turn_coverage_is_whole(model, RANGE_ALL, pid, &gap))
+        say("%s", gap.message);
+}
+
 bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset,
                       struct error *error) {
     const struct options *options = cli_query->options;
@@ -106,6 +126,7 @@ bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset
     selection_update(&cli_query->selection, &query);
     cli_query_check_tags(options, dataset->model);
     warn_of_churn(&cli_query->selection);
+    cli_query_explain_threshold(options, dataset->model, cli_query->pid);
     struct omission omission = coverage_of_dataset(dataset, cli_query->pid);
     if (omission.cause)
         say("the %s profile is %s: %s", model_text(dataset->model, dataset->profile->name),

@@ -21,6 +21,9 @@ bool cli_query_choose(const struct cli_query *cli_query, const struct model *mod
                       struct dataset *dataset, struct error *error);
 /* Warns of a key in --tag or --group that the model lacks, or holds only in part. */
 void cli_query_check_tags(const struct options *options, const struct model *model);
+/* Says how --slower-than is rounded, and which turns it cannot see. */
+void cli_query_explain_threshold(const struct options *options, const struct model *model,
+                                 int32_t pid);
 /* Fills in the selection. */
 bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset,
                       struct error *error);

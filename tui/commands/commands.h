@@ -24,6 +24,7 @@ int record_run(const struct options *options);
 int report_run(const struct options *options);
 int thread_list_run(const struct options *options);
 int memory_report_run(const struct options *options);
+int slow_run(const struct options *options);
 int convert_run(const struct options *options);
 int serve_run(const struct options *options);
 

@@ -60,6 +60,10 @@ static bool parse_sort(void *field, const char *text, struct error *error) {
            fail(error, "give flat or cum, not '%s'", text);
 }
 
+static bool parse_threshold(void *field, const char *text, struct error *error) {
+    return slower_than_parse(field, text, error);
+}
+
 static bool parse_tag(void *field, const char *text, struct error *error) {
     return tag_filter_add(field, text, error);
 }
@@ -72,7 +76,7 @@ const struct flag flags[] = {
      "write this file; may repeat"},
     {"sort", 0, "flat|cum", FLAGS_TABLE, FIELD(sorts_by_cum), parse_sort,
      "sort by own value (default), or with callees"},
-    {"rows", 'n', "ROWS", FLAGS_TABLE, FIELD(rows), parse_rows,
+    {"rows", 'n', "ROWS", FLAGS_ROWS, FIELD(rows), parse_rows,
      "show this many rows (25); 0 for all"},
     {"function", 'f', "NAME", FLAGS_TABLE, FIELD(function), parse_text,
      "show a function's callers, callees and lines"},
@@ -96,6 +100,8 @@ const struct flag flags[] = {
      "drop the stacks with such a function"},
     {"tag", 0, "KEY=REGEX", FLAGS_TAGS, FIELD(tags), parse_tag,
      "keep the samples with such a tag; may repeat"},
+    {"slower-than", 0, "MS", FLAGS_TAGS, FIELD(tags.slower_than), parse_threshold,
+     "keep what is inside turns or spans this slow"},
     {"group", 0, "KEY", FLAGS_TAGS, FIELD(group_key), parse_text,
      "start each stack with its thread, process or tag"},
     {"base", 0, "FILE", FLAGS_BASE, FIELD(base), parse_text, "show the change from this profile"},

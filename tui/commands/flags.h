@@ -19,6 +19,7 @@ enum flag_group {
     FLAGS_RANGE = 1 << 11,
     FLAGS_FOLD = 1 << 12,
     FLAGS_BASE = 1 << 13,
+    FLAGS_ROWS = 1 << 14,
 };
 
 struct flag {

@@ -11,8 +11,9 @@ static const struct {
                     "        | threadcreate | faults | fds | a custom profile;\n"
                     "        by default cpu, or a file's own\n"},
     {FLAGS_RANGE, "TIME    14:02 | 14:02:10 | 2026-03-01T14:02:10Z | -5m, from the end\n"},
-    {FLAGS_OUTPUT, "FILE    .folded  .pb.gz  .svg  .json (d3)  .txt  .proftop (with history);\n"
-                   "        - is standard input, or folded text on standard output\n"},
+    {FLAGS_OUTPUT,
+     "FILE    .folded  .pb.gz  .svg  .json (d3)  .txt  .trace (a timeline)\n"
+     "        .proftop (with history); - is standard input, or folded text on output\n"},
 };
 
 static void end_line(struct buffer *out, size_t start, int column, const char *help) {

@@ -1,5 +1,6 @@
 #include "core/analysis/margins.h"
 #include "core/analysis/time_range.h"
+#include "core/base/clock.h"
 #include "core/base/json.h"
 #include "tui/commands/report.h"
 
@@ -88,6 +89,10 @@ void report_write_json(const struct report *report, struct buffer *out) {
     json_add_integer(root, "duration_ms", selection->covered.to - selection->covered.from);
     add_clock_time(root, "from", dataset->model, selection->covered.from);
     add_clock_time(root, "to", dataset->model, selection->covered.to);
+    if (selection->query.filter.tags->slower_than.is_set)
+        json_add_integer(root, "slower_than_ms",
+                         slower_than_rounded(&selection->query.filter.tags->slower_than) /
+                             MILLISECOND);
     if (selection->query.base.model) {
         add_amount(root, "base_total", selection, selection->base_total);
         cJSON_AddStringToObject(root, "base_scaling", scalings[selection->scaling]);

@@ -40,6 +40,9 @@ static void write_heading(const struct report *report, const struct margins *mar
     if (duration > 0 && !measure_is_state(dataset_measure(dataset)))
         buffer_format(out, " in %s", units_format((double)duration, "milliseconds").text);
     buffer_add_text(out, "\n");
+    if (selection->query.filter.tags->slower_than.is_set)
+        buffer_format(out, "Inside turns of %s\n",
+                      slower_than_describe(&selection->query.filter.tags->slower_than).message);
     if (selection->query.base.model)
         buffer_format(out, "Changes from the base (%s), as shares of its total, %s\n",
                       scaling_describe(selection->scaling),

@@ -1,5 +1,7 @@
 /* proftop threads. */
+#include "core/analysis/slow_turns.h"
 #include "core/analysis/threads.h"
+#include "core/analysis/turn_coverage.h"
 #include "core/base/json.h"
 #include "core/formats/text.h"
 #include "tui/commands/capture.h"
@@ -32,6 +34,8 @@ static void list_living(struct listing *listing, const struct sample_filter *fil
         if (row->state != STATE_ENDED)
             rows->items[kept++] = *row;
     rows->count = kept;
+    if (filter->tags->slower_than.is_set)
+        slow_turns_keep_threads(model, time, filter->tags->slower_than.asked_ns, rows);
 }
 
 static int compare_groups(const void *left, const void *right, void *groups) {
@@ -133,6 +137,13 @@ static int print(const struct capture *capture) {
     if (!model_has_host(model)) {
         say("this file has a profile but no thread states; use proftop report --group thread");
         return EXIT_FAILURE;
+    }
+    struct error error;
+    if (capture->options->tags.slower_than.is_set) {
+        if (!turn_coverage_check_source(model, &error))
+            return say_error(&error, EXIT_FAILURE);
+        if (!turn_coverage_is_whole(model, RANGE_ALL, capture->cli_query.pid, &error))
+            say("%s", error.message);
     }
     struct listing listing = {model, .form = stack_form_of(capture->options->hides_inlined,
                                                            capture->options->folds_runtime)};

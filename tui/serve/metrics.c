@@ -52,18 +52,27 @@ static const struct {
     [SERIES_COST] = {"collector_cpu_seconds_total", "CPU time of proftop's collector."},
 };
 
+void metrics_declare(const char *name, const char *type, const char *help, struct buffer *out) {
+    buffer_format(out, "# HELP proftop_%s %s\n# TYPE proftop_%s %s\n", name, help, name, type);
+}
+
 static void declare(const char *name, bool is_counter, const char *help, struct buffer *out) {
-    buffer_format(out, "# HELP proftop_%s %s\n# TYPE proftop_%s %s\n", name, help, name,
-                  is_counter ? "counter" : "gauge");
+    metrics_declare(name, is_counter ? "counter" : "gauge", help, out);
 }
 
 /* Names have no control characters, so only these two need escaping. */
-static void add_labelled(const char *name, const char *label, const char *text, double value,
-                         struct buffer *out) {
-    buffer_format(out, "proftop_%s{%s=\"", name, label);
+void metrics_add_label(const char *label, const char *text, struct buffer *out) {
+    buffer_format(out, "%s=\"", label);
     for (; *text; text++)
         buffer_format(out, *text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
-    buffer_format(out, "\"} %.15g\n", value);
+    buffer_add_text(out, "\"");
+}
+
+static void add_labelled(const char *name, const char *label, const char *text, double value,
+                         struct buffer *out) {
+    buffer_format(out, "proftop_%s{", name);
+    metrics_add_label(label, text, out);
+    buffer_format(out, "} %.15g\n", value);
 }
 
 static void add_plain(const char *name, bool is_counter, const char *help, double value,
@@ -153,6 +162,7 @@ void metrics_write(const struct source *source, const char *input, struct buffer
     if (memory_split_is_known(model))
         add_memory_parts(&readings, out);
     add_thread_states(model, source->pid, out);
+    turn_metrics_write(model, source->pid, out);
     if (omission_is_total(coverage_of_probe(model, source->pid, NULL)))
         return;
     add_meters(model, &readings, false, out);

@@ -10,3 +10,9 @@ void pages_write_cmdline(const struct source *source, const char *input, struct 
 void pages_write_symbols(const struct source *source, const char *input, struct buffer *out);
 /* The charts' series, in Prometheus's text format. */
 void metrics_write(const struct source *source, const char *input, struct buffer *out);
+
+/* Parts of /metrics. */
+void metrics_declare(const char *name, const char *type, const char *help, struct buffer *out);
+/* Adds label="text". */
+void metrics_add_label(const char *label, const char *text, struct buffer *out);
+void turn_metrics_write(const struct model *model, int32_t pid, struct buffer *out);

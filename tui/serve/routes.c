@@ -226,7 +226,11 @@ void routes_run_job(const struct source *source, const struct query *shape,
     } else if (dataset_choose(&query.dataset, model, job->type, NULL, &error)) {
         query.dataset.range = range;
         source_keep_last_state(source, &query.dataset);
-        if (check_measured(source, &query.dataset, reply))
+        if (!slower_than_check(&query.filter.tags->slower_than, model, query.dataset.profile,
+                               &error))
+            routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Served with --slower-than: %s",
+                          error.message);
+        else if (check_measured(source, &query.dataset, reply))
             write_profile(source, job, &query, reply);
     } else {
         routes_refuse(reply, MHD_HTTP_NOT_FOUND, "Unknown profile: %s", error.message);

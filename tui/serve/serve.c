@@ -67,11 +67,14 @@ static bool serve(const struct listener *listener, struct source *source,
     struct server server;
     struct logged logged = {0};
     await_first_tick(source);
+    if (options->tags.slower_than.is_set && !slower_than_check_source(source->model, error))
+        return fail(error, "--slower-than: %s", error->message);
     if (!take_range(source, options, error) ||
         !server_start(&server, listener, source, &shape, error))
         return false;
     if (source->state == SOURCE_FILE)
         cli_query_check_tags(options, source->model);
+    cli_query_explain_threshold(options, source->model, source->pid);
     if (!listener->is_loopback)
         say("warning: %s is open to the network with no password, and shows the program's "
             "arguments and code; keep it behind a firewall",

@@ -82,7 +82,7 @@ static bool accept_path(struct viewer *viewer, const char *text, struct error *e
 
 void saving_begin(struct viewer *viewer, enum action action) {
     static const struct prompt_kind kind = {
-        .note = "What is shown: .folded .pb.gz .svg .json .txt   Everything: .proftop",
+        .note = "What is shown: .folded .pb.gz .svg .json .txt .trace   Everything: .proftop",
         .holds_time = true,
         .accept = accept_path,
     };

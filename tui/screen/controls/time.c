@@ -74,7 +74,8 @@ static void find_peak(struct viewer *viewer, enum action action) {
     size_t rank =
         action == ACTION_NEXT_PEAK ? viewer->panel.next_peak : MAX(viewer->panel.next_peak, 2) - 2;
     peaks found = {0};
-    peaks_find(viewer->model, chart, timeline_total(timeline), viewer_filter(viewer).pid, &found);
+    struct sample_filter filter = viewer_filter(viewer);
+    peaks_find(viewer->model, chart, timeline_total(timeline), &filter, &found);
     size_t count = found.count;
     if (!count) {
         viewer_say(viewer, STYLE_PLAIN, "No peak stands out in %s. C chooses another chart.",

@@ -36,6 +36,9 @@ static const struct {
 const char *empty_state_reason(const struct viewer *viewer, const char *probe,
                                const char *otherwise) {
     const char *missing = probe ? empty_state_missing_probe(viewer, probe) : NULL;
+    if (!missing && viewer->tags.slower_than.is_set)
+        return "No sample here is inside a turn that slow; only cpu, wall and offcpu know their "
+               "turns. M changes the threshold.";
     return missing
                ?: viewer->tags.count ? "No sample here has these tags. Esc takes them off in turn."
                                      : otherwise;

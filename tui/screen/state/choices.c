@@ -28,6 +28,10 @@ static void undo_tag(struct viewer *viewer, const struct choice *choice) {
     viewer->is_stale = true;
 }
 
+static void undo_slower_than(struct viewer *viewer, const struct choice *choice) {
+    viewer_set_slower_than(viewer, (struct slower_than){0});
+}
+
 static void undo_zoom(struct viewer *viewer, const struct choice *choice) {
     icicle_zoom_back(&viewer->icicle);
     viewer_set(viewer, CHOICE_ZOOM, viewer->icicle.zoom.count);
@@ -68,6 +72,10 @@ static void describe_process(const struct viewer *viewer, struct buffer *text) {
                   viewer->process.pid);
 }
 
+static void describe_slower_than(const struct viewer *viewer, struct buffer *text) {
+    buffer_add_text(text, slower_than_describe(&viewer->tags.slower_than).message);
+}
+
 static void describe_grouping(const struct viewer *viewer, struct buffer *text) {
     buffer_add_text(text, viewer->group_key);
 }
@@ -105,6 +113,9 @@ static const struct choice_rule {
     [CHOICE_THREAD] = {"thread: ", .is_model_bound = true, .describe = describe_thread},
     [CHOICE_PROCESS] = {"process: ", .is_model_bound = true, .describe = describe_process},
     [CHOICE_TAG] = {"tag: ", .undo = undo_tag},
+    [CHOICE_SLOWER_THAN] = {"turns of ", .describe = describe_slower_than,
+                            .undo = undo_slower_than},
+    [CHOICE_ORDINARY] = {"against the ordinary turns"},
     [CHOICE_IDLE] = {"idle threads hidden"},
     [CHOICE_GROUPING] = {"by ", .describe = describe_grouping, .undo = undo_reshaping},
     [CHOICE_NO_INLINED] = {"inlined hidden", .undo = undo_reshaping},

@@ -1,6 +1,7 @@
 #include "tui/screen/state/refresh.h"
 
 #include "core/analysis/dataset.h"
+#include "core/analysis/slow_turns.h"
 #include "core/analysis/threads.h"
 #include "core/base/clock.h"
 
@@ -74,6 +75,18 @@ static void refresh_view(struct viewer *viewer) {
         grid_sort(state);
 }
 
+/* These take a pass of their own, so they are worked out only for a view that charts them. */
+static void read_turn_figures(struct viewer *viewer) {
+    struct chart_panel *panel = &viewer->panel;
+    struct sample_filter filter = viewer_filter(viewer);
+    for (size_t i = 0; i < panel->count; i++)
+        if (panel->ids[i] == CHART_TURNS) {
+            slow_turns_chart(viewer->model, &filter, panel->data.slices.items,
+                             panel->data.slices.count);
+            slow_turns_chart(viewer->model, &filter, &viewer->shown, 1);
+        }
+}
+
 void viewer_refresh(struct viewer *viewer) {
     const struct model *model = viewer->model;
     advance_time(viewer);
@@ -99,5 +112,6 @@ void viewer_refresh(struct viewer *viewer) {
     viewer->has_deferred_work = warm_up_tallies(viewer);
     if (viewer_can_show(viewer))
         refresh_view(viewer);
+    read_turn_figures(viewer);
     viewer->is_stale = false;
 }

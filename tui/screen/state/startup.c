@@ -36,6 +36,7 @@ static void forget_model(struct viewer *viewer) {
     icicle_reset_view(&viewer->icicle);
     viewer->icicle.boxes.count = viewer->matches.count = 0;
     viewer->function = 0;
+    viewer->turn = (struct turn){0};
     viewer->has_several_processes = false;
 }
 
@@ -94,6 +95,9 @@ static bool apply_start(struct viewer *viewer, const struct screen_start *start,
     if (!dataset_choose(&dataset, viewer->model, start->type, start->sample_index, error) ||
         (start->base && !dataset_match(&base, start->base, &dataset, error)))
         return false;
+    if (!slower_than_check(&start->tags->slower_than, viewer->model, dataset.profile, error))
+        return fail(error, "--slower-than: %s", error->message);
+    viewer_set_slower_than(viewer, start->tags->slower_than);
     viewer_choose_profile(viewer, dataset.profile);
     viewer->measure = dataset.measure;
     if (start->last_ms || (recent_ms(start) && viewer->source->state != SOURCE_FILE)) {
@@ -151,6 +155,8 @@ void viewer_reconnect(struct viewer *viewer) {
         viewer->measure = measure;
     if (viewer->view == VIEW_CALLS)
         viewer_show(viewer, VIEW_FUNCTIONS);
+    if (viewer->view == VIEW_TURN)
+        viewer_show(viewer, VIEW_SLOW);
     viewer->prompt.kind = NULL;
     viewer_say(viewer, STYLE_GOOD, "Reconnected: the program was started again.");
 }

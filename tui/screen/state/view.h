@@ -22,7 +22,9 @@ struct viewer;
     ROW(VIEW_CHARTS, charts_view)           \
     ROW(VIEW_WAITS, waits_view)             \
     ROW(VIEW_DESCRIPTORS, descriptors_view) \
+    ROW(VIEW_SLOW, slow_view)               \
     ROW(VIEW_CALLS, calls_view)             \
+    ROW(VIEW_TURN, turn_view)               \
     ROW(VIEW_TYPES, types_view)             \
     ROW(VIEW_STATUS, status_view)           \
     ROW(VIEW_HELP, help_view)

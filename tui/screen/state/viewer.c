@@ -74,6 +74,16 @@ bool viewer_add_tag(struct viewer *viewer, const char *text, struct error *error
     return true;
 }
 
+void viewer_set_slower_than(struct viewer *viewer, struct slower_than threshold) {
+    viewer->tags.slower_than = threshold;
+    viewer->is_stale = true;
+    /* A new value keeps the old one's place among the choices. */
+    if (threshold.is_set != viewer_has(viewer, CHOICE_SLOWER_THAN))
+        viewer_set(viewer, CHOICE_SLOWER_THAN, threshold.is_set);
+    if (!threshold.is_set)
+        viewer_set(viewer, CHOICE_ORDINARY, false);
+}
+
 void viewer_drop_zoom(struct viewer *viewer) {
     icicle_reset_view(&viewer->icicle);
     viewer_set(viewer, CHOICE_ZOOM, false);
@@ -183,7 +193,10 @@ struct query viewer_query(const struct viewer *viewer, const struct profile *pro
         .normalizes = viewer->normalizes,
         .inverted = viewer_has(viewer, CHOICE_INVERTED),
     };
-    if (viewer_has(viewer, CHOICE_BASELINE)) {
+    if (viewer_has(viewer, CHOICE_ORDINARY)) {
+        query.base = query.dataset;
+        query.is_against_ordinary = query.normalizes = true;
+    } else if (viewer_has(viewer, CHOICE_BASELINE)) {
         query.base = query.dataset;
         query.base.range = viewer->baseline;
     } else if (viewer_has(viewer, CHOICE_BASE_FILE) &&

@@ -28,6 +28,8 @@ enum choice_kind {
     CHOICE_THREAD,
     CHOICE_PROCESS,
     CHOICE_TAG, /* One for each condition. */
+    CHOICE_SLOWER_THAN,
+    CHOICE_ORDINARY, /* The ordinary turns are the baseline of the slow ones. */
     CHOICE_IDLE,
     CHOICE_GROUPING,
     CHOICE_NO_INLINED,
@@ -96,6 +98,7 @@ struct viewer {
     function_id function; /* Whose callers are shown, or which is to be found in the flame graph. */
     bool must_reveal;     /* The flame graph has yet to move to `function`. */
     struct icicle icicle;
+    struct turn turn; /* The one that VIEW_TURN shows. */
 
     /* What follows from that. One selection serves every view, so function ids never change. */
     bool is_stale;          /* A choice changed: refresh before drawing. */
@@ -148,6 +151,8 @@ bool viewer_set_pattern(struct viewer *viewer, enum pattern_id id, const char *t
                         struct error *error);
 /* Takes "KEY=REGEX". */
 bool viewer_add_tag(struct viewer *viewer, const char *text, struct error *error);
+/* One that is not set takes it off. */
+void viewer_set_slower_than(struct viewer *viewer, struct slower_than threshold);
 /* "" takes the grouping off. */
 void viewer_group_by(struct viewer *viewer, const char *key);
 /* For when the tree changes shape, which leaves the flame graph's zoom and cursor nowhere. */

@@ -45,6 +45,9 @@ ACTION(EVERYWHERE, {'#'}, "Mark this function everywhere")
 ACTION(FOCUS, {'f'}, "Focus: keep only the stacks that match", "focus")
 ACTION(HIDE, {'x'}, "Hide the stacks that match", "hide")
 ACTION(TAG, {'@'}, "Keep the samples with a tag: KEY=REGEX; lists keys, values", "tag")
+ACTION(SLOWER_THAN, {'M'}, "Keep what is inside turns slower than so many ms", "slower than")
+ACTION(AGAINST_ORDINARY, {'d'}, "Flame graph of the slow turns against the ordinary ones",
+       "slow vs rest")
 ACTION(IDLE, {'H'}, "Hide or show idle threads", "idle")
 ACTION(THRESHOLD, {'%'}, "Raise the threshold below which frames are hidden")
 

@@ -70,6 +70,22 @@ static struct rect plot_area(struct rect area) {
     return area;
 }
 
+/* From one power of ten to another, with a third halfway between them. Takes the points to heights.
+ * A slice without turns leaves a gap. */
+static void fit_logarithmic(struct chart *chart, double *points, int count) {
+    double low = log10(chart->kind.least_top) - 1, high = log10(chart->kind.least_top);
+    for (int i = 0; i < count; i++) {
+        points[i] = points[i] > 0 ? log10(points[i]) : NAN;
+        low = fmin(low, floor(points[i]));
+        high = fmax(high, ceil(points[i]));
+    }
+    low -= fmod(high - low, 2);
+    chart->bottom = pow(10, low);
+    chart->top = pow(10, high);
+    for (int i = 0; i < count; i++)
+        points[i] = (points[i] - low) / (high - low);
+}
+
 void chart_layout(struct chart *chart, int id, const struct chart_data *data, struct rect area) {
     chart->area = area;
     chart->kind = chart_kind_of(data->model, id);
@@ -83,6 +99,13 @@ void chart_layout(struct chart *chart, int id, const struct chart_data *data, st
         if (kind->lines[line].is_ceiling)
             drop_far_ceiling(points, points + line * count, count);
         chart->figures[line] = chart_line_value(data->model, &kind->lines[line], data->shown);
+    }
+    if (kind->scale == SCALE_LATENCY) {
+        fit_logarithmic(chart, points, all);
+        for (int line = kind->line_count; line--;)
+            plot_add_line(&chart->plot, line, points + line * count);
+        free(points);
+        return;
     }
     for (int i = 0; i < all; i++) {
         low = fmin(low, points[i]);
@@ -104,10 +127,14 @@ void chart_layout(struct chart *chart, int id, const struct chart_data *data, st
 }
 
 static struct amount format_figure(const struct chart_kind *kind, double value) {
-    static const char *const units[] = {
-        [SCALE_BYTES] = "bytes", [SCALE_COUNT] = "count", [SCALE_TIME] = "nanoseconds"};
+    static const char *const units[] = {[SCALE_BYTES] = "bytes",
+                                        [SCALE_COUNT] = "count",
+                                        [SCALE_TIME] = "nanoseconds",
+                                        [SCALE_LATENCY] = "nanoseconds"};
     struct amount amount;
     double share = value * 100 / SECOND;
+    if (kind->scale == SCALE_LATENCY && !value)
+        return (struct amount){"-"};
     if (kind->scale == SCALE_CORES)
         snprintf(amount.text, sizeof amount.text, share < 9.95 ? "%.1f%%" : "%.0f%%", share);
     else
@@ -123,6 +150,7 @@ static struct amount format_mark(enum chart_scale scale, double value) {
         [SCALE_BYTES] = {"", "K", "M", "G", "T", "P"},
         [SCALE_COUNT] = {"", "k", "M", "G", "T", "P"},
         [SCALE_TIME] = {"ms", "s"},
+        [SCALE_LATENCY] = {"ns", "us", "ms", "s"},
     };
     struct amount amount = {"0"};
     size_t i = 0;
@@ -140,9 +168,9 @@ static void draw_scale(const struct chart *chart) {
         struct pen pen = pen_at(scale, row);
         bool is_middle = row == scale.height / 2 && scale.height % 2 && scale.height > 3;
         bool is_marked = row == 0 || row == scale.height - 1 || is_middle;
-        double value = row == 0    ? chart->top
-                       : is_middle ? (chart->top + chart->bottom) / 2
-                                   : chart->bottom;
+        double middle = chart->kind.scale == SCALE_LATENCY ? round(sqrt(chart->top * chart->bottom))
+                                                           : (chart->top + chart->bottom) / 2;
+        double value = row == 0 ? chart->top : is_middle ? middle : chart->bottom;
         pen_right(&pen, STYLE_FAINT, !pen_has_unicode() ? "|" : is_marked ? "┤" : "│");
         if (is_marked)
             pen_right(&pen, STYLE_FAINT, format_mark(chart->kind.scale, value).text);
