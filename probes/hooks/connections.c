@@ -52,7 +52,7 @@ struct wait connections_wait_of_poll(struct pollfd *fds, nfds_t count, bool is_i
     /* A loop goes on being one while it has only one descriptor left to watch. */
     if (count > 1 || (self.loop.kind == WAIT_DESCRIPTORS && self.loop.object == frame))
         return (struct wait){WAIT_DESCRIPTORS, is_instant, .object = frame};
-    struct pollfd only;
+    struct pollfd only = {0};
     if (!count || !state_probe_is_on(PROBE_TURNS))
         return (struct wait){WAIT_NONE};
     if (has_accepted && !is_instant && read_pollfd(&only, fds, frame) && (only.events & POLLIN)) {

@@ -28,5 +28,5 @@ int64_t thread_clock_read(void) {
 
 void thread_clock_read_cpu(int64_t now) {
     self.clock.cpu = kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID);
-    self.clock.cpu_due = now + MS;
+    self.clock.cpu_due = now + THREAD_CLOCK_CPU_LAG;
 }

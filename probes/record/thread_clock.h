@@ -1,10 +1,13 @@
 /* The monotonic clock, for less than a call of the vDSO, and the thread's CPU clock, for less than
- * a system call. Both are read for real once a millisecond at most. Safe in a signal handler. */
+ * a system call. Both are read for real only now and then. Safe in a signal handler. */
 #pragma once
 
 #include "probes/base/state.h"
 
 enum { THREAD_CLOCK_SHIFT = 24 };
+
+/* Reading the CPU clock takes a microsecond, so this spends a twentieth of a percent on it. */
+#define THREAD_CLOCK_CPU_LAG (2 * MS)
 
 /* Nanoseconds in a tick of the processor's counter, shifted left; and ticks in a millisecond. Both
  * are 0 until they have been measured. */
@@ -24,7 +27,7 @@ static inline int64_t thread_clock_now(void) {
     return self.clock.time + (int64_t)(ticks * tick_ns >> THREAD_CLOCK_SHIFT);
 }
 
-/* Behind by at most a millisecond. */
+/* Behind by about THREAD_CLOCK_CPU_LAG at most. */
 static inline int64_t thread_clock_cpu(int64_t now) {
     if (!LIKELY(now < self.clock.cpu_due))
         thread_clock_read_cpu(now);

@@ -1,5 +1,6 @@
 """Turns in each shape of server, held to what the server measured of itself."""
 
+import resource
 import statistics
 import subprocess
 
@@ -104,6 +105,17 @@ class Unusual(TurnCase):
             self.assertEqual((turns.count(), turns.ended), (0, []))
             self.assertNotIn("turns_timed", turns.readings)
             self.assertFalse(any("took" in tags for tags in turns.sets))
+
+    def test_a_tight_limit_on_file_size_costs_only_the_turns(self):
+        path, limit = self.dir / "run.proftop", (8 << 20, 8 << 20)
+        self.proftop(
+            "record", "-o", path, "--", build_host("turns/servers.c"), "epoll",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+        )
+        turns = Turns.of_file(path)
+        self.assertEqual(turns.count(), 0)
+        self.assertNotIn("turns_timed", turns.readings)
+        self.assertGreater(self.report(path).cum("computes"), 0)
 
     def check_estimate(self, source):
         turns, turn = self.await_running(source, lambda turn: "hangs_for_good" in turn.stack)
