@@ -27,23 +27,29 @@ struct phrase wait_describe(const struct scene *scene, const struct activity *wa
     return phrase_of("%s %.80s", words, on);
 }
 
-/* Whether the target names the thread, or its process. Names are all that a target has. */
+static bool names_process(const char *on, const char *name) {
+    if (text_starts_with(on, "child "))
+        return !strcmp(on + strlen("child "), name);
+    const char *bracket = strrchr(on, '(');
+    return bracket && text_starts_with(bracket + 1, name) &&
+           !strcmp(bracket + 1 + strlen(name), ")");
+}
+
+/* Whether the target names the thread, or its process. Names are all that a target has, and a
+ * process that renames itself goes by its first thread's. */
 static bool is_named_by(const struct scene *scene, const struct activity *wait,
                         const struct scene_thread *other) {
+    const struct model *model = scene->model;
     const struct task *waiter = &scene->threads.items[wait->thread].row.task;
     const struct task *task = &other->row.task;
-    const char *on = model_text(scene->model, wait->on);
-    const char *process = model_text(scene->model, task->process);
+    const char *on = model_text(model, wait->on);
     if (text_starts_with(on, "thread "))
         return task->pid == waiter->pid && task->tid != waiter->tid &&
-               !strcmp(on + strlen("thread "), model_text(scene->model, task->thread));
+               !strcmp(on + strlen("thread "), model_text(model, task->thread));
     if (task->pid == waiter->pid)
         return false;
-    if (text_starts_with(on, "child "))
-        return !strcmp(on + strlen("child "), process);
-    const char *bracket = strrchr(on, '(');
-    return bracket && text_starts_with(bracket + 1, process) &&
-           !strcmp(bracket + 1 + strlen(process), ")");
+    const struct scene_thread *first = scene_find(scene, task->pid, task->pid);
+    return names_process(on, model_text(model, first ? first->row.task.thread : task->process));
 }
 
 static bool is_in_chain(const struct chain *chain, size_t thread) {
@@ -128,8 +134,11 @@ struct chain chain_follow(const struct scene *scene, struct activity wait) {
             chain.end = next;
             break;
         }
+        /* It has come full circle, or the other end only waits for this one in its turn. */
         for (size_t i = 0; i < chain.count; i++)
-            if (chain.waits[i].on == next.on && wait_is_for_lock(scene, &next))
+            if (wait_is_for_lock(scene, &next)
+                    ? chain.waits[i].on == next.on
+                    : is_named_by(scene, &next, &scene->threads.items[chain.waits[i].thread]))
                 return chain;
         chain.waits[chain.count++] = next;
     }

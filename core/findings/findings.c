@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/findings/chain.h"
+#include "core/findings/onset.h"
 #include "core/findings/rules.h"
 
 static void (*const stretch_rules[])(const struct scene *, finding_list *) = {
@@ -16,9 +17,7 @@ static void (*const level_rules[])(const struct levels *, finding_list *) = {
 };
 
 enum {
-    /* A range is judged in stretches, so that a bad minute is not lost in a good hour. They are
-     * shortest at its end, where it matters most what is true now. */
-    STRETCH_MS = 10 * 1000,
+    /* Stretches are shortest at the end, where it matters most what is true now. */
     MOST_EVEN_STRETCHES = 48,
     /* A child that grows while it works and then ends has leaked nothing. */
     LEAST_ENDED_TREND_MS = 30 * 1000,
@@ -96,10 +95,11 @@ static void judge_stretches(struct findings *findings) {
     finding_list found = {0};
     for (size_t last = span.last, first; last > span.first; last = first) {
         int64_t to = history->slices.items[last - 1]->to;
-        int64_t length =
-            MAX(STRETCH_MS, MIN((all.to - to) / 2, range_length(all) / MOST_EVEN_STRETCHES));
+        int64_t length = MAX(FINDINGS_STRETCH_MS,
+                             MIN((all.to - to) / 2, range_length(all) / MOST_EVEN_STRETCHES));
         /* What is left at the start joins this stretch if it is too short to stand alone. */
-        int64_t from = to - length - all.from < STRETCH_MS * 3 / 4 ? all.from : to - length;
+        int64_t from =
+            to - length - all.from < FINDINGS_STRETCH_MS * 3 / 4 ? all.from : to - length;
         first = CLAMP(history_span(history, (struct range){from, to}).first, span.first, last - 1);
         struct scene scene;
         scene_init(&scene, query->model, (struct range){history->slices.items[first]->from, to},
@@ -140,7 +140,7 @@ static void judge_change(struct findings *findings) {
     struct range all = findings->covered;
     int64_t length =
         MIN(query->base ? range_length(all) : range_length(all) / 3, FINDINGS_RECENT_MS);
-    if (!query->base && (query->skips_changes || range_length(all) < STRETCH_MS * 3 / 4))
+    if (!query->base && (query->skips_changes || range_length(all) < FINDINGS_STRETCH_MS * 3 / 4))
         return;
     struct scene before, after;
     if (query->base)
@@ -204,6 +204,8 @@ void findings_update(struct findings *findings, const struct findings_query *que
     rank(&findings->list);
     array_each (finding, &findings->list) {
         findings->problems += finding->is_problem;
+        if (finding->is_problem)
+            onset_refine(finding, query->model, findings->covered.from);
         finding->range.from = CLAMP(finding->range.from, findings->covered.from, finding->range.to);
     }
     findings->list.count = MIN(findings->list.count, findings->problems + MOST_NOTES);
@@ -211,4 +213,5 @@ void findings_update(struct findings *findings, const struct findings_query *que
 
 void findings_free(struct findings *findings) {
     array_free(&findings->list);
+    *findings = (struct findings){0};
 }

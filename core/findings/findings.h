@@ -5,6 +5,8 @@
 
 /* A problem is open if the rules find it at the end of this much history. */
 enum { FINDINGS_RECENT_MS = 60 * 1000 };
+/* A range is judged in stretches of at least this, so that a bad minute is not lost in an hour. */
+enum { FINDINGS_STRETCH_MS = 10 * 1000 };
 /* Shares of less time than this are noise, so nothing is found in it. */
 enum { FINDINGS_LEAST_MS = 1000 };
 

@@ -2,6 +2,7 @@
 #include "core/findings/rules.h"
 
 #include "core/analysis/coverage.h"
+#include "core/base/numbers.h"
 #include "core/base/units.h"
 
 /* The heap's figures are estimates, and buffers come and go by about a mebibyte. */
@@ -26,8 +27,9 @@ static bool only_touches_its_own(const struct levels *levels) {
            last[LEVEL_HEAP] + last[LEVEL_MAPPED] >= last[LEVEL_PRIVATE] / 2;
 }
 
+/* `stack` is empty where the trend is of the whole. */
 static void report(const struct levels *levels, const struct source *source, struct trend trend,
-                   finding_list *found) {
+                   stack_id stack, finding_list *found) {
     const struct model *model = levels->model;
     const struct profile *profile = catalog_find_track(&model->catalog, source->profile_track);
     struct finding finding = {
@@ -38,7 +40,8 @@ static void report(const struct levels *levels, const struct source *source, str
         .weight = WEIGHT_PILING_UP - 1 / (1 + trend.per_second / PROBLEM_RATE),
         .subject = levels->name,
         .range = trend.range,
-        .place = place_of_track(model, source->track, trend.range, levels->pid),
+        .place = stack ? place_of_stack(model, stack)
+                       : place_of_track(model, source->track, trend.range, levels->pid),
         .evidence = {profile ? model_text(model, profile->name) : "cpu",
                      profile ? "inuse_space" : NULL, .pid = levels->pid, .range = trend.range},
     };
@@ -65,14 +68,58 @@ static bool is_told_elsewhere(const struct levels *levels, struct trend trend) {
            0.75 * trend.growth;
 }
 
+/* The same points, with one stack's share of the heap as their heap, counted from the first. */
+static struct levels levels_of_stack(const struct levels *all, struct range range, stack_id stack) {
+    const struct history *history = &all->model->history;
+    struct levels own = {all->model, all->pid, all->name};
+    struct span span = history_span(history, range);
+    struct level_point point = {0};
+    for (size_t i = span.first; i < span.last; i++) {
+        const struct slice *slice = history->slices.items[i];
+        for (struct track_reader reader = slice_track(slice, TRACK_HEAP); slice_next_task(&reader);)
+            while (slice_next_sample(&reader))
+                if (reader.sample.stack == stack && reader.sample.task.pid == all->pid)
+                    point.values[LEVEL_HEAP] += (double)reader.sample.value;
+        point.time = slice->to;
+        array_push(&own.points, point);
+    }
+    return own;
+}
+
+/* Large buffers that come and go hide a leak in the total, but not at its own stack. */
+static bool find_hidden_trend(const struct levels *levels, struct trend *trend, stack_id *stack) {
+    enum { MOST_STACKS = 3, RECENT_MS = 10 * 60 * 1000 };
+    const struct level_point *last = &array_last(&levels->points);
+    struct range range = {MAX(levels->points.items[0].time, last->time - RECENT_MS), last->time};
+    if (levels_change(levels, LEVEL_HEAP, range) < PROBLEM_GROWTH)
+        return false;
+    struct stack_sums sums = {0};
+    bool is_found = false;
+    stack_sums_add_track(&sums, levels->model, TRACK_HEAP, range, levels->pid, 0);
+    stack_sums_rank(&sums);
+    for (size_t i = 0; i < MIN(sums.all.count, MOST_STACKS) && !is_found; i++) {
+        struct levels own = levels_of_stack(levels, range, *stack = sums.all.items[i].stack);
+        /* Else it only takes the place of what another stack allocated. */
+        is_found = own.points.count && trend_find(&own, LEVEL_HEAP, NOTABLE_GROWTH, trend) &&
+                   levels_change(levels, LEVEL_HEAP, trend->range) >= trend->growth / 2;
+        array_free(&own.points);
+    }
+    stack_sums_free(&sums);
+    trend->last = last->values[LEVEL_HEAP];
+    return is_found;
+}
+
 void rule_leak(const struct levels *levels, finding_list *found) {
     for (const struct source *source = sources; source < sources + COUNT_OF(sources); source++) {
-        struct trend trend;
-        if (trend_find(levels, source->level, NOTABLE_GROWTH, &trend) &&
-            !(source->level == LEVEL_PRIVATE && is_told_elsewhere(levels, trend))) {
-            report(levels, source, trend, found);
-            if (array_last(found).is_problem)
-                return;
-        }
+        struct trend trend = {0};
+        stack_id stack = STACK_EMPTY;
+        if (!trend_find(levels, source->level, NOTABLE_GROWTH, &trend) &&
+            !(source->level == LEVEL_HEAP && find_hidden_trend(levels, &trend, &stack)))
+            continue;
+        if (source->level == LEVEL_PRIVATE && is_told_elsewhere(levels, trend))
+            continue;
+        report(levels, source, trend, stack, found);
+        if (array_last(found).is_problem)
+            return;
     }
 }

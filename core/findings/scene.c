@@ -15,6 +15,11 @@ static struct scene_thread *find_or_add(struct scene *scene, struct task task) {
                     (struct scene_thread){.row = {.task = task, .state = STATE_ENDED}});
 }
 
+const struct scene_thread *scene_find(const struct scene *scene, int32_t pid, int32_t tid) {
+    uint64_t position = map_get(&scene->thread_positions, key_of((struct task){pid, tid}));
+    return position ? &scene->threads.items[position - 1] : NULL;
+}
+
 /* For a recording from before waits had tags. A read may be of either kind. */
 static enum awaited awaited_by_state(enum thread_state state) {
     switch (state) {
@@ -143,6 +148,47 @@ static void add_up_threads(struct scene *scene) {
     }
 }
 
+/* Marks, by pid, the processes that hold connections which they accepted. */
+static void find_servers(const struct scene *scene, struct map *servers) {
+    struct tally tally = {0};
+    tally_update(&tally, scene->model,
+                 &(struct tally_key){{.track = TRACK_FDS, .uses_count = true},
+                                     scene->range,
+                                     .by_task = true,
+                                     .by_tags = true});
+    array_each (row, &tally.rows) {
+        name_id on = tags_value(&scene->model->tags, row->tags, scene->keys.on);
+        if (row->value > 0 && text_starts_with(model_text(scene->model, on), "clients of "))
+            map_set(servers, (uint32_t)row->task.pid, 1);
+    }
+    tally_free(&tally);
+}
+
+static bool is_taken_up(const struct scene_thread *thread) {
+    return thread->cpu + thread->ready + thread->held_up > 0.9 * thread->life &&
+           thread->row.state != STATE_JOIN && thread->row.state != STATE_CHILD_WAIT;
+}
+
+/* A server that is stuck or saturated is never seen waiting for its clients. Where a process has
+ * some and no thread is free for them, those that are taken up must be the ones that serve them. */
+static void find_overrun_servers(struct scene *scene) {
+    struct map attended = {0}, servers = {0};
+    bool has_looked = false;
+    array_each (thread, &scene->threads)
+        if (thread->has_clients)
+            map_set(&attended, (uint32_t)thread->row.task.pid, 1);
+    array_each (thread, &scene->threads) {
+        if (!is_taken_up(thread) || map_get(&attended, (uint32_t)thread->row.task.pid))
+            continue;
+        if (!has_looked)
+            find_servers(scene, &servers);
+        has_looked = true;
+        thread->has_clients = map_get(&servers, (uint32_t)thread->row.task.pid);
+    }
+    map_free(&attended);
+    map_free(&servers);
+}
+
 void scene_init(struct scene *scene, const struct model *model, struct range range, int32_t pid) {
     range = history_snap(&model->history, range);
     *scene = (struct scene){model, range, pid, (double)MAX(range_length(range), 1) * MILLISECOND,
@@ -161,6 +207,7 @@ void scene_init(struct scene *scene, const struct model *model, struct range ran
     batch_free(&batch);
     map_free(&causes);
     add_up_threads(scene);
+    find_overrun_servers(scene);
     readings_of_span(model, span, pid, &scene->readings);
 }
 

@@ -20,7 +20,7 @@ struct scene_thread {
     double life, cpu, ready, held_up, idle, asleep;
     double turns; /* That ended. */
     bool is_in_turn;
-    bool has_clients; /* It was seen waiting for connections or requests. */
+    bool has_clients; /* It waits for connections or requests, when it has the time. */
     bool is_deadlocked;
 };
 
@@ -50,6 +50,8 @@ struct scene {
 void scene_init(struct scene *scene, const struct model *model, struct range range, int32_t pid);
 void scene_free(struct scene *scene);
 
+/* NULL where the thread is not there. */
+const struct scene_thread *scene_find(const struct scene *scene, int32_t pid, int32_t tid);
 /* What a thread's row says that it is doing. */
 struct activity scene_last_activity(const struct scene *scene, const struct scene_thread *thread);
 /* What it spent most of its time on. Waiting for a CPU counts as running. */

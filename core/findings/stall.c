@@ -57,7 +57,15 @@ static void note_turn(const struct scene *scene, struct crew *crew, const struct
     bool is_comparable = turn->flags & TURN_ESTIMATED
                              ? !(turn->flags & TURN_RUNNING) && time >= 2 * SLOW_TURN
                              : crew->count >= LEAST_TURNS && time >= TIMES_MEDIAN * crew->median;
-    if (!is_comparable || time < SLOW_TURN ||
+    /* Where a thread idles in a sleep, its waits for replies are taken for the ends of its turns.
+     */
+    const struct scene_thread *thread = scene_find(scene, turn->task.pid, turn->task.tid);
+    enum awaited awaited = waits_cause(scene->model, &scene->keys, turn->tags).awaited;
+    bool has_clients = thread && thread->has_clients;
+    bool may_be_idle =
+        (awaited == AWAITED_WORK || (awaited == AWAITED_TIME && thread && !thread->idle)) &&
+        !has_clients && !crew->has_spans;
+    if (!is_comparable || may_be_idle || time < SLOW_TURN ||
         (turn->flags & (TURN_UNPROVEN | TURN_NESTED | TURN_CUT_OFF)) ||
         (crew->has_spans && !(turn->flags & TURN_IS_SPAN)))
         return;
@@ -65,6 +73,7 @@ static void note_turn(const struct scene *scene, struct crew *crew, const struct
     crew->when = crew->slow_count
                      ? (struct range){MIN(crew->when.from, from), MAX(crew->when.to, to)}
                      : (struct range){from, to};
+    crew->has_clients |= has_clients;
     crew->slow_count++;
     crew->slow_time += time;
     if (time > crew->slowest_time) {
@@ -148,15 +157,9 @@ void rule_stall(const struct scene *scene, finding_list *found) {
         crew->median = median_of(crew);
     array_each (turn, &turns)
         note_turn(scene, crew_of(&crews, &positions, turn->task.thread), turn);
-    array_each (crew, &crews) {
-        if (!crew->slow_count)
-            continue;
-        array_each (thread, &scene->threads)
-            crew->has_clients |= thread->has_clients &&
-                                 thread->row.task.pid == crew->slowest.task.pid &&
-                                 thread->row.task.tid == crew->slowest.task.tid;
-        report(scene, crew, found);
-    }
+    array_each (crew, &crews)
+        if (crew->slow_count)
+            report(scene, crew, found);
     array_free(&turns);
     array_free(&crews);
     map_free(&positions);

@@ -5,7 +5,7 @@
 #include "core/base/numbers.h"
 
 /* Loads are in threads, as in waits.c. One rival for the core of one busy thread makes 0.5. */
-static const double NOTABLE_LOAD = 0.15, PROBLEM_LOAD = 0.4;
+static const double NOTABLE_LOAD = 0.25, PROBLEM_LOAD = 0.4;
 /* Of the time that they want a CPU. Below it they run at nearly their full speed. */
 static const double PROBLEM_SHARE = 0.4;
 /* Each throttled period stops every thread for tens of milliseconds, so one in twenty shows in the
@@ -42,11 +42,13 @@ static void tell_quota(const struct scene *scene, struct finding *finding) {
 }
 
 void rule_starved(const struct scene *scene, finding_list *found) {
-    double cpu = 0, ready = 0;
+    double cpu = 0, ready = 0, worst_ready = 0;
     array_each (thread, &scene->threads)
         if (scene_is_about(scene, thread)) {
             cpu += thread->cpu;
             ready += thread->ready;
+            /* Many threads that each wake a little late add up to much, and lose little. */
+            worst_ready += thread->ready >= PROBLEM_SHARE * thread->life ? thread->ready : 0;
         }
     double load = ready / scene->length, share = ready / MAX(cpu + ready, 1);
     bool has_quota = is_throttled(scene, ready);
@@ -54,7 +56,7 @@ void rule_starved(const struct scene *scene, finding_list *found) {
         return;
     struct finding finding = {
         FINDING_STARVED,
-        load >= PROBLEM_LOAD && share >= PROBLEM_SHARE,
+        worst_ready >= PROBLEM_LOAD * scene->length && share >= PROBLEM_SHARE,
         .weight = STARVED_WEIGHT * share,
         .range = scene->range,
         .place = place_of_track(scene->model, TRACK_CPU, scene->range, scene->pid),

@@ -105,9 +105,9 @@ static bool is_in_mid_task(const struct scene *scene, const struct loss *loss) {
         return true;
     /* A subscriber's poll counts as a loop with turns, and a datagram may need no reply. */
     if (wait->state == STATE_POLL)
-        return !is_on(scene, wait, "udp") && !is_on(scene, wait, "pipe") && serves &&
-               (scene->threads.items[wait->thread].has_clients || repeats) &&
-               !place_has_word(scene->model, loss->place, 1, " subscribe subscriber feed ");
+        return !is_on(scene, wait, "udp") && !is_on(scene, wait, "pipe") &&
+               (scene->threads.items[wait->thread].has_clients ||
+                (repeats && !place_has_word(scene->model, loss->place, 3, LISTENS)));
     return serves || (is_socket(scene, wait) && (repeats || loss->threads > 2) &&
                       !place_has_word(scene->model, loss->place, 3, LISTENS));
 }

@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/base/units.h"
+#include "core/findings/findings.h"
 #include "tui/serve/pages.h"
 
 /* A flow is a counter since the collector started, and time is in seconds. */
@@ -117,6 +118,20 @@ static void add_thread_states(const struct model *model, int32_t pid, struct buf
         add_labelled("threads_by_state", "state", thread_state_name(state), counts[state], out);
 }
 
+/* Every kind is there, so that an alert has a zero to come back to. */
+static void add_problems(const struct model *model, int32_t pid, struct buffer *out) {
+    struct findings findings = {0};
+    double counts[FINDING_KIND_COUNT] = {0};
+    findings_update(&findings, &(struct findings_query){model, findings_recent_range(model), pid,
+                                                        .skips_changes = true});
+    array_each (finding, &findings.list)
+        counts[finding->kind] += finding->is_problem && finding->is_open;
+    findings_free(&findings);
+    declare("problems", false, "Problems that proftop why finds open now.", out);
+    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        add_labelled("problems", "kind", finding_kind_name(kind), counts[kind], out);
+}
+
 static void add_memory_parts(const struct readings *readings, struct buffer *out) {
     struct memory_split split = memory_split_of(readings);
     declare("rss_part_bytes", false, "The parts of the resident memory, which add up to it.", out);
@@ -162,6 +177,7 @@ void metrics_write(const struct source *source, const char *input, struct buffer
     if (memory_split_is_known(model))
         add_memory_parts(&readings, out);
     add_thread_states(model, source->pid, out);
+    add_problems(model, source->pid, out);
     turn_metrics_write(model, source->pid, out);
     if (omission_is_total(coverage_of_probe(model, source->pid, NULL)))
         return;

@@ -35,6 +35,7 @@ static void forget_model(struct viewer *viewer) {
     selection_free(&viewer->selection);
     icicle_reset_view(&viewer->icicle);
     viewer->icicle.boxes.count = viewer->matches.count = 0;
+    findings_free(&viewer->findings);
     viewer->function = 0;
     viewer->turn = (struct turn){0};
     viewer->has_several_processes = false;

@@ -23,6 +23,7 @@ struct viewer;
     ROW(VIEW_WAITS, waits_view)             \
     ROW(VIEW_DESCRIPTORS, descriptors_view) \
     ROW(VIEW_SLOW, slow_view)               \
+    ROW(VIEW_FINDINGS, findings_view)       \
     ROW(VIEW_CALLS, calls_view)             \
     ROW(VIEW_TURN, turn_view)               \
     ROW(VIEW_TYPES, types_view)             \

@@ -3,6 +3,7 @@
 #include "core/analysis/dataset.h"
 #include "core/analysis/memory_sites.h"
 #include "core/base/clock.h"
+#include "core/base/numbers.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -218,4 +219,25 @@ void viewer_update_matches(struct viewer *viewer) {
         function_id function = (function_id)viewer->matches.count;
         array_push(&viewer->matches, pattern_matches(search, selection_name(selection, function)));
     }
+}
+
+void viewer_update_findings(struct viewer *viewer, bool may_be_slow) {
+    struct range range = timeline_range(&viewer->timeline);
+    int64_t recent = MAX(range.to - FINDINGS_RECENT_MS, timeline_total(&viewer->timeline).from);
+    if (!may_be_slow && viewer->model->history.bytes >= LARGE_HISTORY_BYTES)
+        range.from = recent;
+    else if (!viewer->timeline.has_cursor || range_length(range) < FINDINGS_STRETCH_MS)
+        range.from = MIN(range.from, recent);
+    struct findings_query query = {viewer->model, range, viewer_filter(viewer).pid};
+    if (viewer_has(viewer, CHOICE_BASE_FILE) && model_has_host(viewer->base))
+        query.base = viewer->base;
+    /* While time only moves on, a sixtieth more of it changes little. */
+    const struct findings_query *last = &viewer->findings.query;
+    int64_t slack = viewer->source->state == SOURCE_LIVE && !viewer->timeline.has_cursor
+                        ? range_length(range) / 60
+                        : 0;
+    if (last->model != query.model || last->pid != query.pid || last->base != query.base ||
+        magnitude(range.from - last->range.from) > slack ||
+        magnitude(range.to - last->range.to) > slack)
+        findings_update(&viewer->findings, &query);
 }

@@ -1,6 +1,7 @@
 /* All that the screens know: the source, and what the user has chosen to see of it. */
 #pragma once
 
+#include "core/findings/findings.h"
 #include "tui/screen/state/prompt.h"
 #include "tui/screen/state/view.h"
 #include "tui/screen/widgets/chart_panel.h"
@@ -109,6 +110,7 @@ struct viewer {
     ARRAY(bool) matches;             /* Which functions the search matches. */
     struct readings shown, lifetime; /* Over the range, and up to its end. */
     struct buffer deadlock;
+    struct findings findings;   /* See viewer_update_findings. */
     bool has_several_processes; /* Now, or at some time that was shown. */
 
     struct chart_panel panel;
@@ -168,6 +170,9 @@ struct query viewer_query(const struct viewer *viewer, const struct profile *pro
 /* Updates the selection, and then the matches. */
 void viewer_select(struct viewer *viewer, const struct query *query);
 void viewer_update_matches(struct viewer *viewer);
+/* Judges the range that is shown, or the minute up to its end if that is longer. Of a large history
+ * it judges only that minute, unless it `may_be_slow`. */
+void viewer_update_findings(struct viewer *viewer, bool may_be_slow);
 
 static inline const struct view *viewer_view(const struct viewer *viewer) {
     return viewer->views[viewer->view];

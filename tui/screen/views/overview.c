@@ -1,4 +1,5 @@
-/* Charts, the busiest threads and the top of the flame graph, at a glance. */
+/* Charts, the busiest threads, the top of the flame graph and the top problem, at a glance. */
+#include "core/findings/place.h"
 #include "tui/screen/drawing/empty_state.h"
 #include "tui/screen/drawing/thread_table.h"
 
@@ -6,7 +7,10 @@ enum {
     CHART_LEAST_WIDTH = 20,
     CHART_FULL_WIDTH = 40,
     TWO_CHART_ROWS_HEIGHT = 44,
-    STACK_MOST_WIDTH = 80
+    STACK_MOST_WIDTH = 80,
+    PROBLEM_INDENT = 8,
+    PROBLEM_LEAST_HEIGHT = 10,
+    WRAPPED_PROBLEM_HEIGHT = 26,
 };
 
 /* Most programs report no pauses and never wait for a disk, so those charts come when they do. */
@@ -27,6 +31,7 @@ static void add_charts(struct viewer *viewer) {
 static void refresh(struct viewer *viewer, void *state) {
     struct query query = viewer_query(viewer, NULL);
     add_charts(viewer);
+    viewer_update_findings(viewer, false);
     thread_table_refresh(state, viewer);
     viewer_select(viewer, &query);
     tree_reset(&viewer->icicle.tree, &viewer->selection);
@@ -43,12 +48,43 @@ static void layout_charts(struct viewer *viewer, struct rect *area) {
                            columns, rows);
 }
 
+/* The rows at the bottom that tell the top problem; none where there is none. */
+static struct rect place_problem(const struct viewer *viewer, struct rect area) {
+    int rows = 0;
+    if (viewer->findings.problems && area.height >= PROBLEM_LEAST_HEIGHT)
+        rows =
+            MIN(pen_count_rows(viewer->findings.list.items->summary, area.width - PROBLEM_INDENT),
+                area.height >= WRAPPED_PROBLEM_HEIGHT ? 3 : 1);
+    return (struct rect){area.x, area.y + area.height - rows, area.width, rows};
+}
+
+static void draw_problem(const struct viewer *viewer) {
+    struct rect area = place_problem(viewer, viewer->body);
+    if (!area.height)
+        return;
+    const struct finding *top = viewer->findings.list.items;
+    struct pen pen = pen_at(rect_take_left(&area, PROBLEM_INDENT), 0);
+    pen_text(&pen, STYLE_BADGE_ALERT, " 0 why ");
+    if (area.height > 1) {
+        pen_wrap(area, STYLE_BAD, top->summary);
+        return;
+    }
+    /* One row may not reach the function's place in the sentence. */
+    pen = pen_at(area, 0);
+    if (top->place.line.function && pen_measure(top->summary) > area.width)
+        pen_format(&pen, STYLE_BAD, "%s in %s: ", finding_kind_name(top->kind),
+                   place_name(viewer->model, top->place).text);
+    pen_text(&pen, STYLE_BAD, top->summary);
+}
+
 static void layout(struct viewer *viewer, void *state, struct rect area) {
     struct thread_table *table = state;
+    int problem_rows = place_problem(viewer, area).height;
     layout_charts(viewer, &area);
     int rows = (int)MIN(table->threads.groups.count, (size_t)MAX(area.height * 2 / 5 - 1, 2));
     thread_table_layout(table, viewer, rect_take_top(&area, 1 + rows));
     rect_take_top(&area, area.height > 20);
+    area.height = MAX(area.height - problem_rows, 0);
 
     struct rect stack = {0};
     if (thread_table_shows_stack(viewer)) {
@@ -64,6 +100,7 @@ static void draw(const struct viewer *viewer, const void *state) {
     icicle_draw(&viewer->icicle, viewer_matches(viewer), false);
     if (!viewer->icicle.boxes.count)
         empty_state_draw(viewer, viewer->icicle.area);
+    draw_problem(viewer);
 }
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
