@@ -17,6 +17,8 @@ struct phrase wait_describe(const struct scene *scene, const struct activity *wa
     const char *on = model_text(scene->model, wait->on);
     if (!*on)
         return phrase_of("in the state '%s'", thread_state_name(wait->state));
+    if (text_starts_with(on, ON_LOCK "in "))
+        return phrase_of("for a lock");
     bool is_peer =
         text_starts_with(on, "tcp") || text_starts_with(on, "udp") || text_starts_with(on, "unix");
     const char *words = wait->state == STATE_WRITE     ? "to write to"

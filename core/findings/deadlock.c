@@ -10,6 +10,7 @@ static void report(const struct scene *scene, const struct scene_thread *first, 
     struct finding finding = {
         FINDING_DEADLOCK,
         .is_problem = true,
+        .has_lock_waiters = first->row.state == STATE_LOCK,
         .weight = WEIGHT_STOPPED,
         .range = {-RANGE_END, scene->range.to},
         .place = place_of_stack(model, first->row.stack),

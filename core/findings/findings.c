@@ -1,9 +1,11 @@
 #include "core/findings/findings.h"
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/findings/chain.h"
 #include "core/findings/onset.h"
 #include "core/findings/rules.h"
+#include "core/model/lock_targets.h"
 
 static void (*const stretch_rules[])(const struct scene *, finding_list *) = {
     rule_deadlock, rule_waits, rule_backlog, rule_cpu, rule_starved, rule_faults, rule_stall,
@@ -36,14 +38,17 @@ static bool is_one_of(const struct finding *finding, unsigned kinds) {
     return kinds >> finding->kind & 1;
 }
 
+static bool overlap(const struct finding *a, const struct finding *b) {
+    return a->range.from <= b->range.to && b->range.from <= a->range.to;
+}
+
 /* Whether the lesser finding only tells again, in other terms, what the greater one does. */
 static bool repeats(const struct finding *lesser, const struct finding *greater) {
     const unsigned of_time = 1 << FINDING_CPU | 1 << FINDING_LOCK | 1 << FINDING_WAIT |
                              1 << FINDING_STALL | 1 << FINDING_FAULTS | 1 << FINDING_DEADLOCK;
     if (finding_key(lesser) == finding_key(greater))
         return true;
-    if (!is_one_of(lesser, of_time) || !is_one_of(greater, of_time) ||
-        lesser->range.to <= greater->range.from || greater->range.to <= lesser->range.from)
+    if (!is_one_of(lesser, of_time) || !is_one_of(greater, of_time) || !overlap(lesser, greater))
         return false;
     if (lesser->target && greater->target)
         return lesser->target == greater->target;
@@ -52,13 +57,14 @@ static bool repeats(const struct finding *lesser, const struct finding *greater)
 }
 
 /* Ranks them, and leaves each cause once. */
-static void rank(finding_list *list) {
-    /* A stall on a lock or a peer is the symptom of a wait that has its own chain. */
+static void rank(finding_list *list, const struct model *model) {
+    /* A stall on a lock is only the symptom, where a rule has followed that lock's chain. */
     array_each (stall, list)
         array_each (other, list)
             if (stall->kind == FINDING_STALL && other->is_problem && stall->target &&
-                other->kind == FINDING_LOCK && other->target == stall->target)
-                stall->weight = MIN(stall->weight, other->weight / 2);
+                text_starts_with(model_text(model, stall->target), ON_LOCK) &&
+                other->has_lock_waiters && overlap(stall, other))
+                stall->is_problem = false;
     array_sort(list, compare_findings);
     size_t kept = 0;
     array_each (finding, list) {
@@ -108,7 +114,7 @@ static void judge_stretches(struct findings *findings) {
         found.count = 0;
         for (size_t i = 0; i < COUNT_OF(stretch_rules) && range_length(scene.range) > 0; i++)
             stretch_rules[i](&scene, &found);
-        rank(&found);
+        rank(&found, query->model);
         array_each (finding, &found) {
             finding->is_open = last == span.last;
             add_earlier(&findings->list, finding, length);
@@ -201,7 +207,7 @@ void findings_update(struct findings *findings, const struct findings_query *que
     judge_stretches(findings);
     judge_levels(findings);
     judge_change(findings);
-    rank(&findings->list);
+    rank(&findings->list, query->model);
     array_each (finding, &findings->list) {
         findings->problems += finding->is_problem;
         if (finding->is_problem)

@@ -111,14 +111,16 @@ static bool find_hidden_trend(const struct levels *levels, struct trend *trend, 
 
 void rule_leak(const struct levels *levels, finding_list *found) {
     for (const struct source *source = sources; source < sources + COUNT_OF(sources); source++) {
-        struct trend trend = {0};
+        struct trend trend = {0}, own = {0};
         stack_id stack = STACK_EMPTY;
-        if (!trend_find(levels, source->level, NOTABLE_GROWTH, &trend) &&
-            !(source->level == LEVEL_HEAP && find_hidden_trend(levels, &trend, &stack)))
+        bool rises = trend_find(levels, source->level, NOTABLE_GROWTH, &trend);
+        if (source->level == LEVEL_HEAP && trend.growth < PROBLEM_GROWTH &&
+            find_hidden_trend(levels, &own, &stack))
+            report(levels, source, own, stack, found);
+        else if (rises && !(source->level == LEVEL_PRIVATE && is_told_elsewhere(levels, trend)))
+            report(levels, source, trend, STACK_EMPTY, found);
+        else
             continue;
-        if (source->level == LEVEL_PRIVATE && is_told_elsewhere(levels, trend))
-            continue;
-        report(levels, source, trend, stack, found);
         if (array_last(found).is_problem)
             return;
     }

@@ -107,6 +107,17 @@ struct place place_of_stack(const struct model *model, stack_id stack) {
     return place;
 }
 
+struct place place_move(const struct model *model, struct place place, const char *function) {
+    stack_lines lines = {0};
+    resolver_list_lines(model, place.stack, STACK_WHOLE, &lines);
+    name_id name = names_find(&model->names, function);
+    size_t at = find_function(&lines, name);
+    if (name && at < lines.count)
+        place = place_at(model, place.stack, &lines, at);
+    array_free(&lines);
+    return place;
+}
+
 static double sum_under(const struct stack_sums *sums, const struct model *model,
                         name_id function) {
     double total = 0;

@@ -28,6 +28,8 @@ double stack_sums_rank(struct stack_sums *sums);
 void stack_sums_free(struct stack_sums *sums);
 
 struct place place_of_stack(const struct model *model, stack_id stack);
+/* The same stack at the innermost call of another function, if it has one. */
+struct place place_move(const struct model *model, struct place place, const char *function);
 /* The function that has most of the sums, which it frees. */
 struct place place_take(struct stack_sums *sums, const struct model *model);
 struct place place_of_track(const struct model *model, track_id track, struct range range,

@@ -3,6 +3,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 
 /* Of a turn's own time, without its waits for a CPU. People notice 100 ms, and the requests that
@@ -10,6 +11,8 @@
 static const double SLOW_TURN = 50 * MILLISECOND;
 /* One alone may be a program's start, unless it is this long. */
 static const double VERY_SLOW_TURN = 250 * MILLISECOND;
+/* Any shared disk is slow now and then, so waits for one must take this share of the time. */
+static const double DISK_SHARE = 0.05;
 /* Ordinary requests differ by less than this from their median. */
 enum { TIMES_MEDIAN = 10 };
 /* With fewer turns there is no "rest" to compare with. */
@@ -82,6 +85,12 @@ static void note_turn(const struct scene *scene, struct crew *crew, const struct
     }
 }
 
+static bool is_much(const struct scene *scene, const struct crew *crew, bool waits_for_disk) {
+    if (waits_for_disk)
+        return crew->slow_time >= DISK_SHARE * scene->length;
+    return crew->slow_count > 1 || crew->slow_time >= VERY_SLOW_TURN;
+}
+
 static void report(const struct scene *scene, const struct crew *crew, finding_list *found) {
     const struct model *model = scene->model;
     const struct turn *turn = &crew->slowest;
@@ -92,7 +101,7 @@ static void report(const struct scene *scene, const struct crew *crew, finding_l
         stack_sums_add(&sums, turn->samples[i].stack, (double)turn->samples[i].value_ns);
     struct finding finding = {
         FINDING_STALL,
-        (crew->slow_count > 1 || crew->slowest_time >= VERY_SLOW_TURN) &&
+        is_much(scene, crew, !computes && text_starts_with(model_text(model, cause.on), "file")) &&
             (crew->has_clients || crew->has_spans ||
              crew->count >= LEAST_TURNS_A_SECOND * scene->length / SECOND),
         /* Whatever came meanwhile waited too. */

@@ -112,11 +112,15 @@ static bool rises_from(const struct levels *levels, enum level level, int64_t fr
     size_t first = first_from(levels, from);
     from = levels->points.items[first].time;
     double floors[PARTS] = {INFINITY, INFINITY, INFINITY, INFINITY};
-    for (const struct level_point *point = &levels->points.items[first]; point <= last; point++) {
-        double *floor = &floors[(point->time - from) * PARTS / (last->time - from + 1)];
-        *floor = MIN(*floor, point->values[level]);
+    int64_t starts[PARTS] = {0};
+    for (size_t i = levels->points.count; i-- > first;) {
+        const struct level_point *point = &levels->points.items[i];
+        int64_t part = (point->time - from) * PARTS / (last->time - from + 1);
+        floors[part] = MIN(floors[part], point->values[level]);
+        starts[part] = point->time;
     }
-    double step = (floors[PARTS - 1] - floors[0]) / (PARTS - 1), growth = step * PARTS;
+    double rise = floors[PARTS - 1] - floors[0], step = rise / (PARTS - 1);
+    double growth = rise * (double)(last->time - from) / (double)MAX(starts[PARTS - 1] - from, 1);
     if (!isfinite(step) || growth < least)
         return false;
     for (size_t i = 1; i < PARTS; i++)

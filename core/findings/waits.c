@@ -5,7 +5,7 @@
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/base/units.h"
+#include "core/model/lock_targets.h"
 
 /* A load is time lost over the time that passed: the number of threads that wait, on average. */
 static const double LEAST_LOAD = 0.1;   /* Less is within what any busy program loses. */
@@ -30,6 +30,9 @@ static const char LISTENS[] =
     " subscribe subscriber subscription subscriptions listen listener watch watcher feed follow "
     "follower tail notification notifications notify event events news updates consume consumer "
     "heartbeat monitor stream replica replication idle ";
+
+/* A lock of the program's own making, which is named for the function that takes it. */
+#define OWN_LOCK ON_LOCK "in "
 
 /* All the waits for one target. */
 struct loss {
@@ -197,7 +200,12 @@ static void tell_holder(const struct scene *scene, const struct loss *loss,
         finding_say(finding, " Its holder, thread %d, has ended or is not watched.",
                     chain->missing_holder);
     } else {
+        name_id title =
+            tags_value(&model->tags, scene->threads.items[loss->largest.thread].row.tags,
+                       names_find(&model->names, TAG_TITLE));
         finding_say(finding, " Its holder cannot be seen.");
+        if (title)
+            finding_say(finding, " A waiter's title is '%.80s'.", model_text(model, title));
     }
 }
 
@@ -243,6 +251,7 @@ static void report(const struct scene *scene, const struct loss *loss, bool is_p
     struct finding finding = {
         wait_is_for_lock(scene, last) ? FINDING_LOCK : FINDING_WAIT,
         is_problem,
+        .has_lock_waiters = wait_is_for_lock(scene, &first),
         .weight = loss->time / scene->length,
         .subject = last->on ?: last->state,
         .range = scene->range,
@@ -251,6 +260,9 @@ static void report(const struct scene *scene, const struct loss *loss, bool is_p
         .evidence = {"offcpu", NULL, has_tag ? TAG_ON : NULL, model_text(model, last->on)},
     };
     struct place waiter = loss->place;
+    /* One queue may pass through several such locks, and nothing tells which belong together. */
+    if (is_on(scene, last, OWN_LOCK))
+        finding.subject = scene->threads.items[last->thread].row.task.process;
     if (chain.count > 1 || chain.has_end)
         waiter.caller = NAME_NONE;
     finding_say(&finding, "%s wait%s %.0f%% of the time %s%s.",
@@ -286,6 +298,9 @@ void rule_waits(const struct scene *scene, finding_list *found) {
             continue;
         }
         loss->place = place_take(&loss->stacks, scene->model);
+        if (is_on(scene, &loss->largest, OWN_LOCK))
+            loss->place = place_move(scene->model, loss->place,
+                                     model_text(scene->model, loss->largest.on) + strlen(OWN_LOCK));
         enum verdict verdict = judge(scene, loss);
         if (verdict != HARMLESS)
             report(scene, loss, verdict == PROBLEM, found);
