@@ -2,7 +2,7 @@
 
 import subprocess
 
-from harness import SOURCE
+from harness import DEMO_SERVER, SOURCE
 from slow_case import SlowCase, program
 from terminal import ScreenCase
 
@@ -47,6 +47,12 @@ class SlowView(ScreenCase, SlowCase):
         screen.press("Enter")
         first = screen.wait_for(r"Span checkout took \S+\+", "still running").split("took ")[1]
         screen.wait_for("Span checkout took", without="took " + first.split("+")[0])
+
+    def test_the_demo_has_slow_turns_to_find(self):
+        screen = self.open("--", DEMO_SERVER, width=120)
+        screen.press("a", "/")
+        screen.type("unix")
+        screen.wait_for(r"worker-\d \d+ +fetch_stock +read on unix")
 
     def test_the_flag_narrows_the_other_views(self):
         screen = self.open("--slower-than", 100, "-t", "wall", self.record("sleeps"))

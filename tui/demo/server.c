@@ -9,6 +9,7 @@
  *   a spike          rebuild_index runs every 12 seconds
  */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,7 @@ struct session {
 
 static char catalog[PRODUCTS][NAME_BYTES];
 static int requests[2];
+static sem_t requests_waiting;
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t mail_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct session *_Atomic sessions;
@@ -185,8 +187,14 @@ STEP void *run_warehouse(void *line) {
     return NULL;
 }
 
+static int take_request(unsigned *request) {
+    while (sem_wait(&requests_waiting) != 0) {
+    }
+    return read(requests[0], request, sizeof *request) == sizeof *request;
+}
+
 STEP void *run_worker(void *line) {
-    for (unsigned request; read(requests[0], &request, sizeof request) == sizeof request; served++)
+    for (unsigned request; take_request(&request); served++)
         if (request % 4 == 0)
             handle_order(request, (int)(long)line);
         else
@@ -200,6 +208,7 @@ STEP void *run_customers(void *unused) {
         unsigned request = (unsigned)rand_r(&seed);
         if (write(requests[1], &request, sizeof request) != sizeof request)
             return NULL;
+        sem_post(&requests_waiting);
         pause_ms(10 + labs((long)(visit % 500) - 250) / 20);
     }
 }
@@ -236,7 +245,7 @@ static void start_worker(int number) {
 int main(void) {
     for (unsigned i = 0; i < PRODUCTS; i++)
         make_name(catalog[i], i);
-    if (pipe(requests) != 0)
+    if (pipe(requests) != 0 || sem_init(&requests_waiting, 0, 0) != 0)
         need(NULL);
     for (int i = 1; i <= WORKERS; i++)
         start_worker(i);
