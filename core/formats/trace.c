@@ -8,6 +8,7 @@
 #include "core/formats/save.h"
 #include "core/formats/trace_boxes.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum {
@@ -130,7 +131,7 @@ static void write_turn(struct trace *trace, const struct turn *turn, struct trac
     trace_open_box(out, is_span ? "span" : "turn", is_span ? turn_span_name(model, turn) : "turn",
                    track, extent);
     json_stream_open_object(out, "args");
-    json_stream_fraction(out, "cpu_ms", (double)(turn->cpu_ns / MICROSECOND) / 1000);
+    json_stream_fraction(out, "cpu_ms", round((double)turn->cpu_ns / MICROSECOND) / 1000);
     if (*status.message)
         json_stream_text(out, "status", status.message);
     json_stream_close_object(out);

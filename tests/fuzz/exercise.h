@@ -3,6 +3,7 @@
 
 #include "core/analysis/dataset.h"
 #include "core/analysis/functions.h"
+#include "core/analysis/slow_turns.h"
 #include "core/formats/merge.h"
 #include "core/formats/readers.h"
 #include "core/formats/save.h"
@@ -23,8 +24,9 @@ static inline bool exercise_reader(reader_function *reader, struct model *model,
 }
 
 static inline void exercise_selection(const struct query *query) {
-    static const struct format *const formats[] = {
-        &format_folded, &format_pprof, &format_svg, &format_d3, &format_text, &format_recording};
+    static const struct format *const formats[] = {&format_folded,   &format_pprof, &format_svg,
+                                                   &format_d3,       &format_text,  &format_trace,
+                                                   &format_recording};
     struct selection selection;
     function_totals totals = {0};
     struct buffer out = {0};
@@ -39,6 +41,18 @@ static inline void exercise_selection(const struct query *query) {
     array_free(&out);
     array_free(&totals);
     selection_free(&selection);
+}
+
+static inline void exercise_turns(const struct query *query) {
+    struct slow_turns slow = {0};
+    struct turn_bar bars[TURN_MAX_BARS];
+    slow_turns_update(&slow, &(struct turn_query){query->dataset.model, RANGE_ALL, query->filter,
+                                                  query->group_key});
+    turn_histogram_bars(&slow.histogram, 4, bars);
+    turn_histogram_slow_threshold(&slow.histogram);
+    array_each (turn, &slow.slowest)
+        slow_turns_follow(query->dataset.model, turn);
+    slow_turns_free(&slow);
 }
 
 /* The bits of `choices` pick the profile and the options. */
@@ -63,5 +77,6 @@ static inline void exercise_model(const struct model *model, uint64_t choices) {
         !dataset_choose(&query.dataset, &merged, NULL, NULL, &error))
         abort();
     exercise_selection(&query);
+    exercise_turns(&query);
     model_free(&merged);
 }

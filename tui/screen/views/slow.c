@@ -3,6 +3,7 @@
 #include "core/analysis/stack_summary.h"
 #include "core/analysis/turn_coverage.h"
 #include "core/analysis/turn_summary.h"
+#include "core/base/clock.h"
 #include "tui/screen/drawing/turn_figures.h"
 #include "tui/screen/state/viewer.h"
 
@@ -80,7 +81,8 @@ static void add_row(const struct viewer *viewer, struct grid *grid, const struct
         !viewer_shows_row(viewer, activity.message) &&
         !stack_summary_matches(model, turn->stack, viewer_row_filter(viewer)))
         return;
-    bool is_hanging = (turn->flags & (TURN_RUNNING | TURN_UNPROVEN)) == TURN_RUNNING;
+    bool is_hanging =
+        (turn->flags & (TURN_RUNNING | TURN_UNPROVEN)) == TURN_RUNNING && turn->length_ns >= SECOND;
     union cell *cells = grid_add(grid, key_of(turn), is_hanging ? STYLE_BAD : STYLE_PLAIN);
     cells[START].text = grid_text(grid, "%s", turn_start_text(model, turn).text);
     cells[TOOK].number = (double)turn->length_ns;

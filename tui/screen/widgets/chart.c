@@ -73,12 +73,13 @@ static struct rect plot_area(struct rect area) {
 /* From one power of ten to another, with a third halfway between them. Takes the points to heights.
  * A slice without turns leaves a gap. */
 static void fit_logarithmic(struct chart *chart, double *points, int count) {
-    double low = log10(chart->kind.least_top) - 1, high = log10(chart->kind.least_top);
+    double low = INFINITY, high = log10(chart->kind.least_top);
     for (int i = 0; i < count; i++) {
         points[i] = points[i] > 0 ? log10(points[i]) : NAN;
         low = fmin(low, floor(points[i]));
         high = fmax(high, ceil(points[i]));
     }
+    low = fmin(low, high - 1);
     low -= fmod(high - low, 2);
     chart->bottom = pow(10, low);
     chart->top = pow(10, high);
