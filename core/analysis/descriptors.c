@@ -64,6 +64,33 @@ static int compare_groups(const void *left, const void *right, void *order) {
                ?: ORDER(descriptor_group_key(a), descriptor_group_key(b));
 }
 
+/* By how many the descriptors whose target is `on` changed in a slice; or all, for NAME_NONE. */
+static int64_t change_in(const struct model *model, const struct slice *slice, name_id on) {
+    name_id key = names_find(&model->names, TAG_ON);
+    struct tag_runs runs = slice_track_tags(slice, TRACK_FDS);
+    int64_t change = 0;
+    for (struct track_reader reader = slice_track(slice, TRACK_FDS); slice_next_task(&reader);)
+        while (slice_next_sample(&reader)) {
+            name_id target = tags_value(&model->tags, slice_next_tags(&runs), key);
+            change = wrapping_add(change, !on || target == on ? reader.sample.count : 0);
+        }
+    return change;
+}
+
+/* What a running program had open already is no growth. It is listed at once, and named over the
+ * slices that follow. Returns when that was done. */
+static int64_t first_listing_end(const struct model *model) {
+    const struct history *history = &model->history;
+    name_id unknown = names_find(&model->names, ON_UNKNOWN);
+    size_t at = 0;
+    while (at < history->slices.count && !change_in(model, history->slices.items[at], NAME_NONE))
+        at++;
+    while (unknown && at + 1 < history->slices.count &&
+           change_in(model, history->slices.items[at + 1], unknown) < 0)
+        at++;
+    return at < history->slices.count ? history->slices.items[at]->to : 0;
+}
+
 void descriptors_summarize(struct descriptor_summary *summary, const struct model *model,
                            struct range range, const struct sample_filter *filter,
                            enum descriptor_order order) {
@@ -78,6 +105,8 @@ void descriptors_summarize(struct descriptor_summary *summary, const struct mode
         .measure = profile->measures[0], .range = range, .filter = *filter, .by_tags = true};
     tally_update(&summary->open, model, &key);
     key.as_change = true;
+    if (!model->host.has_probes)
+        key.range.from = MAX(range.from, first_listing_end(model));
     tally_update(&summary->growth, model, &key);
     struct positions positions = {0};
     add_rows(summary, &positions, &summary->open);

@@ -151,6 +151,11 @@ static struct span wanted_span(const struct history *history, const struct tally
     struct span wanted = history_span(history, key->range);
     if (measure_is_state(&key->measure) && !key->as_change)
         wanted.first = 0;
+    /* A cropped history starts with a slice of no length, which holds the state until then. */
+    if (key->as_change && !wanted.first && wanted.last) {
+        const struct slice *first = history->slices.items[0];
+        wanted.first = first->from > 0 && first->from == first->to;
+    }
     return wanted;
 }
 

@@ -19,8 +19,9 @@ enum {
 
 #define TAG_STATE "state"
 #define TAG_TITLE "title"
-#define TAG_ON "on"         /* A wait's target, such as "tcp 10.0.0.7:5432". */
-#define TAG_SOCKET "socket" /* An open socket's state, such as "close-wait". */
+#define TAG_ON "on"          /* A wait's target, such as "tcp 10.0.0.7:5432". */
+#define ON_UNKNOWN "unknown" /* The target of a descriptor that has not been looked at. */
+#define TAG_SOCKET "socket"  /* An open socket's state, such as "close-wait". */
 
 /* What would end a wait. docs/waits.md has the rule. */
 #define TAG_AWAITS "awaits"

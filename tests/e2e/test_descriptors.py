@@ -146,6 +146,22 @@ class Targets(DescriptorCase):
         self.assertIn(f"process {host.pid}, with 55 of ", listed.stdout)
         self.assertRegex(listed.stdout, r"<b>[^\033]*log \(deleted\)")
 
+    def growths(self, *arguments):
+        text = self.proftop("report", "-t", "fds", "--group", "on", "-n", 0, *arguments).stdout
+        rows = re.findall(r"(?m)^ +(\d+) +([-+]\d+)  ", text)
+        return sum(int(row[0]) for row in rows), {int(row[1]) for row in rows}
+
+    def test_what_was_open_before_an_attach_is_no_growth(self):
+        host = self.launch("start", "pile", attached=True)
+        self.assertEqual(self.growths("-d", 1, "-p", host.pid), (STANDARD + 32, {0}))
+
+    def test_what_was_open_before_the_range_is_no_growth(self):
+        host = self.launch("start", "pile")
+        self.expect({"[file /dev/null]": 30}, "--group", "on", host.socket)
+        self.proftop("report", "-d", 1.5, host.socket)
+        for flags in ("--last", 0.5), ("--from", "-500ms"):
+            self.assertEqual(self.growths(*flags, host.socket), (STANDARD + 32, {0}))
+
     def check_attached(self, env):
         host = self.launch("start", "pile", attached=True)
         get = self.serve("-p", host.pid, env=env)

@@ -4,7 +4,7 @@ static void count(struct session *session, struct opener opener, tags_id tags, i
     sink_add(session, (struct sample){.task = opener.task,
                                       .stack = opener.stack ?: sink_no_stack(session),
                                       .track = TRACK_FDS,
-                                      .tags = tags ?: model_tag(session->model, TAG_ON, "unknown"),
+                                      .tags = tags ?: model_tag(session->model, TAG_ON, ON_UNKNOWN),
                                       .count = change});
 }
 
