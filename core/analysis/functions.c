@@ -87,14 +87,28 @@ static bool is_allocator(const char *name) {
     return false;
 }
 
+/* libc's functions that allocate what the caller is to free. */
+static bool is_libc_maker(const char *name) {
+    static const char *const names[] = {
+        "opendir",     "fdopendir",         "opendir_tail", "alloc_dir",      "scandir",
+        "fopen",       "fopen64",           "fdopen",       "fopen_internal", "popen",
+        "getline",     "getdelim",          "realpath",     "realpath_stk",   "open_memstream",
+        "getaddrinfo", "generate_addrinfo", "gaih_inet"};
+    name += strspn(name, "_");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (*name == *names[i] && strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 static bool is_allocation_wrapper(const char *name) {
-    static const char *const prefixes[] = {"operator new", "std::",   "__gnu_cxx::", "alloc::",
-                                           "<alloc::",     "core::",  "__rust_",     "__rdl_",
-                                           "__rustc::",    "_PyMem_", "PyMem_",      "runtime."};
+    static const char *const prefixes[] = {
+        "operator new", "std::",     "__gnu_cxx::", "alloc::", "<alloc::", "core::", "__rust_",
+        "__rdl_",       "__rustc::", "_PyMem_",     "PyMem_",  "runtime.", "_IO_"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (*name == *prefixes[i] && strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
-    return is_allocator(name);
+    return is_libc_maker(name) || is_allocator(name);
 }
 
 enum site_role { UNJUDGED, WRAPPER, ALLOCATOR, SITE };

@@ -44,12 +44,14 @@ TEST(functions_have_callers_and_callees) {
 TEST(functions_find_the_site_behind_allocation_wrappers) {
     struct fixture *file = fixture_load_text("main;load;xstrdup;malloc 1\n"
                                              "main;load;std::vector::grow;operator new 2\n"
+                                             "main;load;opendir;__alloc_dir 16\n"
+                                             "main;load;_IO_new_fopen;__fopen_internal 32\n"
                                              "main;report_on_malloc_use 4\n"
                                              "calloc 8\n");
     function_totals totals = {0};
     functions_allocation_sites(&file->selection, &totals);
     assert_int_equal(totals.count, 3);
-    assert_int_equal(total_of(file, &totals, "load").flat, 3);
+    assert_int_equal(total_of(file, &totals, "load").flat, 51);
     assert_int_equal(total_of(file, &totals, "report_on_malloc_use").flat, 4);
     assert_int_equal(total_of(file, &totals, "calloc").flat, 8);
     array_free(&totals);
