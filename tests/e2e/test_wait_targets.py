@@ -10,6 +10,7 @@ from pathlib import Path
 
 import harness
 from harness import LIBRARY, build_host, needs, total_under, wait_until
+from terminal import ScreenCase
 from test_services import filtered
 from watching import collector_of, self_measured
 
@@ -195,6 +196,27 @@ class TwoPeers(TargetCase):
 
     def test_a_reused_descriptor_never_has_the_old_target_in_epoll(self):
         self.check_reuse("epoll")
+
+    def test_a_brief_request_from_an_event_loop_is_not_taken_for_idling(self):
+        self.record("epoll", "brief")
+        polls = "-t", "offcpu", "--tag", "state=poll", "--group", "awaits", "run.proftop"
+        report = self.report(*polls)
+        self.assertGreater(report.cum("[answer]"), 0)
+        self.assertLess(report.share("[work]"), 3)
+
+
+class Column(ScreenCase):
+    def test_a_narrow_table_keeps_the_port_and_a_wider_one_the_address(self):
+        listener = socket.create_server(("127.100.100.1", 0))
+        self.addCleanup(listener.close)
+        address, port = listener.getsockname()
+        host = self.start_host("bash", "-c", f"read </dev/tcp/{address}/{port}")
+        for width, shown in (80, rf"tcp \S*~\S*:{port} "), (110, f"tcp {address}:{port} "):
+            screen = self.terminal(width, 24)
+            screen.run(host.socket)
+            screen.wait_for("LIVE")
+            screen.press("2")
+            screen.wait_for(shown)
 
 
 class Changes(TargetCase):

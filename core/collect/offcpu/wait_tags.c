@@ -124,7 +124,7 @@ static const char *awaited(enum subject_kind kind, const struct wait_words *word
         return AWAITS_TIME;
     if (rank == RANK_ANSWER || state == STATE_LOCK || state == STATE_BARRIER || state == STATE_DISK)
         return AWAITS_ANSWER;
-    if (words->has_unread_socket && words->waiting_for)
+    if (words->may_have_peer || (words->has_unread_socket && words->waiting_for))
         return NULL;
     return rank || kind == SUBJECT_THREAD || state == STATE_POLL || state == STATE_FUTEX ||
                    state == STATE_SIGNAL_WAIT

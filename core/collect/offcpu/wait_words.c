@@ -96,7 +96,9 @@ void wait_words_add_members(struct wait_words *words, struct lookup *lookup,
             rank_of(words, lookup, target, subject->members[i].is_writing, company);
         wait_words_add(words, rank, target->text);
         words->has_socket |= target->inode && target->kind != TARGET_PIPE;
-        words->has_unread_socket |= target->kind == TARGET_SOCKET && !target->socket_state;
+        bool is_unread = target->kind == TARGET_SOCKET && !target->socket_state;
+        words->has_unread_socket |= is_unread;
+        words->may_have_peer |= is_unread && !words->is_serving && !strcmp(target->text, "tcp");
         words->may_change |= target->may_change && target->other_end != lookup->process->proc_pid;
     }
 }

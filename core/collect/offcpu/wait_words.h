@@ -21,6 +21,7 @@ struct wait_words {
     const struct budget *waiting_for; /* Set where it put off part of the answer. */
     bool is_serving;                  /* It has a listener or a client. */
     bool has_socket, has_unread_socket;
+    bool may_have_peer; /* A lone connection that was not read, so either end may have made it. */
     bool depends_on_traffic; /* The same descriptors may rank otherwise a moment later. */
 };
 

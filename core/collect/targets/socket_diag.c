@@ -162,12 +162,18 @@ enum diag_answer socket_diag_is_listening(int diag, const struct endpoint *local
 }
 
 enum diag_answer socket_diag_spoke_last(int diag, const struct socket_facts *facts) {
+    enum { FRESH_REPLY_MS = 250 };
     struct tcp_reply reply;
     const struct tcp_info *info = &reply.info;
     if (find_tcp(diag, &facts->local, &facts->peer, &reply) ||
         reply.row.idiag_inode != facts->inode)
         return DIAG_UNKNOWN;
     if (reply.row.idiag_state == SOCKET_SYN_SENT)
+        return DIAG_YES;
+    /* The reply that ends a wait may come while the wait is looked at, or while its thread has no
+     * CPU to read it on. It was owed until then. */
+    if (reply.row.idiag_rqueue && info->tcpi_data_segs_out &&
+        info->tcpi_last_data_recv < FRESH_REPLY_MS)
         return DIAG_YES;
     /* These ages are in kernel ticks. Within one tick, the end that has sent more often spoke last.
      */

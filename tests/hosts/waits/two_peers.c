@@ -1,4 +1,4 @@
-/* usage: two_peers read|poll|epoll one-stack|two-stacks SECONDS
+/* usage: two_peers read|poll|epoll one-stack|two-stacks|brief SECONDS
  * Asks a slow peer and a fast one in turn, each time on a new connection that gets the same
  * descriptor. Prints their ports, and the seconds that it waited for each. */
 #include "peers.h"
@@ -56,6 +56,8 @@ int main(int argc, char **argv) {
     /* Two stacks are for telling the peers apart, so each is to be sampled at every turn. */
     if (has_argument(argv, "two-stacks"))
         peers[1].delay_us = 50000;
+    if (has_argument(argv, "brief"))
+        peers[0].delay_us = peers[1].delay_us = 3000;
     pid_t server = fork();
     if (server == 0) {
         start(serve, &peers[0]);

@@ -40,13 +40,15 @@ static const struct column columns[COLUMN_COUNT] = {
     [SWITCHES] = {"CSW/s", CELL_COUNT, 6, .drop_rank = 4},
     [FAULTS] = {"FLT/s", CELL_COUNT, 6, .drop_rank = 5},
     [HISTORY] = {"HISTORY", CELL_CUSTOM, 7, .stretch = 2, .drop_rank = 3},
-    [ON] = {"ON", CELL_TEXT, 16, .stretch = 5},
+    [ON] = {"ON", CELL_TITLE, 16, .stretch = 5},
     [IN] = {"IN", CELL_FUNCTION, 17, .stretch = 3},
     [CREATOR] = {"CREATED BY", CELL_FUNCTION, 20, .stretch = 1, .drop_rank = 6},
 };
 
 /* Beside charts there is room for HISTORY and ON only on a wide screen. */
 enum { BRIEF_HISTORY_WIDTH = 110 };
+/* From this width on, counters and HISTORY give way so that an address and a function fit. */
+enum { ROOMY_WIDTH = 96, ROOMY_ON = 21, ROOMY_IN = 21 };
 
 const struct thread_table thread_table_full = {{columns, COLUMN_COUNT, CPU}};
 const struct thread_table thread_table_brief = {{columns, COLUMN_COUNT, CPU}, .is_brief = true};
@@ -191,6 +193,9 @@ void thread_table_layout(struct thread_table *table, const struct viewer *viewer
         table->grouping != THREADS_APART || (table->is_brief && area.width < BRIEF_HISTORY_WIDTH);
     grid->is_absent[ON] =
         !table->has_targets || (table->is_brief && area.width < BRIEF_HISTORY_WIDTH);
+    bool is_roomy = !grid->is_absent[ON] && area.width >= ROOMY_WIDTH;
+    grid->needed[ON] = is_roomy ? ROOMY_ON : 0;
+    grid->needed[IN] = is_roomy ? ROOMY_IN : 0;
     grid_layout(grid, area);
     struct rect history = history_area(grid);
     for (size_t i = 0; i < (size_t)history.height; i++)

@@ -17,7 +17,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [SHARE] = {"%", CELL_PERCENT, 5, .drop_rank = 2, .sorts_alike = true},
     [GROWTH] = {"GROWTH", CELL_CHANGE, 7},
     [SOCKET] = {"SOCKET", CELL_TEXT, 6, .most = 12},
-    [TARGET] = {"TARGET", CELL_TEXT, 24, .stretch = 2},
+    [TARGET] = {"TARGET", CELL_TITLE, 24, .stretch = 2},
     [OPENER] = {"OPENED BY", CELL_FUNCTION, 16, .stretch = 1, .drop_rank = 1},
 };
 

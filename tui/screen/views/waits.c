@@ -14,7 +14,7 @@ static const struct column columns[COLUMN_COUNT] = {
     [THREADS] = {"THREADS", CELL_COUNT, 7, .drop_rank = 1},
     [STATE] = {"STATE", CELL_TEXT, 5, .most = 11},
     [AWAITED] = {"AWAITS", CELL_TEXT, 6, .most = 7},
-    [TARGET] = {"ON", CELL_TEXT, 28, .stretch = 1},
+    [TARGET] = {"ON", CELL_TITLE, 28, .stretch = 1},
 };
 
 static const size_t class_columns[] = {

@@ -16,7 +16,7 @@ enum {
 enum cell_format {
     /* Of `text`: */
     CELL_TEXT,
-    CELL_TITLE, /* Of a process. */
+    CELL_TITLE, /* Of a process; or a target, whose end tells as much as its start. */
     CELL_FUNCTION,
     /* Of `number`, where NAN is "-": */
     CELL_ID,
