@@ -154,7 +154,7 @@ class Screens(LeakCase, ScreenCase):
         tell(host, "")
         screen = self.press_three_keys(host)
         self.wait_for_top_site(screen, "leak")
-        screen.wait_for(r"churn +churn")
+        screen.wait_for(r"churn +churn", "By first touch")
         screen.press("Enter")
         screen.wait_for(r"faults", r"\brun\b", without="SITE")
 

@@ -84,6 +84,15 @@ class State(Tags):
         readers = self.report("-t", "threads", "--tag", "state=^read$", self.socket)
         self.assertEqual(readers.total, 1)
 
+    def test_a_report_starts_with_each_value_however_few_its_rows(self):
+        arguments = "-t", "threads", "--group", "state", "-n", 3, self.socket
+        text = self.proftop("report", *arguments).stdout
+        self.assertRegex(text, r"BY state\n( +\d +\d\d\.\d%  \[[a-z ]+\]\n){3}")
+
+    def test_a_tag_that_only_another_profile_has_is_no_silent_zero(self):
+        wait_until(lambda: self.report("-t", "offcpu", "--tag", "on=pipe", self.socket).total, "on")
+        self.assertIn("no cpu sample passes", self.report("--tag", "on=pipe", self.socket).stderr)
+
     @needs("go")
     def test_pprof_shows_the_state(self):
         outputs = "-o", "a.pb.gz", "-o", "a.proftop"

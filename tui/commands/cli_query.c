@@ -108,6 +108,25 @@ void cli_query_explain_threshold(const struct options *options, const struct mod
         say("%s", gap.message);
 }
 
+static void warn_of_first_touch(const struct selection *selection) {
+    if (dataset_measure(&selection->query.dataset)->track == TRACK_FAULTS_HELD && selection->total)
+        say("pages count for the function that touched them first; in a shared heap, that may not "
+            "be the one that keeps them");
+}
+
+/* A key may be on the samples of another profile only, as `on` is on waits and not on `cpu`. */
+static void warn_of_no_match(const struct selection *selection) {
+    const struct query *query = &selection->query;
+    const struct model *model = query->dataset.model;
+    const struct tag_filter *tags = query->filter.tags;
+    for (size_t i = 0; i < tags->count; i++)
+        if (!tag_key_check(model, tags->conditions[i].key, &(struct error){0}))
+            return;
+    if (tags->count && !selection->unfiltered_total)
+        say("no %s sample passes --tag; --group %s lists the values, and -t picks another profile",
+            model_text(model, query->dataset.profile->name), tags->conditions[0].key);
+}
+
 bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset,
                       struct error *error) {
     const struct options *options = cli_query->options;
@@ -125,6 +144,8 @@ bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset
         return false;
     selection_update(&cli_query->selection, &query);
     cli_query_check_tags(options, dataset->model);
+    warn_of_no_match(&cli_query->selection);
+    warn_of_first_touch(&cli_query->selection);
     warn_of_churn(&cli_query->selection);
     cli_query_explain_threshold(options, dataset->model, cli_query->pid);
     struct omission omission = coverage_of_dataset(dataset, cli_query->pid);

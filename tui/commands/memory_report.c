@@ -23,7 +23,8 @@ static void add_row(const struct memory_table *table, const struct memory_row *r
 static void write_text(const struct memory_table *table, struct buffer *out) {
     struct range range = table->readings.range;
     buffer_format(out, "Memory at the end of %s; ~ marks an estimate\n\n%9s %6s %9s  %s\n",
-                  units_duration(range.to - range.from).text, "size", "share", "growth", "part");
+                  units_format((double)(range.to - range.from), "milliseconds").text, "size",
+                  "share", "growth", "part");
     add_row(table, &table->whole, out);
     for (int i = 0; i < table->row_count; i++) {
         if (i && table->rows[i].part >= PART_RESIDENT_COUNT &&

@@ -91,7 +91,7 @@ static int print(struct capture *capture) {
     struct wait_summaries waits = {0};
     struct report report = {.selection = &capture->cli_query.selection,
                             .program = source_program_name(&capture->source)};
-    report.most_targets = rows_shown(capture->options, SIZE_MAX);
+    report.most_groups = rows_shown(capture->options, SIZE_MAX);
     if (ranks_targets(query, capture->options)) {
         waits_summarize(&waits, query->dataset.model, query->dataset.range, &query->filter,
                         &capture->cli_query.selection);

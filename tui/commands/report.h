@@ -17,12 +17,12 @@ struct report {
     line_totals lines;
     const struct wait_summaries *waits; /* Only for offcpu grouped by target. It is not cut, */
     size_t most_waits;                  /* but at most this many of each class are shown. */
-    size_t most_targets;                /* Of descriptors. */
+    size_t most_groups;                 /* Of descriptors, or of a tag's values. */
 };
 
 void report_write_text(const struct report *report, struct buffer *out);
-/* Writes nothing for any other report. */
-void report_write_descriptors(const struct report *report, struct buffer *out);
+/* Writes nothing, and returns false, for any other report. */
+bool report_write_descriptors(const struct report *report, struct buffer *out);
 void report_write_waits(const struct report *report, struct buffer *out);
 void report_write_json(const struct report *report, struct buffer *out);
 

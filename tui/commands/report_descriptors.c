@@ -34,14 +34,14 @@ static void write_group(const struct model *model, const struct descriptor_group
     buffer_add_text(out, "\n");
 }
 
-void report_write_descriptors(const struct report *report, struct buffer *out) {
+bool report_write_descriptors(const struct report *report, struct buffer *out) {
     const struct query *query = &report->selection->query;
     if (!is_wanted(query))
-        return;
+        return false;
     struct descriptor_summary summary = {0};
     descriptors_summarize(&summary, query->dataset.model, query->dataset.range, &query->filter,
                           DESCRIPTORS_BY_OPEN);
-    size_t shown = MIN(summary.groups.count, report->most_targets);
+    size_t shown = MIN(summary.groups.count, report->most_groups);
     write_limit(query, out);
     buffer_format(out, "%9s %7s  %-11s  ON\n", "OPEN", "GROWTH", "SOCKET");
     for (size_t i = 0; i < shown; i++)
@@ -50,4 +50,5 @@ void report_write_descriptors(const struct report *report, struct buffer *out) {
         buffer_format(out, "%32sand %zu more; -n 0 shows all\n", "", summary.groups.count - shown);
     buffer_add_text(out, "\n");
     descriptors_free(&summary);
+    return true;
 }

@@ -73,6 +73,39 @@ static void write_functions(const struct report *report, const struct margins *m
                       MARGINS_ROUGH_PERCENT);
 }
 
+static int compare_groups(const void *left, const void *right) {
+    const struct function_total *a = left, *b = right;
+    return ORDER(b->cum, a->cum) ?: ORDER(a->function, b->function);
+}
+
+/* A group has nothing of its own, so among the functions it would come last. */
+static void write_groups(const struct report *report, struct buffer *out) {
+    const struct selection *selection = report->selection;
+    const char *key = selection->query.group_key;
+    if (!key || tag_key_is_of_task(key) || selection->query.base.model || report->has_details ||
+        !selection->paths.count)
+        return;
+    function_totals groups = {0};
+    struct map positions = {0};
+    array_each (path, &selection->paths) {
+        struct function_total *group = map_item(&positions, &groups, path->group,
+                                                (struct function_total){.function = path->group});
+        group->cum = wrapping_add(group->cum, path->value);
+    }
+    array_sort(&groups, compare_groups);
+    size_t shown = MIN(groups.count, report->most_groups);
+    buffer_format(out, "%9s %7s  BY %s\n", "TOTAL", "SHARE", key);
+    for (size_t i = 0; i < shown; i++) {
+        add_cell(selection, groups.items[i].cum, selection->total, false, out);
+        buffer_format(out, "  %s\n", selection_name(selection, groups.items[i].function));
+    }
+    if (shown < groups.count)
+        buffer_format(out, "%19sand %zu more; -n 0 shows all\n", "", groups.count - shown);
+    buffer_add_text(out, "\n");
+    map_free(&positions);
+    array_free(&groups);
+}
+
 static void write_neighbours(const struct report *report, const char *title,
                              const function_totals *totals, struct buffer *out) {
     const struct selection *selection = report->selection;
@@ -111,7 +144,8 @@ void report_write_text(const struct report *report, struct buffer *out) {
     write_heading(report, &margins, out);
     if (report->waits)
         report_write_waits(report, out);
-    report_write_descriptors(report, out);
+    else if (!report_write_descriptors(report, out))
+        write_groups(report, out);
     write_functions(report, &margins, out);
     margins_free(&margins);
     if (!report->has_details)

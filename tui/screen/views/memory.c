@@ -21,6 +21,7 @@ struct memory {
     struct grid grid;
     struct memory_sites list;
     struct memory_pane pane;
+    struct rect caveat; /* Below sites that come from page faults. */
 };
 
 static void close_view(void *state) {
@@ -99,6 +100,8 @@ static void layout(struct viewer *viewer, void *state, struct rect area) {
     enum { SITES_LEAST_WIDTH = 78, SITES_LEAST_HEIGHT = 8, CHARTS_LEAST_HEIGHT = 7 };
     struct memory *memory = state;
     struct memory_pane *pane = &memory->pane;
+    memory->caveat =
+        rect_take_bottom(&area, memory->list.is_by_faults && memory->grid.rows.count > 1);
     int charts = viewer->body.height >= 14 ? CLAMP(area.height / 3, CHARTS_LEAST_HEIGHT, 19) : 0;
     int sites = rows_for_sites(&memory->grid), left = area.height - charts;
     int width = MIN(area.width - SITES_LEAST_WIDTH - 1, MEMORY_PANE_FULL_WIDTH);
@@ -131,6 +134,11 @@ static void draw(const struct viewer *viewer, const void *state) {
                     ? "No new page has been touched yet. What grows from now on shows here."
                     : "No sampled memory to show."));
         return;
+    }
+    if (memory->caveat.height) {
+        struct pen caveat = pen_at(memory->caveat, 0);
+        pen_text(&caveat, STYLE_WARNING,
+                 " By first touch: in a shared heap, any row may stand for another's leak.");
     }
     pen_format(&pen, STYLE_STRONG, " %s %s", units_format(memory->list.in_use, "bytes").text,
                memory->list.is_by_faults ? "gained while watched" : "in use");
