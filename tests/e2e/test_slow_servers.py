@@ -2,6 +2,7 @@
 
 A turn is a little more than its request, and a loaded machine can take the CPU away in that part.
 So a turn may be longer than the truth by the time that the kernel says its thread waited for a CPU.
+Where a server does not time its requests, the truth lies between its CPU time and our own wait.
 """
 
 import datetime
@@ -81,8 +82,9 @@ class ServerCase(SlowCase):
             truth = request.own_ms or request.cpu_ms
             if truth > 20:
                 self.assertGreater(turn["ms"], truth - tolerance(truth), (request, turn))
-                most = truth + tolerance(truth) + request.held_back_ms
-                self.assertLess(turn["ms"], most, (request, turn))
+                elapsed_ms = 1000 * (request.answered - request.sent)
+                most = truth + request.held_back_ms if request.own_ms else elapsed_ms
+                self.assertLess(turn["ms"], most + tolerance(truth), (request, turn))
             if truth > 50:
                 self.assertRegex(";".join(turn["stack"]), request.function, (request, turn))
                 named += 1
