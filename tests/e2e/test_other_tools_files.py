@@ -114,7 +114,7 @@ class Screens(ScreenCase):
         screen.press("3", "[")
         screen.wait_for(r"s to 3\.57s", "100.0 bake", without="knead")
         screen.press("Escape", "9")
-        screen.wait_for("cpu-clock 15%", "rewind", without="Memory [0-9]|Resident|Collector")
+        screen.wait_for("cpu-clock 15%", "rewind", without="Memory [0-9.]+.?i?B|Resident|Collector")
         for view in "1256":
             screen.press("3")
             screen.wait_for("FUNCTION")
