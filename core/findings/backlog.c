@@ -4,22 +4,49 @@
 
 #include "core/base/clock.h"
 
+#include <math.h>
+
 /* Room in a queue and work from it are awaited alike, so only the function's name tells which. */
-static const char PUTS[] = " push put enqueue submit send offer full room space ";
+static const char PUTS[] = " push put enqueue offer room space ";
 /* A producer that is held back for half of its time could go twice as fast. */
 static const double HELD_SHARE = 0.5;
 /* The slowest stage always has both work and room, so it hardly waits for either. */
 static const double MOST_IDLE_SHARE = 0.15;
 
-static bool waits_for_room(const struct scene *scene, const struct activity *wait) {
+/* A stage of a pipeline does some work with each item, which a timer on a timed wait does not. */
+static const double LEAST_STAGE_SHARE = 0.005;
+
+static bool waits_on_queue(const struct scene *scene, const struct activity *wait) {
     const struct scene_thread *thread = &scene->threads.items[wait->thread];
     return (wait->state == STATE_COND_WAIT || wait->state == STATE_SEMAPHORE ||
             wait->state == STATE_FUTEX) &&
            wait->awaited == AWAITED_WORK && scene_is_about(scene, thread) &&
            wait->time >= HELD_SHARE * scene->length &&
            /* A queue that moves wakes it again and again. */
-           (double)thread->row.switches >= scene->length / SECOND &&
-           place_has_word(scene->model, place_of_stack(scene->model, wait->stack), 1, PUTS);
+           (double)thread->row.switches >= scene->length / SECOND;
+}
+
+static bool waits_for_room(const struct scene *scene, const struct activity *wait) {
+    return place_has_word(scene->model, place_of_stack(scene->model, wait->stack), 1, PUTS);
+}
+
+static bool is_stage(const struct scene *scene, const struct activity *wait) {
+    const struct scene_thread *thread = &scene->threads.items[wait->thread];
+    return waits_on_queue(scene, wait) && thread->cpu >= LEAST_STAGE_SHARE * thread->life;
+}
+
+/* Whatever their names, two different stages that wake as often as each other move the same items.
+ */
+static bool has_stage_in_step(const struct scene *scene, const struct activity *wait) {
+    const struct thread_row *row = &scene->threads.items[wait->thread].row;
+    array_each (other, &scene->waits) {
+        const struct thread_row *other_row = &scene->threads.items[other->thread].row;
+        if (other_row != row && other_row->task.pid == row->task.pid &&
+            other->stack != wait->stack && is_stage(scene, other) &&
+            fabs((double)other_row->switches - (double)row->switches) < 0.3 * (double)row->switches)
+            return true;
+    }
+    return false;
 }
 
 /* Of the stages that never idle, one at work before one that sleeps, and of those the liveliest. */
@@ -65,29 +92,42 @@ static void report(const struct scene *scene, const struct activity *wait,
         .evidence = {computes ? "cpu" : "offcpu", NULL, "thread", model_text(model, task.thread),
                      .range = scene->range},
     };
-    finding_say(&finding,
-                "Thread %s sets the pace: it %s%s. Thread %s waits %.0f%% of the time for room%s.",
-                model_text(model, task.thread),
-                computes ? "is busy on the CPU"
-                : usual.awaited == AWAITED_TIME
-                    ? "sleeps"
-                    : phrase_of("waits %s", wait_describe(scene, &usual).text).text,
-                place_clause(model, "in", finding.place).text,
-                model_text(model, producer->row.task.thread), 100 * wait->time / producer->life,
-                place_clause(model, "in", place_of_stack(model, wait->stack)).text);
+    finding_say(
+        &finding,
+        "Thread %s sets the pace: it %s%s. Thread %s waits %.0f%% of the time on a queue%s.",
+        model_text(model, task.thread),
+        computes ? "is busy on the CPU"
+        : usual.awaited == AWAITED_TIME
+            ? "sleeps"
+            : phrase_of("waits %s", wait_describe(scene, &usual).text).text,
+        place_clause(model, "in", finding.place).text, model_text(model, producer->row.task.thread),
+        100 * wait->time / producer->life,
+        place_clause(model, "in", place_of_stack(model, wait->stack)).text);
     finding_add_figure(&finding, "share", wait->time / producer->life);
     array_push(found, finding);
 }
 
+static bool holds_up(const struct scene *scene, const struct scene_thread *slowest,
+                     const struct activity *wait) {
+    bool computes = slowest->cpu >= HELD_SHARE * scene->length;
+    if (!waits_for_room(scene, wait))
+        return computes && is_stage(scene, wait) && has_stage_in_step(scene, wait);
+    /* A stage that sleeps or waits does so for each item, and so wakes as often as the producer. */
+    return slowest->cpu + slowest->ready >= HELD_SHARE * scene->length ||
+           slowest->row.switches >= scene->threads.items[wait->thread].row.switches / 3;
+}
+
 void rule_backlog(const struct scene *scene, finding_list *found) {
-    int32_t told = 0;
+    int32_t pid = 0;
+    const struct scene_thread *slowest = NULL;
     array_each (wait, &scene->waits) {
-        int32_t pid = scene->threads.items[wait->thread].row.task.pid;
-        const struct scene_thread *slowest =
-            pid != told && waits_for_room(scene, wait) ? find_slowest(scene, pid) : NULL;
-        if (slowest) {
+        if (!waits_on_queue(scene, wait))
+            continue;
+        if (pid != scene->threads.items[wait->thread].row.task.pid)
+            slowest = find_slowest(scene, pid = scene->threads.items[wait->thread].row.task.pid);
+        if (slowest && holds_up(scene, slowest, wait)) {
             report(scene, wait, slowest, found);
-            told = pid;
+            slowest = NULL;
         }
     }
 }

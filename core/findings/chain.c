@@ -48,7 +48,8 @@ static bool is_named_by(const struct scene *scene, const struct activity *wait,
     if (text_starts_with(on, "thread "))
         return task->pid == waiter->pid && task->tid != waiter->tid &&
                !strcmp(on + strlen("thread "), model_text(model, task->thread));
-    if (task->pid == waiter->pid)
+    /* Only a blocked write shows that the other end, in the same process, is behind. */
+    if (task->pid == waiter->pid && (task->tid == waiter->tid || wait->state != STATE_WRITE))
         return false;
     const struct scene_thread *first = scene_find(scene, task->pid, task->pid);
     return names_process(on, model_text(model, first ? first->row.task.thread : task->process));

@@ -17,7 +17,7 @@ static enum group group_of(const struct scene *scene, const struct scene_thread 
     if (thread->cpu + thread->ready < SATURATED_SHARE * thread->life ||
         thread->life < scene->length / 2)
         return OTHER;
-    return thread_serves(thread) || thread->row.last_wait == STATE_POLL ? SERVING : SATURATED;
+    return thread_serves(thread) ? SERVING : SATURATED;
 }
 
 static void report(const struct scene *scene, enum group group, bool *is_chosen,

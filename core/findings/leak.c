@@ -49,8 +49,13 @@ static void report(const struct levels *levels, const struct source *source, str
                 model_text(model, levels->name), units_format(trend.per_second, "bytes").text);
     if (finding.place.line.function)
         finding_say(&finding, ", %.0f%% of it%s", 100 * finding.place.share,
-                    place_clause(model, "from", finding.place).text);
+                    place_clause(model,
+                                 source->level == LEVEL_PRIVATE ? "first touched in" : "from",
+                                 finding.place)
+                        .text);
     finding_say(&finding, ". It is at %s.", units_format(trend.last, "bytes").text);
+    if (finding.place.line.function && source->level == LEVEL_PRIVATE)
+        finding_say(&finding, " In a shared heap, that may stand for another function's leak.");
     if (!finding.place.line.function)
         finding_say(&finding,
                     " Only the heap probe, or perf events for page faults, could say from where.");

@@ -25,7 +25,7 @@ static const double DELAYED_ACK_FROM = 38 * MILLISECOND, DELAYED_ACK_TO = 48 * M
 static const double VISIBLE_HOLD = 2 * MILLISECOND;
 
 /* The kernel cannot tell a reply from news that was subscribed to. Names often can. */
-static const char ASKS[] = " query ask fetch request reply response call rpc lookup get answer ";
+static const char ASKS[] = " query ask fetch request reply response call rpc lookup answer ";
 static const char LISTENS[] =
     " subscribe subscriber subscription subscriptions listen listener watch watcher feed follow "
     "follower tail notification notifications notify event events news updates consume consumer "

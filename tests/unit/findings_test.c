@@ -191,8 +191,13 @@ TEST(findings_pipeline_names_the_stage_that_sets_the_pace) {
                         NULL, AWAITS_WORK, .wakes = 50};
     struct act slowest = {102, "encoder", "run;encode", .cpu = 1};
     expect(TEN_SECONDS(first, slowest), "cpu encode;");
-    first.frames = "run;queue_pop";
+    first.frames = "run;read_stage";
+    first.cpu = 0.1;
     expect(TEN_SECONDS(first, slowest), "");
+    expect(TEN_SECONDS(first, slowest,
+                       {103, "writer", "run;write_stage", STATE_COND_WAIT, NULL, AWAITS_WORK,
+                        .cpu = 0.1, .wakes = 50}),
+           "cpu encode;");
 }
 
 TEST(findings_cpu_is_a_problem_only_where_work_waits) {
