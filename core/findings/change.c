@@ -70,6 +70,8 @@ static void report(const struct scene *scene, const struct cost *cost, const cha
     const struct model *model = scene->model;
     name_id on = cost->wait.on;
     struct finding *finding = find_same_cause(found, cost);
+    if (finding && finding->tells_change)
+        return;
     if (finding) {
         finding_say(finding, " That is up from %.0f%% to %.0f%% of a %s %s.", 100 * cost->before,
                     100 * cost->after, on ? "thread" : "core", when);
@@ -96,6 +98,7 @@ static void report(const struct scene *scene, const struct cost *cost, const cha
                     place_clause(model, "in", cost->place).text, 100 * cost->before,
                     100 * cost->after, on ? "thread" : "core", when);
     }
+    finding->tells_change = true;
     finding_add_figure(finding, "before", cost->before);
     finding_add_figure(finding, "after", cost->after);
 }

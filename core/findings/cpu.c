@@ -35,11 +35,12 @@ static void report(const struct scene *scene, enum group group, bool *is_chosen,
         busiest = !busiest || thread->cpu > busiest->cpu ? thread : busiest;
     }
     double cores = cpu / scene->length;
-    if (!busiest || cores < NOTABLE_CORES)
+    bool is_problem = group == SERVING && cores >= LEAST_CORES;
+    if (!busiest || cores < NOTABLE_CORES || !(is_problem || scene->wants_notes))
         return;
     struct finding finding = {
         FINDING_CPU,
-        group == SERVING && cores >= LEAST_CORES,
+        is_problem,
         .weight = cores,
         .subject = group == OTHER ? 0 : busiest->row.task.thread,
         .range = scene->range,

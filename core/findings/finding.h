@@ -48,6 +48,7 @@ struct finding {
     bool is_problem;       /* Else a note. */
     bool is_open;          /* It lasts to the end of the range that was asked about. */
     bool has_lock_waiters; /* Its victims wait for a lock, whatever the cause behind that. */
+    bool tells_change;
     /* For ranking: about how many threads' time it costs. */
     double weight;
     uint64_t subject; /* With the kind, it is the same for one trouble at different times. */

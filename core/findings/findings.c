@@ -110,6 +110,7 @@ static void judge_stretches(struct findings *findings) {
         struct scene scene;
         scene_init(&scene, query->model, (struct range){history->slices.items[first]->from, to},
                    query->pid);
+        scene.wants_notes = last == span.last && !query->skips_changes;
         chain_mark_deadlocks(&scene);
         found.count = 0;
         for (size_t i = 0; i < COUNT_OF(stretch_rules) && range_length(scene.range) > 0; i++)

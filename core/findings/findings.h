@@ -15,7 +15,7 @@ struct findings_query {
     struct range range;
     int32_t pid;              /* 0 for all. */
     const struct model *base; /* To compare with; or NULL. */
-    bool skips_changes;       /* Within the range. They are only notes. */
+    bool skips_changes;       /* Within the range; and the notes that take long to make. */
 };
 
 /* Zero it first. */

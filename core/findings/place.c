@@ -13,10 +13,13 @@
 enum {
     /* Naming a stack takes microseconds, and a day has 100,000 of them. */
     MOST_STACKS = 256,
+    FEW_STACKS = 16,
     /* A summary has room for three names and their lines. */
     NAME_BYTES = 48,
 };
 
+/* Past the first few, stacks as small as this are not worth naming. */
+static const double LEAST_STACK_SHARE = 0.002;
 /* A function with less than this is one of many, and the caller that they share says more. */
 static const double LEAST_OWN_SHARE = 0.35;
 
@@ -159,6 +162,8 @@ struct place place_take(struct stack_sums *sums, const struct model *model) {
     struct map positions = {0};
     struct place best = {0};
     array_each (sum, &sums->all) {
+        if (sum->value < LEAST_STACK_SHARE * total && sum - sums->all.items >= FEW_STACKS)
+            break;
         struct place place = place_of_stack(model, sum->stack);
         place.share = 0;
         struct place *known = map_item(&positions, &functions, place.line.function, place);

@@ -38,6 +38,7 @@ struct scene {
     struct range range;
     int32_t pid; /* The process that is asked about; 0 for all. Chains may lead to the others. */
     double length;
+    bool wants_notes; /* Else a rule may spare itself the work of making one. */
     ARRAY(struct scene_thread) threads;
     ARRAY(struct activity) waits;
     ARRAY(struct sighting) sightings;

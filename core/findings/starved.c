@@ -52,11 +52,13 @@ void rule_starved(const struct scene *scene, finding_list *found) {
         }
     double load = ready / scene->length, share = ready / MAX(cpu + ready, 1);
     bool has_quota = is_throttled(scene, ready);
-    if (!has_quota && (load < NOTABLE_LOAD || share < PROBLEM_SHARE / 2))
+    bool is_problem = worst_ready >= PROBLEM_LOAD * scene->length && share >= PROBLEM_SHARE;
+    bool is_notable = scene->wants_notes && load >= NOTABLE_LOAD && share >= PROBLEM_SHARE / 2;
+    if (!has_quota && !is_problem && !is_notable)
         return;
     struct finding finding = {
         FINDING_STARVED,
-        worst_ready >= PROBLEM_LOAD * scene->length && share >= PROBLEM_SHARE,
+        is_problem,
         .weight = STARVED_WEIGHT * share,
         .range = scene->range,
         .place = place_of_track(scene->model, TRACK_CPU, scene->range, scene->pid),

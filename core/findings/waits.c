@@ -302,7 +302,7 @@ void rule_waits(const struct scene *scene, finding_list *found) {
             loss->place = place_move(scene->model, loss->place,
                                      model_text(scene->model, loss->largest.on) + strlen(OWN_LOCK));
         enum verdict verdict = judge(scene, loss);
-        if (verdict != HARMLESS)
+        if (verdict == PROBLEM || (verdict == NOTE && scene->wants_notes))
             report(scene, loss, verdict == PROBLEM, found);
     }
     array_free(&losses);
