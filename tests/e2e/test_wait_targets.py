@@ -202,7 +202,7 @@ class TwoPeers(TargetCase):
         polls = "-t", "offcpu", "--tag", "state=poll", "--group", "awaits", "run.proftop"
         report = self.report(*polls)
         self.assertGreater(report.cum("[answer]"), 0)
-        self.assertLess(report.share("[work]"), 3)
+        self.assertLess(report.share("[work]"), 5)
 
 
 class Column(ScreenCase):

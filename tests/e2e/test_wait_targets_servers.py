@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import time
 import unittest
 
 from harness import answers, find_command, free_port, needs, total_under, wait_until
@@ -110,3 +111,35 @@ class Servers(TargetCase):
         self.expect_wait(worker, "work", f"listen :{port}", host.socket)
         stacks = self.folded("-t", "offcpu", "--group", "on", host.socket)
         self.assertGreater(total_under(stacks, f"[{stalled}]", "epoll_wait"), 0)
+
+    @needs("nginx")
+    def test_nginx_whose_upstream_turns_slow_after_a_busy_time(self):
+        """The busy time spends the budget for reading epoll sets."""
+        upstream = socket.create_server(("127.0.0.1", 0))
+        self.addCleanup(upstream.close)
+        port, upstream_port = free_port(), upstream.getsockname()[1]
+        (self.dir / "nginx.conf").write_text(NGINX % (port, upstream_port))
+        command = [find_command("nginx"), "-p", self.dir, "-c", "nginx.conf", "-e", "stderr"]
+        host = self.start_host(*command, env={"PROFTOP_HZ": "1000"})
+        wait_until(lambda: answers(port), "nginx")
+
+        def ask(delay, pause):
+            with socket.create_connection(("127.0.0.1", port)) as client:
+                client.sendall(b"GET / HTTP/1.0\r\n\r\n")
+                with upstream.accept()[0] as request:
+                    request.recv(4096)
+                    time.sleep(delay)
+                    request.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+                client.recv(4096)
+            time.sleep(pause)
+
+        def lost():
+            flags = "-t", "offcpu", "--tag", "awaits=answer", "--tag", "on=^tcp"
+            return self.report(*flags, host.socket).total / 1e9
+
+        for _ in range(400):
+            ask(0.002, 0.003)
+        before = lost()
+        for _ in range(8):
+            ask(0.25, 0.03)
+        wait_until(lambda: lost() - before > 0.55 * 8 * 0.25, "most of the upstream's time")

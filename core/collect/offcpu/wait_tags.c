@@ -12,6 +12,7 @@ enum { MANY_THREADS = 128, AGES_AMONG_MANY = 8 };
 #define MIN_REVIEW_PAUSE (5 * MILLISECOND)
 #define MAX_REVIEW_PAUSE (2 * SECOND)
 #define REVIEW_PAUSE_PER_THREAD (150 * MILLISECOND)
+#define LASTING_WAIT (20 * MILLISECOND)
 
 /* A busy loop is seen in its epoll at every poll. Once the budget is spent, one that was idle
  * within the last tick is taken to be so still, and its set is left unread. */
@@ -227,6 +228,9 @@ bool wait_tags_are_due(const struct thread *thread, int64_t now) {
 void wait_tags_review(struct process *process, struct thread *thread) {
     struct tagged_wait *wait = &thread->offcpu->wait;
     const struct observation *seen = &thread->account->seen;
+    /* A wait that lasts is no busy loop's, so its set is read once whatever the budget. */
+    if (wait->epoll.read_at < wait->began_at && clock_now() - wait->began_at >= LASTING_WAIT)
+        wait->epoll.is_idle = false;
     struct wait_subject *subject = wait_tags_begin(process, thread, &wait->call, seen->state);
     wait->review_at = 0;
     /* Another thread may have closed a descriptor, and this one still waits on what it was. */
