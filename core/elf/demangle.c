@@ -53,7 +53,7 @@ static void add_text(const char *chunk, size_t size, void *context) {
         longjmp(output->when_full, 1);
 }
 
-static bool run_demangler(const char *symbol, struct buffer *plain) {
+static bool run_demangler(const char *symbol, int options, struct buffer *plain) {
     struct output output = {plain};
     if (setjmp(output.when_full))
         return true;
@@ -63,10 +63,10 @@ static bool run_demangler(const char *symbol, struct buffer *plain) {
     plain->count = 0;
     /* Its recursion limit refuses any symbol of over 1 KiB. MAX_SYMBOL_BYTES bounds the stack
      * instead. */
-    return cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, add_text, &output);
+    return cplus_demangle_v3_callback(symbol, options | DMGL_NO_RECURSE_LIMIT, add_text, &output);
 }
 
-void demangle(const char *symbol, struct buffer *name) {
+static void demangle_as(const char *symbol, int options, struct buffer *name) {
     size_t length = strnlen(symbol, MAX_SYMBOL_BYTES);
     const char *version = memmem(symbol, length, "@", 1);
     name->count = 0;
@@ -76,9 +76,17 @@ void demangle(const char *symbol, struct buffer *name) {
     if (name->items[0] != '_' || (name->items[1] != 'Z' && name->items[1] != 'R'))
         return;
     struct buffer plain = {0};
-    if (run_demangler(name->items, &plain)) {
+    if (run_demangler(name->items, options, &plain)) {
         name->count = 0;
         buffer_add(name, plain.items, plain.count);
     }
     array_free(&plain);
+}
+
+void demangle(const char *symbol, struct buffer *name) {
+    demangle_as(symbol, DMGL_ANSI, name);
+}
+
+void demangle_with_parameters(const char *symbol, struct buffer *name) {
+    demangle_as(symbol, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP, name);
 }

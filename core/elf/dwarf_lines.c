@@ -53,7 +53,11 @@ static Dwarf_Die *find_function(struct dwarf_lines *lines, Dwarf_Die *unit, uint
         map_get_pointer(&lines->functions_of_units, dwarf_dieoffset(unit));
     if (!functions) {
         functions = memory_zeroed(1, sizeof *functions);
-        list_functions(functions, unit, 0);
+        /* With -gsplit-dwarf the unit has only lines, and the rest is in a .dwo file. */
+        Dwarf_Die split = {0};
+        uint8_t type = 0;
+        dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+        list_functions(functions, type == DW_UT_skeleton && split.addr ? &split : unit, 0);
         array_sort(functions, compare_ranges);
         map_set(&lines->functions_of_units, dwarf_dieoffset(unit), (uintptr_t)functions);
     }
@@ -72,12 +76,77 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
     return number;
 }
 
-static const char *symbol_of(Dwarf_Die *die) {
+static const char *mangled_name_of(Dwarf_Die *die) {
     const char *linkage = text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name);
     /* In C a linkage name is an internal alias, such as glibc's __GI_ ones. */
-    return linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R')
-               ? linkage
-               : text_of(die, DW_AT_name);
+    return linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R') ? linkage
+                                                                                    : NULL;
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die) {
+    Dwarf_Attribute link;
+    for (unsigned i = 0; i < MAX_NESTING && (dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
+                                             dwarf_attr(&die, DW_AT_specification, &link));
+         i++) {
+        Dwarf_Die next;
+        if (!dwarf_formref_die(&link, &next))
+            break;
+        die = next;
+    }
+    return die;
+}
+
+/* Entries are stored depth first, so each lies under the last child that starts before it. */
+static bool find_parent(Dwarf_Die *die, Dwarf_Die *parent) {
+    if (!dwarf_diecu(die, parent, NULL, NULL))
+        return false;
+    for (unsigned depth = 0; depth < MAX_NESTING; depth++) {
+        Dwarf_Die child, last = {0};
+        for (int more = dwarf_child(parent, &child); more == 0 && child.addr <= die->addr;
+             more = dwarf_siblingof(&child, &child))
+            last = child;
+        if (!last.addr || last.addr == die->addr)
+            return last.addr;
+        *parent = last;
+    }
+    return false;
+}
+
+static bool is_class_or_namespace(int tag) {
+    return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+           tag == DW_TAG_union_type;
+}
+
+/* Adds "outer::inner::" for the scopes around an entry. */
+static void add_scopes(Dwarf_Die *die, unsigned depth, struct buffer *name) {
+    Dwarf_Die declaration = declaration_of(*die), parent;
+    if (depth >= MAX_NESTING || !find_parent(&declaration, &parent))
+        return;
+    int tag = dwarf_tag(&parent);
+    /* The functions that C and Fortran nest in others keep their plain names. */
+    if (!is_class_or_namespace(tag) &&
+        (!depth || (tag != DW_TAG_subprogram && tag != DW_TAG_lexical_block)))
+        return;
+    add_scopes(&parent, depth + 1, name);
+    const char *unnamed = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+    if (tag != DW_TAG_lexical_block)
+        buffer_format(name, "%s::", text_of(&parent, DW_AT_name) ?: unnamed);
+}
+
+/* g++ gives no mangled name to a function that other files cannot call. */
+static const char *symbol_of(struct dwarf_lines *lines, Dwarf_Die *die) {
+    const char *mangled = mangled_name_of(die), *plain = text_of(die, DW_AT_name);
+    if (mangled || !plain)
+        return mangled;
+    Dwarf_Die declaration = declaration_of(*die);
+    const char *known = map_get_pointer(&lines->qualified_names, (uintptr_t)declaration.addr);
+    if (known)
+        return known;
+    struct buffer name = {0};
+    add_scopes(&declaration, 0, &name);
+    buffer_add_text(&name, plain);
+    map_set(&lines->qualified_names, (uintptr_t)declaration.addr, (uintptr_t)name.items);
+    return name.items;
 }
 
 static bool step_inwards(Dwarf_Die *scope, uint64_t address) {
@@ -95,8 +164,9 @@ static bool step_inwards(Dwarf_Die *scope, uint64_t address) {
 
 /* gcc splits a function and then inlines one part into the other, as if it called itself from the
  * line of its own name. */
-static bool is_own_part(Dwarf_Die *inlined, const struct dwarf_location *caller) {
-    const char *symbol = symbol_of(inlined);
+static bool is_own_part(struct dwarf_lines *lines, Dwarf_Die *inlined,
+                        const struct dwarf_location *caller) {
+    const char *symbol = symbol_of(lines, inlined);
     return symbol && caller->symbol && strcmp(symbol, caller->symbol) == 0 &&
            number_of(inlined, DW_AT_call_line) == number_of(inlined, DW_AT_decl_line);
 }
@@ -112,16 +182,17 @@ size_t dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
     dwarf_getsrcfiles(unit, &files, NULL);
     const char *folder = text_of(unit, DW_AT_comp_dir);
     size_t count = 1;
-    locations[0] =
-        (struct dwarf_location){.symbol = function ? symbol_of(function) : NULL, .folder = folder};
+    locations[0] = (struct dwarf_location){.symbol = function ? symbol_of(lines, function) : NULL,
+                                           .folder = folder};
     while (function && count < limit && step_inwards(&scope, address)) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine ||
-            is_own_part(&scope, &locations[count - 1]))
+            is_own_part(lines, &scope, &locations[count - 1]))
             continue;
         locations[count - 1].file =
             files ? dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL) : NULL;
         locations[count - 1].line = (uint32_t)number_of(&scope, DW_AT_call_line);
-        locations[count++] = (struct dwarf_location){.symbol = symbol_of(&scope), .folder = folder};
+        locations[count++] =
+            (struct dwarf_location){.symbol = symbol_of(lines, &scope), .folder = folder};
     }
     int line = 0;
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);

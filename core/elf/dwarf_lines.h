@@ -18,6 +18,7 @@ struct dwarf_lines {
     Dwarf *dwarf;
     dwarf_range_list units;
     struct map functions_of_units;
+    struct map qualified_names; /* By the address of a declaration. */
 };
 
 /* One function at an address, and the place in it. The texts last as long as the DWARF. */

@@ -2,6 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/numbers.h"
+#include "core/elf/zstd_sections.h"
 #include "probes/protocol/page.h"
 
 #include <fcntl.h>
@@ -177,6 +178,8 @@ bool elf_file_unpack_section(const struct elf_file *file, const char *name, size
     uint64_t size = section.header.sh_size;
     if (size < sizeof(Elf64_Chdr) || size > limit)
         return false;
+    if (zstd_section_is_packed(&section))
+        return zstd_section_unpack(&section, limit, contents);
     /* A .zdebug section starts with "ZLIB" and its full size, big-endian. */
     if (is_packed || is_gnu)
         memcpy(&size, section.bytes + (is_gnu ? 4 : offsetof(Elf64_Chdr, ch_size)), sizeof size);

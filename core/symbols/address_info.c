@@ -1,5 +1,6 @@
 /* Works out, once for each address of a binary, its frame and its rule for unwinding. */
 #include "core/base/text.h"
+#include "core/elf/overloads.h"
 #include "core/symbols/binaries.h"
 
 #include <inttypes.h>
@@ -57,7 +58,7 @@ static enum thread_state wait_state_of(const char *function) {
         enum thread_state state;
         const char *parts[5]; /* Of the name; NULL after the last. */
     } waits[] = {
-        {STATE_COND_WAIT, {"pthread_cond_", "cnd_", "Condvar::wait"}},
+        {STATE_COND_WAIT, {"pthread_cond_", "cnd_", "Condvar::wait", "Condvar>::wait"}},
         {WAIT_FOR_RWLOCK, {"pthread_rwlock_"}},
         {STATE_LOCK, {"pthread_mutex_", "lll_lock_wait"}},
         {STATE_LOCK, {"::lock_contended", "::read_contended", "::write_contended"}},
@@ -87,7 +88,9 @@ static frame_id frame_at(struct binaries *binaries, struct binary *binary, uint6
                        &(struct source_line){.function = names_intern(&model->names, name)}, 1);
     if (frame)
         map_set(&binary->frames, key, frame);
-    if (frame && binary->has_debug_info)
+    /* Only the worker has the time to look for overloads. */
+    const struct symbol *symbol = symbol_table_find(&binary->symbols, address, start);
+    if (frame && (binary->has_debug_info || (symbol && overloads_are_told_apart(symbol->name))))
         array_push(&binaries->debug_requests,
                    (struct debug_request){address, start, binary->number, frame,
                                           .wants_name_only = !has_line});

@@ -2,9 +2,10 @@
 
 #include "core/base/file.h"
 #include "core/elf/debug_file.h"
-#include "core/elf/demangle.h"
 #include "core/elf/dwarf_lines.h"
+#include "core/elf/overloads.h"
 #include "core/elf/symbol_table.h"
+#include "core/elf/zstd_sections.h"
 #include "core/model/frames.h"
 
 #include <signal.h>
@@ -15,6 +16,7 @@
 struct debug_info {
     struct elf_file file, debug, mini;
     struct symbol_table symbols;
+    struct overloads overloads;
     struct dwarf_lines lines;
 };
 
@@ -22,6 +24,11 @@ static int reopen(const char *collector_pid, int fd) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%s/fd/%d", collector_pid, fd);
     return fd < 0 ? -1 : elf_file_open_path(path);
+}
+
+static bool open_lines(struct dwarf_lines *lines, const struct elf_file *file, int fd) {
+    int unpacked = zstd_sections_open_unpacked(file);
+    return dwarf_lines_open(lines, unpacked >= 0 ? unpacked : fd);
 }
 
 static struct debug_info *load_debug_info(const char *collector_pid,
@@ -42,8 +49,9 @@ static struct debug_info *load_debug_info(const char *collector_pid,
     symbol_table_add(&info->symbols, &info->file);
     symbol_table_add(&info->symbols, &info->debug);
     symbol_table_add(&info->symbols, &info->mini);
-    if (debug_fd < 0 || !dwarf_lines_open(&info->lines, debug_fd))
-        dwarf_lines_open(&info->lines, fd);
+    if (debug_fd < 0 || !open_lines(&info->lines, &info->debug, debug_fd))
+        open_lines(&info->lines, &info->file, fd);
+    overloads_init(&info->overloads, &info->symbols);
     return info;
 }
 
@@ -71,10 +79,11 @@ static bool reply_to(struct debug_info *info, const struct debug_request *reques
     struct buffer reply = {0}, function = {0};
     buffer_add(&reply, &(uint32_t){0}, sizeof(uint32_t));
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 && symbol)
+        const char *name = i == 0 && symbol ? symbol->name : locations[i].symbol;
+        if (i == 0 && symbol && symbol->is_stub)
             symbol_format(symbol, &function);
         else
-            demangle(locations[i].symbol ? locations[i].symbol : "", &function);
+            overloads_format(&info->overloads, name ? name : "", &function);
         add_line(&reply, &locations[i], &function);
     }
     memcpy(reply.items, &(uint32_t){(uint32_t)reply.count}, sizeof(uint32_t));
