@@ -36,6 +36,18 @@ size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
                              uint32_t guesses[MAX_FRAME_GUESSES]);
 /* Whether this part of a function seems to use alloca, or to align its frame. */
 bool cpu_sizes_frame_at_run_time(const uint8_t *code, size_t size);
+
+/* What a function has done to the stack, by its instructions from the first on. */
+struct frame_layout {
+    uint32_t depth;                    /* From the stack pointer up to the return address. */
+    uint32_t saved_at[REGISTER_COUNT]; /* How far below the return address; 0 if not pushed. */
+    uint32_t stored;                   /* A bit for each register that was copied to memory. */
+    bool is_complete;                  /* No instruction on the way was unknown, or a jump. */
+};
+
+/* Follows `size` bytes of code. False if it makes a frame pointer, or a frame of unknown size. */
+bool cpu_trace_frame(const uint8_t *code, size_t size, struct frame_layout *layout);
+
 /* The slot that a PLT stub jumps through; 0 where the code is no stub. */
 uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address);
 bool cpu_is_import(uint64_t relocation_type);

@@ -47,12 +47,47 @@ static bool apply(struct walk *walk, const struct rule *rule) {
     return knows(registers, REGISTER_PC);
 }
 
+static struct rule rule_of_layout(const struct frame_layout *layout) {
+    struct rule rule = rule_on_entry;
+    rule.cfa.offset += (int32_t)layout->depth;
+    rule.unchanged &= ~layout->stored;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        if (!layout->saved_at[number] || !(REGISTERS_PRESERVED >> number & 1))
+            continue;
+        rule.unchanged &= ~(1u << number);
+        rule.steps[rule.step_count++] = (struct register_rule){
+            -8 - (int32_t)layout->saved_at[number], (uint8_t)number, BASE_CFA, true};
+    }
+    return rule;
+}
+
+/* Hand-written assembly often has neither unwind data nor a frame pointer. What its instructions
+ * say of its frame is believed only if the return address there follows a call that fits. */
+static bool step_by_instructions(struct walk *walk) {
+    struct callee function;
+    struct frame_layout layout;
+    uint64_t return_address;
+    if (!walk->callbacks->function_at(walk->context, walk_address(walk), &function) ||
+        !function.address)
+        return false;
+    uint64_t offset = walk->registers.values[REGISTER_PC] - function.address;
+    if (offset > function.code_size || !cpu_trace_frame(function.code, offset, &layout) ||
+        !stack_memory_read(walk->memory, walk_sp(walk) + layout.depth, &return_address) ||
+        walk->callbacks->match_call(walk->context, return_address, &function) <
+            (layout.is_complete ? MATCH_MAY_CALL : MATCH_CALLS))
+        return false;
+    struct rule rule = rule_of_layout(&layout);
+    return apply(walk, &rule);
+}
+
 enum walk_status walk_step(struct walk *walk, const struct rule *rule) {
     if (rule->kind == RULE_ROOT || (rule->kind == RULE_TRAMPOLINE && walk->is_after_call))
         return WALK_ROOT;
     bool is_guess = rule->kind == RULE_NONE || rule->kind == RULE_TRAMPOLINE;
     if (!is_guess && rule->cfa.base == REGISTER_FRAME && !knows(&walk->registers, REGISTER_FRAME))
         return WALK_NEEDS_FRAME_POINTER;
+    if (rule->kind == RULE_NONE && step_by_instructions(walk))
+        return WALK_NEXT;
     if (!apply(walk, is_guess ? &frame_pointer_rule : rule))
         return WALK_CUT;
     /* The guess that there is a frame pointer is believed only if it leads to code. */
