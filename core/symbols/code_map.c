@@ -58,7 +58,7 @@ static void add(struct code_map *map, const struct mapping *mapping, enum keepin
         if (old->is_permanent && mapping->inode)
             old->inode = mapping->inode;
         if (old->is_permanent || (keeping == KEEP_SAME && is_same(old, mapping)) ||
-            (keeping == KEEP_FILES && old->path))
+            (keeping == KEEP_FILES && old->path && (!old->neighbour || old->binary)))
             return;
         remove_at(map, i);
     }
@@ -76,11 +76,12 @@ void code_map_add(struct code_map *map, const struct mapping *mapping) {
 }
 
 /* A line is "START-LIMIT rwxp OFFSET MAJOR:MINOR INODE   PATH". */
-static bool parse_line(char *line, struct mapping *mapping) {
+static bool parse_line(char *line, struct mapping *mapping, bool *is_code) {
     mapping->start = strtoull(line, &line, 16);
     mapping->limit = *line == '-' ? strtoull(line + 1, &line, 16) : 0;
-    if (strnlen(line, 6) < 6 || line[3] != 'x')
+    if (strnlen(line, 6) < 6)
         return false;
+    *is_code = line[3] == 'x';
     mapping->offset = strtoull(line + 5, &line, 16);
     line += strspn(line, " ");
     mapping->inode = strtoull(line + strcspn(line, " "), &line, 10);
@@ -89,16 +90,49 @@ static bool parse_line(char *line, struct mapping *mapping) {
     return true;
 }
 
+/* Huge-page loaders replace a file's code by an anonymous copy. The file's data still follows it,
+ * in a small file from offset 0. The code is compared with the file's when it is first used. */
+static void suspect_copy(struct mapping *code, const struct mapping *file_before,
+                         const struct mapping *file_after) {
+    bool is_within = file_after->offset || file_after->inode == file_before->inode;
+    if (!file_after->inode || !(is_within || code->limit == file_after->start))
+        return;
+    code->path = file_after->path;
+    code->inode = file_after->inode;
+    code->offset = file_after->offset;
+    code->neighbour = file_after->start;
+}
+
 bool code_map_read(struct code_map *map, uint32_t epoch, bool keeps_files) {
     char path[48];
     struct buffer list = {0};
     snprintf(path, sizeof path, "/proc/%d/maps", map->tid);
     bool is_read = file_read_all(path, &list, MAX_LIST_BYTES) && list.count;
+    enum keeping keeping = keeps_files ? KEEP_FILES : KEEP_SAME;
+    struct mapping last_file = {0};
+    ARRAY(struct mapping) anonymous = {0}; /* The code since that file. */
     for (char *rest = is_read ? list.items : NULL, *line; (line = strsep(&rest, "\n"));) {
         struct mapping mapping = {.epoch = epoch};
-        if (parse_line(line, &mapping))
-            add(map, &mapping, keeps_files ? KEEP_FILES : KEEP_SAME);
+        bool is_code;
+        if (!parse_line(line, &mapping, &is_code))
+            continue;
+        if (!mapping.path) {
+            if (is_code && anonymous.count < MAX_MAPPINGS)
+                array_push(&anonymous, mapping);
+            continue;
+        }
+        array_each (code, &anonymous) {
+            suspect_copy(code, &last_file, &mapping);
+            add(map, code, keeping);
+        }
+        anonymous.count = 0;
+        last_file = mapping;
+        if (is_code)
+            add(map, &mapping, keeping);
     }
+    array_each (code, &anonymous)
+        add(map, code, keeping);
+    array_free(&anonymous);
     array_free(&list);
     return is_read;
 }
@@ -117,14 +151,30 @@ static bool find_bias(struct mapping *mapping) {
     return false;
 }
 
+/* The neighbour's page of the file may be in several segments, so the code itself decides. */
+static bool find_bias_of_copy(const struct code_map *map, struct mapping *mapping) {
+    array_each (segment, &mapping->binary->file.segments) {
+        mapping->bias =
+            mapping->neighbour - (segment->p_vaddr + mapping->offset - segment->p_offset);
+        if (segment->p_type == PT_LOAD && mapped_file_has_same_code(map, mapping))
+            return true;
+    }
+    return false;
+}
+
 static void try_opening(struct code_map *map, struct mapping *mapping) {
     if (mapping->was_opened)
         return;
     mapping->was_opened = true;
     mapping->binary = mapping->path ? mapped_file_open(map, mapping) : NULL;
-    if (mapping->binary && !find_bias(mapping)) {
+    if (mapping->binary &&
+        !(mapping->neighbour ? find_bias_of_copy(map, mapping) : find_bias(mapping))) {
         mapping->binary->users--;
         mapping->binary = NULL;
+    }
+    if (mapping->neighbour && !mapping->binary) {
+        free(mapping->path);
+        mapping->path = NULL;
     }
 }
 
@@ -173,4 +223,25 @@ bool code_map_name_variable(struct code_map *map, uint64_t address, struct buffe
         return true;
     }
     return false;
+}
+
+void code_map_name_generated_code(struct code_map *map) {
+    static const char for_node[] = "JavaScript functions have no names. Start node with "
+                                   "--perf-basic-prof --interpreted-frames-native-stack.";
+    static const char for_java[] =
+        "Java methods have no names until you run `jcmd PID Compiler.perfmap`, "
+        "which names earlier samples too. Their callers need java -XX:+PreserveFramePointer.";
+    if (!map->jit.unnamed.count)
+        return;
+    struct model *model = map->binaries->model;
+    jit_names_refresh(&map->jit, model, map->root, map->own_pid);
+    if (map->jit.functions.count)
+        return;
+    array_each (mapping, &map->mappings) {
+        const char *file = mapping->path ? text_basename(mapping->path) : "";
+        if (strcmp(file, "node") == 0 || text_starts_with(file, "libnode.so"))
+            model_notice(model, "%s", for_node);
+        else if (text_starts_with(file, "libjvm.so"))
+            model_notice(model, "%s", for_java);
+    }
 }

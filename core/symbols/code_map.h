@@ -12,6 +12,8 @@ struct mapping {
     uint64_t inode;
     bool is_permanent;
     uint32_t epoch;
+    /* Set for anonymous code that may be a copy of the file's: where `offset` is mapped. */
+    uint64_t neighbour;
 
     bool was_opened;
     struct binary *binary; /* Opened on first use; NULL where that failed. */
@@ -68,3 +70,5 @@ static inline struct mapping *code_map_find(struct code_map *map, uint64_t addre
 
 /* Adds to `name` the variable at an address, as "name" or "name+0x28". */
 bool code_map_name_variable(struct code_map *map, uint64_t address, struct buffer *name);
+/* Names generated code from a perf map that came after its samples, or says how to get a map. */
+void code_map_name_generated_code(struct code_map *map);

@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_MAP_BYTES = 128 << 20, MAX_REMEMBERED = 1 << 18 };
+enum { MAX_MAP_BYTES = 128 << 20, MAX_REMEMBERED = 1 << 18, MAX_UNNAMED = 1 << 15 };
+
+#define UNNAMED "[generated code]"
 
 /* The file grows as functions are compiled, and one may reuse the addresses of another. */
 #define RECHECK_KNOWN (100 * MILLISECOND)
@@ -18,6 +20,8 @@ void jit_names_free(struct jit_names *names) {
     array_free(&names->functions);
     array_free(&names->text);
     map_free(&names->frames);
+    array_free(&names->unnamed);
+    map_free(&names->unnamed_frames);
     *names = (struct jit_names){0};
 }
 
@@ -62,7 +66,33 @@ static bool was_rewritten(const struct jit_names *names, int fd) {
     return false;
 }
 
-static void refresh(struct jit_names *names, const char *root, pid_t pid) {
+static int compare_unnamed(const void *left, const void *right) {
+    return ORDER(((const struct unnamed_code *)left)->address,
+                 ((const struct unnamed_code *)right)->address);
+}
+
+static void name_earlier_frames(struct jit_names *names, struct model *model, size_t first_new) {
+    if (!names->is_unnamed_sorted)
+        array_sort(&names->unnamed, compare_unnamed);
+    names->is_unnamed_sorted = true;
+    for (size_t i = names->functions.count; i-- > first_new;) {
+        const struct jit_function *function = &names->functions.items[i];
+        size_t first = array_count_leading(code, &names->unnamed, code->address < function->start),
+               end = first;
+        for (; end < names->unnamed.count &&
+               names->unnamed.items[end].address - function->start < function->size;
+             end++) {
+            struct source_line line = {
+                .function = names_intern(&model->names, names->text.items + function->name)};
+            frames_refine(&model->frames, names->unnamed.items[end].frame, &line, 1);
+            map_remove(&names->unnamed_frames, names->unnamed.items[end].address);
+        }
+        if (end > first)
+            array_remove(&names->unnamed, first, end - first);
+    }
+}
+
+void jit_names_refresh(struct jit_names *names, struct model *model, const char *root, pid_t pid) {
     char chunk[65536];
     int fd = open_map(root, pid);
     if (fd < 0)
@@ -77,15 +107,32 @@ static void refresh(struct jit_names *names, const char *root, pid_t pid) {
         buffer_add(&names->text, chunk, (size_t)got);
     close(fd);
     parse_new_lines(names);
-    if (names->functions.count != known)
-        map_clear(&names->frames);
+    if (names->functions.count == known)
+        return;
+    map_clear(&names->frames);
+    name_earlier_frames(names, model, known);
 }
 
 static const char *find_name(const struct jit_names *names, uint64_t address) {
     for (size_t i = names->functions.count; i--;)
         if (address - names->functions.items[i].start < names->functions.items[i].size)
             return names->text.items + names->functions.items[i].name;
-    return "[generated code]";
+    return NULL;
+}
+
+static frame_id unnamed_frame(struct jit_names *names, struct model *model, uint64_t address) {
+    frame_id frame = (frame_id)map_get(&names->unnamed_frames, address);
+    if (frame)
+        return frame;
+    struct source_line line = {.function = names_intern(&model->names, UNNAMED)};
+    /* Most such frames never get a name, so they must not use up the room for others. */
+    if (names->unnamed.count >= MAX_UNNAMED || model->frames.all.count >= FRAMES_MAX / 8)
+        return frames_named(&model->frames, line.function);
+    frame = frames_add(&model->frames, 0, 0, &line, 1);
+    map_set(&names->unnamed_frames, address, frame);
+    array_push(&names->unnamed, (struct unnamed_code){address, frame});
+    names->is_unnamed_sorted = false;
+    return frame;
 }
 
 frame_id jit_names_frame(struct jit_names *names, struct model *model, const char *root, pid_t pid,
@@ -94,12 +141,14 @@ frame_id jit_names_frame(struct jit_names *names, struct model *model, const cha
     bool may_be_new = names->functions.count && !map_get(&names->frames, address);
     if (now - names->checked_at > (may_be_new ? RECHECK_UNKNOWN : RECHECK_KNOWN)) {
         names->checked_at = now;
-        refresh(names, root, pid);
+        jit_names_refresh(names, model, root, pid);
     }
     frame_id frame = (frame_id)map_get(&names->frames, address);
     if (frame)
         return frame;
-    frame = frames_named(&model->frames, names_intern(&model->names, find_name(names, address)));
+    const char *name = find_name(names, address);
+    frame = name ? frames_named(&model->frames, names_intern(&model->names, name))
+                 : unnamed_frame(names, model, address);
     if (names->frames.count >= MAX_REMEMBERED)
         map_clear(&names->frames);
     if (frame)

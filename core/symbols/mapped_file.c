@@ -157,3 +157,18 @@ struct binary *mapped_file_open(struct code_map *map, const struct mapping *mapp
     free(path);
     return binary;
 }
+
+bool mapped_file_has_same_code(const struct code_map *map, const struct mapping *mapping) {
+    const struct elf_file *file = &mapping->binary->file;
+    array_each (segment, &file->segments) {
+        uint64_t start = MAX(mapping->start, mapping->bias + segment->p_vaddr),
+                 limit = MIN(mapping->limit, mapping->bias + segment->p_vaddr + segment->p_filesz);
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || start >= limit)
+            continue;
+        uint8_t loaded[PAGE_BYTES];
+        size_t size = MIN(limit - start, sizeof loaded);
+        const void *stored = elf_file_at(file, start - mapping->bias, size);
+        return stored && read_memory(map, start, loaded, size) && memcmp(loaded, stored, size) == 0;
+    }
+    return false;
+}

@@ -8,3 +8,5 @@
 bool mapped_file_is_named(const char *name);
 /* Returns a binary with one more user, or NULL. */
 struct binary *mapped_file_open(struct code_map *map, const struct mapping *mapping);
+/* Whether, at its bias, the mapping's memory starts with the code that its binary has there. */
+bool mapped_file_has_same_code(const struct code_map *map, const struct mapping *mapping);

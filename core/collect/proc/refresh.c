@@ -69,6 +69,7 @@ void refresh_process(struct process *process, bool has_run) {
         if (proc_read_status(&thread->files, &status) && status.rss)
             own->status = status;
         refresh_image(process);
+        code_map_name_generated_code(&process->code);
     }
     find_threads(process, is_full);
 }
