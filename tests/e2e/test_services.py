@@ -98,7 +98,7 @@ class InheritedFilters(ServiceCase):
     def calls_of_ours(self):
         """All that the sources name, and what libc and libunwind call for the collector."""
         source = Path(__file__).parents[2]
-        paths = [*source.glob("probes/**/*.[ch]"), *source.glob("core/*/*.c")]
+        paths = [*source.glob("probes/**/*.[ch]"), *source.glob("core/**/*.c")]
         text = "".join(path.read_text() for path in paths)
         return set(re.findall(r"(?:SYS_|CALL\()(\w+)", text)) | {"msync", "clock_nanosleep"}
 

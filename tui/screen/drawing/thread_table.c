@@ -61,8 +61,8 @@ void thread_table_close(void *state) {
 }
 
 static const char *name_of(struct thread_table *table, const struct model *model,
-                           const struct thread_group *group) {
-    const char *name = model_text(model, group->name);
+                           const struct thread_group *group, name_id shown) {
+    const char *name = model_text(model, shown);
     if (group->has_mixed_names)
         return grid_text(&table->grid, "%s...", name);
     if (table->grouping == THREADS_APART && !group->row.task.tid)
@@ -96,7 +96,8 @@ static void add_group(struct thread_table *table, const struct viewer *viewer,
     cells[PID].number = row->task.pid ? (double)row->task.pid : NAN;
     cells[TID].number = row->task.tid ? (double)row->task.tid : NAN;
     cells[COUNT].number = (double)group->count;
-    cells[NAME].text = cells[TITLE].text = name_of(table, model, group);
+    cells[TITLE].text = name_of(table, model, group, group->name);
+    cells[NAME].text = name_of(table, model, group, row->task.thread);
     cells[STATE].number = row->state;
     /* Rounded as shown, so that idle threads do not trade places. NAN sorts ended ones last. */
     double cpu = round((double)row->cpu_ns / seconds * 1000 / SECOND) / 10;
@@ -133,8 +134,10 @@ void thread_table_refresh(struct thread_table *table, const struct viewer *viewe
     const thread_rows *rows = &table->threads.rows;
     is_absent[PID] =
         is_grouped || !rows->count || rows->items[0].task.pid == array_last(rows).task.pid;
-    is_absent[NAME] = table->threads.has_titles;
-    is_absent[TITLE] = !table->threads.has_titles;
+    /* A title tells processes apart, so beside only one the brief table has no room to spare for
+     * it. */
+    is_absent[NAME] = table->threads.has_titles && !(table->is_brief && is_absent[PID]);
+    is_absent[TITLE] = !is_absent[NAME];
     is_absent[TID] = is_grouped;
     is_absent[COUNT] = !is_grouped;
     is_absent[SWITCHES] = is_absent[FAULTS] = table->is_brief;
