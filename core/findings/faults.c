@@ -73,9 +73,9 @@ static void judge_churn(const struct scene *scene, const struct process_faults *
         .place = place_of_track(model, TRACK_FAULTS, scene->range, pid),
         .evidence = {"cpu", .pid = pid, .range = scene->range},
     };
-    if (finding.place.line.function)
-        finding.evidence.type =
-            model_text(model, catalog_find_track(&model->catalog, TRACK_FAULTS)->name);
+    const struct profile *faults = catalog_find_track(&model->catalog, TRACK_FAULTS);
+    if (faults && finding.place.line.function)
+        finding.evidence.type = model_text(model, faults->name);
     else
         finding.place = place_of_track(model, TRACK_CPU, scene->range, pid);
     finding_say(&finding,

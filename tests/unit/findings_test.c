@@ -301,7 +301,7 @@ TEST(findings_leak_is_seen_behind_buffers_that_come_and_go) {
         fixture_count(host, TRACK_HEAP, 100, "main;keep", MIB / 4);
         fixture_count(host, TRACK_HEAP, 100, "main;sort",
                       40 * MIB * ((second == 4) - (second == 12)));
-        add_reading(host, SERIES_HEAP, (double)(buffer + second * MIB / 4));
+        add_reading(host, SERIES_HEAP, (double)buffer + second * 0.25 * MIB);
         add_reading(host, SERIES_THREADS, 1);
         play_second(host, ACTS(idle));
     }

@@ -228,6 +228,7 @@ void viewer_update_findings(struct viewer *viewer, bool may_be_slow) {
         range.from = recent;
     else if (!viewer->timeline.has_cursor || range_length(range) < FINDINGS_STRETCH_MS)
         range.from = MIN(range.from, recent);
+    range = history_snap(&viewer->model->history, range);
     struct findings_query query = {viewer->model, range, viewer_filter(viewer).pid};
     if (viewer_has(viewer, CHOICE_BASE_FILE) && model_has_host(viewer->base))
         query.base = viewer->base;
