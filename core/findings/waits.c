@@ -17,6 +17,8 @@ static const double LOCK_SHARE = 0.2, PEER_SHARE = 0.5;
 static const double SLOW_REPLY = 10 * MILLISECOND;
 /* An event loop wakes for other connections too, so its waits are shorter than the replies take. */
 static const double SLOW_REPLY_IN_LOOP = 4 * MILLISECOND;
+/* Threads with time to spare delay only the request at hand, so its wait has to be longer. */
+static const double SLOW_REPLY_IN_POOL = 25 * MILLISECOND;
 /* A person notices this in each request, however few those are. */
 static const double VERY_SLOW_REPLY = 100 * MILLISECOND;
 /* Linux delays an ACK by 40 ms, and its timer runs up to two ticks late. */
@@ -134,7 +136,8 @@ static enum verdict judge(const struct scene *scene, const struct loss *loss) {
     /* A write blocks only once a whole buffer is unread, so even short ones show a backlog. */
     bool is_slow = wait->state == STATE_WRITE ||
                    mean_wait(loss) >= (wait->state == STATE_POLL ? SLOW_REPLY_IN_LOOP : SLOW_REPLY);
-    bool is_much = (load >= PROBLEM_LOAD && loss->time >= PROBLEM_LOAD * loss->life) ||
+    bool is_much = (load >= PROBLEM_LOAD && (loss->time >= PROBLEM_LOAD * loss->life ||
+                                             mean_wait(loss) >= SLOW_REPLY_IN_POOL)) ||
                    (load >= PROBLEM_LOAD / 2 && mean_wait(loss) >= VERY_SLOW_REPLY);
     return is_slow && is_much && share >= PEER_SHARE ? PROBLEM : NOTE;
 }

@@ -163,6 +163,16 @@ TEST(findings_wait_tells_a_slow_peer_from_a_subscriber_and_a_fast_peer) {
     expect(TEN_SECONDS(reads), "");
 }
 
+TEST(findings_wait_spread_over_a_pool_needs_slower_replies) {
+    for (int64_t wakes = 5; wakes <= 20; wakes += 15) {
+        struct act one = {101,      NULL,          "run;ask",           STATE_READ,
+                          DATABASE, AWAITS_ANSWER, .for_clients = 0.75, .wakes = wakes};
+        struct act two = one;
+        two.tid++;
+        expect(TEN_SECONDS(one, two), wakes == 5 ? "wait ask " DATABASE ";" : "");
+    }
+}
+
 TEST(findings_wait_knows_the_delayed_ack) {
     struct act asks = {101, NULL, "run;ask", STATE_READ, DATABASE, AWAITS_ANSWER, .wakes = 23};
     struct finding found = expect(TEN_SECONDS(asks), "wait ask " DATABASE ";");
