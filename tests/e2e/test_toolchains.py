@@ -45,6 +45,15 @@ class SameNames(BinaryCase):
         self.assert_overloads(self.cpu_stacks("attached", program))
 
 
+class Waits(BinaryCase):
+    @needs("rustc")
+    def test_a_rust_condvar_is_a_condition_wait(self):
+        host = self.start(build_host("stacks/waits.rs"), stdin=subprocess.PIPE)
+        host.wait_for_output("ready")
+        expected = {"waits": "read", "plain": "cond wait", "timed": "cond wait"}
+        wait_until(lambda: {t["name"]: t["state"] for t in self.parked(host.pid)} == expected)
+
+
 class CodeWithoutUnwindData(BinaryCase):
     def test_assembly(self):
         for mode, flag in zip(MODES, ("-fomit-frame-pointer", "-fno-omit-frame-pointer")):
