@@ -14,7 +14,7 @@ struct lookup {
     const struct process *process;
     pid_t task; /* A live thread of it, as /proc numbers it. */
     struct budgets *budgets;
-    bool is_waited_on; /* That thread waits on the descriptor itself. See socket_copy.h. */
+    bool is_waited_on; /* That thread waits on the descriptor itself. */
     bool wants_state;  /* A socket's state is to be recent, and not just its addresses. */
     const struct budget *waiting_for; /* Set where it put off part of the answer. */
 };

@@ -2,10 +2,10 @@
 
 #include "core/base/file.h"
 #include "core/base/seccomp_trial.h"
-#include "core/collect/state/thread.h"
+#include "core/collect/targets/fd_files.h"
 
-#include <errno.h>
-#include <netinet/tcp.h>
+#include <dirent.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -13,54 +13,35 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+/* A process with more is not searched for epoll sets, and so has no socket copied. */
+enum { MAX_DESCRIPTORS = 1024 };
+
 struct answers {
     struct sockaddr_storage local, peer;
     socklen_t local_size, peer_size;
     struct ucred credentials;
-    int protocol, is_listening;
-    uint8_t tcp_state; /* The first byte of struct tcp_info. */
 };
 
-static bool get_option(int copy, int level, int name, void *value, socklen_t size) {
-    return getsockopt(copy, level, name, value, &size) == 0;
-}
-
 /* None of these calls changes the socket. SO_ERROR, for one, would. */
-
-static void ask_unix(int copy, struct answers *answers) {
+static bool ask_peer(int copy, struct answers *answers) {
+    socklen_t size = sizeof answers->credentials;
     answers->peer_size = sizeof answers->peer;
-    if (getpeername(copy, (struct sockaddr *)&answers->peer, &answers->peer_size) < 0)
-        answers->peer_size = 0;
-    get_option(copy, SOL_SOCKET, SO_ACCEPTCONN, &answers->is_listening, sizeof(int));
-    get_option(copy, SOL_SOCKET, SO_PEERCRED, &answers->credentials, sizeof(struct ucred));
-}
-
-static void ask_inet(int copy, struct answers *answers) {
-    /* Unlike getpeername, this answers while the socket is connecting. It takes the exact size. */
-    get_option(copy, SOL_SOCKET, SO_PEERNAME, &answers->peer, answers->local_size);
-    if (get_option(copy, IPPROTO_TCP, TCP_INFO, &answers->tcp_state, 1))
-        answers->protocol = IPPROTO_TCP;
-    else
-        get_option(copy, SOL_SOCKET, SO_PROTOCOL, &answers->protocol, sizeof(int));
+    getsockopt(copy, SOL_SOCKET, SO_PEERCRED, &answers->credentials, &size);
+    return getpeername(copy, (struct sockaddr *)&answers->peer, &answers->peer_size) == 0;
 }
 
 /* fstat comes second: the descriptor may by now be a file's, on a file system that hangs. */
-static enum copy_result ask(int copy, uint64_t inode, struct answers *answers) {
+static bool ask(int copy, uint64_t inode, struct answers *answers) {
     struct stat status;
     answers->local_size = sizeof answers->local;
-    if (getsockname(copy, (struct sockaddr *)&answers->local, &answers->local_size) < 0)
-        return errno == ENOTSOCK ? COPY_TOO_LATE : COPY_REFUSED;
-    if (fstat(copy, &status) < 0 || status.st_ino != inode)
-        return COPY_TOO_LATE;
-    (answers->local.ss_family == AF_UNIX ? ask_unix : ask_inet)(copy, answers);
-    return COPY_READ;
+    return getsockname(copy, (struct sockaddr *)&answers->local, &answers->local_size) == 0 &&
+           fstat(copy, &status) == 0 && status.st_ino == inode && ask_peer(copy, answers);
 }
 
 static void try_calls(void) {
     syscall(SYS_pidfd_getfd, -1, 0, 0);
     ask(-1, 0, &(struct answers){0});
-    ask_unix(-1, &(struct answers){0});
-    ask_inet(-1, &(struct answers){0});
+    ask_peer(-1, &(struct answers){0});
 }
 
 static void add_network_groups(const char *path, struct buffer *lines) {
@@ -101,45 +82,63 @@ static bool may_copy(const struct process *process) {
     return survives && process->pidfd >= 0 && keeps_traffic_class(process);
 }
 
-/* The kernel copies from the first thread's table, which goes when that thread exits. */
-static bool has_first_thread(const struct process *process) {
-    const struct thread *first = thread_find(process, process->own_pid);
-    return first && thread_is_live(first);
+static bool is_epoll_with(pid_t task, int fd, uint64_t inode) {
+    struct fd_link link;
+    if (!fd_read_link(task, fd, &link) || strcmp(link.text, "anon_inode:[eventpoll]") != 0)
+        return false;
+    char member[32];
+    struct buffer info = {0};
+    snprintf(member, sizeof member, " ino:%" PRIx64 " ", inode);
+    bool has_it = fd_read_info(task, fd, &info) && strstr(info.items, member);
+    array_free(&info);
+    return has_it;
 }
 
-enum copy_result socket_copy_read(const struct process *process, int fd, uint64_t inode,
-                                  struct socket_visitor visitor) {
+static bool may_be_in_epoll_set(pid_t task, uint64_t inode) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", task);
+    DIR *folder = fd_count(task) <= MAX_DESCRIPTORS ? opendir(path) : NULL;
+    if (!folder)
+        return true;
+    bool is_member = false;
+    for (const struct dirent *entry; !is_member && (entry = readdir(folder));)
+        is_member = entry->d_name[0] != '.' &&
+                    is_epoll_with(task, (int)strtol(entry->d_name, NULL, 10), inode);
+    closedir(folder);
+    return is_member;
+}
+
+/* The search takes a while, and the number may have gone to another file since. */
+static bool is_still_at(pid_t task, int fd, uint64_t inode) {
+    struct fd_link link;
+    return fd_read_link(task, fd, &link) && fd_link_inode(link.text, "socket") == inode;
+}
+
+void socket_copy_read(const struct lookup *lookup, int fd, uint64_t inode,
+                      struct socket_visitor visitor) {
+    const struct process *process = lookup->process;
     struct answers answers = {0};
-    if (!may_copy(process))
-        return COPY_REFUSED;
+    if (!may_copy(process) || may_be_in_epoll_set(lookup->task, inode) ||
+        !is_still_at(lookup->task, fd, inode))
+        return;
     int copy = (int)syscall(SYS_pidfd_getfd, process->pidfd, fd, 0);
     if (copy < 0)
-        return errno == EBADF && has_first_thread(process) ? COPY_TOO_LATE : COPY_REFUSED;
-    enum copy_result result = ask(copy, inode, &answers);
+        return;
+    bool is_read = ask(copy, inode, &answers);
     close(copy);
-    if (result != COPY_READ)
-        return result;
+    if (!is_read)
+        return;
 
     char name[UNIX_NAME_BYTES], peer_name[UNIX_NAME_BYTES];
-    struct socket_facts facts = {.inode = inode, .family = answers.local.ss_family};
-    bool has_peer = answers.peer_size;
-    if (facts.family == AF_UNIX) {
-        facts.protocol = SOCKET_UNIX;
-        facts.name = unix_name(&answers.local, answers.local_size, name);
-        facts.peer_name = unix_name(&answers.peer, answers.peer_size, peer_name);
+    struct socket_facts facts = {
+        .inode = inode,
+        .protocol = SOCKET_UNIX,
+        .family = AF_UNIX,
+        .state = SOCKET_ESTABLISHED,
+        .name = unix_name(&answers.local, answers.local_size, name),
+        .peer_name = unix_name(&answers.peer, answers.peer_size, peer_name),
         /* The id is in our own pid namespace, which is not always that of /proc. */
-        facts.peer_pid = process->pid == process->proc_pid ? answers.credentials.pid : 0;
-    } else if (endpoint_of_address(&answers.local, &facts.local) &&
-               (answers.protocol == IPPROTO_TCP || answers.protocol == IPPROTO_UDP)) {
-        facts.protocol = answers.protocol == IPPROTO_TCP ? SOCKET_TCP : SOCKET_UDP;
-        has_peer = endpoint_of_address(&answers.peer, &facts.peer);
-    } else {
-        return COPY_REFUSED;
-    }
-    facts.state = facts.protocol == SOCKET_TCP ? answers.tcp_state
-                  : answers.is_listening       ? SOCKET_LISTENING
-                  : has_peer                   ? SOCKET_ESTABLISHED
-                                               : SOCKET_UNCONNECTED;
+        .peer_pid = process->pid == process->proc_pid ? answers.credentials.pid : 0,
+    };
     visitor.visit(visitor.context, &facts);
-    return COPY_READ;
 }

@@ -1,18 +1,13 @@
-/* Asks a socket about itself, through a copy of its descriptor that is closed microseconds later.
+/* Asks a Unix socket for its peer's name and process, through a copy of its descriptor.
  *
- * While a copy exists, the host's close does not end the connection, nor take it out of an epoll
- * set, which could then report a socket that the host has forgotten. So this is only for a socket
- * that a thread is waiting on by itself, never for a member of an epoll set or for a listing. */
+ * While a copy exists, the host's close does not free the socket's address, nor take it out of an
+ * epoll set, and the collector may lose its CPU meanwhile. So this is only for a connection, once,
+ * and never for a member of an epoll set. At worst the peer sees the end of it a moment later. */
 #pragma once
 
-#include "core/collect/state/process.h"
+#include "core/collect/targets/lookup.h"
 #include "core/collect/targets/socket_facts.h"
 
-enum copy_result {
-    COPY_REFUSED,  /* The kernel forbids it, or the protocol is another. */
-    COPY_TOO_LATE, /* The descriptor is no longer that of `inode`. */
-    COPY_READ,
-};
-
-enum copy_result socket_copy_read(const struct process *process, int fd, uint64_t inode,
-                                  struct socket_visitor visitor);
+/* Visits nothing where the copy is forbidden or unsafe, or `fd` is no longer that of `inode`. */
+void socket_copy_read(const struct lookup *lookup, int fd, uint64_t inode,
+                      struct socket_visitor visitor);

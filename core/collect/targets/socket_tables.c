@@ -57,8 +57,7 @@ bool socket_tables_parse(const char *line, enum socket_protocol protocol,
            facts->inode;
 }
 
-static void read_table(pid_t task, struct socket_table table, bool only_listeners,
-                       struct socket_visitor visitor) {
+void socket_tables_list(pid_t task, struct socket_table table, struct socket_visitor visitor) {
     static const char *const names[] = {
         [SOCKET_TCP] = "tcp", [SOCKET_UDP] = "udp", [SOCKET_UNIX] = "unix"};
     char path[48], line[512];
@@ -69,19 +68,8 @@ static void read_table(pid_t task, struct socket_table table, bool only_listener
         return;
     for (struct socket_facts facts; fgets(line, sizeof line, file);) {
         line[strcspn(line, "\n")] = '\0';
-        bool is_socket = socket_tables_parse(line, table.protocol, &facts);
-        if (only_listeners && facts.state && facts.state != SOCKET_LISTENING)
-            break;
-        if (is_socket)
+        if (socket_tables_parse(line, table.protocol, &facts))
             visitor.visit(visitor.context, &facts);
     }
     fclose(file);
-}
-
-void socket_tables_list(pid_t task, struct socket_table table, struct socket_visitor visitor) {
-    read_table(task, table, false, visitor);
-}
-
-void socket_tables_list_listeners(pid_t task, int family, struct socket_visitor visitor) {
-    read_table(task, (struct socket_table){SOCKET_TCP, family}, true, visitor);
 }

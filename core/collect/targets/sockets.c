@@ -121,7 +121,6 @@ static void remember(void *context, const struct socket_facts *facts) {
     socket->facts.peer_inode = facts->peer_inode ?: old.peer_inode;
     socket->network = inquiry->network;
     socket->misses = 0;
-    socket->needs_listener_check = !inquiry->is_table;
     socket->read_at = inquiry->now;
     socket->listed_at = inquiry->is_table ? inquiry->now : socket->listed_at;
 }
@@ -213,68 +212,18 @@ static bool is_stale(const struct known_socket *socket, const struct lookup *loo
         return false;
     bool may_connect = facts->protocol == SOCKET_UDP || facts->state == SOCKET_UNREAD ||
                        facts->state == SOCKET_UNCONNECTED || facts->state == SOCKET_SYN_SENT;
-    /* Only a copy tells which process is at a Unix socket's other end, if it is another user's. */
-    bool wants_copy = may_connect || (facts->protocol == SOCKET_UNIX && !socket->was_waited_on);
-    return !facts->state || (wants_copy && lookup->is_waited_on) ||
+    return !facts->state || (may_connect && lookup->is_waited_on) ||
            ((may_connect || lookup->wants_state) && now - socket->read_at > MAX_STATE_AGE);
 }
 
 static void read_socket(struct sockets *sockets, struct lookup *lookup, int fd, uint64_t inode,
                         int64_t now) {
     struct inquiry inquiry = {sockets, network_of(sockets, lookup->task, now), .now = now};
-    if (lookup->is_waited_on &&
-        socket_copy_read(lookup->process, fd, inode, (struct socket_visitor){remember, &inquiry}) !=
-            COPY_REFUSED)
-        return;
     struct known_socket *socket = find_known(sockets, inode);
     if (!socket->facts.protocol && !read_protocol(lookup->task, fd, socket))
         return;
     if (socket->facts.protocol || !socket->protocol_name[0])
         read_tables(inquiry, lookup, inode);
-}
-
-/* Returns false where that has to wait. */
-static bool check_listener(struct inquiry inquiry, struct lookup *lookup,
-                           const struct known_socket *socket) {
-    struct map *servers = &inquiry.sockets->servers;
-    const struct endpoint *peer = &socket->facts.peer;
-    uint64_t server = map_hash(&peer->address, sizeof peer->address) + peer->port;
-    if (map_get(servers, server))
-        return true;
-    enum diag_answer answer =
-        socket_diag_is_listening(diag_for(inquiry.sockets, inquiry.network), &socket->facts.local);
-    int64_t read_at = listener_seen_at(&inquiry, 0);
-    if (answer == DIAG_NO && peer->port && servers->count < MAX_LISTENERS)
-        map_set(servers, server, 1);
-    if (answer == DIAG_YES)
-        note_listener(&inquiry, socket->facts.local.port);
-    if (answer != DIAG_UNKNOWN || read_at >= socket->read_at)
-        return true;
-    if (read_at &&
-        (inquiry.now - read_at < MAX_STATE_AGE || !budget_allows(&lookup->budgets->tables)))
-        return false;
-    int64_t began = budget_clock();
-    inquiry.is_table = true;
-    socket_tables_list_listeners(lookup->task, inquiry.family,
-                                 (struct socket_visitor){remember, &inquiry});
-    note_listener(&inquiry, 0);
-    budget_charge(&lookup->budgets->tables, began);
-    return true;
-}
-
-/* A connection was accepted if its own port is a listener's. */
-static struct known_socket *complete_tcp(struct inquiry inquiry, struct lookup *lookup,
-                                         uint64_t inode) {
-    struct known_socket *socket = find_known(inquiry.sockets, inode);
-    if (socket->needs_listener_check && !has_listener(&inquiry, socket->facts.local.port)) {
-        bool is_checked = check_listener(inquiry, lookup, socket);
-        socket = find_known(inquiry.sockets, inode);
-        socket->needs_listener_check = !is_checked;
-        if (!is_checked)
-            lookup->waiting_for = &lookup->budgets->tables;
-    }
-    socket->is_accepted |= has_listener(&inquiry, socket->facts.local.port);
-    return socket;
 }
 
 /* Linux names a socket that is bound without a name "@" and five hex digits. */
@@ -291,11 +240,34 @@ bool sockets_name_peer(const struct known_socket *socket, char name[PROCESS_NAME
            fd_read_process_name(facts->peer_pid, name);
 }
 
+/* No table has the peer of a connection that is not yet accepted or is in another namespace, nor
+ * the process at any. A brief connection is not copied, since it is likely to be closed meanwhile.
+ */
+static void copy_once(struct inquiry inquiry, struct lookup *lookup, int fd, uint64_t inode) {
+    struct known_socket *socket = find_known(inquiry.sockets, inode);
+    const struct socket_facts *facts = &socket->facts;
+    const struct known_socket *peer = find_known(inquiry.sockets, facts->peer_inode);
+    bool is_pair = peer && !facts->name && !peer->facts.name;
+    if (!lookup->is_waited_on || socket->was_copied || facts->state != SOCKET_ESTABLISHED ||
+        is_pair)
+        return;
+    if (inquiry.now - socket->met_at < LASTING_SOCKET || !budget_allows(&lookup->budgets->tables)) {
+        if (!peer && !facts->name)
+            lookup->waiting_for = &lookup->budgets->tables;
+        return;
+    }
+    int64_t began = budget_clock();
+    socket->was_copied = true;
+    socket_copy_read(lookup, fd, inode, (struct socket_visitor){remember, &inquiry});
+    budget_charge(&lookup->budgets->tables, began);
+}
+
 /* Only sock_diag tells which socket is at the other end. An accepted one has its listener's name.
  */
-static struct known_socket *complete_unix(struct inquiry inquiry, struct lookup *lookup,
+static struct known_socket *complete_unix(struct inquiry inquiry, struct lookup *lookup, int fd,
                                           uint64_t inode) {
     struct sockets *sockets = inquiry.sockets;
+    copy_once(inquiry, lookup, fd, inode);
     struct known_socket *socket = find_known(sockets, inode);
     char name[PROCESS_NAME_BYTES];
     if (socket->facts.state == SOCKET_ESTABLISHED && !socket->facts.peer_inode &&
@@ -324,12 +296,14 @@ const struct known_socket *sockets_find(struct sockets *sockets, struct lookup *
         read_socket(sockets, lookup, fd, inode, now);
         socket = find_known(sockets, inode);
     }
-    socket->was_waited_on |= lookup->is_waited_on;
     socket->used_at = now;
     struct inquiry inquiry = {sockets, socket->network, socket->facts.family, now};
-    return socket->facts.protocol == SOCKET_UNIX  ? complete_unix(inquiry, lookup, inode)
-           : socket->facts.protocol == SOCKET_TCP ? complete_tcp(inquiry, lookup, inode)
-                                                  : socket;
+    if (socket->facts.protocol == SOCKET_UNIX)
+        return complete_unix(inquiry, lookup, fd, inode);
+    /* A connection was accepted if its own port is a listener's. */
+    socket->is_accepted |=
+        socket->facts.protocol == SOCKET_TCP && has_listener(&inquiry, socket->facts.local.port);
+    return socket;
 }
 
 enum diag_answer sockets_spoke_last(struct sockets *sockets, uint64_t inode) {
@@ -345,7 +319,6 @@ void sockets_free(struct sockets *sockets) {
     array_free(&sockets->known);
     map_free(&sockets->positions);
     map_free(&sockets->listeners);
-    map_free(&sockets->servers);
     if (sockets->has_tried_diag && sockets->diag >= 0)
         close(sockets->diag);
 }

@@ -1,6 +1,6 @@
 /* Remembers sockets by inode, which a new socket does not share with a closed one, as it may its
- * descriptor. The kernel cannot be asked by inode, so a socket that is not known, and may not be
- * copied, takes a whole table. */
+ * descriptor. The kernel cannot be asked by inode, so a socket that is not known takes a whole
+ * table. */
 #pragma once
 
 #include "core/collect/targets/fd_files.h"
@@ -13,8 +13,7 @@ struct known_socket {
     struct socket_facts facts;               /* It owns the names. */
     char protocol_name[PROTOCOL_NAME_BYTES]; /* The kernel's, such as "tcpv6"; or empty. */
     bool is_accepted;                        /* It came from a listener. */
-    bool needs_listener_check;               /* A copy was read, which does not tell that. */
-    bool was_waited_on;
+    bool was_copied;
     uint8_t misses;   /* How many tables in a row have lacked it. */
     uint64_t network; /* The inode of the namespace where it was looked for. */
     int64_t met_at;
@@ -26,7 +25,6 @@ struct sockets {
     struct map positions;
     size_t tidy_count;    /* How many were left when the unused were last dropped. */
     struct map listeners; /* By namespace, family and TCP port: when it was last seen listening. */
-    struct map servers;   /* Hashes of the peers that connections were made to. */
     int64_t table_cost;   /* The CPU time that the last table took. */
     struct budget
         for_brief; /* For costly tables, on behalf of sockets that have only just been met. */
