@@ -41,6 +41,10 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
 /* Set once the host has made rdtsc fault (PR_SET_TSC). */
 extern _Atomic bool kernel_tsc_faults HIDDEN;
 
+/* libc's own clock_gettime. The host's may be a mock that counts its calls, or that takes a lock.
+ */
+extern __typeof__(clock_gettime) *kernel_read_clock HIDDEN;
+
 static inline int64_t kernel_cpu_time(clockid_t clock) {
     struct timespec time = {0};
     kernel(SYS_clock_gettime, clock, &time);
@@ -52,7 +56,7 @@ static inline int64_t kernel_now(void) {
     /* The vDSO uses rdtsc. */
     if (!LIKELY(!atomic_load_explicit(&kernel_tsc_faults, memory_order_relaxed)))
         return kernel_cpu_time(CLOCK_MONOTONIC);
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    kernel_read_clock(CLOCK_MONOTONIC, &time);
     return time.tv_sec * 1000 * MS + time.tv_nsec;
 }
 

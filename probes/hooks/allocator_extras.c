@@ -86,14 +86,23 @@ static bool is_unseen_entry(const char *name) {
     bool has_prefix = name[0] && name[1] && name[2] == '_';
     return has_any(name, has_prefix ? "alloc\0new\0dup\0free\0" : "malloc\0") &&
            strcmp(name, "malloc") != 0 &&
-           !has_any(name, "size\0stat\0info\0trim\0hook\0allocx\0") &&
+           !has_any(name, "size\0stat\0info\0trim\0hook\0smallocx\0san_\0") &&
            symbol_search_is_possible() && malloc_owns_code(symbol_search_next(name));
 }
 
+/* Each function that the hooks call must be the allocator's own. Where a program at a fixed address
+ * takes a function's address, that is a PLT stub, which would lead back to the hook. */
+static bool may_patch(const char *name) {
+    if (strncmp(name, "tc_", 3) == 0)
+        return tc_malloc == real.malloc;
+    if (strncmp(name, "mi_", 3) == 0)
+        return malloc_owns_code(mi_malloc) && malloc_owns_code(mi_new_n);
+    return malloc_owns_code(mallocx) && malloc_owns_code(rallocx) && malloc_owns_code(dallocx) &&
+           malloc_owns_code(sdallocx);
+}
+
 static void *hook_for(const char *name) {
-    if (strncmp(name, "tc_", 3) == 0   ? tc_malloc != real.malloc
-        : strncmp(name, "mi_", 3) == 0 ? !malloc_owns_code(mi_malloc)
-                                       : !malloc_owns_code(mallocx))
+    if (!may_patch(name))
         return NULL;
 #define MATCH(patched, hook)                               \
     if (*name == *#patched && strcmp(name, #patched) == 0) \

@@ -104,9 +104,9 @@ EXPORT int socketpair(int domain, int type, int protocol, int fds[2]) {
     return note_pair(REAL(socketpair)(domain, type, protocol, fds), fds, CALL_SITE);
 }
 
-#define STREAM_HOOK(name, arguments, ...)                            \
-    EXPORT FILE *name(__VA_ARGS__) {                                 \
-        return openers_note_stream(REAL(name) arguments, CALL_SITE); \
+#define STREAM_HOOK(name, arguments, ...)                                        \
+    EXPORT FILE *name(__VA_ARGS__) {                                             \
+        return openers_note_stream(REAL(name) arguments, REAL(name), CALL_SITE); \
     }
 
 // clang-format off
@@ -119,18 +119,14 @@ STREAM_HOOK(tmpfile64, (), void)
 /* libc takes NULL in some calls that it declares never to get it, so the compiler must not know. */
 #define MAY_BE_NULL(pointer) (*(__typeof__(pointer) volatile *)&(pointer))
 
-static void forget_stream(FILE *stream) {
-    int saved_errno = errno; /* A stream in memory has no descriptor. */
-    int fd = stream ? fileno_unlocked(stream) : -1;
-    connections_forget(fd);
-    openers_forget(fd);
-    errno = saved_errno;
+static void forget_stream(FILE *stream, const void *function) {
+    openers_forget(openers_descriptor_of_stream(stream, function));
 }
 
-#define REOPENING_HOOK(name)                                                   \
-    EXPORT FILE *name(const char *path, const char *mode, FILE *stream) {      \
-        forget_stream(MAY_BE_NULL(stream));                                    \
-        return openers_note_stream(REAL(name)(path, mode, stream), CALL_SITE); \
+#define REOPENING_HOOK(name)                                                               \
+    EXPORT FILE *name(const char *path, const char *mode, FILE *stream) {                  \
+        forget_stream(MAY_BE_NULL(stream), REAL(name));                                    \
+        return openers_note_stream(REAL(name)(path, mode, stream), REAL(name), CALL_SITE); \
     }
 
 REOPENING_HOOK(freopen)
@@ -143,25 +139,23 @@ EXPORT int close(int fd) {
 }
 
 EXPORT int fclose(FILE *stream) {
-    forget_stream(MAY_BE_NULL(stream));
+    forget_stream(MAY_BE_NULL(stream), REAL(fclose));
     return REAL(fclose)(stream);
 }
 
 EXPORT int pclose(FILE *stream) {
-    forget_stream(MAY_BE_NULL(stream));
+    forget_stream(MAY_BE_NULL(stream), REAL(pclose));
     return REAL(pclose)(stream);
 }
 
 EXPORT DIR *opendir(const char *path) {
     DIR *folder = REAL(opendir)(path);
-    if (folder)
-        openers_note(dirfd(folder), CALL_SITE);
+    openers_note(openers_descriptor_of_folder(folder, REAL(opendir)), CALL_SITE);
     return folder;
 }
 
 EXPORT int closedir(DIR *folder) {
-    if (MAY_BE_NULL(folder))
-        openers_forget(dirfd(folder));
+    openers_forget(openers_descriptor_of_folder(MAY_BE_NULL(folder), REAL(closedir)));
     return REAL(closedir)(folder);
 }
 

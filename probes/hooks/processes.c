@@ -3,6 +3,7 @@
 #include "probes/libc/real.h"
 #include "probes/record/modules.h"
 #include "probes/record/openers.h"
+#include "probes/ring/ring.h"
 #include "probes/session/session.h"
 
 #include <stdarg.h>
@@ -55,7 +56,8 @@ SPAWN_HOOK(pidfd_spawn_hook, PIDFD_SPAWN("pidfd_spawn"))
 SPAWN_HOOK(pidfd_spawnp_hook, PIDFD_SPAWN("pidfd_spawnp"))
 
 EXPORT FILE *popen(const char *command, const char *mode) {
-    return openers_note_stream(COUNTING(true, REAL(popen)(command, mode), !result), CALL_SITE);
+    return openers_note_stream(COUNTING(true, REAL(popen)(command, mode), !result), REAL(popen),
+                               CALL_SITE);
 }
 
 EXPORT int system(const char *command) {
@@ -68,6 +70,14 @@ EXPORT pid_t fork(void) {
     struct ring_header *ring = state_ring();
     if (child < 0 && ring)
         ring->spawns--;
+    return child;
+}
+
+/* It runs no fork handlers, so its child is without probes. */
+EXPORT pid_t _Fork(void) {
+    pid_t child = REAL(_Fork)();
+    if (child == 0 && !probes_disabled)
+        ring_forked();
     return child;
 }
 

@@ -129,7 +129,7 @@ ssize_t __recvfrom_chk(int fd, void *bytes, size_t size, size_t room, int flags,
     ALIAS(execl, execve) ALIAS(execle, execve) ALIAS(execlp, execvpe) LAZY(fork) LAZY(popen) \
     LAZY(system) LAZY(posix_spawn, "GLIBC_2.15") LAZY(posix_spawnp, "GLIBC_2.15") \
     NEWER(pidfd_spawn, "GLIBC_2.39") NEWER(pidfd_spawnp, "GLIBC_2.39") LAZY(_exit) \
-    ALIAS(_Exit, _exit) LAZY(dlclose) \
+    ALIAS(_Exit, _exit) LAZY(_Fork) LAZY(dlclose) \
     /* Descriptors */ \
     LAZY(open) LAZY(open64) LAZY(openat) LAZY(openat64) LAZY(__open_2) LAZY(__open64_2) \
     LAZY(__openat_2) LAZY(__openat64_2) LAZY(creat) LAZY(creat64) LAZY(mkstemp) LAZY(mkstemp64) \

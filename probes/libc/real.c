@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 struct real_functions real;
+struct code_range real_libc_code;
 
 /* One string, because every process would have to relocate an array of pointers. */
 #define NAME_OF(name, ...) #name "\0" __VA_ARGS__ "\0"
@@ -48,6 +49,11 @@ void *real_find(void *function, const char *name) {
     if (is_eager((size_t)((char *)place - (char *)&real)) || !(*place = symbol_search_next(name)))
         real_resolve();
     return *place;
+}
+
+void real_find_libc(void) {
+    kernel_read_clock = symbol_search_libc("clock_gettime") ?: (void *)clock_gettime;
+    real_libc_code = code_range_of(gnu_get_libc_version);
 }
 
 static int find_range(struct dl_phdr_info *object, size_t size, void *context) {

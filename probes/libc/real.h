@@ -36,6 +36,10 @@ struct code_range {
 
 struct code_range code_range_of(const void *address);
 
+/* Sets kernel_read_clock, and real_libc_code, which is empty until then. */
+void real_find_libc(void);
+extern struct code_range real_libc_code HIDDEN;
+
 static inline bool code_range_holds(struct code_range range, const void *address) {
     return (uintptr_t)address - range.start < range.limit - range.start;
 }

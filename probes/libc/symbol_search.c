@@ -54,11 +54,26 @@ static void *find_in(const struct link_map *object, const char *name, uint32_t h
     return NULL;
 }
 
-void *symbol_search_next(const char *name) {
+static uint32_t hash_of(const char *name) {
     uint32_t hash = 5381;
-    void *found = NULL;
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
+    return hash;
+}
+
+void *symbol_search_libc(const char *name) {
+    static const char only_in_libc[] = "gnu_get_libc_version";
+    for (const struct link_map *object = first_after_us(); object && !is_loader(object);
+         object = object->l_next)
+        if (dynamic_table(object, DT_GNU_HASH) &&
+            find_in(object, only_in_libc, hash_of(only_in_libc)))
+            return find_in(object, name, hash_of(name));
+    return NULL;
+}
+
+void *symbol_search_next(const char *name) {
+    uint32_t hash = hash_of(name);
+    void *found = NULL;
     for (const struct link_map *object = first_after_us();
          !found && object && !is_loader(object) && dynamic_table(object, DT_GNU_HASH);
          object = object->l_next)

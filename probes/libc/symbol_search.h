@@ -9,3 +9,5 @@
 bool symbol_search_is_possible(void);
 /* The default version; NULL where there is none. */
 void *symbol_search_next(const char *name);
+/* libc's own, whatever comes before it; NULL where we were loaded later. */
+void *symbol_search_libc(const char *name);

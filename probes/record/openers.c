@@ -1,5 +1,6 @@
 #include "probes/record/openers.h"
 
+#include "probes/libc/real.h"
 #include "probes/record/site_key.h"
 #include "probes/ring/capture.h"
 
@@ -92,9 +93,34 @@ int openers_note(int fd, struct call_site from) {
     return fd;
 }
 
-FILE *openers_note_stream(FILE *stream, struct call_site from) {
-    if (stream)
-        openers_note(fileno_unlocked(stream), from);
+/* A library that stands in for libc's function may use a pointer to anything, or to nothing, so
+ * the kernel reads what it points to. Returns -1 where that fails. */
+static int first_word(const void *handle) {
+    int word = -1;
+    if (state_ring())
+        state_read_memory(&word, handle, sizeof word);
+    return word;
+}
+
+int openers_descriptor_of_stream(FILE *stream, const void *function) {
+    enum { STREAM_MAGIC = 0xfbad }; /* The upper half of the first word of glibc's FILE. */
+    if (!stream || (!code_range_holds(real_libc_code, function) &&
+                    (unsigned)first_word(stream) >> 16 != STREAM_MAGIC))
+        return -1;
+    int saved_errno = errno, fd = fileno_unlocked(stream); /* A stream in memory has none. */
+    errno = saved_errno;
+    return fd;
+}
+
+/* glibc's DIR begins with its descriptor. */
+int openers_descriptor_of_folder(DIR *folder, const void *function) {
+    return !folder                                      ? -1
+           : code_range_holds(real_libc_code, function) ? dirfd(folder)
+                                                        : first_word(folder);
+}
+
+FILE *openers_note_stream(FILE *stream, const void *function, struct call_site from) {
+    openers_note(openers_descriptor_of_stream(stream, function), from);
     return stream;
 }
 

@@ -4,6 +4,7 @@
 
 #include "probes/base/state.h"
 
+#include <dirent.h>
 #include <stdio.h>
 
 /* Where a hook was called from. */
@@ -15,7 +16,10 @@ struct call_site {
 
 /* After a call that may have made a descriptor. Returns `fd`, which is negative if it did not. */
 int openers_note(int fd, struct call_site from);
-FILE *openers_note_stream(FILE *stream, struct call_site from);
+/* `function` is the real one that made the stream, or is about to close it. NULL gives -1. */
+FILE *openers_note_stream(FILE *stream, const void *function, struct call_site from);
+int openers_descriptor_of_stream(FILE *stream, const void *function);
+int openers_descriptor_of_folder(DIR *folder, const void *function);
 /* For a descriptor that the probes hold while the collector looks. Forget it before closing it. */
 void openers_note_own(int fd);
 /* Before a close, since another thread may get the number at once. /proc says what is open; this is

@@ -1,5 +1,6 @@
 #include "probes/record/site_key.h"
 
+#include "probes/base/environment.h"
 #include "probes/base/state.h"
 
 #include <dlfcn.h>
@@ -34,6 +35,9 @@ SPARSE static _Atomic uintptr_t known_pages[CACHED_PAGES]; /* A page, plus 1 if 
 SPARSE static _Atomic uintptr_t data_starts[CACHED_OBJECTS];
 
 void site_key_prepare(void) {
+    /* valgrind would report each word of the scan that was never written, as the host's error. */
+    if (strstr(environment_get("LD_PRELOAD") ?: "", "/vgpreload_memcheck"))
+        return;
     find_object = dlsym(RTLD_NEXT, "_dl_find_object");
     if (!find_object)
         dlerror();

@@ -209,7 +209,8 @@ void turns_leave(void) {
 
 void turns_forked(void) {
     self.mark = 0;
-    self.turns = (struct turn_state){0};
+    /* A signal handler may have forked, and will then return into a hook that writes the copy. */
+    self.turns = (struct turn_state){.mark_copy = &self.mark};
     self.loop = (struct loop_state){0};
     self.clock.cpu_due = 0;
 }

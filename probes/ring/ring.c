@@ -19,6 +19,14 @@ enum {
     LONGEST_COUNTED_GAP_MS = 500,
 };
 
+/* What `image` says of the ring's place, where a fork does not wipe it. */
+static struct {
+    struct ring_header *mapping;
+    struct turn_area *turn_area;
+    size_t bytes;
+    uint32_t data_bytes, heap_buckets;
+} layout;
+
 static uint32_t generations;
 static _Atomic uint32_t last_heartbeat;
 static _Atomic int64_t last_checked, silence;
@@ -46,6 +54,14 @@ static struct ring_header *map_ring(int fd, size_t bytes) {
     return ring;
 }
 
+static void use_layout(void) {
+    image.data_bytes = layout.data_bytes;
+    image.heap_buckets = layout.heap_buckets;
+    image.ring_bytes = layout.bytes;
+    image.turn_area = layout.turn_area;
+    image.mapping = layout.mapping;
+}
+
 int ring_create(const struct ring_settings *settings) {
     bool is_large = !settings->heap_rate_adapts && settings->heap_rate &&
                     settings->heap_rate < HEAP_RATE_DEFAULT;
@@ -71,14 +87,25 @@ int ring_create(const struct ring_settings *settings) {
     ring->magic = RING_MAGIC;
     ring->settings = *settings;
     silence = 0;
-    image.data_bytes = data_bytes;
-    image.heap_buckets = heap_buckets;
-    image.ring_bytes = bytes;
-    image.turn_area = bytes > area_offset ? (void *)((char *)ring + area_offset) : NULL;
+    layout = (__typeof__(layout)){ring,
+                                  bytes > area_offset ? (void *)((char *)ring + area_offset) : NULL,
+                                  bytes, data_bytes, heap_buckets};
+    use_layout();
     image.generation = ++generations;
-    image.mapping = ring;
     image.ring = ring;
     return fd;
+}
+
+void ring_forked(void) {
+    if (!layout.mapping)
+        return;
+    /* Not MAP_FIXED: an earlier fork handler may have taken the addresses. */
+    void *blank = kernel_map(layout.mapping, layout.bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (blank == layout.mapping)
+        use_layout();
+    else if (blank)
+        kernel(SYS_munmap, blank, layout.bytes);
 }
 
 void ring_abandon(void) {
@@ -206,7 +233,7 @@ bool ring_collector_is_alive(void) {
         return false;
     /* The coarse clock does not use rdtsc, which the host may have disabled unseen. */
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    kernel_read_clock(CLOCK_MONOTONIC_COARSE, &time);
     int64_t now = time.tv_sec * 1000 + time.tv_nsec / MS;
     int64_t gap = now - atomic_exchange(&last_checked, now);
     if (atomic_exchange(&last_heartbeat, ring->heartbeat) != ring->heartbeat)

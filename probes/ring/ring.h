@@ -8,6 +8,9 @@
 int ring_create(const struct ring_settings *settings);
 /* Turns the probes off, and gives the ring's memory back. */
 void ring_abandon(void);
+/* In a fork's child, which has no ring. A signal handler may have forked, and will then return into
+ * a hook that is writing to the parent's. So this puts blank memory in its place. */
+void ring_forked(void);
 
 /* A record being written. The collector reads nothing after it until it is committed. */
 struct ring_draft {

@@ -43,6 +43,8 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(mmap, FOR_PROBES, REQUIRED,
          {0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE,
           NO_FD}),
+    CALL(mmap, FOR_PROBES, OPTIONAL,
+         {0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, NO_FD}),
     CALL(munmap, FOR_PROBES, OPTIONAL),
     CALL(munlock, FOR_PROBES, OPTIONAL),
     CALL(mprotect, FOR_PROBES, OPTIONAL, {0, 0, PROT_READ | PROT_WRITE}),

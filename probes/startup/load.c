@@ -7,6 +7,7 @@
 #include "probes/record/modules.h"
 #include "probes/record/threads.h"
 #include "probes/record/turns.h"
+#include "probes/ring/ring.h"
 #include "probes/seccomp/inherited_filters.h"
 #include "probes/session/collector_launch.h"
 #include "probes/session/session.h"
@@ -78,6 +79,7 @@ static void in_child(void) {
     image.pid = (int32_t)kernel(SYS_getpid);
     kernel_calls_under_way = 0;
     session.has_output = false;
+    ring_forked();
     thread_slots_forked();
     turns_forked();
     api_forked();
@@ -105,6 +107,7 @@ __attribute__((constructor)) static void load(void) {
     if (probes_disabled || settings_read_sampler(false) == SAMPLER_PERF)
         avoids_signals = true;
     real_resolve();
+    real_find_libc();
     malloc_prepare();
     /* In a C program the lookup would fail, and a failed dlsym calls malloc. */
     if (_ZSt9terminatev)

@@ -69,6 +69,16 @@ HAZARDS = [
     Hazard("malloc_entry_points_storm", "hazards/malloc_entry_points_storm.c"),
     Hazard("malloc_in_executable", "hazards/malloc_in_executable.c"),
     Hazard(
+        "jemalloc_function_pointers",
+        "hazards/allocator_function_pointers.c",
+        flags=["-fno-pie", "-no-pie", "-ljemalloc"],
+    ),
+    Hazard(
+        "mimalloc_function_pointers",
+        "hazards/allocator_function_pointers.c",
+        flags=["-fno-pie", "-no-pie", "-DMIMALLOC", "-lmimalloc"],
+    ),
+    Hazard(
         "jemalloc_linked",
         "hazards/own_allocator.cc",
         flags=[KEEP_LINKED, "-ljemalloc"],
@@ -134,7 +144,20 @@ HAZARDS = [
         flags=RUNPATH,
         libraries=["hazards/cxx_plugin.cc"],
     ),
+    Hazard(
+        "mocked_libc",
+        "hazards/mocked_libc.c",
+        flags=["-L{dir}", KEEP_LINKED, "-lmocks", *RUNPATH],
+        libraries=["hazards/mocks.c"],
+    ),
+    Hazard(
+        "sockets_not_copied",
+        "hazards/sockets_not_copied.c",
+        launcher="hazards/forbids_copies.c",
+    ),
     # Signals
+    Hazard("fork_in_handler", "hazards/fork_in_handler.c"),
+    Hazard("fork_in_handler_without_handlers", "hazards/fork_in_handler.c", args=["_Fork"]),
     Hazard("blocking_calls_between_cpu_bursts", "hazards/blocking_calls_between_cpu_bursts.c"),
     Hazard("errno_preserved", "hazards/errno_preserved.c"),
     Hazard("own_sigprof_timer", "hazards/own_sigprof_timer.c"),

@@ -21,6 +21,12 @@ class Unharmed(harness.TestCase):
         done = self.execute("valgrind", "-q", "--tool=none", program, env=SETTINGS)
         self.assertEqual(done.stdout, "ok\n")
 
+    @needs("valgrind")
+    def test_memcheck_finds_no_error_in_the_opening_of_a_file(self):
+        memcheck = ["valgrind", "-q", "--error-exitcode=9"]
+        done = self.execute(*memcheck, "cat", "/dev/null", env=SETTINGS)
+        self.assertEqual(done.stderr, "")
+
     @needs("rustc")
     def test_rust_threads_are_sampled_and_report_an_overflow(self):
         program = build_host("hazards/overflows.rs")
