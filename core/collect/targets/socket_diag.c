@@ -155,12 +155,6 @@ static int find_tcp(int diag, const struct endpoint *local, const struct endpoin
     return ask(diag, &request, 0, keep_reply, reply);
 }
 
-enum diag_answer socket_diag_is_listening(int diag, const struct endpoint *local) {
-    struct tcp_reply reply;
-    int failure = find_tcp(diag, local, &(struct endpoint){0}, &reply);
-    return !failure ? DIAG_YES : failure == ENOENT ? DIAG_NO : DIAG_UNKNOWN;
-}
-
 enum diag_answer socket_diag_spoke_last(int diag, const struct socket_facts *facts) {
     enum { FRESH_REPLY_MS = 250 };
     struct tcp_reply reply;

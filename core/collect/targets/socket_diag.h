@@ -9,8 +9,6 @@ enum diag_answer { DIAG_UNKNOWN, DIAG_NO, DIAG_YES };
 int socket_diag_open(void);
 /* False where the kernel has no sock_diag for the protocol. */
 bool socket_diag_list(int diag, struct socket_table table, struct socket_visitor visitor);
-/* Whether a TCP socket listens for connections to `local`. */
-enum diag_answer socket_diag_is_listening(int diag, const struct endpoint *local);
 /* Whether the last data on a TCP connection went from this end to the peer, not counting a reply
  * that has just come and is still unread. */
 enum diag_answer socket_diag_spoke_last(int diag, const struct socket_facts *facts);

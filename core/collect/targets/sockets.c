@@ -183,6 +183,9 @@ static void read_tables(struct inquiry inquiry, struct lookup *lookup, uint64_t 
     bool may_be_brief = inquiry.sockets->table_cost > COSTLY_TABLE && !lookup->wants_state &&
                         inquiry.now - socket->met_at < LASTING_SOCKET;
     struct budget *budget = may_be_brief ? &inquiry.sockets->for_brief : &lookup->budgets->tables;
+    if (lookup->is_waited_on && inquiry.sockets->table_cost <= COSTLY_TABLE &&
+        budget_allows(&inquiry.sockets->for_direct))
+        budget = &inquiry.sockets->for_direct;
     if (socket->listed_at && inquiry.now - socket->listed_at < TICK_INTERVAL << socket->misses)
         return;
     if (!budget_allows(budget)) {

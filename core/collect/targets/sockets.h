@@ -28,6 +28,7 @@ struct sockets {
     int64_t table_cost;   /* The CPU time that the last table took. */
     struct budget
         for_brief; /* For costly tables, on behalf of sockets that have only just been met. */
+    struct budget for_direct; /* For cheap tables, where a thread waits on the socket itself. */
     struct {
         pid_t task;
         uint64_t network;
