@@ -181,6 +181,15 @@ static struct place place_of_unlocks(const struct scene *scene, name_id lock) {
     return place_take(&sums, scene->model);
 }
 
+static struct evidence evidence_of_activity(const struct scene *scene,
+                                            const struct activity *doing) {
+    int32_t pid = scene->threads.items[doing->thread].row.task.pid;
+    if (doing->awaited == AWAITED_CPU)
+        return (struct evidence){"cpu", .pid = pid};
+    return (struct evidence){"offcpu", NULL, waits_are_tagged(scene->model) ? TAG_STATE : NULL,
+                             thread_state_name(doing->state), pid};
+}
+
 static void tell_holder(const struct scene *scene, const struct loss *loss,
                         const struct chain *chain, struct finding *finding) {
     const struct model *model = scene->model;
@@ -190,11 +199,11 @@ static void tell_holder(const struct scene *scene, const struct loss *loss,
         finding->place = place.line.function ? place : finding->place;
         finding_say(finding, " Its holder %s%s.", name_doing(&chain->end),
                     place_clause(model, "in", place).text);
-        finding->evidence =
-            unlocks.line.function && waits_are_tagged(model)
-                ? (struct evidence){"mutex", NULL, TAG_ON, model_text(model, finding->target)}
-                : (struct evidence){"wall",
-                                    .pid = scene->threads.items[chain->end.thread].row.task.pid};
+        /* The mutex profile ends at the unlock, and has nothing that the holder called before. */
+        if (unlocks.line.function && unlocks.line.function == place.line.function)
+            finding->evidence.type = "mutex";
+        else if (place.line.function)
+            finding->evidence = evidence_of_activity(scene, &chain->end);
     } else if (unlocks.line.function) {
         finding->place = unlocks;
         finding_say(finding, " It is mostly held%s.", place_clause(model, "by", unlocks).text);

@@ -137,6 +137,7 @@ TEST(findings_lock_names_what_its_holder_does) {
                                               {103, NULL, "run;rebuild", .cpu = 1}),
                                   "lock rebuild lock rates;");
     assert_contains(found.summary, "2 threads wait 100% of the time for lock rates in price");
+    assert_string_equal(found.evidence.type, "cpu");
     expect(TEN_SECONDS({ON_LOCK_OF(101, "run;price", "rates", 103), .for_clients = 0.95},
                        {103, NULL, "run;rebuild", .cpu = 0.05, .for_clients = 0.95}),
            "");
