@@ -41,6 +41,7 @@ struct collector {
     int64_t next_tick, last_tick, next_drain, own_cpu;
     bool has_had_process, has_cut_last_tick, has_new_settings;
     struct buffer end_reason;
+    unsigned final_accepts; /* Bounded, since anybody can keep the join socket busy. */
 };
 
 static void on_process(void *context, struct process *process) {
@@ -189,6 +190,10 @@ static bool is_over(struct collector *collector) {
         ack_exits(collector, "");
         return false;
     }
+    /* Children that have come and gone may still be queued, each with its ring. */
+    if (collector->options->socket && listeners_have_queue(JOINERS_FD) &&
+        collector->final_accepts++ < SOMAXCONN)
+        return false;
     bool has_just_ended = !collector->has_cut_last_tick;
     if (has_just_ended)
         cut_tick(collector);

@@ -8,13 +8,13 @@
 enum { ACCEPTS_PER_PASS = 64 };
 
 /* Accepting from an empty queue costs far more, since the kernel makes the new socket first. */
-static bool has_pending_connection(int listener) {
+bool listeners_have_queue(int listener) {
     return poll(&(struct pollfd){listener, POLLIN}, 1, 0) == 1;
 }
 
 void listeners_accept(int listener, struct probe_connections *connections,
                       struct viewers *viewers) {
-    for (int i = 0; i < ACCEPTS_PER_PASS && has_pending_connection(listener); i++) {
+    for (int i = 0; i < ACCEPTS_PER_PASS && listeners_have_queue(listener); i++) {
         struct sockaddr_un address = {0};
         struct ucred peer = {.uid = (uid_t)-1};
         int fd = accept4(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address - 1},

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import signal
 import subprocess
 import unittest
@@ -38,8 +39,12 @@ class Joins(StoppedCollectorCase):
 
     def burst(self, descriptors):
         program = build_host("faults/children.c")
+        limits = descriptors, resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         host = self.run_while_stopped(
-            "sh", "-c", f"ulimit -Sn {descriptors}; exec {program} burst", until="ready"
+            program,
+            "burst",
+            until="ready",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits),
         )
         stacks = self.end(host)
         return sum(stacks.values()) / 1e6 / self_measured(host.output())["all"], host.recorder

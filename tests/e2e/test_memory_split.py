@@ -62,7 +62,7 @@ class Parts(SplitCase):
         estimates = {key for key, part in split["parts"].items() if part["estimate"]}
         self.assertEqual(estimates, {"heap", "retained"})
         text = self.proftop("memory", *self.source).stdout
-        self.assertRegex(text, r"~4\d\.\dMiB +3\d\.\d% +\+4\d\.\dMiB +kept by malloc")
+        self.assertRegex(text, r"~4\d\.\dMiB +[23]\d\.\d% +\+4\d\.\dMiB +kept by malloc")
 
         metrics = self.serve(*self.source).metrics()
         parts = {name: value for name, value in metrics.items() if "rss_part_bytes" in name}

@@ -43,7 +43,7 @@ class Live(ScreenCase):
         self.start("redis-benchmark", "-h", "127.0.0.1", "-p", port, "-l", "-q", "-t", "set,get")
         screen = self.terminal(120, 40)
         screen.run(host.socket)
-        screen.wait_for("LIVE", "[\u2801-\u28ff]", r"redis-se\S*( \S+:\d+)? +(run|poll)", r"\[aeMain")
+        screen.wait_for("LIVE", "[\u2801-\u28ff]", r"redis-server +run", r"\[aeMain")
         screen.press("3", ">")
         screen.wait_for("CUM▼", "readQueryFromClient")
         screen.until(is_sorted_by_cum, "functions in order of cum")

@@ -41,7 +41,9 @@ class SlowView(ScreenCase, SlowCase):
         host = self.start_server("sleeps", "hang", has_spans=True)
         screen = self.open("--group", "span", host.socket, width=120)
         screen.press("a")
-        screen.wait_for(r"^ +5 .*\[checkout\]", r"^ +396 .*\[browse\]", r"unended .*checkout +hangs")
+        screen.wait_for(
+            r"^ +5 .*\[checkout\]", r"^ +396 .*\[browse\]", r"unended .*checkout +hangs"
+        )
         screen.press("/")
         screen.type("hangs")
         screen.press("Enter")

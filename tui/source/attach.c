@@ -11,8 +11,9 @@
 #include <unistd.h>
 
 #define RING_FILE "/memfd:proftop-ring"
+#define LIBRARY_FILE "libproftop.so"
 
-enum { MAX_ANCESTORS = 64, VIEWER_FD = 3 };
+enum { MAX_ANCESTORS = 64, VIEWER_FD = 3, RING_TRIES = 10, RING_PAUSE_US = 50000 };
 
 /* The inode of the next ring in the text of a maps file, from `*at` on; 0 after the last. */
 static unsigned long next_ring(const char **at) {
@@ -81,14 +82,26 @@ static int find_by_name(pid_t pid, struct buffer *scratch) {
     return fd;
 }
 
+/* A process that has only just started, or called exec, has the library before it has its ring. */
+static unsigned long await_ring(pid_t pid, struct buffer *scratch) {
+    for (int tries = 0;; tries++) {
+        processes_read(pid, "maps", scratch);
+        unsigned long ring = next_ring(&(const char *){scratch->items});
+        if (ring || tries == RING_TRIES ||
+            (!strstr(scratch->items, LIBRARY_FILE) &&
+             !strstr(processes_variable(pid, "LD_PRELOAD", scratch) ?: "", LIBRARY_FILE)))
+            return ring;
+        usleep(RING_PAUSE_US);
+    }
+}
+
 int attach_find_collector(pid_t pid) {
     struct process_info info;
     /* A collector maps rings too, but they are those of other processes. */
     if (processes_inspect(pid, &info) && processes_is_collector(&info))
         return -1;
     struct buffer scratch = {0};
-    processes_read(pid, "maps", &scratch);
-    unsigned long ring = next_ring(&(const char *){scratch.items});
+    unsigned long ring = await_ring(pid, &scratch);
     int fd = ring ? find_by_ring(ring, &scratch) : -1;
     if (ring && fd < 0)
         fd = find_by_name(pid, &scratch);
