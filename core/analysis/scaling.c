@@ -49,7 +49,24 @@ static double unit_factor(const struct dataset *dataset, const struct dataset *b
     double factor = (double)ours->scale / (double)theirs->scale;
     if (units_nanoseconds(our_unit) && units_nanoseconds(their_unit))
         return factor * (double)units_nanoseconds(their_unit) / (double)units_nanoseconds(our_unit);
-    return strcmp(our_unit, their_unit) == 0 ? factor : 0;
+    if (strcmp(our_unit, their_unit) == 0)
+        return factor;
+    /* Folded text has no unit, but beside a state it can only be that state's bytes or objects. */
+    return measure_is_state(ours) && !base->profile->period_name ? 1.0 / (double)theirs->scale : 0;
+}
+
+bool scaling_check(enum scale_choice scale, const struct dataset *dataset,
+                   const struct dataset *base, struct error *error) {
+    if (scale == SCALE_AUTO || scale == SCALE_TOTAL)
+        return true;
+    if (unit_factor(dataset, base) == 0)
+        return fail(error, "--scale: the base has another unit, so only total can compare them");
+    /* A running program has no duration at first. */
+    bool is_timed = model_has_host(dataset->model) || duration_of(dataset) > 0;
+    if (scale == SCALE_DURATION && (!is_timed || duration_of(base) <= 0))
+        return fail(error, "--scale: the %s has no duration; give none or total",
+                    is_timed ? "base" : "source");
+    return true;
 }
 
 struct scaling scaling_choose(const struct query *query) {
@@ -57,10 +74,13 @@ struct scaling scaling_choose(const struct query *query) {
     double factor = unit_factor(dataset, base);
     double duration = duration_of(dataset), base_duration = duration_of(base);
     bool is_state = measure_is_state(dataset_measure(dataset));
-    /* Folded text has no unit, but beside a state it can only be that state's bytes or objects. */
-    if (factor == 0 && is_state && !base->profile->period_name)
-        factor = 1.0 / (double)dataset_measure(base)->scale;
-    if (query->normalizes || factor == 0 || (!is_state && (duration > 0) != (base_duration > 0)))
+    if (query->scale == SCALE_TOTAL || factor == 0)
+        return (struct scaling){BASE_BY_TOTAL};
+    if (query->scale == SCALE_NONE)
+        return (struct scaling){BASE_AS_IS, factor};
+    if (query->scale == SCALE_DURATION && duration > 0 && base_duration > 0)
+        return (struct scaling){BASE_BY_DURATION, factor * duration / base_duration};
+    if (!is_state && (duration > 0) != (base_duration > 0))
         return (struct scaling){BASE_BY_TOTAL};
     if (is_state || duration <= 0)
         return (struct scaling){BASE_AS_IS, factor};

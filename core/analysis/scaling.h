@@ -11,6 +11,9 @@ struct scaling {
 
 /* The query must have a base. */
 struct scaling scaling_choose(const struct query *query);
+/* Refuses a choice that these two cannot follow, where scaling_choose would make its own. */
+bool scaling_check(enum scale_choice scale, const struct dataset *dataset,
+                   const struct dataset *base, struct error *error);
 /* Such as "scaled to the same total", and "by total". */
 const char *scaling_describe(enum base_scaling kind);
 const char *scaling_name(enum base_scaling kind);

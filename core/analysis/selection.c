@@ -196,6 +196,7 @@ void selection_update(struct selection *selection, const struct query *query) {
     selection->base_total = 0;
     if (query->base.model) {
         int64_t whole_base = gather(selection, &selection->sides[1], &query->base);
-        selection->base_total = add_paths(selection, true, base_factor(selection, whole_base));
+        selection->base_factor = base_factor(selection, whole_base);
+        selection->base_total = add_paths(selection, true, selection->base_factor);
     }
 }

@@ -15,6 +15,9 @@ struct dataset {
     const char *asked_as; /* The type that dataset_choose was given, not copied; or NULL. */
 };
 
+/* How the user wants a base scaled. */
+enum scale_choice { SCALE_AUTO, SCALE_NONE, SCALE_DURATION, SCALE_TOTAL };
+
 struct query {
     struct dataset dataset;
     struct dataset base; /* What to compare with; no model for none. */
@@ -23,8 +26,8 @@ struct query {
         *hide;             /* Keep, or drop, the stacks with a function that matches. */
     const char *group_key; /* Puts its value at the root of each path; NULL for none. */
     bool hides_inlined, folds_runtime;
-    bool as_change;  /* See struct tally_key. */
-    bool normalizes; /* Scale the base to the same total. */
+    bool as_change; /* See struct tally_key. */
+    enum scale_choice scale;
     /* The base is the ordinary turns: those that the filter's `slower_than` leaves out. */
     bool is_against_ordinary;
     bool inverted; /* Trees grow from the leaves. */
@@ -63,6 +66,7 @@ struct selection {
     int64_t unfiltered_total;  /* Before focus, hide and zoom. */
     struct range covered;      /* The time that the paths really stand for. */
     enum base_scaling scaling;
+    double base_factor; /* What the base's stored numbers were multiplied by. */
 
     struct selection_side sides[2];
     ARRAY(uint8_t) verdicts;

@@ -135,7 +135,7 @@ TEST(selection_scales_a_base_by_duration_but_not_a_state) {
         assert_folded(host, expected[i]);
     }
     assert_int_equal(host->selection.scaling, BASE_BY_DURATION);
-    host->query.normalizes = true;
+    host->query.scale = SCALE_TOTAL;
     assert_folded(host, "gone 2 0\nsteady 8 10\n");
     fixture_free(host);
 }
@@ -209,7 +209,7 @@ TEST(selection_keeps_the_small_stacks_of_a_base_that_it_scales_down) {
     struct fixture *base = fixture_load_text(text.items);
     struct fixture *file = fixture_load_text("main;tail;f0 100\nmain;hot 100\n");
     file->query.base = base->query.dataset;
-    file->query.normalizes = true;
+    file->query.scale = SCALE_TOTAL;
     fixture_select(file, NULL, NULL);
     function_totals totals = {0};
     functions_total(&file->selection, &totals);

@@ -2,6 +2,7 @@
 
 #include "core/analysis/coverage.h"
 #include "core/analysis/dataset.h"
+#include "core/analysis/scaling.h"
 #include "core/analysis/turn_coverage.h"
 #include "core/base/numbers.h"
 #include "core/formats/load.h"
@@ -59,6 +60,7 @@ bool cli_query_choose(const struct cli_query *cli_query, const struct model *mod
         return fail(error, "--slower-than: %s", error->message);
     return !options->base ||
            (dataset_match(&base, &cli_query->base, dataset, error) &&
+            scaling_check(options->scale, dataset, &base, error) &&
             (slower_than_check(threshold, base.model, base.profile, error) ||
              fail(error, "--slower-than: %s: %s", options->base, error->message)));
 }
@@ -138,9 +140,10 @@ bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset
         .group_key = options->group_key,
         .hides_inlined = options->hides_inlined,
         .folds_runtime = options->folds_runtime,
-        .normalizes = options->normalizes,
+        .scale = options->scale,
     };
-    if (options->base && !dataset_match(&query.base, &cli_query->base, dataset, error))
+    if (options->base && !(dataset_match(&query.base, &cli_query->base, dataset, error) &&
+                           scaling_check(query.scale, dataset, &query.base, error)))
         return false;
     selection_update(&cli_query->selection, &query);
     cli_query_check_tags(options, dataset->model);

@@ -3,7 +3,7 @@
 
 #include "tui/commands/flags.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, EXIT_GREW = 3 };
 
 enum command_input { TAKES_SOURCE, TAKES_SOURCE_OR_PICKS, TAKES_FILES };
 

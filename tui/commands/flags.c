@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-enum { MAX_SECONDS = 366 * 24 * 3600 };
+enum { MAX_SECONDS = 366 * 24 * 3600, MAX_PERCENT = 1000000 };
 
 static bool parse_switch(void *field, const char *text, struct error *error) {
     return *(bool *)field = true;
@@ -60,6 +60,28 @@ static bool parse_sort(void *field, const char *text, struct error *error) {
            fail(error, "give flat or cum, not '%s'", text);
 }
 
+static bool parse_scale(void *field, const char *text, struct error *error) {
+    static const char *const names[] = {
+        [SCALE_NONE] = "none", [SCALE_DURATION] = "duration", [SCALE_TOTAL] = "total"};
+    for (enum scale_choice scale = SCALE_NONE; scale < COUNT_OF(names); scale++)
+        if (strcmp(text, names[scale]) == 0) {
+            *(enum scale_choice *)field = scale;
+            return true;
+        }
+    return fail(error, "give none, duration or total, not '%s'", text);
+}
+
+/* The sign is required, since 0.1 could mean a tenth as well as 0.1%. */
+static bool parse_growth_limit(void *field, const char *text, struct error *error) {
+    char *end;
+    double share = strtod(text, &end);
+    if (end == text || end != text + strspn(text, "0123456789.") || strcmp(end, "%") != 0 ||
+        share > MAX_PERCENT)
+        return fail(error, "give a share of the base's total, such as 10%%, not '%s'", text);
+    *(struct growth_limit *)field = (struct growth_limit){true, share};
+    return true;
+}
+
 static bool parse_threshold(void *field, const char *text, struct error *error) {
     return slower_than_parse(field, text, error);
 }
@@ -80,6 +102,8 @@ const struct flag flags[] = {
      "show this many rows (25); 0 for all"},
     {"function", 'f', "NAME", FLAGS_TABLE, FIELD(function), parse_text,
      "show a function's callers, callees and lines"},
+    {"fail-above", 0, "PERCENT", FLAGS_TABLE, FIELD(fail_above), parse_growth_limit,
+     "exit 3 on such growth from --base, as in 10%"},
     {"json", 0, NULL, FLAGS_JSON, FIELD(as_json), parse_switch, "print JSON, in raw units"},
     {"listen", 0, "HOST:PORT", FLAGS_LISTEN, FIELD(listen), parse_text,
      "where to serve (127.0.0.1:6060)"},
@@ -105,6 +129,8 @@ const struct flag flags[] = {
     {"group", 0, "KEY", FLAGS_TAGS, FIELD(group_key), parse_text,
      "start each stack with its thread, process or tag"},
     {"base", 0, "FILE", FLAGS_BASE, FIELD(base), parse_text, "show the change from this profile"},
+    {"scale", 0, "HOW", FLAGS_PROFILE, FIELD(scale), parse_scale,
+     "scale the base by: none, duration or total"},
     {"normalize", 0, NULL, FLAGS_PROFILE, FIELD(normalizes), parse_switch,
      "scale the base to the same total"},
     {"thread", 0, "REGEX", FLAGS_STACKS, FIELD(thread), parse_pattern,

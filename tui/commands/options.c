@@ -89,6 +89,15 @@ static bool choose_source(struct options *options, struct error *error) {
     return true;
 }
 
+static bool choose_scale(struct options *options, struct error *error) {
+    if (!options->normalizes)
+        return true;
+    if (options->scale != SCALE_AUTO && options->scale != SCALE_TOTAL)
+        return fail(error, "give either --scale, or --normalize, which is --scale total");
+    options->scale = SCALE_TOTAL;
+    return true;
+}
+
 static bool names_file(const char *path) {
     struct stat status;
     return path &&
@@ -107,6 +116,10 @@ static bool check_together(const struct options *options, struct error *error) {
                     options->last_ms ? "--last" : "-d");
     if (options->normalizes && !options->base)
         return fail(error, "--normalize scales a baseline; name one with --base FILE");
+    if (options->scale && !options->base)
+        return fail(error, "--scale scales a baseline; name one with --base FILE");
+    if (options->fail_above.is_set && !options->base)
+        return fail(error, "--fail-above compares with a baseline; name one with --base FILE");
     if ((settings->socket || settings->output) && source->kind != SOURCE_COMMAND)
         return fail(error, "%s goes only with -- COMMAND; to view a socket, just name it",
                     settings->socket ? "--socket" : "--exit-output");
@@ -134,7 +147,8 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
     if (!parse_words(options, arguments + (options->command != commands), error))
         return false;
     return options->wants_help || options->wants_version ||
-           (choose_source(options, error) && check_together(options, error));
+           (choose_source(options, error) && choose_scale(options, error) &&
+            check_together(options, error));
 }
 
 void options_free(struct options *options) {

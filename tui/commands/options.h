@@ -7,6 +7,11 @@
 
 typedef ARRAY(const char *) word_list;
 
+struct growth_limit {
+    bool is_set;
+    double percent;
+};
+
 struct options {
     const struct command *command;
     bool wants_help, wants_version;
@@ -18,6 +23,8 @@ struct options {
     const char *group_key;
     struct tag_filter tags;
     bool hides_inlined, folds_runtime, normalizes, sorts_by_cum, as_json;
+    enum scale_choice scale; /* --normalize sets it too. */
+    struct growth_limit fail_above;
     int64_t rows;
 };
 

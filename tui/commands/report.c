@@ -1,6 +1,7 @@
 /* proftop report. */
 #include "tui/commands/report.h"
 
+#include "core/analysis/coverage.h"
 #include "tui/commands/capture.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/say.h"
@@ -86,10 +87,11 @@ static bool ranks_targets(const struct query *query, const struct options *optio
            !query->base.model && !options->function && !options->as_json;
 }
 
-static int print(struct capture *capture) {
+static int print(struct capture *capture, const struct gate *gate) {
     const struct query *query = &capture->cli_query.selection.query;
     struct wait_summaries waits = {0};
     struct report report = {.selection = &capture->cli_query.selection,
+                            .gate = gate,
                             .program = source_program_name(&capture->source)};
     report.most_groups = rows_shown(capture->options, SIZE_MAX);
     if (ranks_targets(query, capture->options)) {
@@ -106,6 +108,8 @@ static int print(struct capture *capture) {
         say("%s", samples.message);
     if (is_filled)
         (capture->options->as_json ? report_write_json : report_write_text)(&report, &text);
+    if (is_filled && gate && !capture->options->as_json)
+        report_write_gate(&report, &text);
     waits_free(&waits);
     array_free(&report.functions);
     array_free(&report.callers);
@@ -114,14 +118,38 @@ static int print(struct capture *capture) {
     return is_filled ? say_result(&text) : say_error(&error, EXIT_FAILURE);
 }
 
+/* A gate that cannot see must not pass. */
+static bool check_measured(const struct dataset *dataset, int32_t pid, const char *side,
+                           struct error *error) {
+    struct omission omission = coverage_of_dataset(dataset, pid);
+    return !omission.cause || !omission_is_total(omission) ||
+           fail(error, "--fail-above: the %s did not measure this profile: %s", side,
+                coverage_explain(omission).message);
+}
+
+static int judge_and_print(struct capture *capture) {
+    const struct selection *selection = &capture->cli_query.selection;
+    struct error error;
+    if (!capture->options->fail_above.is_set)
+        return print(capture, NULL);
+    if (!check_measured(&selection->query.dataset, capture->cli_query.pid, "source", &error) ||
+        !check_measured(&selection->query.base, 0, "base", &error))
+        return say_error(&error, EXIT_FAILURE);
+    struct gate gate = gate_judge(selection, capture->options->fail_above.percent);
+    int status = print(capture, &gate) ?: gate.verdict == GATE_FAILED ? EXIT_GREW : EXIT_SUCCESS;
+    gate_free(&gate);
+    return status;
+}
+
 int report_run(const struct options *options) {
     struct capture capture;
     struct error error;
     int status = capture_begin(&capture, options, false, &error) && capture_select(&capture, &error)
-                     ? print(&capture)
+                     ? judge_and_print(&capture)
                      : say_error(&error, EXIT_FAILURE);
     int command_status = capture_end(&capture);
-    if (command_status && status == EXIT_SUCCESS)
+    if (command_status && status != EXIT_FAILURE)
         say("%s ended with status %d", options->source.command[0], command_status);
-    return status;
+    /* A run that broke off has done less, which is no reason to pass. */
+    return command_status && options->fail_above.is_set ? status ?: EXIT_FAILURE : status;
 }

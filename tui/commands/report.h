@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/functions.h"
+#include "core/analysis/gate.h"
 #include "core/analysis/waits.h"
 #include "core/base/buffer.h"
 #include "core/base/numbers.h"
@@ -15,6 +16,7 @@ struct report {
     bool has_details;
     function_totals callers, callees;
     line_totals lines;
+    const struct gate *gate;            /* Only with --fail-above. */
     const struct wait_summaries *waits; /* Only for offcpu grouped by target. It is not cut, */
     size_t most_waits;                  /* but at most this many of each class are shown. */
     size_t most_groups;                 /* Of descriptors, or of a tag's values. */
@@ -24,6 +26,7 @@ void report_write_text(const struct report *report, struct buffer *out);
 /* Writes nothing, and returns false, for any other report. */
 bool report_write_descriptors(const struct report *report, struct buffer *out);
 void report_write_waits(const struct report *report, struct buffer *out);
+void report_write_gate(const struct report *report, struct buffer *out);
 void report_write_json(const struct report *report, struct buffer *out);
 
 /* With a baseline these are differences. */

@@ -68,6 +68,36 @@ static void add_clock_time(cJSON *root, const char *key, const struct model *mod
         cJSON_AddNullToObject(root, key);
 }
 
+static const char *const verdicts[] = {
+    [GATE_PASSED] = "passed", [GATE_UNSURE] = "unsure", [GATE_FAILED] = "failed"};
+
+static void add_growth(cJSON *object, const struct selection *selection,
+                       const struct growth *growth) {
+    cJSON_AddStringToObject(object, "verdict", verdicts[growth->verdict]);
+    add_amount(object, "growth", selection, wrapping_subtract(growth->value, growth->base));
+    add_amount(object, "noise", selection, rounded(growth->noise));
+}
+
+static void add_gate(cJSON *root, const struct selection *selection, const struct gate *gate) {
+    static const char *const bases[] = {[NOISE_NONE] = "none",
+                                        [NOISE_VARIANCES] = "variances",
+                                        [NOISE_COUNTS] = "counts",
+                                        [NOISE_ASSUMED] = "assumed"};
+    cJSON *object = cJSON_AddObjectToObject(root, "gate");
+    cJSON_AddStringToObject(object, "verdict", verdicts[gate->verdict]);
+    cJSON_AddNumberToObject(object, "percent", gate->percent);
+    add_amount(object, "limit", selection, rounded(gate->limit));
+    cJSON_AddStringToObject(object, "noise_from", bases[gate->basis]);
+    add_growth(cJSON_AddObjectToObject(object, "total"), selection, &gate->total);
+    cJSON *list = cJSON_AddArrayToObject(object, "functions");
+    array_each (growth, &gate->functions) {
+        cJSON *item = json_append_object(list);
+        cJSON_AddStringToObject(item, "name", selection_name(selection, growth->function));
+        cJSON_AddStringToObject(item, "by", growth->is_flat ? "flat" : "cum");
+        add_growth(item, selection, growth);
+    }
+}
+
 void report_write_json(const struct report *report, struct buffer *out) {
     static const char *const scalings[] = {[BASE_AS_IS] = "none",
                                            [BASE_BY_DURATION] = "duration",
@@ -104,6 +134,8 @@ void report_write_json(const struct report *report, struct buffer *out) {
         add_functions(root, "callees", selection, &report->callees, NULL);
         add_lines(root, selection, &report->lines);
     }
+    if (report->gate)
+        add_gate(root, selection, report->gate);
     json_print_and_delete(root, out);
     buffer_add_text(out, "\n");
 }

@@ -94,7 +94,8 @@ static bool apply_start(struct viewer *viewer, const struct screen_start *start,
                         struct error *error) {
     struct dataset dataset, base;
     if (!dataset_choose(&dataset, viewer->model, start->type, start->sample_index, error) ||
-        (start->base && !dataset_match(&base, start->base, &dataset, error)))
+        (start->base && !(dataset_match(&base, start->base, &dataset, error) &&
+                          scaling_check(start->scale, &dataset, &base, error))))
         return false;
     if (!slower_than_check(&start->tags->slower_than, viewer->model, dataset.profile, error))
         return fail(error, "--slower-than: %s", error->message);
@@ -123,7 +124,7 @@ static bool apply_start(struct viewer *viewer, const struct screen_start *start,
 bool viewer_open(struct viewer *viewer, const struct view *const *views, struct source *source,
                  const struct screen_start *start, struct error *error) {
     *viewer = (struct viewer){
-        .source = source, .views = views, .base = start->base, .normalizes = start->normalizes};
+        .source = source, .views = views, .base = start->base, .scale = start->scale};
     adopt_model(viewer);
     viewer_show(viewer, model_has_host(viewer->model) ? VIEW_OVERVIEW : VIEW_FLAME);
     return apply_start(viewer, start, error);

@@ -12,7 +12,8 @@ struct screen_start {
     struct time_range range;
     const struct tag_filter *tags;
     const char *group_key; /* NULL for none. */
-    bool hides_inlined, folds_runtime, normalizes;
+    bool hides_inlined, folds_runtime;
+    enum scale_choice scale;
 };
 
 /* Refuses a range that a program which is only now launched or attached to cannot have. */

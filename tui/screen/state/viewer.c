@@ -191,12 +191,13 @@ struct query viewer_query(const struct viewer *viewer, const struct profile *pro
         .group_key = viewer_has(viewer, CHOICE_GROUPING) ? viewer->group_key : NULL,
         .hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED),
         .folds_runtime = viewer_has(viewer, CHOICE_FOLDED),
-        .normalizes = viewer->normalizes,
+        .scale = viewer->scale,
         .inverted = viewer_has(viewer, CHOICE_INVERTED),
     };
     if (viewer_has(viewer, CHOICE_ORDINARY)) {
         query.base = query.dataset;
-        query.is_against_ordinary = query.normalizes = true;
+        query.is_against_ordinary = true;
+        query.scale = SCALE_TOTAL;
     } else if (viewer_has(viewer, CHOICE_BASELINE)) {
         query.base = query.dataset;
         query.base.range = viewer->baseline;

@@ -81,7 +81,8 @@ struct viewer {
     const struct view *const *views;  /* By view_id. */
     const struct model *model, *base; /* `base` is from --base, or NULL. */
     unsigned generation;
-    bool normalizes, wants_to_quit;
+    enum scale_choice scale;
+    bool wants_to_quit;
 
     /* What is chosen. Most of it counts only while its kind is in `choices`. */
     enum view_id view;
