@@ -123,6 +123,27 @@ const struct symbol *binary_function(struct binary *binary, uint64_t address, ui
     return symbol;
 }
 
+/* glibc's waits on a semaphore each jump to a local function of their own, which has no symbol. */
+static const struct symbol *wait_that_jumps_to(struct binary *binary, uint64_t start) {
+    enum { MAX_WAIT_BYTES = 512 };
+    static const char *const waits[] = {"sem_wait", "sem_timedwait", "sem_clockwait"};
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        uint64_t address, target;
+        const struct symbol *wait = symbol_table_exports(&binary->file, waits[i], &address)
+                                        ? symbol_table_find(&binary->symbols, address, address)
+                                        : NULL;
+        const uint8_t *code = wait && wait->size <= MAX_WAIT_BYTES
+                                  ? elf_file_at(&binary->file, wait->address, wait->size)
+                                  : NULL;
+        for (size_t at = 0; code && at < wait->size; at++)
+            if (cpu_jump_at(code + at, wait->size - at, wait->address + at, &target) ==
+                    CALL_DIRECT &&
+                target == start)
+                return wait;
+    }
+    return NULL;
+}
+
 union address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
                                           uint64_t address) {
     binary_load_tables(binary);
@@ -133,6 +154,8 @@ union address_info binary_resolve_address(struct binaries *binaries, struct bina
         rule.kind == RULE_SIGNAL || rule.kind == RULE_TRAMPOLINE ? address + 1 : address;
     uint64_t start;
     const struct symbol *symbol = binary_function(binary, named, &start);
+    if (!symbol && start)
+        symbol = wait_that_jumps_to(binary, start);
     /* lld gives its stubs no unwind data. */
     if (rule.kind == RULE_NONE && symbol && symbol->is_stub)
         rule = rule_on_entry;
@@ -140,7 +163,9 @@ union address_info binary_resolve_address(struct binaries *binaries, struct bina
     format_name(binary, symbol, start, &name);
 
     union address_info info = {.is_known = true, .rule = intern_rule(binaries, &rule)};
-    info.wait = wait_state_of(name.items) & 0x7f;
+    info.wait = wait_state_of(name.items) & 0x3f;
+    info.is_libc_helper = !symbol && !binary->has_debug_info &&
+                          text_starts_with(text_basename(binary->path), "libc.so");
     if (!binary->is_probes)
         info.frame = frame_at(binaries, binary, named, start, name.items, true) & 0xffffff;
     array_free(&name);

@@ -16,9 +16,10 @@
 union address_info {
     struct {
         frame_id frame : 24;
-        enum thread_state wait : 7; /* What a futex wait under this function means, if it tells. */
-        bool is_known : 1;          /* Keeps the word from being 0, which a map cannot hold. */
-        uint32_t rule;              /* In `binaries.rules`. */
+        enum thread_state wait : 6; /* What a futex wait under this function means, if it tells. */
+        bool is_libc_helper : 1; /* In libc, with no name and no debug information to give one. */
+        bool is_known : 1;       /* Keeps the word from being 0, which a map cannot hold. */
+        uint32_t rule;           /* In `binaries.rules`. */
     };
     uint64_t word;
 };

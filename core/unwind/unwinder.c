@@ -53,7 +53,8 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
     stack->root = COUNT_OF(stack->frames);
     stack->wait = STATE_UNKNOWN;
     size_t to_skip = input->skipped, searches = 0;
-    struct binary *probes = NULL; /* Set while the last frame was in the probes. */
+    struct binary *probes = NULL;     /* Set while the last frame was in the probes. */
+    const struct binary *libc = NULL; /* Set while all frames so far were its helpers. */
     enum walk_status status = WALK_NEXT;
     for (size_t depth = 0; status == WALK_NEXT && depth < UNWIND_MAX_FRAMES; depth++) {
         uint64_t address = walk_address(&walk);
@@ -65,6 +66,11 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
                 : (union address_info){{frame_without_binary(code, mapping, address) & 0xffffff}};
         if (depth < WAIT_FRAMES && !stack->wait)
             stack->wait = info.wait;
+        /* glibc blocks in helpers that all its calls share. Unnamed, they only hide the call. */
+        if (libc && binary == libc && !info.is_libc_helper)
+            stack->root = COUNT_OF(stack->frames);
+        bool may_hide = depth ? binary == libc : input->is_in_call && !input->skipped;
+        libc = may_hide && info.is_libc_helper ? binary : NULL;
         if (probes && binary && !binary->is_probes && depth + TAIL_CALLS_MAX < UNWIND_MAX_FRAMES &&
             follows_call(&walk, binaries->rules.items[info.rule].kind)) {
             const frame_id *frames;

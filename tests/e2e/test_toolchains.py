@@ -46,6 +46,23 @@ class SameNames(BinaryCase):
 
 
 class Waits(BinaryCase):
+    def test_waits_in_a_libc_without_debug_information(self):
+        libc = self.copy(self.tool("cc", "-print-file-name=libc.so.6").strip(), "libc.so.6")
+        data = libc.read_bytes()
+        build_id = re.search(r"Build ID: (\w+)", self.tool("readelf", "-n", libc))[1]
+        libc.write_bytes(data.replace(bytes.fromhex(build_id), bytes(len(build_id) // 2)))
+        program, env = build_host("stacks/libc_waits.c"), {"LD_LIBRARY_PATH": self.dir}
+        host = self.start(program, stdin=subprocess.PIPE, env=env)
+        host.wait_for_output("ready")
+        expected = {
+            ("semaphore", "plain", "sem_wait"),
+            ("semaphore", "timed", "sem_timedwait"),
+            ("cond wait", "condition", "pthread_cond_wait"),
+        }
+        wait_until(
+            lambda: expected <= {(t["state"], *t["stack"][-2:]) for t in self.parked(host.pid)}
+        )
+
     @needs("rustc")
     def test_a_rust_condvar_is_a_condition_wait(self):
         host = self.start(build_host("stacks/waits.rs"), stdin=subprocess.PIPE)
