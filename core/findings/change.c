@@ -105,7 +105,7 @@ static void report(const struct scene *scene, const struct cost *cost, const cha
 
 /* Within one run, more load is the usual cause, so only a change from a baseline is a problem. */
 void rule_change(const struct scene *before, const struct scene *after, const char *when,
-                 finding_list *found) {
+                 enum scale_choice scale, finding_list *found) {
     struct costs costs = {0};
     add_scene(&costs, before, false);
     add_scene(&costs, after, true);
@@ -115,14 +115,19 @@ void rule_change(const struct scene *before, const struct scene *after, const ch
             cpu_before += cost->before;
             cpu_after += cost->after;
         }
+    /* Costs are rates, and so already scaled by duration. */
+    double factor = scale == SCALE_NONE                      ? before->length / after->length
+                    : scale == SCALE_TOTAL && cpu_before > 0 ? cpu_after / cpu_before
+                                                             : 1;
     array_each (cost, &costs.all) {
+        cost->before *= factor;
         if (!cost->place.line.function || cost->after - cost->before < LEAST_GROWTH ||
             cost->after < LEAST_FACTOR * cost->before)
             continue;
         /* A busy program that merely got more of a core has the same shares as before. */
         double ready = (double)before->readings.values[SERIES_STALLED_CPU] / before->length;
-        if (!cost->wait.on && ready > cpu_before &&
-            cost->after * cpu_before < LEAST_FACTOR * cost->before * cpu_after)
+        if (!cost->wait.on && scale != SCALE_NONE && ready > cpu_before &&
+            cost->after * cpu_before * factor < LEAST_FACTOR * cost->before * cpu_after)
             continue;
         report(after, cost, when, before->model != after->model, found);
     }

@@ -165,7 +165,7 @@ static void judge_change(struct findings *findings) {
     if (range_length(before.range) >= FINDINGS_LEAST_MS &&
         range_length(after.range) >= FINDINGS_LEAST_MS)
         rule_change(&before, &after, query->base ? "since the baseline" : "within the range",
-                    &findings->list);
+                    query->scale, &findings->list);
     scene_free(&before);
     scene_free(&after);
 }

@@ -1,6 +1,7 @@
 /* Runs the rules over a range, and ranks what they find. docs/why.md says what each looks for. */
 #pragma once
 
+#include "core/analysis/selection.h"
 #include "core/findings/finding.h"
 
 /* A problem is open if the rules find it at the end of this much history. */
@@ -16,6 +17,7 @@ struct findings_query {
     int32_t pid;              /* 0 for all. */
     const struct model *base; /* To compare with; or NULL. */
     bool skips_changes;       /* Within the range; and the notes that take long to make. */
+    enum scale_choice scale;  /* Of the base; by duration unless it says otherwise. */
 };
 
 /* Zero it first. */

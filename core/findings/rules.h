@@ -1,6 +1,7 @@
 /* The rules. Each adds what it finds to the list, and changes nothing else. */
 #pragma once
 
+#include "core/analysis/selection.h"
 #include "core/findings/scene.h"
 #include "core/findings/trend.h"
 
@@ -22,7 +23,7 @@ void rule_descriptors(const struct levels *levels, finding_list *found);
 /* Says what grew from one scene to a later one, perhaps of another model. `when` names the former.
  * It adds to a finding that has the same cause, where there is one. */
 void rule_change(const struct scene *before, const struct scene *after, const char *when,
-                 finding_list *found);
+                 enum scale_choice scale, finding_list *found);
 
 /* Weights of what costs no time yet, beside those that count threads. */
 enum {

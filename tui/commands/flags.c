@@ -129,7 +129,7 @@ const struct flag flags[] = {
     {"group", 0, "KEY", FLAGS_TAGS, FIELD(group_key), parse_text,
      "start each stack with its thread, process or tag"},
     {"base", 0, "FILE", FLAGS_BASE, FIELD(base), parse_text, "show the change from this profile"},
-    {"scale", 0, "HOW", FLAGS_PROFILE, FIELD(scale), parse_scale,
+    {"scale", 0, "HOW", FLAGS_BASE, FIELD(scale), parse_scale,
      "scale the base by: none, duration or total"},
     {"normalize", 0, NULL, FLAGS_PROFILE, FIELD(normalizes), parse_switch,
      "scale the base to the same total"},

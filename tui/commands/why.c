@@ -36,8 +36,8 @@ static int print(const struct capture *capture) {
         return EXIT_FAILURE;
     }
     struct findings findings = {0};
-    findings_update(&findings,
-                    &(struct findings_query){source->model, RANGE_ALL, source->pid, base});
+    findings_update(&findings, &(struct findings_query){source->model, RANGE_ALL, source->pid, base,
+                                                        .scale = options->scale});
     if (range_length(findings.covered) < FINDINGS_LEAST_MS) {
         say("under a second of the program was seen, which is too little to judge");
         findings_free(&findings);
