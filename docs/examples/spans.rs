@@ -2,7 +2,6 @@
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::os::raw::c_char;
-use std::time::{Duration, Instant};
 
 #[link(name = "proftop")]
 extern "C" {
@@ -36,19 +35,25 @@ fn text(text: &str) -> CString {
     CString::new(text).unwrap()
 }
 
-fn handle(route: &str, plan: &str, milliseconds: u64) {
+fn compute(millions: u64) {
+    let mut sum = 0;
+    for step in 0..millions * 1_000_000 {
+        unsafe { std::ptr::write_volatile(&mut sum, std::ptr::read_volatile(&sum) ^ step) }
+    }
+}
+
+fn handle(route: &str, plan: &str, work: u64) {
     let span = Span::begin(&text(route));
     span.tag(&text("plan"), &text(plan));
-    let end = Instant::now() + Duration::from_millis(milliseconds);
-    while Instant::now() < end {}
+    compute(work);
 }
 
 fn main() {
     for request in 0..100 {
         if request % 10 != 0 {
-            handle("/cart", "paid", 1);
+            handle("/cart", "paid", 2);
         } else {
-            handle("/search", "free", 40);
+            handle("/search", "free", 80);
         }
     }
 }
