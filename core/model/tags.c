@@ -117,7 +117,7 @@ static size_t apply(struct tag *set, size_t count, struct tag tag) {
 }
 
 tags_id tags_intern(struct tags *tags, const struct tag *list, size_t count) {
-    struct tag set[TAGS_MAX_KEYS];
+    struct tag set[TAGS_MAX_KEYS] = {0};
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size = apply(set, size, list[i]);

@@ -84,7 +84,8 @@ class InheritedFilters(ServiceCase):
 
     def test_no_forbidden_call_kills_the_host(self):
         program = build_host("faults/few_calls.c")
-        for call in sorted(self.calls_of_ours() & set(call_numbers()) - {"clone"}):
+        # Of the collector's code, only the sanitizers' runtime calls open rather than openat.
+        for call in sorted(self.calls_of_ours() & set(call_numbers()) - {"clone", "open"}):
             launcher = filtered("kill", call)
             if self.execute(*launcher, "env", program, status=None).returncode:
                 continue

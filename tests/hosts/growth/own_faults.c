@@ -3,7 +3,7 @@
 #include "proftop.h"
 
 KEEP_NAME static void note_fault(struct proftop_profile *profile, uintptr_t key) {
-    CHECK(proftop_profile_add(profile, (void *)key, 0) == PROFTOP_OK, "add failed");
+    CHECK(proftop_profile_add(profile, key, 0) == PROFTOP_OK, "add failed");
     spin(1);
 }
 

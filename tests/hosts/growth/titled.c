@@ -20,5 +20,5 @@ int main(int argc, char **argv) {
         printf("done %s\n", line);
         fflush(stdout);
     }
-    return 0;
+    return 0; /* NOLINT(clang-analyzer-unix.Malloc): the last block is to stay. */
 }

@@ -14,14 +14,14 @@ struct Guarded {
 };
 
 // Each holds the lock long enough for the other thread in it to wait.
-__attribute__((noipa)) void add_to_cart(Guarded *cart) {
+__attribute__((noinline)) void add_to_cart(Guarded *cart) {
     cart->lock.lock();
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
     cart->lock.unlock();
     cart->count++;
 }
 
-__attribute__((noipa)) void ship_order(Guarded *order) {
+__attribute__((noinline)) void ship_order(Guarded *order) {
     {
         std::lock_guard<std::mutex> guard(order->lock);
         std::this_thread::sleep_for(std::chrono::milliseconds(50));

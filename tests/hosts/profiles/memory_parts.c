@@ -22,6 +22,7 @@ static char *map_private(size_t size) {
     return map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the blocks are to stay. */
 static char *fill(void *block, size_t size) {
     return used(memset(used(block), 1, size));
 }
@@ -143,3 +144,4 @@ int main(int argc, char **argv) {
         every_part();
     step_done("start");
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
