@@ -77,6 +77,7 @@ static void assert_holds(const struct model *model, struct truth *truth) {
     assert_memory_equal(found.counts, truth->counts, sizeof found.counts);
     assert_int_equal(found.total_ns, truth->total_ns);
     assert_int_equal(sum.turns.count, 1 + TURNS_KEPT);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the count was just checked. */
     assert_int_equal(sum.turns.items->flags, TURN_RUNNING);
     assert_int_equal(sum.turns.items->length_ns, sum.to * MILLISECOND);
     turns_keep_slowest(&truth->turns, TURNS_KEPT);

@@ -28,7 +28,7 @@ static int replace_clock(struct dl_phdr_info *object, size_t size, void *unused)
         if (part->p_type == PT_LOAD)
             limit = object->dlpi_addr + part->p_vaddr + part->p_filesz;
     }
-    for (void **word = (void **)start; word < (void **)limit; word++)
+    for (void **word = (void **)start; word && word < (void **)limit; word++)
         if (*word == (void *)clock_gettime) {
             *word = (void *)leaping_clock;
             return 1;

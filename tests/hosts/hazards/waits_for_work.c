@@ -138,12 +138,15 @@ static void check_handler(enum call call) {
 }
 
 static void check_vfork(void) {
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): under test.
+     */
     pid_t child = vfork();
     if (child == 0) {
         close(accepted);
         epoll_wait(epoll, &(struct epoll_event){0}, 1, 0);
         _exit(7);
     }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     reap(child, 7, "the child of vfork");
 }
 

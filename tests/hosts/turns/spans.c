@@ -70,7 +70,7 @@ static void every_profile(void) {
 /* Allocations are all sampled here, so each size shows exactly which tags it had. */
 KEEP_NAME static void leave_mark(size_t size) {
     *(char *volatile *)malloc(size) = NULL;
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): the block is to stay. */
 
 static void scopes(void) {
     char name[100] = "outer";
