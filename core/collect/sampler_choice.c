@@ -120,7 +120,9 @@ void sampler_choice_review(struct process *process) {
 /* An inherited event first fires after a whole period, so it misses any shorter thread. */
 static int64_t period_for_new_threads(const struct session *session, struct short_totals ended) {
     int64_t count = ended.count, cpu = ended.cpu_ns;
-    int64_t period = count ? MAX(cpu / count / SAMPLES_PER_SHORT_THREAD, SHORTEST_PERIOD) : 0;
+    /* The mean would hide the shortest kind of thread among longer ones. */
+    int64_t mean = count && !ended.lacks_samples ? cpu / count : 0;
+    int64_t period = MAX(mean / SAMPLES_PER_SHORT_THREAD, SHORTEST_PERIOD);
     return cpu > NOTABLE_SHORT_CPU && period < session_period_ns(session) / 2 ? period : 0;
 }
 

@@ -19,6 +19,7 @@ struct short_group {
 
 struct short_totals {
     int64_t count, cpu_ns;
+    bool lacks_samples; /* Some kind of them has used the CPU, and has no stack yet. */
 };
 
 struct sink {

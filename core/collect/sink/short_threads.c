@@ -55,6 +55,9 @@ void short_threads_flush(struct session *session, bool is_final) {
 
 struct short_totals short_threads_take_totals(struct session *session) {
     struct short_totals totals = session->sink->short_totals;
+    array_each (group, &session->sink->short_groups)
+        totals.lacks_samples |=
+            group->uses_perf_events && !group->balance.stack && group->balance.amount > 0;
     session->sink->short_totals = (struct short_totals){0};
     return totals;
 }
