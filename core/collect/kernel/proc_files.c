@@ -21,7 +21,8 @@ void proc_prepare(void) {
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
-    descriptors_to_spare = (long)MIN(limit.rlim_max, MAX_KEPT_OPEN) - SPARE_DESCRIPTORS;
+    /* The last quarter is for perf events, pidfds and connections, which must stay open. */
+    descriptors_to_spare = (long)MIN(limit.rlim_max / 4 * 3, MAX_KEPT_OPEN) - SPARE_DESCRIPTORS;
 }
 
 void proc_close(struct task_files *files, bool keeps_schedstat) {

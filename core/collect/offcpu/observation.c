@@ -137,7 +137,11 @@ static enum thread_state state_of_letter(char letter, enum thread_state otherwis
 static struct observation observe_without_access(struct process *process, struct thread *thread) {
     struct task_stat stat;
     char channel[64] = "";
-    if (!proc_read_stat(&thread->files, &stat) || stat.state == 'Z' || stat.state == 'X') {
+    bool is_read = proc_read_stat(&thread->files, &stat);
+    /* Our own lack of descriptors says nothing of the thread. */
+    if (!is_read && (errno == EMFILE || errno == ENFILE))
+        return (struct observation){0};
+    if (!is_read || stat.state == 'Z' || stat.state == 'X') {
         thread_set_gone(thread);
         return (struct observation){0};
     }

@@ -95,7 +95,9 @@ static bool add_counter(struct fault_events *events, struct fault_watch *watch,
     ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
     array_push(&watch->counters, counter);
     map_set(&events->watches_by_id, counter.id, (uintptr_t)watch);
-    if (events->watches.count * events->buffers->count <= MAX_COUNTERS)
+    /* The rest of the collector needs descriptors too. */
+    size_t most = MIN(MAX_COUNTERS, (size_t)sysconf(_SC_OPEN_MAX) / 8);
+    if (events->watches.count * events->buffers->count <= most)
         return perf_buffer_connect(buffer, counter.fd);
     errno = EMFILE;
     return false;

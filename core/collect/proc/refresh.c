@@ -46,9 +46,11 @@ static void find_threads(struct process *process, bool is_full) {
     /* With probes, a missing thread is usually about to announce itself, so it gets one tick. */
     bool scans = process->has_probes ? suspects && (own->suspects_more_threads || !known)
                                      : suspects || !process->has_perf_events;
+    size_t before = process->threads.count;
     if (scans)
         thread_scan(process, false);
-    own->suspects_more_threads = suspects && !scans;
+    /* A scan that found some may have missed others, and an idle process would bring no second. */
+    own->suspects_more_threads = suspects && (!scans || process->threads.count > before);
 }
 
 void refresh_process(struct process *process, bool has_run) {
