@@ -18,9 +18,11 @@ void ring_image_open(struct process *process, const struct greeting *greeting, i
         !ring_reader_map(reader, fd, greeting->join.data_bytes, greeting->join.heap_buckets))
         probes->failures |= FAILURE_NO_RING;
     probes->header = reader->header;
-    if (reader->header)
+    if (reader->header) {
+        probes->enabled = reader->header->settings.probes;
         probes->openers =
             ring_opener_table(reader->header, reader->data_bytes, reader->heap_buckets);
+    }
     /* The two differ only where the process is in a time namespace of its own. */
     turn_area_open(process, reader->turn_area, (uint8_t)greeting->join.generation,
                    wrapping_subtract(process->image_since, greeting->join.time));
