@@ -16,12 +16,9 @@ static bool is_idle(const struct thread_row *row, struct range range) {
 
 static void keep_admitted(const struct model *model, struct range range,
                           const struct sample_filter *filter, thread_rows *rows) {
-    size_t kept = 0;
-    array_each (row, rows)
-        if (sample_filter_admits_thread(filter, model, row) &&
-            !(filter->hides_idle && is_idle(row, range)))
-            rows->items[kept++] = *row;
-    rows->count = kept;
+    array_keep(row, rows,
+               sample_filter_admits_thread(filter, model, row) &&
+                   !(filter->hides_idle && is_idle(row, range)));
 }
 
 static void merge_span(const struct model *model, struct span span, thread_rows *rows) {
@@ -42,12 +39,10 @@ void threads_in_range(const struct model *model, struct range range,
 
 void threads_alive_at(const struct model *model, int64_t time, const struct sample_filter *filter,
                       thread_rows *rows) {
-    size_t last = history_span(&model->history, (struct range){time, time}).last, kept = 0;
+    size_t last = history_span(&model->history, (struct range){time, time}).last;
     merge_span(model, (struct span){last ? last - 1 : 0, last}, rows);
-    array_each (row, rows)
-        if (row->state != STATE_ENDED && sample_filter_admits_thread(filter, model, row))
-            rows->items[kept++] = *row;
-    rows->count = kept;
+    array_keep(row, rows,
+               row->state != STATE_ENDED && sample_filter_admits_thread(filter, model, row));
 }
 
 static int compare_ids(const void *key, const void *item) {

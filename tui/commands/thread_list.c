@@ -29,11 +29,7 @@ static void list_living(struct listing *listing, const struct sample_filter *fil
     thread_rows *rows = &listing->rows;
     threads_in_range(model, range, filter, rows);
     listing->range = history_snap(&model->history, range);
-    size_t kept = 0;
-    array_each (row, rows)
-        if (row->state != STATE_ENDED)
-            rows->items[kept++] = *row;
-    rows->count = kept;
+    array_keep(row, rows, row->state != STATE_ENDED);
     if (filter->tags->slower_than.is_set)
         slow_turns_keep_threads(model, time, filter->tags->slower_than.asked_ns, rows);
 }
