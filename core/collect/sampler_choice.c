@@ -1,5 +1,6 @@
 #include "core/collect/sampler_choice.h"
 
+#include "core/collect/kernel/descriptor_budget.h"
 #include "core/collect/perf/events.h"
 #include "core/collect/ring/header.h"
 #include "core/collect/sink/notices.h"
@@ -17,7 +18,6 @@ enum {
     /* Even the timer's stacks are cut now and then, as in a signal handler. */
     TOLERATED_CUTS = 2,
     SAMPLES_PER_TOLERATED_CUT = 200,
-    MAX_COUNTERS = 2048,
     SAMPLES_PER_SHORT_THREAD = 3,
 };
 
@@ -70,7 +70,7 @@ static void hand_over(struct perf_events *events, struct process *process, struc
     if (thread->account->cpu_clock - thread->account->time.cpu_at_birth < THREAD_YOUTH ||
         !thread->account->recent.cpu_ns || thread->choice->is_refused ||
         !(is_needed || may_lose_nothing(events, thread)) ||
-        events->counters.count >= MAX_COUNTERS || !perf_events_open(events))
+        events->counters.count >= descriptor_budget()->sampler_events || !perf_events_open(events))
         return;
     if (!ring_header_can_pause_timer(process, thread) ||
         (!is_needed && thread->choice->deepest_stack > events->stack_bytes / SHALLOW_STACK_DIVISOR))

@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/seccomp_trial.h"
+#include "core/collect/kernel/descriptor_budget.h"
 #include "core/collect/kernel/proc_files.h"
 #include "core/elf/elf_file.h"
 
@@ -23,6 +24,7 @@ void daemonize(void) {
                                                  RLIMIT_STACK};
     setsid();
     leave_real_time();
+    descriptor_budget_begin();
     if (chdir("/") != 0)
         return;
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
@@ -33,7 +35,6 @@ void daemonize(void) {
             setrlimit(limits[i], &limit);
         }
     }
-    proc_prepare();
     elf_file_guard_process();
 }
 

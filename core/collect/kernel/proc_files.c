@@ -2,35 +2,23 @@
 
 #include "core/base/file.h"
 #include "core/base/numbers.h"
+#include "core/collect/kernel/descriptor_budget.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* Some are left for viewers, rings and binaries. Each open file costs the kernel a page. */
-enum { SPARE_DESCRIPTORS = 768, MAX_KEPT_OPEN = 16384 };
-
-static long descriptors_to_spare;
-
-void proc_prepare(void) {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    /* The last quarter is for perf events, pidfds and connections, which must stay open. */
-    descriptors_to_spare = (long)MIN(limit.rlim_max / 4 * 3, MAX_KEPT_OPEN) - SPARE_DESCRIPTORS;
-}
+static size_t kept_open;
 
 void proc_close(struct task_files *files, bool keeps_schedstat) {
     for (size_t file = keeps_schedstat ? TASK_SCHEDSTAT + 1 : 0; file < TASK_FILE_COUNT; file++)
         if (files->fds[file]) {
             close(files->fds[file] - 1);
             files->fds[file] = 0;
-            descriptors_to_spare++;
+            kept_open--;
         }
 }
 
@@ -44,8 +32,8 @@ static size_t read_text(struct task_files *files, enum task_file file, char *tex
         snprintf(path, sizeof path, "/proc/%d/task/%d/%s", files->pid, files->tid, names[file]);
         if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
             return 0;
-        if (descriptors_to_spare > 0 && !files->is_transient) {
-            descriptors_to_spare--;
+        if (kept_open < descriptor_budget()->kept_proc_files && !files->is_transient) {
+            kept_open++;
             files->fds[file] = fd + 1;
         }
     }

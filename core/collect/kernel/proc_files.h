@@ -27,8 +27,6 @@ struct task_files {
     bool is_transient;        /* Keep none open. */
 };
 
-/* Raises our limit on descriptors as far as it goes. */
-void proc_prepare(void);
 /* With `keeps_schedstat`, for a thread that is likely to sleep on. */
 void proc_close(struct task_files *files, bool keeps_schedstat);
 

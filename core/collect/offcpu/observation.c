@@ -138,8 +138,8 @@ static struct observation observe_without_access(struct process *process, struct
     struct task_stat stat;
     char channel[64] = "";
     bool is_read = proc_read_stat(&thread->files, &stat);
-    /* Our own lack of descriptors says nothing of the thread. */
-    if (!is_read && (errno == EMFILE || errno == ENFILE))
+    /* Another failure, such as our own lack of descriptors, says nothing of the thread. */
+    if (!is_read && errno != ESRCH && errno != ENOENT)
         return (struct observation){0};
     if (!is_read || stat.state == 'Z' || stat.state == 'X') {
         thread_set_gone(thread);

@@ -1,6 +1,7 @@
 #include "core/collect/perf/buffers.h"
 
 #include "core/base/seccomp_trial.h"
+#include "core/collect/kernel/descriptor_budget.h"
 #include "core/collect/kernel/proc_files.h"
 #include "core/cpu/cpu.h"
 
@@ -11,9 +12,6 @@
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
-
-/* Left for reading /proc, and for viewers. */
-enum { SPARE_DESCRIPTORS = 512 };
 
 int perf_open_event(const struct session *session, struct perf_event_attr attributes, pid_t tid,
                     int cpu) {
@@ -38,7 +36,7 @@ int perf_open_event(const struct session *session, struct perf_event_attr attrib
 }
 
 bool perf_buffer_connect(const struct perf_buffer *buffer, int fd) {
-    if (fd + SPARE_DESCRIPTORS < getdtablesize())
+    if (descriptor_budget_allows(fd))
         return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) == 0;
     errno = EMFILE;
     return false;

@@ -1,5 +1,6 @@
 #include "core/collect/perf/fault_events.h"
 
+#include "core/collect/kernel/descriptor_budget.h"
 #include "core/collect/perf/records.h"
 
 #include <errno.h>
@@ -17,7 +18,6 @@ enum {
     /* A loop whose faults are a multiple of the period is always sampled at the same place. So the
        period is a prime, and after this many samples another one. */
     SAMPLES_PER_PERIOD = 1024,
-    MAX_COUNTERS = 16384,
     ALL_BUFFERS_BYTES = 4 << 20,
     MAX_BUFFER_BYTES = 2 << 20,
     MIN_BUFFER_BYTES = 256 << 10,
@@ -95,9 +95,7 @@ static bool add_counter(struct fault_events *events, struct fault_watch *watch,
     ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
     array_push(&watch->counters, counter);
     map_set(&events->watches_by_id, counter.id, (uintptr_t)watch);
-    /* The rest of the collector needs descriptors too. */
-    size_t most = MIN(MAX_COUNTERS, (size_t)sysconf(_SC_OPEN_MAX) / 8);
-    if (events->watches.count * events->buffers->count <= most)
+    if (events->watches.count * events->buffers->count <= descriptor_budget()->fault_events)
         return perf_buffer_connect(buffer, counter.fd);
     errno = EMFILE;
     return false;
