@@ -9,6 +9,7 @@
 #include "core/collect/proc/exits.h"
 #include "core/collect/proc/limits.h"
 #include "core/collect/proc/refresh.h"
+#include "core/collect/python/runtime.h"
 #include "core/collect/ring/header.h"
 #include "core/collect/ring/image.h"
 #include "core/collect/ring/modules.h"
@@ -49,6 +50,7 @@ struct process_parts {
     struct turns_process turns;
     struct ring_process ring;
     struct descriptors_process descriptors;
+    struct interpreter_process interpreter;
 };
 
 struct thread_parts {
@@ -139,6 +141,7 @@ struct process *lifecycle_add_process(struct session *session, pid_t pid, pid_t 
         .perf = &parts->perf,
         .offcpu = &parts->offcpu,
         .turns = &parts->turns,
+        .interpreter = &parts->interpreter,
     };
     process->proc_pid = proc_pid_of(process->pidfd, pid);
     process->shown_pid = process->proc_pid ?: own_pid;
@@ -168,6 +171,7 @@ static struct process *fork_process(const struct process *parent, pid_t pid) {
 static void drop_image(struct process *process) {
     survey_forget(process);
     ring_image_close(process);
+    interpreter_forget(process);
     code_map_clear(&process->code);
     lock_names_free(&process->account->locks);
     touched_pages_release(&process->perf->touched, &process->session->sink->batch);
@@ -282,6 +286,8 @@ static const struct session_hooks hooks = {
     .perf_lost = sampler_choice_note_loss,
 };
 
+static const struct interpreter_kind *const interpreter_kinds[] = {&python_kind, NULL};
+
 struct session *lifecycle_open_session(struct model *model, struct session_listener listener) {
     struct session_parts *parts = memory_zeroed(1, sizeof *parts);
     struct timespec tick = {0};
@@ -296,6 +302,7 @@ struct session *lifecycle_open_session(struct model *model, struct session_liste
         .kernel_tick = tick.tv_nsec ?: 4 * MILLISECOND,
         .random = (uint64_t)now,
         .hooks = &hooks,
+        .interpreter_kinds = interpreter_kinds,
         .listener = listener,
         .sink = &parts->sink,
         .spawns = &parts->spawns,

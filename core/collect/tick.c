@@ -1,6 +1,7 @@
 #include "core/collect/tick.h"
 
 #include "core/collect/descriptors/inventory.h"
+#include "core/collect/interpreter/interpreter.h"
 #include "core/collect/lifecycle.h"
 #include "core/collect/memory/survey.h"
 #include "core/collect/offcpu/poller.h"
@@ -39,6 +40,7 @@ bool tick_drain(struct session *session) {
         struct process *process = *item;
         const struct probe_status *probes = &process->probes;
         is_busy |= ring_records_drain(process, false) > BUSY_RING_BYTES;
+        interpreter_look(process);
         if (process->wants_other_sampler)
             sampler_choice_review(process);
         /* An exit that waits for us, or a stop, is the end as far as we are concerned. */

@@ -218,16 +218,36 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
     return NULL;
 }
 
-bool symbol_table_exports(const struct elf_file *file, const char *name, uint64_t *address) {
+/* The dynamic symbols from `first` on that may have the name: its hash chain, if there is one. */
+static struct raw_table export_candidates(const struct elf_file *file, const char *name,
+                                          uint32_t *first) {
     struct gnu_hash hash = read_gnu_hash(file);
-    uint32_t code = 5381, first = 0;
+    uint32_t code = 5381;
+    *first = 0;
     for (const char *at = name; *at; at++)
         code = code * 33 + (uint8_t)*at;
     if (hash.bucket_count)
-        elf_file_read(file, hash.buckets + 4 * (uint64_t)(code % hash.bucket_count), &first, 4);
-    /* Only the name's hash chain is searched, if there is one. */
-    struct raw_table table = first_dynamic_symbols(
-        file, hash.bucket_count ? end_of_chain(file, &hash, first) : count_dynamic_symbols(file));
+        elf_file_read(file, hash.buckets + 4 * (uint64_t)(code % hash.bucket_count), first, 4);
+    return first_dynamic_symbols(file, hash.bucket_count ? end_of_chain(file, &hash, *first)
+                                                         : count_dynamic_symbols(file));
+}
+
+bool symbol_table_find_export(const struct elf_file *file, const char *name, struct symbol *found) {
+    uint32_t first;
+    struct raw_table table = export_candidates(file, name, &first);
+    for (size_t i = first; i < table.count; i++) {
+        Elf64_Sym raw = raw_symbol(&table, i);
+        if (raw.st_shndx != SHN_UNDEF && strcmp(table.names + raw.st_name, name) == 0) {
+            *found = symbol_of(&table, &raw);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool symbol_table_exports(const struct elf_file *file, const char *name, uint64_t *address) {
+    uint32_t first;
+    struct raw_table table = export_candidates(file, name, &first);
     bool is_found = false;
     for (size_t i = first; i < table.count; i++) {
         Elf64_Sym raw = raw_symbol(&table, i);

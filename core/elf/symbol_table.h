@@ -36,6 +36,8 @@ static inline const char *symbol_table_import(const struct symbol_table *table, 
 
 /* Whether the file offers a symbol to others. `address` is 0 unless it is one plain function. */
 bool symbol_table_exports(const struct elf_file *file, const char *name, uint64_t *address);
+/* The function or variable that the file offers to others by that name. */
+bool symbol_table_find_export(const struct elf_file *file, const char *name, struct symbol *found);
 /* Whether an address is in a section of PLT stubs. */
 bool symbol_table_is_in_plt(const struct elf_file *file, uint64_t address);
 

@@ -39,7 +39,8 @@ struct binary {
     struct stat status;
     struct elf_file file;
     unsigned users;
-    bool is_probes; /* libproftop, whose frames are hidden. */
+    bool is_probes;         /* libproftop, whose frames are hidden. */
+    bool is_no_interpreter; /* It has been searched for one. */
 
     bool has_tables, has_debug_info, has_broken_debug_info;
     module_id module;

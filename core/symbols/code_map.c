@@ -69,6 +69,7 @@ static void add(struct code_map *map, const struct mapping *mapping, enum keepin
     added.was_opened = false;
     added.binary = NULL;
     array_push(&map->mappings, added);
+    map->changes++;
 }
 
 void code_map_add(struct code_map *map, const struct mapping *mapping) {
@@ -162,10 +163,11 @@ static bool find_bias_of_copy(const struct code_map *map, struct mapping *mappin
     return false;
 }
 
-static void try_opening(struct code_map *map, struct mapping *mapping) {
+void code_map_open(struct code_map *map, struct mapping *mapping) {
     if (mapping->was_opened)
         return;
     mapping->was_opened = true;
+    map->changes++;
     mapping->binary = mapping->path ? mapped_file_open(map, mapping) : NULL;
     if (mapping->binary &&
         !(mapping->neighbour ? find_bias_of_copy(map, mapping) : find_bias(mapping))) {
@@ -180,14 +182,14 @@ static void try_opening(struct code_map *map, struct mapping *mapping) {
 
 void code_map_open_all(struct code_map *map) {
     array_each (mapping, &map->mappings)
-        try_opening(map, mapping);
+        code_map_open(map, mapping);
 }
 
 struct mapping *code_map_known(struct code_map *map, uint64_t address, uint32_t epoch) {
     array_each (mapping, &map->mappings)
         if (mapping_holds(mapping, address, epoch)) {
             map->last_hit = (size_t)(mapping - map->mappings.items);
-            try_opening(map, mapping);
+            code_map_open(map, mapping);
             return mapping;
         }
     return NULL;

@@ -29,6 +29,7 @@ struct code_map {
     struct timespec start_time; /* A file changed later is not the one that was loaded. */
     ARRAY(struct mapping) mappings;
     size_t last_hit;
+    uint32_t changes; /* Grows when a mapping is added or opened. */
     struct jit_names jit;
     struct map tail_call_index; /* By return address: a run of `tail_call_frames`. */
     ARRAY(frame_id) tail_call_frames;
@@ -46,6 +47,8 @@ bool code_map_read(struct code_map *map, uint32_t epoch, bool keeps_files);
 /* Forgets the mappings that are not permanent, from epoch `first` to `last`. */
 void code_map_forget(struct code_map *map, uint32_t first, uint32_t last);
 void code_map_clear(struct code_map *map);
+/* Opens the file of one of its mappings, unless that has been tried. */
+void code_map_open(struct code_map *map, struct mapping *mapping);
 /* Opens every file now, before it can be deleted or replaced. */
 void code_map_open_all(struct code_map *map);
 

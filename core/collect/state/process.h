@@ -53,6 +53,7 @@ struct process {
     struct offcpu_process *offcpu;
     struct descriptors_process *descriptors;
     struct turns_process *turns;
+    struct interpreter_process *interpreter;
 };
 
 static inline struct process *process_find(const struct session *session, pid_t pid) {

@@ -60,6 +60,7 @@ struct session {
     struct map host_names; /* Those from session_name, to count them. */
 
     const struct session_hooks *hooks;
+    const struct interpreter_kind *const *interpreter_kinds; /* Up to a NULL. */
     struct session_listener listener;
     struct sink *sink;
     struct spawns *spawns;
