@@ -58,14 +58,18 @@ struct turn_state {
 /* See record/loops.c. */
 struct loop_state {
     const void *queue; /* The mutex of a pool's condition variable. */
-    uintptr_t object, frame, former_object;
+    uintptr_t object, frame, former_object, former_frame;
+    uintptr_t connection_frame; /* Of the last wait on a connection. */
     uintptr_t fetch_site, last_lock_site;
-    uint32_t strays;    /* Other waits since the last visit home. */
-    int32_t connection; /* One more than the one that it serves. */
-    uint32_t visits;    /* Up to the few that matter. */
+    uint32_t strays;           /* Other waits since the last visit home. */
+    int32_t connection;        /* One more than the one that it serves. */
+    int32_t former_connection; /* The same, when it left its former home. */
+    uint32_t visits;           /* Up to the few that matter. */
     uint8_t kind, former_kind;
     bool is_serving;  /* The turn began with input from that connection. */
     bool is_fetching; /* It began just short of a wait for work, which may yet come. */
+    bool has_polled;  /* It began with a poll of the connection, and the read is still to come. */
+    bool is_outer;    /* The home has been seen to enclose another wait that came and went. */
 };
 
 struct thread_state {

@@ -29,6 +29,11 @@ static void set_state(int fd, enum connection_state state) {
     atomic_store_explicit(&states[fd], (uint8_t)state, memory_order_relaxed);
 }
 
+/* It opens and closes only its own copies. */
+static bool is_vfork_child(void) {
+    return self.may_be_vfork_child && !state_is_ours();
+}
+
 void connections_note_accepted(int fd, int flags) {
     if ((unsigned)fd >= MAX_DESCRIPTORS || !state_probe_is_on(PROBE_TURNS))
         return;
@@ -38,30 +43,92 @@ void connections_note_accepted(int fd, int flags) {
     loops_note_accepted(fd);
 }
 
+int connections_note_copy(int fd, int copy) {
+    if (fd == copy || (unsigned)copy >= MAX_DESCRIPTORS || !(state_of(fd) || state_of(copy)) ||
+        is_vfork_child())
+        return copy;
+    set_state(copy, state_of(fd));
+    return copy;
+}
+
 /* The caller's pointer may be bad, so beyond the page that the code runs on the kernel reads it. */
-static bool read_pollfd(struct pollfd *copy, const struct pollfd *given, uintptr_t frame) {
+static bool read_given(void *copy, const void *given, size_t size, uintptr_t frame) {
     uintptr_t page = (frame - 1) & ~(uintptr_t)(PAGE_BYTES - 1);
-    if ((uintptr_t)given - page > PAGE_BYTES - sizeof *given)
-        return state_read_memory(copy, given, sizeof *copy) == sizeof *copy;
-    *copy = *given;
+    if ((uintptr_t)given - page > PAGE_BYTES - size)
+        return (size_t)state_read_memory(copy, given, size) == size;
+    memcpy(copy, given, size);
     return true;
 }
 
+/* With a timeout of 0 it is only a look, in the middle of a request, at whether the client has
+ * gone. */
+static struct wait wait_for_input(int connection, const void *timeout, uintptr_t frame) {
+    uint64_t parts[2];
+    if (timeout && read_given(parts, timeout, sizeof parts, frame) && !parts[0] && !parts[1])
+        return (struct wait){WAIT_NONE};
+    return (struct wait){WAIT_CONNECTION, .is_poll = true, .object = (uintptr_t)connection};
+}
+
+/* A thread that watches its listener too has become an event loop. */
+static int own_listener(void) {
+    return self.loop.kind == WAIT_ACCEPT ? (int)self.loop.object : -1;
+}
+
+/* A thread for a connection may watch a few other descriptors with it, such as one that says stop.
+ */
+static bool polls_own_connection(const struct pollfd *fds, nfds_t count, uintptr_t frame) {
+    struct pollfd few[4];
+    int connection = loops_own_connection(), listener = own_listener();
+    if (connection < 0 || count > LENGTH_OF(few) || !state_of(connection) ||
+        !state_probe_is_on(PROBE_TURNS) || !read_given(few, fds, count * sizeof *few, frame))
+        return false;
+    bool is_polled = false;
+    for (const struct pollfd *each = few; each < few + count; each++) {
+        if (listener >= 0 && each->fd == listener)
+            return false;
+        is_polled |= each->fd == connection && (each->events & POLLIN);
+    }
+    return is_polled;
+}
+
 struct wait connections_wait_of_poll(struct pollfd *fds, nfds_t count, bool is_instant,
-                                     uintptr_t frame) {
+                                     const void *timeout, uintptr_t frame) {
+    if (count > 1 && !is_instant && polls_own_connection(fds, count, frame))
+        return wait_for_input(loops_own_connection(), timeout, frame);
     /* A loop goes on being one while it has only one descriptor left to watch. */
     if (count > 1 || (self.loop.kind == WAIT_DESCRIPTORS && self.loop.object == frame))
         return (struct wait){WAIT_DESCRIPTORS, is_instant, .object = frame};
     struct pollfd only = {0};
     if (!count || !state_probe_is_on(PROBE_TURNS))
         return (struct wait){WAIT_NONE};
-    if (has_accepted && !is_instant && read_pollfd(&only, fds, frame) && (only.events & POLLIN)) {
+    if (has_accepted && !is_instant && read_given(&only, fds, sizeof only, frame) &&
+        (only.events & POLLIN)) {
         if (state_of(only.fd) && loops_may_wait_on(only.fd))
-            return (struct wait){WAIT_CONNECTION, .object = (uintptr_t)only.fd};
+            return wait_for_input(only.fd, timeout, frame);
         if (self.loop.kind == WAIT_ACCEPT && self.loop.object == (uintptr_t)only.fd)
             return (struct wait){WAIT_ACCEPT, .object = (uintptr_t)only.fd, .is_poll = true};
     }
     return (struct wait){WAIT_ONE_DESCRIPTOR, is_instant, .object = frame};
+}
+
+static bool is_selected(int fd, int count, const fd_set *set, uintptr_t frame) {
+    unsigned long word;
+    return fd >= 0 && fd < count &&
+           read_given(&word, (const unsigned long *)set + fd / NFDBITS, sizeof word, frame) &&
+           (word >> fd % NFDBITS & 1);
+}
+
+struct wait connections_wait_of_select(int count, const fd_set *reads, const void *timeout,
+                                       uintptr_t frame) {
+    int connection = loops_own_connection();
+    /* A select that reads nothing is a sleep, or waits to write. */
+    if (count <= 0 || !reads)
+        return (struct wait){WAIT_NONE};
+    if (state_of(connection) && state_probe_is_on(PROBE_TURNS) &&
+        is_selected(connection, count, reads, frame) &&
+        !is_selected(own_listener(), count, reads, frame))
+        return wait_for_input(connection, timeout, frame);
+    return (struct wait){WAIT_DESCRIPTORS, .object = frame};
 }
 
 #define ACCEPTING(listener, flags, call)                                   \
@@ -119,9 +186,8 @@ READ_HOOK(__recvfrom_chk, flags, (fd, bytes, size, room, flags, address, address
           socklen_t *address_size)
 READ_HOOK(recvmsg, flags, (fd, message, flags), int fd, struct msghdr *message, int flags)
 
-/* A child of vfork closes only its own copies. */
 void connections_forget(int fd) {
-    if (!state_of(fd) || (self.may_be_vfork_child && !state_is_ours()))
+    if (!state_of(fd) || is_vfork_child())
         return;
     set_state(fd, NOT_ACCEPTED);
     loops_note_closed(fd);

@@ -50,8 +50,6 @@ OPENING_HOOK(shm_open, (name, flags, mode), const char *name, int flags, mode_t 
 OPENING_HOOK(memfd_create, (name, flags), const char *name, unsigned flags)
 OPENING_HOOK(posix_openpt, (flags), int flags)
 OPENING_HOOK(socket, (domain, type, protocol), int domain, int type, int protocol)
-OPENING_HOOK(dup, (fd), int fd)
-OPENING_HOOK(dup3, (fd, number, flags), int fd, int number, int flags)
 OPENING_HOOK(eventfd, (count, flags), unsigned count, int flags)
 OPENING_HOOK(epoll_create, (size), int size)
 OPENING_HOOK(epoll_create1, (flags), int flags)
@@ -60,8 +58,16 @@ OPENING_HOOK(inotify_init, (), void)
 OPENING_HOOK(inotify_init1, (flags), int flags)
 // clang-format on
 
+EXPORT int dup(int fd) {
+    return openers_note(connections_note_copy(fd, REAL(dup)(fd)), CALL_SITE);
+}
+
+EXPORT int dup3(int fd, int number, int flags) {
+    return openers_note(connections_note_copy(fd, REAL(dup3)(fd, number, flags)), CALL_SITE);
+}
+
 EXPORT int dup2(int fd, int number) {
-    int result = REAL(dup2)(fd, number);
+    int result = connections_note_copy(fd, REAL(dup2)(fd, number));
     return fd == number ? result : openers_note(result, CALL_SITE);
 }
 
@@ -72,15 +78,16 @@ EXPORT int signalfd(int fd, const sigset_t *signals, int flags) {
 }
 
 /* As in libc, the third argument is read as a pointer whatever it is, and whether or not it is. */
-#define FCNTL_HOOK(name)                                                   \
-    EXPORT int name(int fd, int command, ...) {                            \
-        va_list rest;                                                      \
-        va_start(rest, command);                                           \
-        void *argument = va_arg(rest, void *);                             \
-        va_end(rest);                                                      \
-        if (command != F_DUPFD && command != F_DUPFD_CLOEXEC)              \
-            return REAL(name)(fd, command, argument);                      \
-        return openers_note(REAL(name)(fd, command, argument), CALL_SITE); \
+#define FCNTL_HOOK(name)                                                                  \
+    EXPORT int name(int fd, int command, ...) {                                           \
+        va_list rest;                                                                     \
+        va_start(rest, command);                                                          \
+        void *argument = va_arg(rest, void *);                                            \
+        va_end(rest);                                                                     \
+        if (command != F_DUPFD && command != F_DUPFD_CLOEXEC)                             \
+            return REAL(name)(fd, command, argument);                                     \
+        return openers_note(connections_note_copy(fd, REAL(name)(fd, command, argument)), \
+                            CALL_SITE);                                                   \
     }
 
 FCNTL_HOOK(fcntl)

@@ -49,10 +49,11 @@ struct wait event_loops_wait_of_call(long number, const long a[6], uintptr_t fra
     case SYS_poll:
     case SYS_ppoll:
         return connections_wait_of_poll((void *)a[0], (unsigned)a[1],
-                                        number == SYS_poll && (int)a[2] == 0, frame);
+                                        number == SYS_poll && (int)a[2] == 0,
+                                        number == SYS_ppoll ? (void *)a[2] : NULL, frame);
     case SYS_select:
     case SYS_pselect6:
-        return connections_wait_of_select((int)a[0], (void *)a[1], frame);
+        return connections_wait_of_select((int)a[0], (void *)a[1], (void *)a[4], frame);
     case SYS_accept:
     case SYS_accept4:
         return (struct wait){WAIT_ACCEPT, .object = (uintptr_t)(int)a[0]};

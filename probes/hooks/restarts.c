@@ -65,31 +65,31 @@ static int milliseconds_left(const struct restart *restart, int whole) {
     })
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout) {
-    return POLLING(fds, count, timeout == 0,
+    return POLLING(fds, count, timeout == 0, NULL,
                    WITH_MILLISECONDS(timeout, REAL(poll)(fds, count, left)));
 }
 
 EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size) {
-    return POLLING(fds, count, timeout == 0,
+    return POLLING(fds, count, timeout == 0, NULL,
                    WITH_MILLISECONDS(timeout, REAL(__poll_chk)(fds, count, left, size)));
 }
 
 EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                  const sigset_t *mask) {
-    return POLLING(fds, count, false,
+    return POLLING(fds, count, false, timeout,
                    WITH_TIMESPEC(timeout, mask, REAL(ppoll)(fds, count, left, mask)));
 }
 
 EXPORT int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                        const sigset_t *mask, size_t size) {
-    return POLLING(fds, count, false,
+    return POLLING(fds, count, false, timeout,
                    WITH_TIMESPEC(timeout, mask, REAL(__ppoll_chk)(fds, count, left, mask, size)));
 }
 
 EXPORT int pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors,
                    const struct timespec *timeout, const sigset_t *mask) {
     return SELECTING(
-        count, reads,
+        count, reads, timeout,
         WITH_TIMESPEC(timeout, mask, REAL(pselect)(count, reads, writes, errors, left, mask)));
 }
 
@@ -118,7 +118,8 @@ EXPORT int gai_suspend(const struct gaicb *const requests[], int count,
 /* The kernel updates select's timeout to the time that is left. */
 EXPORT int select(int count, fd_set *reads, fd_set *writes, fd_set *errors,
                   struct timeval *timeout) {
-    return SELECTING(count, reads, RESTARTING(REAL(select)(count, reads, writes, errors, timeout)));
+    return SELECTING(count, reads, timeout,
+                     RESTARTING(REAL(select)(count, reads, writes, errors, timeout)));
 }
 
 EXPORT int pause(void) {

@@ -22,12 +22,30 @@ static bool is_former_home(const struct loop_state *loop, const struct wait *wai
     return wait->kind == loop->former_kind && wait->object == loop->former_object;
 }
 
+/* Whether the thread is back at the very place where it waited before, well outside a home that it
+ * has only just found. That home was then a wait for a reply, whatever its kind. */
+static bool encloses_home(const struct loop_state *loop, uintptr_t earlier_frame, uintptr_t frame) {
+    return frame == earlier_frame && frame >= loop->frame + FRAME_MARGIN_BYTES &&
+           loop->visits < VISITS_PAST_START_UP;
+}
+
+static bool is_return_to_outer(const struct loop_state *loop, const struct wait *wait,
+                               uintptr_t frame) {
+    /* An accept that brought nothing may be only a try, before the wait in select. */
+    return is_former_home(loop, wait) && encloses_home(loop, loop->former_frame, frame) &&
+           (wait->kind != WAIT_ACCEPT || loop->former_connection);
+}
+
 /* Whether a wait that is not the home should become it. A request is handled further down the stack
  * than the loop that fetched it, so of two waits of one rank the outer is the loop's. */
 static bool takes_over(struct loop_state *loop, const struct wait *wait, uintptr_t frame) {
     bool is_settled = loop->kind == WAIT_EPOLL || loop->visits >= VISITS_PAST_START_UP;
     if (++loop->strays >= (is_settled ? STRAYS_FROM_OLD_HOME : STRAYS_FROM_NEW_HOME))
         return true;
+    if (is_return_to_outer(loop, wait, frame))
+        return true;
+    if (loop->is_outer && frame + FRAME_MARGIN_BYTES <= loop->frame)
+        return false;
     /* The thread has just been told that a connection is there. */
     if (wait->kind == WAIT_ACCEPT && loop->kind == WAIT_DESCRIPTORS)
         return false;
@@ -47,6 +65,10 @@ static void move_home(struct loop_state *loop, const struct wait *wait, uintptr_
                                 .visits = is_return ? 2 : 1,
                                 .former_kind = loop->kind,
                                 .former_object = loop->object,
+                                .former_frame = loop->frame,
+                                .former_connection = loop->connection,
+                                .connection_frame = loop->connection_frame,
+                                .is_outer = is_return_to_outer(loop, wait, frame),
                                 .queue = wait->mutex};
 }
 
@@ -54,12 +76,23 @@ static void move_home(struct loop_state *loop, const struct wait *wait, uintptr_
 static bool before_connection_wait(struct loop_state *loop, const struct wait *wait,
                                    uintptr_t frame) {
     int connection = (int)wait->object;
-    if (!loops_may_wait_on(connection))
-        return false;
-    turns_end(loop->is_serving ? TURN_COUNTS : TURN_COUNTS_IF_LONG);
+    if (loops_is_event_loop() && loop->connection != connection + 1) {
+        if (loop->former_connection != connection + 1 ||
+            !encloses_home(loop, loop->connection_frame, frame)) {
+            loop->former_connection = 0;
+            return false;
+        }
+        move_home(loop, &(struct wait){loop->former_kind, .object = loop->former_object},
+                  loop->former_frame);
+        loop->is_outer = true;
+    }
+    bool has_served = loop->is_serving && !(loop->has_polled && !wait->is_poll);
+    turns_end(has_served ? TURN_COUNTS : TURN_COUNTS_IF_LONG);
     if (loop->kind == WAIT_NONE || loop->kind == WAIT_ONE_DESCRIPTOR)
         move_home(loop, wait, frame);
     loop->connection = connection + 1;
+    loop->connection_frame = frame;
+    loop->has_polled = wait->is_poll;
     loop->visits = VISITS_PAST_START_UP;
     loop->strays = 0;
     loop->is_serving = true;

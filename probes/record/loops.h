@@ -19,7 +19,7 @@ enum wait_kind {
 struct wait {
     enum wait_kind kind;
     bool is_instant; /* Its timeout is 0, so it counts only where it is the home already. */
-    bool is_poll;    /* A poll on a listener, with the accept still to come. */
+    bool is_poll; /* A poll on a listener or connection, with the accept or read still to come. */
     uintptr_t object;
     const void *mutex; /* A condition variable's. */
 };
@@ -49,12 +49,23 @@ static inline bool loops_is_queue(const void *mutex) {
 
 void loops_before_queue_lock(uintptr_t frame, uintptr_t caller);
 
+static inline bool loops_is_event_loop(void) {
+    enum wait_kind home = self.loop.kind;
+    return home == WAIT_EPOLL || home == WAIT_DESCRIPTORS || home == WAIT_URING;
+}
+
 /* Whether input on an accepted connection would be waited for by the call that reads it, and not by
  * an event loop. */
 static inline bool loops_may_wait_on(int connection) {
+    return !loops_is_event_loop() || self.loop.connection == connection + 1 ||
+           self.loop.former_connection == connection + 1;
+}
+
+/* The connection that the thread has to itself; -1 for none, and in an event loop. */
+static inline int loops_own_connection(void) {
     enum wait_kind home = self.loop.kind;
-    return (home != WAIT_EPOLL && home != WAIT_DESCRIPTORS && home != WAIT_URING) ||
-           self.loop.connection == connection + 1;
+    bool has_one = home == WAIT_ACCEPT || home == WAIT_POOL || home == WAIT_CONNECTION;
+    return has_one ? self.loop.connection - 1 : -1;
 }
 
 static inline void loops_note_accepted(int connection) {

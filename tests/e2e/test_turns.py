@@ -90,6 +90,32 @@ for each in (
     add_shape(each)
 
 
+class NestedWaits(harness.TestCase):
+    def check(self, home, reply):
+        """Each of 20 requests is one turn, which holds its reply's 2 ms and none of the pauses."""
+        path = self.dir / "run.proftop"
+        done = self.proftop("record", "-o", path, "--", build_host("turns/nested.c"), home, reply)
+        turns = Turns.of_file(path)
+        lengths = [turn.ms for turn in turns.ended + turns.running]
+        # The first request may be split, and an accept and a greeting may come before it.
+        self.assertIn(turns.count(), range(19, 24), (home, reply))
+        self.assertGreaterEqual(sum(length >= 2 for length in lengths), 19, (home, reply, lengths))
+        self.assertLess(sum(lengths), float(done.stdout), (home, reply, lengths))
+
+    def test_a_likelier_home_inside_a_request_is_a_wait_for_a_reply(self):
+        for home in "semaphore", "select", "read":
+            self.check(home, "epoll")
+        for home in "poll", "accept":
+            self.check(home, "select")
+
+    def test_a_connection_is_watched_before_it_is_read(self):
+        for home in "poll+read", "poll_two+read", "select+read":
+            self.check(home, "sleep")
+
+    def test_a_copy_of_a_connection_is_one(self):
+        self.check("copy", "select")
+
+
 class Unusual(TurnCase):
     def test_a_hang_is_a_running_turn(self):
         program = build_host("turns/servers.c")
