@@ -1,5 +1,7 @@
 #include "core/analysis/resolver.h"
 
+#include "core/model/interpreted.h"
+
 /* Deep stacks that share their roots are small in a model and large here: 1 GiB at the most. */
 enum { MAX_FUNCTIONS_HELD = 1 << 28 };
 
@@ -35,6 +37,12 @@ static void add_function(struct resolver *resolver, name_id name, struct names *
     array_push(&resolver->functions, *function);
 }
 
+static size_t frames_shown(const struct model *model, stack_id stack, enum stack_form form,
+                           frame_id *frames) {
+    return form & STACK_WITH_INTERPRETER ? stacks_frames(&model->stacks, stack, frames)
+                                         : interpreted_stack_frames(model, stack, frames);
+}
+
 /* `is_in_run` says whether the caller was a runtime function, and is updated for the next frame. */
 static line_set lines_shown(const struct model *model, frame_id frame, enum stack_form form,
                             line_set runtime, bool *is_in_run) {
@@ -63,7 +71,7 @@ struct resolved_stack resolver_resolve(struct resolver *resolver, stack_id stack
         return (struct resolved_stack){1, 1};
     const struct frames *all = &resolver->model->frames;
     frame_id frames[STACK_MAX_DEPTH];
-    size_t depth = stacks_frames(&resolver->model->stacks, stack, frames),
+    size_t depth = frames_shown(resolver->model, stack, resolver->form, frames),
            start = resolver->functions.count;
     bool is_in_run = false;
     for (size_t i = 0; i < depth; i++) {
@@ -82,7 +90,7 @@ struct resolved_stack resolver_resolve(struct resolver *resolver, stack_id stack
 void resolver_list_frames(const struct model *model, stack_id stack, enum stack_form form,
                           shown_frames *shown) {
     frame_id frames[STACK_MAX_DEPTH];
-    size_t depth = stacks_frames(&model->stacks, stack, frames);
+    size_t depth = frames_shown(model, stack, form, frames);
     bool is_in_run = false;
     shown->count = 0;
     for (size_t i = 0; i < depth; i++) {

@@ -6,15 +6,18 @@
 
 typedef name_id function_id;
 
-/* Flags for the functions that a stack is shown without. */
+/* Flags for the functions that a stack is shown with, or without. */
 enum stack_form {
-    STACK_WHOLE = 0,
+    STACK_WHOLE = 0, /* All but an interpreter's own. */
     STACK_NO_INLINED = 1,
     STACK_FOLDED = 2, /* Of each run of runtime functions, only the outermost stays. */
+    STACK_WITH_INTERPRETER = 4,
 };
 
-static inline enum stack_form stack_form_of(bool hides_inlined, bool folds_runtime) {
-    return (hides_inlined ? STACK_NO_INLINED : 0) | (folds_runtime ? STACK_FOLDED : 0);
+static inline enum stack_form stack_form_of(bool hides_inlined, bool folds_runtime,
+                                            bool shows_interpreter) {
+    return (hides_inlined ? STACK_NO_INLINED : 0) | (folds_runtime ? STACK_FOLDED : 0) |
+           (shows_interpreter ? STACK_WITH_INTERPRETER : 0);
 }
 
 struct resolved_stack {

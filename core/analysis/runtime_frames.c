@@ -1,6 +1,7 @@
 #include "core/analysis/runtime_frames.h"
 
 #include "core/base/text.h"
+#include "core/model/interpreted.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -34,6 +35,12 @@ static bool is_runtime_source(const char *path) {
     return after_any(path, LIST("/rustc/", "/usr/src/rustc-", "/rust/deps/", "library/std/",
                                 "library/core/", "library/alloc/")) ||
            strstr(path, "/include/c++/");
+}
+
+static bool is_python_library(const char *path) {
+    return text_starts_with(path, "<frozen ") ||
+           ((strstr(path, "/lib/python3") || strstr(path, "/lib64/python3")) &&
+            !strstr(path, "-packages/"));
 }
 
 /* "core" and "alloc" are likely names for a C++ program's own namespaces, so the module counts. */
@@ -92,6 +99,8 @@ line_set frame_runtime_lines(const struct model *model, frame_id frame) {
     const char *module = frame_module_name(model, frame);
     if (is_runtime_library(module))
         return UINT64_MAX;
+    if (frame_is_interpreted(model, frame))
+        return is_python_library(model_text(model, frames_lines(&model->frames, frame)->file));
     line_set runtime = 0;
     for (size_t i = 0; i < model->frames.all.items[frame].line_count; i++) {
         const struct source_line *line = frames_lines(&model->frames, frame) + i;

@@ -1,4 +1,5 @@
-/* Tells the functions of libc, libstdc++ and Rust's standard library from the program's. */
+/* Tells the functions of libc, libstdc++ and Rust's and Python's standard libraries from the
+ * program's. */
 #pragma once
 
 #include "core/model/model.h"

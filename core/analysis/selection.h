@@ -25,7 +25,7 @@ struct query {
     const struct pattern *focus,
         *hide;             /* Keep, or drop, the stacks with a function that matches. */
     const char *group_key; /* Puts its value at the root of each path; NULL for none. */
-    bool hides_inlined, folds_runtime;
+    bool hides_inlined, folds_runtime, shows_interpreter;
     bool as_change; /* See struct tally_key. */
     enum scale_choice scale;
     /* The base is the ordinary turns: those that the filter's `slower_than` leaves out. */
@@ -37,7 +37,7 @@ struct query {
 };
 
 static inline enum stack_form query_stack_form(const struct query *query) {
-    return stack_form_of(query->hides_inlined, query->folds_runtime);
+    return stack_form_of(query->hides_inlined, query->folds_runtime, query->shows_interpreter);
 }
 
 struct path {

@@ -2,6 +2,7 @@
 
 #include "core/analysis/stack_summary.h"
 #include "core/base/numbers.h"
+#include "core/model/interpreted.h"
 
 void stack_shares_clear(struct stack_shares *shares) {
     shares->all.count = 0;
@@ -27,7 +28,7 @@ static bool is_all_runtime(const struct model *model, frame_id frame) {
 /* Never 0, so that a map can hold it. */
 static uint64_t hash_own_part(const struct model *model, stack_id stack) {
     frame_id frames[STACK_MAX_DEPTH];
-    size_t depth = stacks_frames(&model->stacks, stack, frames), own = depth;
+    size_t depth = interpreted_stack_frames(model, stack, frames), own = depth;
     while (own && is_all_runtime(model, frames[own - 1]))
         own--;
     return map_hash(frames, (own ?: depth) * sizeof *frames) | 1;

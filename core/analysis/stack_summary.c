@@ -1,7 +1,9 @@
 #include "core/analysis/stack_summary.h"
 
 #include "core/analysis/resolver.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/model/interpreted.h"
 
 #include <ctype.h>
 
@@ -77,7 +79,7 @@ static bool is_installed_library(const struct model *model, frame_id frame) {
 
 static enum worth worth_of(const struct model *model, frame_id frame,
                            const struct source_line *line) {
-    const char *name = model_text(model, line->function);
+    const char *name = model_text(model, line->function), *file = model_text(model, line->file);
     if (!*name || *name == '[')
         return WORTH_NOTHING;
     if (strstr(name, "+0x"))
@@ -85,9 +87,24 @@ static enum worth worth_of(const struct model *model, frame_id frame,
     if (is_helper(name))
         return WORTH_HELPER;
     return is_installed_library(model, frame) || text_starts_with(name, "runtime.") ||
-                   strstr(model_text(model, line->file), "/.cargo/registry/")
+                   strstr(file, "/.cargo/registry/") || strstr(file, "-packages/")
                ? WORTH_LIBRARY
                : WORTH_OWN;
+}
+
+/* Under interpreted code, all that is native is some library's. The language's own library comes
+ * last, but still says more than a system call. */
+static enum worth worth_among_interpreted(const struct model *model, frame_id frame,
+                                          bool is_runtime, enum worth worth) {
+    if (!frame_is_interpreted(model, frame))
+        return MIN(worth, WORTH_LIBRARY);
+    return is_runtime ? WORTH_HELPER : worth;
+}
+
+static bool has_interpreted(const struct model *model, const frame_id *frames, size_t depth) {
+    while (depth && !frame_is_interpreted(model, frames[depth - 1]))
+        depth--;
+    return depth;
 }
 
 /* Where nothing is worth anything, the leaf is the one candidate. */
@@ -95,13 +112,16 @@ static struct stack_summary summarize(const struct model *model, stack_id stack,
     struct stack_summary summary = {0};
     enum worth best = WORTH_NOTHING;
     frame_id frames[STACK_MAX_DEPTH];
-    for (size_t depth = stacks_frames(&model->stacks, stack, frames);
-         depth-- && !(best == WORTH_OWN && summary.count == MAX_CANDIDATES);) {
+    size_t depth = interpreted_stack_frames(model, stack, frames);
+    bool is_interpreted = has_interpreted(model, frames, depth);
+    while (depth-- && !(best == WORTH_OWN && summary.count == MAX_CANDIDATES)) {
         line_set runtime = frame_runtime_lines(model, frames[depth]);
         for (size_t i = model->frames.all.items[frames[depth]].line_count; i--;) {
             const struct source_line *line = frames_lines(&model->frames, frames[depth]) + i;
             enum worth worth =
                 line_set_has(runtime, i) ? WORTH_NOTHING : worth_of(model, frames[depth], line);
+            if (is_interpreted)
+                worth = worth_among_interpreted(model, frames[depth], runtime, worth);
             if (worth > best) {
                 best = worth;
                 summary.count = 0;
@@ -114,9 +134,19 @@ static struct stack_summary summarize(const struct model *model, stack_id stack,
     return summary;
 }
 
+static name_id leaf_function(const struct model *model, stack_id stack) {
+    frame_id frames[STACK_MAX_DEPTH];
+    size_t depth = interpreted_stack_frames(model, stack, frames);
+    if (!depth)
+        return NAME_NONE;
+    frame_id leaf = frames[depth - 1];
+    return frames_lines(&model->frames, leaf)[model->frames.all.items[leaf].line_count - 1]
+        .function;
+}
+
 const char *stack_summary_function(const struct model *model, stack_id stack, bool skips_system) {
-    return skips_system ? model_text(model, summarize(model, stack, false).candidates[0].function)
-                        : model_leaf_name(model, stack);
+    return model_text(model, skips_system ? summarize(model, stack, false).candidates[0].function
+                                          : leaf_function(model, stack));
 }
 
 bool stack_summary_matches(const struct model *model, stack_id stack,

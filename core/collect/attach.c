@@ -16,8 +16,11 @@ enum { MAX_THREADS_ASKED = 16 };
 
 static void sample_threads(struct process *process) {
     int cause = 0;
+    code_map_read(&process->code, 0, false);
+    interpreter_look(process);
     array_each (thread, &process->threads)
-        if (perf_events_watch(process->session->perf, (*thread)->files.tid, PERF_DESCENDANTS))
+        if (perf_events_watch(process->session->perf, (*thread)->files.tid, PERF_DESCENDANTS,
+                              interpreter_of(process)))
             process->has_perf_events = true;
         else if (errno != ESRCH && (cause = errno) == EMFILE)
             break;

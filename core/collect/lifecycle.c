@@ -38,6 +38,7 @@ struct session_parts {
     struct targets targets;
     struct survey survey;
     struct limits limits;
+    struct interpreters interpreters;
 };
 
 struct process_parts {
@@ -61,6 +62,7 @@ struct thread_parts {
     struct ring_thread ring;
     struct perf_thread perf;
     struct sampler_evidence choice;
+    struct interpreter_thread interpreter;
 };
 
 static struct thread *add_thread(struct process *process, pid_t tid, pid_t own_tid, int64_t born,
@@ -82,6 +84,7 @@ static struct thread *add_thread(struct process *process, pid_t tid, pid_t own_t
         .offcpu = &parts->offcpu,
         .turns = &parts->turns,
         .choice = &parts->choice,
+        .interpreter = &parts->interpreter,
     };
     session->thread_count++;
     array_push(&process->threads, thread);
@@ -302,7 +305,6 @@ struct session *lifecycle_open_session(struct model *model, struct session_liste
         .kernel_tick = tick.tv_nsec ?: 4 * MILLISECOND,
         .random = (uint64_t)now,
         .hooks = &hooks,
-        .interpreter_kinds = interpreter_kinds,
         .listener = listener,
         .sink = &parts->sink,
         .spawns = &parts->spawns,
@@ -313,7 +315,9 @@ struct session *lifecycle_open_session(struct model *model, struct session_liste
         .targets = &parts->targets,
         .survey = &parts->survey,
         .limits = &parts->limits,
+        .interpreters = &parts->interpreters,
     };
+    parts->interpreters.kinds = interpreter_kinds;
     targets_init(&parts->targets);
     parts->perf.session = parts->faults.events.session = &parts->session;
     parts->poller = (struct poller){.round_slot = now, .stretch = 1};
@@ -329,6 +333,7 @@ void lifecycle_close_session(struct session *session) {
     perf_events_close(session->perf);
     survey_free(session->survey);
     limits_free(session->limits);
+    interpreters_free(session->interpreters);
     inventory_free(session->descriptors);
     sink_free(session->sink);
     map_free(&session->poller->wait_tags);

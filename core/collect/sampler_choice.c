@@ -31,6 +31,7 @@ static void watch_with_descendants(struct perf_events *events, struct process *p
         return;
     }
     sink_note_sampler(process->session, SAMPLER_PERF);
+    interpreter_look(process);
     /* The kernel reports an inheritance before the new thread runs, and so before it joins. */
     for (size_t i = 0; i < process->threads.count; i++) {
         struct thread *thread = process->threads.items[i];
@@ -44,7 +45,8 @@ static void watch_with_descendants(struct perf_events *events, struct process *p
             continue;
         thread->perf_stage = PERF_ON;
         if (!map_get(&events->inheritors, (uint32_t)tid) &&
-            !perf_events_watch(events, tid, PERF_DESCENDANTS) && errno != ESRCH)
+            !perf_events_watch(events, tid, PERF_DESCENDANTS, interpreter_of(process)) &&
+            errno != ESRCH)
             notice_perf_refusal(process->session, errno, "use --sampler timer");
     }
 }
@@ -60,8 +62,11 @@ static bool needs_perf_events(const struct process *process, const struct thread
            ((process->probes.failures & FAILURES_OF_TIMERS) && thread_is_overdue(process, thread));
 }
 
-static bool may_lose_nothing(struct perf_events *events, const struct thread *thread) {
-    return !thread->choice->is_barred && thread->account->recent.switches < FEW_SWITCHES_PER_TICK &&
+/* Only the timer's samples have the interpreted frames of the very same moment. */
+static bool may_lose_nothing(struct perf_events *events, const struct process *process,
+                             const struct thread *thread) {
+    return !interpreter_of(process) && !thread->choice->is_barred &&
+           thread->account->recent.switches < FEW_SWITCHES_PER_TICK &&
            perf_events_reach_kernel(events);
 }
 
@@ -69,14 +74,14 @@ static void hand_over(struct perf_events *events, struct process *process, struc
     bool is_needed = needs_perf_events(process, thread);
     if (thread->account->cpu_clock - thread->account->time.cpu_at_birth < THREAD_YOUTH ||
         !thread->account->recent.cpu_ns || thread->choice->is_refused ||
-        !(is_needed || may_lose_nothing(events, thread)) ||
+        !(is_needed || may_lose_nothing(events, process, thread)) ||
         events->counters.count >= descriptor_budget()->sampler_events || !perf_events_open(events))
         return;
     if (!ring_header_can_pause_timer(process, thread) ||
         (!is_needed && thread->choice->deepest_stack > events->stack_bytes / SHALLOW_STACK_DIVISOR))
         return;
-    thread->choice->is_refused =
-        !perf_events_watch(events, thread_call_tid(process, thread), PERF_THREAD);
+    thread->choice->is_refused = !perf_events_watch(events, thread_call_tid(process, thread),
+                                                    PERF_THREAD, interpreter_of(process));
     if (thread->choice->is_refused)
         return;
     thread->perf_stage = PERF_ON;
@@ -109,7 +114,8 @@ void sampler_choice_review(struct process *process) {
             perf_events_unwatch(events, thread_call_tid(process, thread));
             ring_header_resume_timer(process, thread);
             thread->perf_stage = PERF_OFF;
-        } else if (thread->account->recent.switches > MANY_SWITCHES_PER_TICK) {
+        } else if (thread->account->recent.switches > MANY_SWITCHES_PER_TICK ||
+                   interpreter_of(process)) {
             hand_back(process, thread);
         }
         if (thread->perf_stage == PERF_OFF && samples_cpu && thread_is_live(thread))

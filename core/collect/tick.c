@@ -41,6 +41,7 @@ bool tick_drain(struct session *session) {
         const struct probe_status *probes = &process->probes;
         is_busy |= ring_records_drain(process, false) > BUSY_RING_BYTES;
         interpreter_look(process);
+        ring_header_write_chain_orders(process);
         if (process->wants_other_sampler)
             sampler_choice_review(process);
         /* An exit that waits for us, or a stop, is the end as far as we are concerned. */

@@ -99,6 +99,7 @@ static const struct {
     [SERIES_SAMPLES] = {"samples", "count", true},
     [SERIES_LOST] = {"samples_lost", "count", true},
     [SERIES_CUT] = {"stacks_cut", "count", true},
+    [SERIES_UNREAD] = {"stacks_unread", "count", true},
     [SERIES_COST] = {"collector_cpu", "nanoseconds", true},
     [SERIES_FAULTS_LOST] = {"fault_samples_lost", "count", true},
     [SERIES_FAULTS_REFUSED] = {"faults_refused", "count", false},

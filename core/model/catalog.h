@@ -128,6 +128,7 @@ enum builtin_series {
     SERIES_FDS,
     SERIES_FD_LIMIT,    /* The soft one. Of several processes, that of the one nearest to it, */
     SERIES_FDS_FULLEST, /* and that process's descriptors. Never stored: see readings_of_span. */
+    SERIES_UNREAD,      /* Stacks that lack some of their interpreted frames. */
     SERIES_BUILTIN_COUNT,
     /* The ids in between are kept for later built-in series, so that recordings stay readable. */
     SERIES_FIRST_CUSTOM = 64,

@@ -93,10 +93,14 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
                   walk_sp(&walk));
 }
 
+struct unwind_result unwind_intern(struct model *model, const struct native_stack *stack) {
+    stack_id id = stacks_intern(&model->stacks, stack->frames + stack->root,
+                                COUNT_OF(stack->frames) - stack->root);
+    return (struct unwind_result){id, stack->is_whole, stack->wait};
+}
+
 struct unwind_result unwind_stack(struct code_map *code, const struct unwind_input *input) {
     struct native_stack native;
     unwind_frames(code, input, &native);
-    stack_id stack = stacks_intern(&code->binaries->model->stacks, native.frames + native.root,
-                                   COUNT_OF(native.frames) - native.root);
-    return (struct unwind_result){stack, native.is_whole, native.wait};
+    return unwind_intern(code->binaries->model, &native);
 }

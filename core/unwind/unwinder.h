@@ -26,9 +26,11 @@ struct unwind_result {
     stack_id stack;
     bool is_whole;
     enum thread_state wait;
+    bool has_unread; /* Some interpreted frames could not be named. */
 };
 
 void unwind_frames(struct code_map *code, const struct unwind_input *input,
                    struct native_stack *stack);
-/* The same, with the frames interned. */
+struct unwind_result unwind_intern(struct model *model, const struct native_stack *stack);
+/* Both at once. */
 struct unwind_result unwind_stack(struct code_map *code, const struct unwind_input *input);

@@ -26,7 +26,8 @@ struct image {
     uint32_t generation;         /* Counts the rings, those before a fork too. */
     int32_t pid, collector_pid;
     bool has_timers;
-    struct ring_header *mapping; /* Stays when the probes go off, since a hook may still write. */
+    _Atomic uint64_t busy_copiers; /* See ring/chains.c. */
+    struct ring_header *mapping;   /* Stays when the probes go off, since a hook may still write. */
     /* A counting filter of sampled blocks by address, so that most frees skip the heap table. */
     _Alignas(PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
     struct lock_account lock_accounts[LOCK_ACCOUNT_COUNT]; /* Wiped too: a child has no waiters. */
@@ -82,7 +83,8 @@ struct thread_state {
     int64_t account_since;        /* as long as it has this `since`. */
     uint64_t random;
     int32_t tid;
-    uint8_t stage; /* enum thread_stage */
+    uint32_t chain_ns; /* About how long the interpreted frames of its last stack took to copy. */
+    uint8_t stage;     /* enum thread_stage */
     bool may_be_vfork_child;
     bool in_own_call; /* Inside a libc call that the probes made. */
     uint64_t mark;    /* union mark */

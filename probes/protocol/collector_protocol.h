@@ -12,6 +12,7 @@
  * before its state word; those stores and loads are sequentially consistent. */
 #pragma once
 
+#include "probes/protocol/chain.h"
 #include "probes/protocol/lock_table.h"
 #include "probes/protocol/opener_table.h"
 
@@ -242,6 +243,7 @@ struct ring_header {
     /* Set by a collector that has stopped looking at turns. The next one clears it and wakes it. */
     _Atomic uint32_t wants_turn_wakeup;
     _Atomic int64_t pauses, paused_ns, paused_since;
+    struct chain_orders chains;
 
     _Alignas(64) _Atomic uint64_t head; /* Where the probes reserve next; it only grows. */
     _Atomic uint64_t lost, lost_frees;
@@ -299,6 +301,7 @@ enum event_type {
     EVENT_LOCK_ORIGIN, /* subject: a lock's id; amount, detail: the two parts of its origin;
                           the stack, if any, is its first waiter's */
     EVENT_OPEN,        /* subject: the stamp; amount: the descriptor; detail: the caller */
+    EVENT_CODE,        /* subject: its hash, or 0 for a failed copy; payload: a chain_code */
     EVENT_TYPE_COUNT,
 };
 
@@ -366,7 +369,8 @@ struct ring_stack {
     uint32_t size;
     uint32_t known_registers; /* A bit for each. */
     char thread_name[16];
-    uint8_t bytes[];
+    struct chain_header chain;
+    uint8_t bytes[]; /* The chain's links, then the copy of the stack. */
 };
 
 enum { BUILD_ID_MAX_BYTES = 39 };

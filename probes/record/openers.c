@@ -3,6 +3,7 @@
 #include "probes/libc/real.h"
 #include "probes/record/site_key.h"
 #include "probes/ring/capture.h"
+#include "probes/ring/chains.h"
 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
@@ -11,6 +12,7 @@ enum {
     /* What may be spent at once. Repeats get little, or each short command would pay for many. */
     NEW_SITES_BURST = 1024,
     REPEATS_BURST = 64,
+    UNIT_NS = 4000, /* See OPENER_UNIT_BYTES. */
     PLACES_PER_SITE = 8,
     INHERITED_DESCRIPTORS = 4096,
 };
@@ -60,7 +62,7 @@ static _Atomic uint32_t *place_of(struct opener_table *table, uint32_t site) {
 }
 
 static void record(struct opener_table *table, uint32_t fd, struct call_site from) {
-    uint32_t site = site_of(site_key(from.frame) + (uintptr_t)from.caller);
+    uint32_t site = site_of(site_key(from.frame) + chains_site_key() + (uintptr_t)from.caller);
     _Atomic uint32_t *place = place_of(table, site);
     enum opener_budget budget = LOAD(*place) == site ? OPENER_REPEATS : OPENER_NEW_SITES;
     bool has_stack =
@@ -79,6 +81,9 @@ static void record(struct opener_table *table, uint32_t fd, struct call_site fro
     size_t bytes = has_stack ? capture_write(&event, NULL) : ring_write(&event);
     if (has_stack)
         table->spent[budget] += 1 + (uint32_t)(bytes / OPENER_UNIT_BYTES);
+    /* Imports make many new sites, which must not leave the program's own without a stack. */
+    if (has_stack && budget == OPENER_REPEATS && self.chain_ns)
+        table->spent[budget] += self.chain_ns / UNIT_NS;
     /* A site whose stack did not fit into the ring is still new. */
     if (has_stack ? bytes > sizeof(struct ring_event) : bytes > 0)
         STORE(*place, site);

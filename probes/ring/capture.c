@@ -1,6 +1,7 @@
 #include "probes/ring/capture.h"
 
 #include "probes/base/thread_slots.h"
+#include "probes/ring/chains.h"
 
 #include <sys/prctl.h>
 
@@ -49,6 +50,24 @@ static uint32_t current_epoch(void) {
     return ring && ring->unloads_begun == done ? done : EPOCH_UNSTABLE;
 }
 
+/* Begins a record with room for the stack, and puts the thread's interpreted frames into it. */
+static struct ring_draft begin_with_chain(const struct event *event, size_t stack_bytes,
+                                          size_t *link_bytes) {
+    struct chain_copier *copier = chains_copy();
+    struct chain_header chain = copier ? copier->chain : (struct chain_header){0};
+    *link_bytes = chain.count * sizeof(struct chain_link);
+    struct ring_draft draft =
+        ring_begin(event, sizeof(struct ring_stack) + *link_bytes + stack_bytes);
+    struct ring_stack *stack = draft.event ? (struct ring_stack *)(draft.event + 1) : NULL;
+    if (stack)
+        stack->chain = chain;
+    if (stack && copier)
+        cpu_copy(stack->bytes, copier->links, *link_bytes);
+    if (copier)
+        chains_release(copier);
+    return draft;
+}
+
 __attribute__((noinline)) size_t capture_write(const struct event *event,
                                                const ucontext_t *context) {
     const struct thread_slot *slot = self.slot;
@@ -60,7 +79,8 @@ __attribute__((noinline)) size_t capture_write(const struct event *event,
     if (size > REDUCED_BYTES)
         size = ring_pressure() ? REDUCED_BYTES : size > MAX_BYTES ? MAX_BYTES : size;
 
-    struct ring_draft draft = ring_begin(event, sizeof(struct ring_stack) + size);
+    size_t link_bytes;
+    struct ring_draft draft = begin_with_chain(event, size, &link_bytes);
     if (!draft.event) {
         if (!ring_write(event))
             return 0;
@@ -74,13 +94,14 @@ __attribute__((noinline)) size_t capture_write(const struct event *event,
         cpu_save_registers(stack);
     /* Without a context, `start` is in the page that this code runs on, which cannot fault. */
     size_t copied = size;
+    uint8_t *bytes = stack->bytes + link_bytes;
     if (!context && start % PAGE_BYTES + size <= PAGE_BYTES)
-        cpu_copy(stack->bytes, (const void *)start, size);
+        cpu_copy(bytes, (const void *)start, size);
     else
-        copied = copy_stack(stack->bytes, start, size);
+        copied = copy_stack(bytes, start, size);
     /* At the very end of a stack there is no red zone to read. */
     if (!copied && start != pointer) {
-        copied = copy_stack(stack->bytes, pointer, size - RED_ZONE_BYTES);
+        copied = copy_stack(bytes, pointer, size - RED_ZONE_BYTES);
         start = pointer;
     }
     size = copied;
@@ -93,5 +114,5 @@ __attribute__((noinline)) size_t capture_write(const struct event *event,
         has_activity = true;
     draft.event->epoch = current_epoch();
     ring_commit(draft);
-    return sizeof(struct ring_event) + sizeof *stack + size;
+    return sizeof(struct ring_event) + sizeof *stack + link_bytes + size;
 }

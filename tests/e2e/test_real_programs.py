@@ -9,6 +9,9 @@ import workloads
 from harness import needs, wait_until
 from recorded import CUT, MODES, RecordingCase, share
 
+# Those of the script in Parked, which elfutils does not see.
+PYTHON_FUNCTION = r"<module>|<lambda>|(Thread|Event|Condition)\."
+
 
 class Running(RecordingCase):
     def check(self, workload):
@@ -78,7 +81,10 @@ class Parked(RecordingCase):
             wait_until(lambda: len(os.listdir(f"/proc/{host.pid}/task")) >= threads)
             # A server wakes now and then, and may be caught elsewhere than a moment before.
             for _ in range(10):
-                ours = {t["tid"]: t["stack"] for t in self.parked(host.pid, "--no-inline")}
+                ours = {
+                    t["tid"]: [name for name in t["stack"] if not re.match(PYTHON_FUNCTION, name)]
+                    for t in self.parked(host.pid, "--no-inline", "--interpreter")
+                }
                 theirs = {
                     tid: [frame for frame in frames if "libproftop" not in frame[2]]
                     for tid, frames in self.by_elfutils(host.pid).items()

@@ -43,7 +43,7 @@ class Choice(SamplerCase):
             status = Path(f"/proc/{host.pid}/status").read_text()
             caught = int(status.partition("SigCgt:")[2].split()[0], 16)
             found[sampler] = caught >> 32 & 1
-            self.assertGreater(self.report(host.socket).cum("Py_BytesMain"), 0.1e9)
+            self.assertGreater(self.report("--interpreter", host.socket).cum("Py_BytesMain"), 0.1e9)
         self.assertEqual(found, {"timer": 1, "perf": 0})
 
     def test_auto_keeps_the_timer_where_perf_events_would_lose_the_kernel(self):

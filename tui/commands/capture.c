@@ -188,7 +188,10 @@ struct error capture_describe_samples(const struct capture *capture, bool *has_g
               values[SERIES_LOST]);
     if (values[SERIES_CUT])
         error_set(&text, "%s, %" PRId64 " cut short", text.message, values[SERIES_CUT]);
-    *has_gaps = values[SERIES_LOST] || values[SERIES_CUT];
+    if (values[SERIES_UNREAD])
+        error_set(&text, "%s, %" PRId64 " with unread Python frames", text.message,
+                  values[SERIES_UNREAD]);
+    *has_gaps = values[SERIES_LOST] || values[SERIES_CUT] || values[SERIES_UNREAD];
     return text;
 }
 

@@ -140,6 +140,7 @@ bool cli_query_select(struct cli_query *cli_query, const struct dataset *dataset
         .group_key = options->group_key,
         .hides_inlined = options->hides_inlined,
         .folds_runtime = options->folds_runtime,
+        .shows_interpreter = options->shows_interpreter,
         .scale = options->scale,
     };
     if (options->base && !(dataset_match(&query.base, &cli_query->base, dataset, error) &&

@@ -139,6 +139,8 @@ const struct flag flags[] = {
      "count inlined functions as their callers"},
     {"fold-runtime", 0, NULL, FLAGS_FOLD, FIELD(folds_runtime), parse_switch,
      "fold runs of libc, C++ and Rust runtime frames"},
+    {"interpreter", 0, NULL, FLAGS_FOLD, FIELD(shows_interpreter), parse_switch,
+     "show the Python interpreter's own frames too"},
 
     {"pid", 'p', "PID", FLAGS_SOURCE, FIELD(source.pid), parse_pid, "watch this running process"},
     {"hz", 0, "N", FLAGS_SOURCE, SETTING(hz), "samples a second (99)"},

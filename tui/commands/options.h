@@ -22,7 +22,7 @@ struct options {
     const char *type, *sample_index, *thread, *focus, *hide, *base, *function, *listen;
     const char *group_key;
     struct tag_filter tags;
-    bool hides_inlined, folds_runtime, normalizes, sorts_by_cum, as_json;
+    bool hides_inlined, folds_runtime, shows_interpreter, normalizes, sorts_by_cum, as_json;
     enum scale_choice scale; /* --normalize sets it too. */
     struct growth_limit fail_above;
     int64_t rows;

@@ -23,7 +23,8 @@ static int print(const struct capture *capture) {
         .query = {model, RANGE_ALL, cli_query_filter(&capture->cli_query), options->group_key,
                   (size_t)options->rows},
         .program = source_program_name(&capture->source),
-        .form = stack_form_of(options->hides_inlined, options->folds_runtime),
+        .form = stack_form_of(options->hides_inlined, options->folds_runtime,
+                              options->shows_interpreter),
     };
     struct buffer text = {0};
     if (!turn_coverage_is_whole(model, RANGE_ALL, report.query.filter.pid, &report.gap))

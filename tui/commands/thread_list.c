@@ -142,7 +142,8 @@ static int print(const struct capture *capture) {
             say("%s", error.message);
     }
     struct listing listing = {model, .form = stack_form_of(capture->options->hides_inlined,
-                                                           capture->options->folds_runtime)};
+                                                           capture->options->folds_runtime,
+                                                           capture->options->shows_interpreter)};
     struct sample_filter filter = cli_query_filter(&capture->cli_query);
     struct buffer text = {0}, deadlock = {0};
     list_living(&listing, &filter, source_last_time_alive(&capture->source));

@@ -29,6 +29,7 @@ static bool show(const struct options *options, struct source_request request,
         .group_key = options->group_key,
         .hides_inlined = options->hides_inlined,
         .folds_runtime = options->folds_runtime,
+        .shows_interpreter = options->shows_interpreter,
         .scale = options->scale,
     };
     struct source source = {0};

@@ -35,6 +35,7 @@ static const struct {
     [SERIES_SAMPLES] = {"samples_total", "Samples taken."},
     [SERIES_LOST] = {"samples_lost_total", "Samples lost."},
     [SERIES_CUT] = {"stacks_cut_total", "Stacks that were cut short."},
+    [SERIES_UNREAD] = {"stacks_unread_total", "Stacks that lack some of their Python frames."},
     [SERIES_RSS_HUGE] = {"transparent_huge_bytes", "Resident memory in transparent huge pages."},
     [SERIES_HUGETLB] = {"hugetlb_bytes", "Reserved huge pages in use, which are not in the RSS."},
     [SERIES_SWAP] = {"swap_bytes", "Private memory that is swapped out."},

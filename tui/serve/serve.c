@@ -62,7 +62,8 @@ static bool serve(const struct listener *listener, struct source *source,
                   const struct options *options, int interrupts, struct error *error) {
     const struct query shape = {.filter.tags = &options->tags,
                                 .group_key = options->group_key,
-                                .folds_runtime = options->folds_runtime};
+                                .folds_runtime = options->folds_runtime,
+                                .shows_interpreter = options->shows_interpreter};
     enum source_kind kind = options->source.kind;
     struct server server;
     struct logged logged = {0};

@@ -248,8 +248,9 @@ struct observation observe_thread(struct process *process, struct thread *thread
     struct unwind_input input = {
         cpu_registers_in_call(call.arguments, call.number >= 0, call.sp, call.pc), &stack.memory,
         code_updates_epoch(process), .is_in_call = call.number >= 0};
-    struct unwind_result result = sink_unwind(process, &input);
-    if (stack.windows > 1 && observe_schedule(process, thread))
+    struct unwind_result result = sink_unwind(
+        process, &input, &(struct chain_source){CHAIN_OF_PARKED_THREAD, .thread = thread});
+    if ((stack.windows > 1 || interpreter_of(process)) && observe_schedule(process, thread))
         return (struct observation){0};
     seen.stack = print.stack = result.stack;
     struct offcpu_thread *own = thread->offcpu;

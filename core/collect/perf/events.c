@@ -74,27 +74,28 @@ static void remove_ended_counters(struct perf_events *events) {
     events->tidy_counters = events->counters.count;
 }
 
-static bool add_counter(struct perf_events *events, pid_t tid, enum perf_reach reach,
+static bool add_counter(struct perf_events *events, struct perf_counter counter,
                         const struct perf_buffer *buffer) {
+    enum perf_reach reach = counter.reach;
     /* A smaller copy leaves room for more samples. The timer takes over from a deep stack. */
     static const uint32_t stack_divisors[] = {
-        [PERF_THREAD] = 2, [PERF_DESCENDANTS] = 1, [PERF_NEW_THREADS] = 4};
+        [PERF_THREAD] = 2, [PERF_DESCENDANTS] = 1, [PERF_NEW_THREADS] = 4, [PERF_THREAD_AGAIN] = 1};
     /* Without probes, nothing else says what is mapped where. */
-    bool reports_code = !events->session->model->host.has_probes;
+    bool reports_code = !events->session->model->host.has_probes && reach != PERF_THREAD_AGAIN;
     struct perf_event_attr attributes = {
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = (uint64_t)mean_period(events, reach),
         .sample_type = PERF_SAMPLE_PERIOD,
         .sample_stack_user = events->stack_bytes / stack_divisors[reach],
-        .inherit = reach != PERF_THREAD,
+        .wakeup_events = counter.is_prompt,
+        .inherit = reach == PERF_DESCENDANTS || reach == PERF_NEW_THREADS,
         .task = reach == PERF_DESCENDANTS,
-        .comm = reach != PERF_NEW_THREADS,
+        .comm = reach == PERF_THREAD || reach == PERF_DESCENDANTS,
         .mmap = reports_code,
         .mmap2 = reports_code,
         .build_id = reports_code,
     };
-    struct perf_counter counter = {perf_open_event(events->session, attributes, tid, buffer->cpu),
-                                   tid, reach};
+    counter.fd = perf_open_event(events->session, attributes, counter.tid, buffer->cpu);
     if (counter.fd < 0)
         return false;
     ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
@@ -104,12 +105,13 @@ static bool add_counter(struct perf_events *events, pid_t tid, enum perf_reach r
     return perf_buffer_connect(buffer, counter.fd);
 }
 
-bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach reach) {
+bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach reach,
+                       bool is_prompt) {
     if (events->counters.count > 2 * events->tidy_counters)
         remove_ended_counters(events);
     size_t before = events->counters.count;
     array_each (buffer, &events->buffers)
-        if (!add_counter(events, tid, reach, buffer)) {
+        if (!add_counter(events, (struct perf_counter){-1, tid, reach, is_prompt}, buffer)) {
             int cause = errno;
             while (events->counters.count > before)
                 remove_counter(events, events->counters.count - 1);
@@ -133,7 +135,7 @@ void perf_events_watch_new_threads(struct perf_events *events, int64_t period) {
             remove_counter(events, i);
     events->short_period = period;
     for (size_t i = 0; period && i < events->spawners.count; i++)
-        perf_events_watch(events, events->spawners.items[i], PERF_NEW_THREADS);
+        perf_events_watch(events, events->spawners.items[i], PERF_NEW_THREADS, false);
     events->spawners.count = 0;
 }
 

@@ -5,9 +5,10 @@
 #include "core/collect/state/thread.h"
 
 enum perf_reach {
-    PERF_THREAD,      /* That thread alone. */
-    PERF_DESCENDANTS, /* The threads and processes that it starts too. */
-    PERF_NEW_THREADS, /* The same at `short_period`, and of use only while they are young. */
+    PERF_THREAD,       /* That thread alone. */
+    PERF_DESCENDANTS,  /* The threads and processes that it starts too. */
+    PERF_NEW_THREADS,  /* The same at `short_period`, and of use only while they are young. */
+    PERF_THREAD_AGAIN, /* That thread alone, while another event goes on reporting on it. */
 };
 
 /* The event of one thread on one CPU. */
@@ -15,6 +16,7 @@ struct perf_counter {
     int fd;
     pid_t tid;
     enum perf_reach reach;
+    bool is_prompt; /* Each sample wakes us. */
     uint64_t id;
     int64_t period;
     unsigned samples; /* Since the period was drawn. */
@@ -40,7 +42,8 @@ bool perf_events_reach_kernel(struct perf_events *events);
 /* Sets up the buffers at the first call. Returns false where perf events are refused. */
 bool perf_events_open(struct perf_events *events);
 /* Starts sampling a thread on every CPU, or with errno set on none. */
-bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach reach);
+bool perf_events_watch(struct perf_events *events, pid_t tid, enum perf_reach reach,
+                       bool is_prompt);
 void perf_events_unwatch(struct perf_events *events, pid_t tid);
 /* Ends the events for new threads, which are too fast to keep for long. With a `period`, starts
  * them afresh on the threads that have been starting others. */

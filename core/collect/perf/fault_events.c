@@ -1,5 +1,6 @@
 #include "core/collect/perf/fault_events.h"
 
+#include "core/collect/interpreter/interpreter.h"
 #include "core/collect/kernel/descriptor_budget.h"
 #include "core/collect/perf/records.h"
 
@@ -87,6 +88,8 @@ static bool add_counter(struct fault_events *events, struct fault_watch *watch,
         .sample_type = PERF_SAMPLE_DATA_PAGE_SIZE,
         .sample_stack_user = events->stack_bytes,
         .inherit = watch->is_inherited,
+        /* Without the probes, only a prompt read can say where an interpreter's memory goes. */
+        .wakeup_events = !watch->process->has_probes && interpreter_of(watch->process),
     };
     pid_t tid = thread_call_tid(watch->process, watch->thread);
     struct fault_counter counter = {perf_open_event(events->session, attributes, tid, buffer->cpu)};

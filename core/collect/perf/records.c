@@ -1,5 +1,6 @@
 #include "core/collect/perf/records.h"
 
+#include "core/collect/kernel/descriptor_budget.h"
 #include "core/collect/sink/sink.h"
 #include "core/collect/sink/thread_time.h"
 #include "core/collect/state/code_updates.h"
@@ -153,6 +154,20 @@ static bool is_counted(struct thread *thread, const struct perf_counter *counter
     return time - thread->perf->fast_sample_at > period;
 }
 
+/* Interpreted frames are read after the sample, so it must wake us. A thread that inherited an
+ * event from before its program was an interpreter gets another, and then only that one counts. */
+static bool is_superseded(struct perf_events *events, const struct process *process,
+                          struct thread *thread, const struct perf_counter *counter) {
+    if (!counter || counter->is_prompt || counter->reach == PERF_NEW_THREADS)
+        return false;
+    if (thread->perf->has_extra_event)
+        return true;
+    thread->perf->has_extra_event =
+        interpreter_of(process) && events->counters.count < descriptor_budget()->sampler_events &&
+        perf_events_watch(events, thread_call_tid(process, thread), PERF_THREAD_AGAIN, true);
+    return false;
+}
+
 static void on_sample(struct perf_events *events, struct process *process,
                       const struct sample_record *record, int64_t time) {
     struct perf_counter *counter = perf_events_find(events, record->id);
@@ -162,7 +177,8 @@ static void on_sample(struct perf_events *events, struct process *process,
                          : (int64_t)record->rest[0];
     struct thread *thread = is_wanted(process, time) ? thread_of(process, record->tid, time) : NULL;
     if (!thread || !thread_uses_perf_events(process, thread) ||
-        !is_counted(thread, counter, time, period))
+        !is_counted(thread, counter, time, period) ||
+        is_superseded(events, process, thread, counter))
         return;
     sink_note_sampler(process->session, SAMPLER_PERF);
     stack_id stack = sink_no_stack(process->session);
@@ -171,7 +187,8 @@ static void on_sample(struct perf_events *events, struct process *process,
     if (has_stack(user)) {
         struct sampled_stack copy;
         struct unwind_input input = input_of(process, record, user, &copy);
-        struct unwind_result result = sink_unwind(process, &input);
+        struct chain_source chain = {CHAIN_AFTER_CPU_SAMPLE, .thread = thread, .time = time};
+        struct unwind_result result = sink_unwind(process, &input, &chain);
         process->session->hooks->perf_sampled(process, thread, result.is_whole, copy.is_too_deep);
         stack = result.stack;
         memory = copy.memory;
@@ -204,7 +221,8 @@ static void on_fault(struct session *session, const struct sample_record *record
     if (has_stack(user)) {
         struct sampled_stack copy;
         struct unwind_input input = input_of(process, record, user, &copy);
-        fault.stack = unwind_stack(&process->code, &input).stack;
+        struct chain_source chain = {CHAIN_AFTER_EVENT, .thread = thread, .time = time};
+        fault.stack = interpreter_unwind(process, &input, &chain).stack;
         if (thread)
             fault.tags = turns_context_of_sample(process, thread, &copy.memory, time).tags;
         const uint8_t *page_size = user->stack + user->stack_room + sizeof(uint64_t);

@@ -12,6 +12,7 @@ struct perf_process {
 
 struct perf_thread {
     int64_t fast_sample_at; /* Its last sample by an event for new threads. */
+    bool has_extra_event;   /* A PERF_THREAD_AGAIN. */
     struct fault_thread faults;
 };
 

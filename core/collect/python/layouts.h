@@ -10,6 +10,8 @@ enum {
     PYTHON_TYPE_BASIC_SIZE = 32,
     PYTHON_BYTES_DATA = 32,
     PYTHON_STR_STATE = 32,
+    PYTHON_STR_IS_ASCII = 0x40, /* In the first byte of the state, as is the width. */
+    PYTHON_STR_WIDTH_SHIFT = 2,
     PYTHON_THREAD_NEXT = 8,
     PYTHON_THREAD_INTERPRETER = 16,
     PYTHON_FRAME_INSTRUCTION = 56,

@@ -26,14 +26,14 @@ static void add_character(struct buffer *text, uint32_t character) {
 
 bool python_decode_str(const struct python_layout *layout, const uint8_t *object, size_t size,
                        struct buffer *text) {
-    enum { WIDTH_SHIFT = 2, IS_COMPACT = 0x20, IS_ASCII = 0x40 };
+    enum { IS_COMPACT = 0x20 };
     uint64_t length;
     if (size < layout->str.ascii)
         return false;
     memcpy(&length, object + PYTHON_OBJECT_SIZE, sizeof length);
     uint8_t state = object[PYTHON_STR_STATE];
-    size_t width = state >> WIDTH_SHIFT & 7;
-    size_t start = state & IS_ASCII ? layout->str.ascii : layout->str.compact;
+    size_t width = state >> PYTHON_STR_WIDTH_SHIFT & 7;
+    size_t start = state & PYTHON_STR_IS_ASCII ? layout->str.ascii : layout->str.compact;
     if (!(state & IS_COMPACT) || (width != 1 && width != 2 && width != 4) || size < start ||
         length > INT32_MAX)
         return false;
@@ -59,10 +59,10 @@ pid_t python_thread_tid(const struct process *process, const struct python *pyth
     return (pid_t)python_read_word(process, state + python->layout.thread.native_id);
 }
 
-uint64_t python_find_thread_state(const struct process *process, const struct python *python,
-                                  pid_t own_tid) {
+void python_list_thread_states(const struct process *process, struct map *by_tid) {
+    const struct python *python = python_of(process);
     const struct python_layout *layout = &python->layout;
-    uint64_t found = 0, words[32];
+    uint64_t words[32];
     size_t states = 0;
     uint64_t interpreter =
         python_read_word(process, python->runtime + layout->runtime.interpreters);
@@ -72,11 +72,18 @@ uint64_t python_find_thread_state(const struct process *process, const struct py
         uint64_t state = python_read_word(process, interpreter + layout->interpreter.threads);
         while (state && states++ < MAX_THREAD_STATES &&
                python_read(process, state, words, layout->thread.native_id + sizeof *words)) {
-            if (words[layout->thread.native_id / sizeof *words] == (uint64_t)own_tid)
-                found = state;
+            map_set(by_tid, words[layout->thread.native_id / sizeof *words], state);
             state = words[PYTHON_THREAD_NEXT / sizeof *words];
         }
         interpreter = python_read_word(process, interpreter + layout->interpreter.next);
     }
-    return found;
+}
+
+uint64_t python_find_thread_state(const struct process *process, const struct python *python,
+                                  pid_t own_tid) {
+    struct map states = {0};
+    python_list_thread_states(process, &states);
+    uint64_t state = map_get(&states, (uint32_t)own_tid);
+    map_free(&states);
+    return state;
 }

@@ -16,6 +16,8 @@ bool python_decode_str(const struct python_layout *layout, const uint8_t *object
 bool python_read_str(const struct process *process, const struct python *python, uint64_t address,
                      struct buffer *text);
 
+/* Maps the id that each thread has in its own pid namespace to its PyThreadState. */
+void python_list_thread_states(const struct process *process, struct map *by_tid);
 /* The address of the PyThreadState of the thread with that id in its own pid namespace, or 0. It
  * costs a system call for each of the process's threads. */
 uint64_t python_find_thread_state(const struct process *process, const struct python *python,

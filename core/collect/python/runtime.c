@@ -1,6 +1,8 @@
 #include "core/collect/python/runtime.h"
 
 #include "core/base/text.h"
+#include "core/collect/python/frames.h"
+#include "core/collect/python/objects.h"
 
 #include <stdio.h>
 
@@ -61,8 +63,18 @@ static const char *take_layout(const struct elf_file *file, uint64_t version,
     return NULL;
 }
 
-static struct interpreter *open_python(const struct elf_file *file, uint64_t bias) {
-    /* A program that links libpython may have its own copies of variables, but of no function. */
+/* A program that links libpython may hold a copy of a variable, and then all use that one. */
+static uint64_t locate(const struct code_map *code, const struct mapping *own, const char *name) {
+    array_each (mapping, &code->mappings) {
+        const struct elf_file *file = mapping->binary ? &mapping->binary->file : NULL;
+        if (file && address_of(file, name) && !address_of(file, "PyEval_EvalCode"))
+            return mapping->bias + address_of(file, name);
+    }
+    return own->bias + address_of(&own->binary->file, name);
+}
+
+static struct interpreter *open_python(const struct code_map *code, const struct mapping *mapping) {
+    const struct elf_file *file = &mapping->binary->file;
     if (!address_of(file, "PyEval_EvalCode") || !address_of(file, "PyCode_Type"))
         return NULL;
     struct python *python = memory_zeroed(1, sizeof *python);
@@ -80,8 +92,13 @@ static struct interpreter *open_python(const struct elf_file *file, uint64_t bia
                  "This is %sPython %s, so stacks have only native frames. Python functions are "
                  "shown for the standard builds of CPython 3.11 to 3.14.",
                  oddity, number);
-    python->runtime += bias;
-    python->code_type += bias;
+    python->runtime = locate(code, mapping, "_PyRuntime");
+    python->code_type = locate(code, mapping, "PyCode_Type");
+    python->base.plan = python_plan(python);
+    struct symbol loop = {0};
+    symbol_table_find_export(file, "_PyEval_EvalFrameDefault", &loop);
+    python->base.loop_start = loop.address;
+    python->base.loop_size = loop.size;
     return &python->base;
 }
 
@@ -93,4 +110,7 @@ const struct interpreter_kind python_kind = {
     .name = "Python",
     .is_likely_file = is_likely_file,
     .open = open_python,
+    .describe = python_describe_code,
+    .list_threads = python_list_thread_states,
+    .is_return = python_is_return,
 };

@@ -33,13 +33,27 @@ void ring_header_read_settings(struct process *process) {
         session_publish_settings(process->session);
 }
 
+void ring_header_write_chain_orders(struct process *process) {
+    const struct interpreter_process *own = process->interpreter;
+    struct ring_header *header = process->ring->reader.header;
+    if (!header)
+        return;
+    if (header->chains.round != own->codes.round)
+        header->chains.round = own->codes.round;
+    if (header->chains.serial == own->serial)
+        return;
+    if (own->serial)
+        header->chains.plan = own->found->plan;
+    header->chains.serial = own->serial;
+}
+
 static void repair(struct process *process) {
     struct ring_header *header = process->ring->reader.header;
     model_notice(process->session->model,
                  "%s wrote over the memory that it shares with proftop, so some samples were lost.",
                  model_text(process->session->model, process->name));
     header->failures = header->profile_count = header->meter_count = header->tracked_blocks = 0;
-    header->wants_turn_wakeup = 0;
+    header->wants_turn_wakeup = header->chains.serial = 0;
     header->spawns = process->ring->spawns_seen;
     memset(header->perf_threads, 0, sizeof header->perf_threads);
     header->wants_exit_wait = header->exit_ack = header->wakeup_sent = 0;

@@ -5,6 +5,8 @@
 
 /* Copies the session's settings into the ring; and the other way. */
 void ring_header_write_settings(struct process *process);
+/* Tells the probes how to copy the frames of the interpreter that has been found, if any. */
+void ring_header_write_chain_orders(struct process *process);
 void ring_header_read_settings(struct process *process);
 /* Once a tick: shows that we are alive, repairs an overwritten header, and reads the rest. */
 void ring_header_tick(struct process *process, uint32_t storm_count);

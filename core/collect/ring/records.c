@@ -25,8 +25,11 @@ static bool read_stack(const struct ring_record *record, struct ring_stack *stac
         return false;
     memcpy(stack, record->payload, sizeof *stack);
     stack->thread_name[sizeof stack->thread_name - 1] = '\0';
-    *memory = (struct stack_memory){record->payload + sizeof *stack, stack->start,
-                                    MIN(stack->size, record->payload_bytes - sizeof *stack)};
+    size_t skipped = sizeof *stack + stack->chain.count * sizeof(struct chain_link);
+    if (stack->chain.count > CHAIN_MAX_LINKS || skipped > record->payload_bytes)
+        return false;
+    *memory = (struct stack_memory){record->payload + skipped, stack->start,
+                                    MIN(stack->size, record->payload_bytes - skipped)};
     return true;
 }
 
@@ -40,7 +43,9 @@ static stack_id stack_of(struct process *process, const struct ring_record *reco
                                  .epoch = record->epoch,
                                  .skipped = record->type == EVENT_CUSTOM_ADD ? record->amount : 0};
     memcpy(input.registers.values, stack.registers, sizeof stack.registers);
-    return sink_unwind(process, &input).stack;
+    struct chain chain = {(const struct chain_link *)(record->payload + sizeof stack),
+                          stack.chain.count, stack.chain.status};
+    return sink_unwind(process, &input, &(struct chain_source){CHAIN_FROM_PROBES, chain}).stack;
 }
 
 static struct thread *known_thread(const struct process *process,
@@ -185,7 +190,7 @@ static stack_id stack_of_caller(struct process *process, uint64_t return_address
                                  .epoch = code_updates_epoch(process)};
     input.registers.values[REGISTER_PC] = return_address - 1;
     input.registers.known = 1 << REGISTER_PC;
-    return sink_unwind(process, &input).stack;
+    return sink_unwind(process, &input, &(struct chain_source){0}).stack;
 }
 
 static void on_map(struct process *process, const struct ring_record *record) {
@@ -288,6 +293,12 @@ static void on_open(struct process *process, const struct ring_record *record) {
                                         : stack_of_caller(process, record->detail));
 }
 
+/* The child of a fork sends code objects before any stack has led us to its interpreter. */
+static void on_code(struct process *process, const struct ring_record *record) {
+    interpreter_look(process);
+    codes_learn(process, record->subject, record->payload, record->payload_bytes);
+}
+
 static void on_turn(struct process *process, const struct ring_record *record) {
     struct thread *thread = thread_find(process, record->tid);
     struct interval interval = {.first = (uint32_t)record->subject,
@@ -337,6 +348,7 @@ static void (*const handlers[EVENT_TYPE_COUNT])(struct process *, const struct r
     [EVENT_OPEN] = on_open,
     [EVENT_EXIT] = on_exit_or_stop,
     [EVENT_STOP] = on_exit_or_stop,
+    [EVENT_CODE] = on_code,
     [EVENT_TURN] = on_turn,
     [EVENT_LOCK_ORIGIN] = on_lock_origin,
 };

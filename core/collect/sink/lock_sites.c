@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/model/interpreted.h"
 
 #include <inttypes.h>
 
@@ -90,7 +91,7 @@ static bool runs_closure(const char *function) {
 
 bool lock_sites_describe(const struct model *model, stack_id stack, struct buffer *text) {
     frame_id frames[STACK_MAX_DEPTH], chosen = FRAME_OTHER;
-    for (size_t depth = stacks_frames(&model->stacks, stack, frames); depth--;) {
+    for (size_t depth = interpreted_stack_frames(model, stack, frames); depth--;) {
         frame_id frame = frames[depth];
         const char *function = function_of(model, frame);
         if (starts_threads(function))

@@ -48,10 +48,12 @@ void sink_add_reading(struct session *session, int32_t pid, series_id series, in
         array_push(&session->sink->batch.readings, (struct reading){pid, series, value});
 }
 
-struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input) {
-    struct unwind_result result = unwind_stack(&process->code, input);
+struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input,
+                                 const struct chain_source *chain) {
+    struct unwind_result result = interpreter_unwind(process, input, chain);
     sink_count(process, SERIES_SAMPLES, 1);
     sink_count(process, SERIES_CUT, !result.is_whole);
+    sink_count(process, SERIES_UNREAD, result.has_unread);
     if (result.stack == STACK_OTHER)
         model_notice(
             process->session->model,

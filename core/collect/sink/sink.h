@@ -1,8 +1,8 @@
 /* Gathers what every source finds into one batch. Only this folder writes the batch. */
 #pragma once
 
+#include "core/collect/interpreter/stacks.h"
 #include "core/collect/sink/accounts.h"
-#include "core/unwind/unwinder.h"
 
 void sink_add(struct session *session, struct sample sample);
 /* For a sample of time on or off a CPU, which gets the tag of `state` unless it has one. */
@@ -14,7 +14,8 @@ tags_id sink_untag_wait(struct session *session, tags_id tags);
 void sink_add_turn_count(struct session *session, struct turn_count count);
 void sink_add_reading(struct session *session, int32_t pid, series_id series, int64_t value);
 /* Unwinds, and counts the sample. */
-struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input);
+struct unwind_result sink_unwind(struct process *process, const struct unwind_input *input,
+                                 const struct chain_source *chain);
 stack_id sink_no_stack(struct session *session);
 void sink_rename_thread(struct process *process, struct thread *thread, const char *text);
 /* Gives a task of this batch the first name that its thread has got since. */

@@ -60,7 +60,6 @@ struct session {
     struct map host_names; /* Those from session_name, to count them. */
 
     const struct session_hooks *hooks;
-    const struct interpreter_kind *const *interpreter_kinds; /* Up to a NULL. */
     struct session_listener listener;
     struct sink *sink;
     struct spawns *spawns;
@@ -71,6 +70,7 @@ struct session {
     struct targets *targets;
     struct survey *survey;
     struct limits *limits;
+    struct interpreters *interpreters;
 };
 
 /* Interns a name of the host's choosing, of which there may be no end; "[other]" past the limit. */

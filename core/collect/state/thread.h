@@ -30,6 +30,7 @@ struct thread {
     struct offcpu_thread *offcpu;
     struct turns_thread *turns;
     struct sampler_evidence *choice;
+    struct interpreter_thread *interpreter;
 };
 
 /* Finds a thread that has not ended by the id that it has for itself; NULL for none. */

@@ -75,9 +75,10 @@ static void toggle_idle(struct viewer *viewer, enum action action) {
 }
 
 static void reshape(struct viewer *viewer, enum action action) {
-    enum choice_kind kind = action == ACTION_INVERT ? CHOICE_INVERTED
-                            : action == ACTION_FOLD ? CHOICE_FOLDED
-                                                    : CHOICE_NO_INLINED;
+    enum choice_kind kind = action == ACTION_INVERT        ? CHOICE_INVERTED
+                            : action == ACTION_FOLD        ? CHOICE_FOLDED
+                            : action == ACTION_INTERPRETER ? CHOICE_INTERPRETER
+                                                           : CHOICE_NO_INLINED;
     if (action == ACTION_INVERT && !viewer_view(viewer)->has_icicle)
         return;
     viewer_drop_zoom(viewer);
@@ -96,13 +97,9 @@ static void raise_threshold(struct viewer *viewer, enum action action) {
 }
 
 action_handler *const filter_handlers[ACTION_COUNT] = {
-    [ACTION_SEARCH] = search,
-    [ACTION_EVERYWHERE] = mark_everywhere,
-    [ACTION_FOCUS] = filter_stacks,
-    [ACTION_HIDE] = filter_stacks,
-    [ACTION_IDLE] = toggle_idle,
-    [ACTION_INLINED] = reshape,
-    [ACTION_FOLD] = reshape,
-    [ACTION_INVERT] = reshape,
-    [ACTION_THRESHOLD] = raise_threshold,
+    [ACTION_SEARCH] = search,       [ACTION_EVERYWHERE] = mark_everywhere,
+    [ACTION_FOCUS] = filter_stacks, [ACTION_HIDE] = filter_stacks,
+    [ACTION_IDLE] = toggle_idle,    [ACTION_INLINED] = reshape,
+    [ACTION_FOLD] = reshape,        [ACTION_INTERPRETER] = reshape,
+    [ACTION_INVERT] = reshape,      [ACTION_THRESHOLD] = raise_threshold,
 };

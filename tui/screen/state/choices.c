@@ -120,6 +120,7 @@ static const struct choice_rule {
     [CHOICE_GROUPING] = {"by ", .describe = describe_grouping, .undo = undo_reshaping},
     [CHOICE_NO_INLINED] = {"inlined hidden", .undo = undo_reshaping},
     [CHOICE_FOLDED] = {"runtime folded", .undo = undo_reshaping},
+    [CHOICE_INTERPRETER] = {"interpreter shown", .undo = undo_reshaping},
     [CHOICE_INVERTED] = {"inverted", IN_ICICLES, .undo = undo_reshaping},
     [CHOICE_ZOOM] = {"zoom: ", IN_ICICLES, true, describe_zoom, undo_zoom},
     [CHOICE_THRESHOLD] = {"threshold: ", IN_ICICLES, false, describe_threshold, undo_threshold},

@@ -25,7 +25,8 @@ static bool warm_up_tallies(struct viewer *viewer) {
             return true;
         size_t i = viewer->next_warmup++;
         struct query query = {.hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED),
-                              .folds_runtime = viewer_has(viewer, CHOICE_FOLDED)};
+                              .folds_runtime = viewer_has(viewer, CHOICE_FOLDED),
+                              .shows_interpreter = viewer_has(viewer, CHOICE_INTERPRETER)};
         if (!dataset_choose(&query.dataset, viewer->model, likely[i].type, likely[i].measure,
                             &(struct error){0}))
             continue;

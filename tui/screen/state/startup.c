@@ -114,6 +114,7 @@ static bool apply_start(struct viewer *viewer, const struct screen_start *start,
     viewer_set(viewer, CHOICE_BASE_FILE, start->base);
     viewer_set(viewer, CHOICE_NO_INLINED, start->hides_inlined);
     viewer_set(viewer, CHOICE_FOLDED, start->folds_runtime);
+    viewer_set(viewer, CHOICE_INTERPRETER, start->shows_interpreter);
     viewer_group_by(viewer, start->group_key ?: "");
     return apply_range(viewer, start, error) && apply_tags(viewer, start, error) &&
            viewer_set_pattern(viewer, PATTERN_THREAD_NAMES, start->thread_pattern, error) &&

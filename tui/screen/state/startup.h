@@ -12,7 +12,7 @@ struct screen_start {
     struct time_range range;
     const struct tag_filter *tags;
     const char *group_key; /* NULL for none. */
-    bool hides_inlined, folds_runtime;
+    bool hides_inlined, folds_runtime, shows_interpreter;
     enum scale_choice scale;
 };
 

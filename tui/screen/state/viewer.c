@@ -191,6 +191,7 @@ struct query viewer_query(const struct viewer *viewer, const struct profile *pro
         .group_key = viewer_has(viewer, CHOICE_GROUPING) ? viewer->group_key : NULL,
         .hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED),
         .folds_runtime = viewer_has(viewer, CHOICE_FOLDED),
+        .shows_interpreter = viewer_has(viewer, CHOICE_INTERPRETER),
         .scale = viewer->scale,
         .inverted = viewer_has(viewer, CHOICE_INVERTED),
     };

@@ -35,6 +35,7 @@ enum choice_kind {
     CHOICE_GROUPING,
     CHOICE_NO_INLINED,
     CHOICE_FOLDED,
+    CHOICE_INTERPRETER,
     CHOICE_INVERTED,
     CHOICE_ZOOM,
     CHOICE_THRESHOLD,
@@ -185,7 +186,8 @@ static inline bool viewer_has_tab(const struct viewer *viewer, enum view_id id) 
 }
 
 static inline enum stack_form viewer_stack_form(const struct viewer *viewer) {
-    return stack_form_of(viewer_has(viewer, CHOICE_NO_INLINED), viewer_has(viewer, CHOICE_FOLDED));
+    return stack_form_of(viewer_has(viewer, CHOICE_NO_INLINED), viewer_has(viewer, CHOICE_FOLDED),
+                         viewer_has(viewer, CHOICE_INTERPRETER));
 }
 
 /* The pattern that `/` edits in this view. */

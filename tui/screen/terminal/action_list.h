@@ -37,6 +37,7 @@ ACTION(INVERT, {'i'}, "Invert the flame graph (leaves first), or a table", "inve
 ACTION(GROUP, {'o'}, "Group by thread, process or tag; threads by stack, creator", "group")
 ACTION(INLINED, {'u'}, "Hide or show inlined functions")
 ACTION(FOLD, {'U'}, "Fold or unfold runs of libc, C++ and Rust runtime frames", "fold")
+ACTION(INTERPRETER, {'Y'}, "Show or hide the Python interpreter's own frames")
 
 ACTION(SEARCH, {'/'}, "Search with a regular expression", "search", "Narrowing")
 ACTION(NEXT_MATCH, {'n'}, "Next match", "next")

@@ -67,6 +67,10 @@ static void add_totals(const struct viewer *viewer, struct pager *pager) {
         add_fact(pager, totals[i].title,
                  units_format((double)lifetime->values[totals[i].series], "count").text,
                  totals[i].meaning);
+    if (lifetime->values[SERIES_UNREAD])
+        add_fact(pager, "Unread",
+                 units_format((double)lifetime->values[SERIES_UNREAD], "count").text,
+                 "stacks that lack some of their Python frames");
     snprintf(cost, sizeof cost, "%.2f%%",
              readings_rate(viewer->model, lifetime, SERIES_COST) * 100 / SECOND);
     add_fact(pager, "Cost", cost, "of a core, used by the collector");
