@@ -37,3 +37,19 @@ class PprofFile:
         self.comments = [strings[index] for index in _numbers(fields[13])]
         self.totals = [sum(column) for column in zip(*(_numbers(each[2]) for each in samples))]
         self.label_keys = {strings[_fields(label)[1][0]] for each in samples for label in each[3]}
+        self._fields, self._strings, self._samples = fields, strings, samples
+
+    def stacks(self) -> list[list[tuple[str, str, int]]]:
+        """Each sample's functions with their files and lines, root first."""
+        functions = {
+            sum(each[1]): (self._strings[sum(each[2])], self._strings[sum(each[4])])
+            for each in map(_fields, self._fields[5])
+        }
+        places = {
+            sum(each[1]): [(*functions[sum(at[1])], sum(at[2])) for at in map(_fields, each[4])]
+            for each in map(_fields, self._fields[4])
+        }
+        return [
+            [place for location in _numbers(each[1]) for place in places[location]][::-1]
+            for each in self._samples
+        ]
