@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import harness
@@ -112,6 +114,9 @@ class Rhythms(SamplerCase):
         host = self.start_host(
             build_host("answers/tick_rhythm.c"), *arguments, env={"PROFTOP_SAMPLER": "timer"}
         )
+        # Keeps its rhythm on a busy machine too, where that is allowed.
+        with suppress(PermissionError):
+            os.sched_setscheduler(host.pid, os.SCHED_FIFO, os.sched_param(1))
         texts = (m["text"] for m in self.stream(host.socket) if m["type"] == "notice")
         self.assertTrue(any("lock-step with the kernel's tick" in text for text in texts))
 

@@ -4,7 +4,9 @@
 
 int main(int argc, char **argv) {
     (void)argv;
-    work(0.1);
+    /* A fixed amount, about 0.1 s of CPU, so that it is sampled however busy the machine is. */
+    for (int i = 0; i < 20000; i++)
+        work(0);
     if (argc > 1) {
         sigset_t pending;
         CHECK(sigpending(&pending) == 0 && !sigismember(&pending, SIGCHLD), "a SIGCHLD came");
