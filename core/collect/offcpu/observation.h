@@ -18,7 +18,8 @@ struct offcpu_process {
 struct offcpu_thread {
     bool is_active;
     int64_t changed_at, next_poll;
-    double running_share; /* Of the recent polls, those that found it wanting a CPU. */
+    /* Of the recent polls, those that found it wanting a CPU; and in a loop that awaits work. */
+    double running_share, idle_share;
     pid_t blocked_by;
     struct tagged_wait wait;
 

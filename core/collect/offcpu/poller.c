@@ -15,6 +15,10 @@ enum { STILLNESS_DIVISOR = 32, MAX_STRETCH = 100 };
  * share is a slow average: a rate that followed the last poll would favour long waits. */
 enum { RATE_PER_PARKED_SHARE = 4, MOST_THINNING = 8, POLLS_REMEMBERED = 32 };
 
+/* The same goes for an event loop that is nearly always idle, if the probes report its long turns.
+ * Each poll of it is a wake-up, and those are most of the collector's cost. */
+enum { MOST_THINNING_WHEN_IDLE = 2 };
+
 /* Reading one sleeper costs about 3 us, so this spends half a percent of a core on them. */
 #define SWEEP_PAUSE_PER_THREAD (600 * MICROSECOND)
 #define SWEEP_PAUSE_MAX (2 * SECOND)
@@ -38,6 +42,18 @@ void poller_add_thread(struct process *process, struct thread *thread) {
     poller->next_round = MIN(poller->next_round, session->now + session_period_ns(session));
 }
 
+static double part_of_rate_for(double share_that_tells_little, int most_thinning) {
+    return CLAMP(RATE_PER_PARKED_SHARE * (1 - share_that_tells_little), 1.0 / most_thinning, 1);
+}
+
+static bool is_idle_loop(const struct process *process, const struct observation *seen) {
+    const struct model *model = process->session->model;
+    if (seen->state != STATE_POLL || !(process->probes.enabled & PROBE_TURNS))
+        return false;
+    name_id awaits = tags_value(&model->tags, seen->tags, names_find(&model->names, TAG_AWAITS));
+    return strcmp(model_text(model, awaits), AWAITS_WORK) == 0;
+}
+
 static void plan_next_poll(struct process *process, struct thread *thread, int64_t now) {
     const struct session *session = process->session;
     struct offcpu_thread *own = thread->offcpu;
@@ -50,8 +66,8 @@ static void plan_next_poll(struct process *process, struct thread *thread, int64
     bool waits_notably = observe_waits_after_waking(thread) &&
                          thread->account->recent.runnable_ns > NOTABLE_WAIT_FOR_CPU;
     if (!is_suspect && !waits_notably) {
-        double part_of_rate =
-            CLAMP(RATE_PER_PARKED_SHARE * (1 - own->running_share), 1.0 / MOST_THINNING, 1);
+        double part_of_rate = MIN(part_of_rate_for(own->running_share, MOST_THINNING),
+                                  part_of_rate_for(own->idle_share, MOST_THINNING_WHEN_IDLE));
         pause =
             MAX((now - own->changed_at) / STILLNESS_DIVISOR, rounded((double)pause / part_of_rate));
     }
@@ -116,8 +132,9 @@ static void poll_thread(struct process *process, struct thread *thread) {
     thread_time_continue(process->session, thread, now);
     const struct observation *seen = &thread->account->seen;
     bool is_running = thread_state_wants_cpu(seen->state) && !seen->stack;
-    thread->offcpu->running_share +=
-        (is_running - thread->offcpu->running_share) / POLLS_REMEMBERED;
+    struct offcpu_thread *own = thread->offcpu;
+    own->running_share += (is_running - own->running_share) / POLLS_REMEMBERED;
+    own->idle_share += (is_idle_loop(process, seen) - own->idle_share) / POLLS_REMEMBERED;
     plan_next_poll(process, thread, now);
 }
 
