@@ -184,8 +184,10 @@ static size_t list_turns(const struct trace *trace, turn_list *turns) {
                 array_push(turns, *turn);
                 total++;
             }
-        if (turns->count > 2 * (size_t)MAX_TURNS || i + 1 == span.last)
+        if (turns->count > 2 * (size_t)MAX_TURNS || i + 1 == span.last) {
             turns_keep_slowest(turns, MAX_TURNS);
+            turns->count = MIN(turns->count, MAX_TURNS);
+        }
     }
     batch_free(&batch);
     return total;

@@ -60,10 +60,11 @@ static int compare_slowest_first(const void *left, const void *right) {
     return ORDER(b->length_ns, a->length_ns) ?: ORDER(a->start_us, b->start_us) ?: task_compare(&a->task, &b->task) ?: ORDER(a->flags, b->flags);
 }
 
+/* A request that the program marks is both a span and a turn, so each kind has its own room. */
 static void keep_first(turn_list *turns, size_t ended, size_t running) {
-    size_t kept = 0;
+    size_t kept = 0, rooms[2][2] = {{ended, running}, {ended, running}};
     array_each (turn, turns) {
-        size_t *room = turn->flags & TURN_RUNNING ? &running : &ended;
+        size_t *room = &rooms[!!(turn->flags & TURN_IS_SPAN)][!!(turn->flags & TURN_RUNNING)];
         if (*room) {
             --*room;
             turns->items[kept++] = *turn;

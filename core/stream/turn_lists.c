@@ -89,7 +89,7 @@ bool turn_lists_read(const cJSON *tick, struct batch *batch) {
     }
     cJSON_ArrayForEach (item, json_get(tick, "turns")) {
         struct turn turn;
-        if (batch->turns.count == 2 * (size_t)TURNS_KEPT || !read_turn(item, &turn))
+        if (batch->turns.count == TURNS_IN_A_BATCH || !read_turn(item, &turn))
             return false;
         array_push(&batch->turns, turn);
     }

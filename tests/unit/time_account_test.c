@@ -124,3 +124,45 @@ TEST(time_account_tells_the_run_queue_from_the_wait_before_it) {
     time_account_free(&account);
     array_free(&credits);
 }
+
+static int64_t credited_in_turn(const time_entries *credits, uint32_t serial, stack_id stack) {
+    int64_t total = 0;
+    array_each (credit, credits)
+        total += credit->place.serial == serial && credit->stack == stack ? credit->weight : 0;
+    return total;
+}
+
+static void observe_busy(struct time_account *account, uint32_t serial, int64_t weight) {
+    account->place = (struct turn_place){serial, .in_turn = true};
+    time_account_observe(account, STATE_RUNNING, STACK_EMPTY, weight, 1);
+    time_account_note_busy(account, serial, weight);
+}
+
+TEST(time_account_keeps_a_wait_for_a_cpu_in_the_turn_that_it_made_slow) {
+    for (int has_sample = 0; has_sample < 2; has_sample++) {
+        struct time_account account = {.place = {1, .in_turn = true}};
+        time_entries credits = {0};
+        /* Quick turns compute for a period and idle for four. Then one gets no CPU for twenty. */
+        time_account_sample(&account, COMPUTING, PERIOD);
+        time_account_observe(&account, STATE_POLL, POLLING, 4 * PERIOD, 1);
+        observe_busy(&account, 2, 20 * PERIOD);
+        struct settlement first = {25 * PERIOD, PERIOD, 20 * PERIOD, .no_stack = NOWHERE,
+                                   .running_serial = 2};
+        time_account_settle(&account, &first, &credits);
+        assert_int_equal(credited_to(&credits, 0), 4 * PERIOD);
+
+        int64_t cpu = (1 + has_sample) * PERIOD;
+        observe_busy(&account, 2, 4 * PERIOD + cpu);
+        if (has_sample)
+            time_account_sample(&account, SLEEPING, cpu);
+        time_account_observe(&account, STATE_POLL, POLLING, PERIOD, 1);
+        struct settlement last = {30 * PERIOD + cpu, cpu, 25 * PERIOD, .no_stack = NOWHERE};
+        time_account_settle(&account, &last, &credits);
+        assert_int_equal(credited_in_turn(&credits, 2, has_sample ? SLEEPING : NOWHERE),
+                         25 * PERIOD);
+        assert_int_equal(credited_to(&credits, POLLING), 5 * PERIOD);
+        assert_int_equal(credited_to(&credits, 0), 30 * PERIOD);
+        time_account_free(&account);
+        array_free(&credits);
+    }
+}

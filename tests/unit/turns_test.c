@@ -159,3 +159,13 @@ TEST(turns_with_undefined_ids_or_impossible_numbers_are_refused) {
         fixture_free(copy);
     }
 }
+
+TEST(turns_leave_the_spans_inside_them_all_their_places) {
+    turn_list turns = {0};
+    for (int64_t i = 0; i < 4 * TURNS_KEPT; i++)
+        array_push(&turns, (struct turn){.flags = i % 2 ? 0 : TURN_IS_SPAN, .length_ns = i});
+    turns_keep_slowest(&turns, TURNS_KEPT);
+    assert_int_equal(turns.count, 2 * TURNS_KEPT);
+    assert_int_equal(array_last(&turns).length_ns, 2 * TURNS_KEPT);
+    array_free(&turns);
+}

@@ -66,9 +66,10 @@ struct observation {
     bool is_queued; /* It is known to be waiting for a CPU, whatever its state. */
     name_id lock_name;
     struct thread_context context;
-    /* Of a turn or span that has lasted long enough to be polled for certain: when it began, and
-     * its CPU time so far. */
+    /* Of a turn or span that has lasted long enough to be polled for certain: when it began, its
+     * CPU time so far, and its serial. */
     int64_t turn_began, turn_cpu;
+    uint32_t turn_serial;
 };
 
 struct thread_account {
@@ -84,6 +85,9 @@ struct thread_account {
     struct observation seen;
     enum thread_state last_wait;
     int64_t since, observed_at, ran_at;
+    int64_t
+        unbooked_delay; /* Of a wait for a CPU in a long turn; the kernel books it at its end. */
+    bool is_still;      /* The last two readings of `schedule` were alike. */
     bool is_stale;      /* It has run since `seen`. */
     bool began_earlier; /* `since` is only when we came. */
 

@@ -18,6 +18,10 @@ static struct time_account *time_of(const struct thread *thread) {
     return &thread->account->time;
 }
 
+static bool is_busy_in_long_turn(const struct observation *seen) {
+    return seen->turn_began && thread_state_wants_cpu(seen->state) && !seen->stack;
+}
+
 /* A wait's state goes into its tags here, so that time which no poll saw, and which therefore goes
  * to the last wait's stack, gets that wait's state too. */
 static void observe(struct session *session, struct thread *thread, const struct observation *seen,
@@ -29,6 +33,8 @@ static void observe(struct session *session, struct thread *thread, const struct
     time->tags = tags_union(&session->model->tags, seen->context.tags, time->tags);
     time->place = seen->context.place;
     time_account_observe(time, seen->state, seen->stack, weight, count);
+    if (is_busy_in_long_turn(seen) && weight > 0)
+        time_account_note_busy(time, seen->turn_serial, weight);
 }
 
 void thread_time_begin(struct process *process, struct thread *thread, int64_t born,
@@ -130,6 +136,10 @@ void thread_time_note_schedule(struct thread *thread, const struct schedule *sch
         account->reported.slices = schedule->slices;
         account->reported.delay_ns = account->time.runnable_credited = schedule->delay_ns;
     }
+    bool has_run = schedule->run_ns != account->schedule.run_ns ||
+                   schedule->slices != account->schedule.slices;
+    account->unbooked_delay = has_run ? 0 : account->unbooked_delay;
+    account->is_still = !has_run;
     account->schedule = *schedule;
     thread_time_note_clock(thread, schedule->run_ns);
 }
@@ -176,6 +186,8 @@ void thread_time_change(struct session *session, struct thread *thread,
     account->ran_at = now;
     if ((account->is_stale = !seen->state))
         return;
+    if (account->is_still && is_busy_in_long_turn(seen))
+        account->unbooked_delay += now - MAX(account->observed_at, MIN(seen->turn_began, now));
     close_observation(session, thread, seen, now);
     bool is_parked = !thread_state_wants_cpu(seen->state);
     if (account->seen.state && (is_parked || !thread_state_wants_cpu(account->seen.state))) {
@@ -228,8 +240,10 @@ static void credit_unsampled(struct process *process, struct thread *thread, int
 }
 
 static void credit_off_cpu(struct process *process, struct thread *thread,
-                           const struct settlement *settlement) {
+                           struct settlement *settlement) {
     struct session *session = process->session;
+    if (thread->account->time.busy_turns.count)
+        settlement->no_stack = sink_no_stack(session);
     session->sink->credits.count = 0;
     time_account_settle(&thread->account->time, settlement, &session->sink->credits);
     array_each (credit, &session->sink->credits) {
@@ -254,7 +268,8 @@ static void credit_off_cpu(struct process *process, struct thread *thread,
 void thread_time_settle(struct process *process, struct thread *thread) {
     struct thread_account *account = thread->account;
     struct settlement settlement = {account->observed_at, account->cpu_clock,
-                                    account->schedule.delay_ns};
+                                    account->schedule.delay_ns + account->unbooked_delay,
+                                    .running_serial = account->seen.turn_serial};
     struct task_status status;
     lockstep_watch_tick(process, thread);
     credit_unsampled(process, thread, sampling_slack(process, thread));

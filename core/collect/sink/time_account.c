@@ -56,6 +56,26 @@ void time_account_observe(struct time_account *account, enum thread_state state,
     }
 }
 
+static bool is_within(const struct busy_turn *turn, struct turn_place place) {
+    return turn_place_is_inside(place) && place.serial - turn->first <= turn->last - turn->first;
+}
+
+void time_account_note_busy(struct time_account *account, uint32_t serial, int64_t weight) {
+    if (!account->busy_turns.count || array_last(&account->busy_turns).first != serial)
+        array_push(&account->busy_turns, (struct busy_turn){serial, serial});
+    struct busy_turn *turn = &array_last(&account->busy_turns);
+    if ((int32_t)(account->place.serial - turn->last) > 0)
+        turn->last = account->place.serial;
+    turn->entry = (struct time_entry){
+        is_within(turn, account->last_cpu_place) ? account->last_cpu_stack : turn->entry.stack,
+        STATE_RUNNABLE,
+        turn->entry.weight + weight,
+        0,
+        account->name,
+        account->tags,
+        account->place};
+}
+
 static int64_t weight_of(const time_entries *list) {
     int64_t total = 0;
     array_each (entry, list)
@@ -108,6 +128,36 @@ static void split_off_woken(time_entries *credits, size_t first, int64_t woken) 
     }
 }
 
+/* Shared among all samples, the wait that made one turn slow would go to the many quick ones. Takes
+ * `most` at most, and returns how much; `held` is the part of that which is carried over. */
+static int64_t credit_busy_turns(struct time_account *account, const struct settlement *settlement,
+                                 int64_t most, int64_t *held, time_entries *credits) {
+    enum { MAX_TICKS_HELD = 4 };
+    time_entries own = {0};
+    int64_t taken = 0;
+    array_each (turn, &account->busy_turns) {
+        own.count = 0;
+        array_each (sample, &account->on_cpu)
+            if (is_within(turn, sample->place))
+                array_push(&own, *sample);
+        int64_t waited = CLAMP(turn->entry.weight - weight_of(&own), 0, most - taken);
+        bool is_held = !weight_of(&own) && !turn->entry.stack &&
+                       turn->first == settlement->running_serial &&
+                       turn->ticks_held++ < MAX_TICKS_HELD;
+        turn->entry.weight = is_held ? waited : 0;
+        if (is_held) {
+            *held += waited;
+            taken += waited;
+        } else {
+            turn->entry.stack = turn->entry.stack ?: settlement->no_stack;
+            taken += share_out(waited, &own, turn->entry, credits);
+        }
+    }
+    array_keep(turn, &account->busy_turns, turn->entry.weight);
+    array_free(&own);
+    return taken;
+}
+
 static int64_t off_owed(const struct time_account *account, const struct settlement *settlement) {
     return MAX(settlement->now - account->born - (settlement->cpu_clock - account->cpu_at_birth) -
                    account->off_credited,
@@ -129,8 +179,13 @@ void time_account_settle(struct time_account *account, const struct settlement *
     /* The kernel counts a wait for a CPU only once it ends. A thread that never blocked has spent
      * all its time off the CPU in such waits, counted yet or not. */
     int64_t runnable = !was_seen_parked && settlement->never_blocked ? off : off - unplaced;
+    int64_t held = 0, in_turns = credit_busy_turns(account, settlement, runnable, &held, credits);
+    off -= in_turns;
+    runnable -= in_turns;
+    account->off_credited += in_turns - held;
+    account->runnable_credited += in_turns - held;
     /* A thread that was woken and waits for a CPU is still in the call that it blocked in. */
-    int64_t seen_preempted = account->seen_running - weight_of(&account->on_cpu);
+    int64_t seen_preempted = account->seen_running - weight_of(&account->on_cpu) - in_turns;
     int64_t preempted = was_seen_parked ? CLAMP(seen_preempted, 0, runnable) : runnable;
     stack_id parked_in = account->last_parked_stack ?: settlement->fallback;
     struct time_entry likely_runnable = {account->last_cpu_stack ?: parked_in, STATE_RUNNABLE,
@@ -143,7 +198,8 @@ void time_account_settle(struct time_account *account, const struct settlement *
         int64_t woken = runnable - placed;
         placed += share_out(off - placed, &account->parked, (struct time_entry){0}, credits);
         split_off_woken(credits, first, woken);
-        account->runnable_credited = MAX(account->runnable_credited, settlement->runnable_clock);
+        account->runnable_credited =
+            MAX(account->runnable_credited, settlement->runnable_clock - held);
     } else if (settlement->fallback) {
         placed += share_out(off - runnable, &account->parked, likely_wait, credits);
     }
@@ -151,10 +207,11 @@ void time_account_settle(struct time_account *account, const struct settlement *
     account->parked.count = account->on_cpu.count = 0;
     /* Polls are few, so their estimate often overshoots the kernel's total. The excess is carried
      * over, since dropping it would favour the parked stacks. */
-    account->seen_running = CLAMP(seen_preempted - preempted, -runnable, runnable);
+    account->seen_running = CLAMP(seen_preempted - preempted, -runnable, runnable) + held;
 }
 
 void time_account_free(struct time_account *account) {
     array_free(&account->parked);
     array_free(&account->on_cpu);
+    array_free(&account->busy_turns);
 }

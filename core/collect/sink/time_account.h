@@ -18,6 +18,13 @@ struct time_entry {
 
 typedef ARRAY(struct time_entry) time_entries;
 
+/* The time for which polls found a thread wanting a CPU inside one long turn. */
+struct busy_turn {
+    uint32_t first, last; /* Serials. */
+    struct time_entry entry;
+    unsigned ticks_held;
+};
+
 struct time_account {
     name_id name; /* With `tags` and `place`, what new entries carry. */
     tags_id tags;
@@ -32,6 +39,7 @@ struct time_account {
     /* Since the last settlement: */
     time_entries parked, on_cpu;
     int64_t seen_running;
+    ARRAY(struct busy_turn) busy_turns;
 };
 
 /* The CPU time that short threads of one kind have used, less that credited; may be negative. */
@@ -53,12 +61,20 @@ int64_t time_account_young_sample(struct time_account *account, stack_id stack, 
 void time_account_observe(struct time_account *account, enum thread_state state, stack_id stack,
                           int64_t weight, int64_t count);
 
+/* Notes that time which was observed as running, with no stack, lay in the long turn `serial`. What
+ * the turn's samples do not cover of it was a wait for a CPU, and is credited inside that turn. */
+void time_account_note_busy(struct time_account *account, uint32_t serial, int64_t weight);
+
 struct settlement {
     int64_t now, cpu_clock, runnable_clock;
     /* For time off the CPU that no observation explains: true where the thread is known not to have
      * blocked; and where to put it otherwise, or STACK_EMPTY to carry it over. */
     bool never_blocked;
     stack_id fallback;
+    /* A long turn's wait for a CPU goes to `no_stack` if the turn has no sample. That of the turn
+     * `running_serial` is carried over for a while, since one may yet come. */
+    stack_id no_stack;
+    uint32_t running_serial;
 };
 
 /* The time off the CPU that has not been credited, less that spent waiting for one. */

@@ -181,8 +181,9 @@ static int compare_longest_first(const void *left, const void *right) {
 static void describe_all(struct turn_account *account, struct model *model, struct task task,
                          int64_t origin, turn_list *turns) {
     array_sort(&account->ended, compare_longest_first);
+    size_t described[2] = {0}; /* Turns, and spans. */
     array_each (interval, &account->ended)
-        if (!interval->ticks_known && turns->count < TURNS_KEPT)
+        if (!interval->ticks_known && described[!!(interval->flags & TURN_IS_SPAN)]++ < TURNS_KEPT)
             array_push(turns, describe(account, interval, model, task, origin));
     array_each (interval, &account->running)
         if (interval->length >= MILLISECOND)

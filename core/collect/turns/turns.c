@@ -45,6 +45,7 @@ void turns_observe(struct process *process, struct thread *thread, uint64_t mark
     if (shared && turn_place_is_inside(context.place) &&
         read_outermost(process, shared, &outermost) && now - outermost.began >= FIRST_POLLED_AGE) {
         seen->turn_began = outermost.began;
+        seen->turn_serial = outermost.serial;
         seen->turn_cpu = MAX(thread->account->cpu_clock - outermost.cpu_clock, 0);
     }
 }
