@@ -19,9 +19,10 @@ class SlowCase(workshop.TestCase):
     def slow(self, *arguments: Word, **options: Any) -> dict[str, Any]:
         return dict(json.loads(self.proftop("slow", "--json", *arguments, **options).stdout))
 
-    def record(self, cause: str, has_spans: bool = False) -> Path:
+    def record(self, cause: str, *arguments: Word, has_spans: bool = False) -> Path:
         path = self.dir / "run.proftop"
-        self.said = self.proftop("record", "-o", path, "--", program(has_spans), cause).stderr
+        command = program(has_spans), cause, *arguments
+        self.said = self.proftop("record", "-o", path, "--", *command).stderr
         return path
 
     def start_server(self, *arguments: Word, has_spans: bool = False, **options: Any) -> Process:

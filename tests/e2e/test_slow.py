@@ -9,13 +9,11 @@ from harness import SOURCE, needs, total_under, wait_until
 from slow_case import REQUESTS, SLOW_MS, SLOW_REQUESTS, SlowCase, program
 
 OLD_RECORDING = SOURCE / "tests/recordings/version-1.proftop"
-# Every length is timed, but on a loaded machine the collector can be too late for a wait's stack.
-LEAST_NAMED = SLOW_REQUESTS // 2
 
 
 class OneInAHundred(SlowCase):
     def check(self, cause, own_type):
-        path = self.record(cause)
+        path = self.record(cause, "patient")
         # A loaded machine can make an ordinary request slow too, and the host says by how much.
         innocent_ns = 1e9 * float(re.search(r"innocent (\S+)", self.said)[1])
         for kind in "wall", own_type:
@@ -31,7 +29,7 @@ class OneInAHundred(SlowCase):
         self.assertEqual(slow["max_ms"], slow["slowest"][0]["ms"])
         guilty = [turn for turn in slow["slowest"] if cause in turn["stack"]]
         self.assertGreaterEqual(slow["slowest"][SLOW_REQUESTS - 1]["ms"], SLOW_MS)
-        self.assertIn(len(guilty), range(LEAST_NAMED, SLOW_REQUESTS + 1), slow["slowest"][:6])
+        self.assertEqual(len(guilty), SLOW_REQUESTS, slow["slowest"][:6])
         for turn in guilty:
             self.assertEqual((turn["thread"], turn["span"]), ("server", None))
             self.assertGreaterEqual(turn["ms"], SLOW_MS)
@@ -84,7 +82,7 @@ class Flags(SlowCase):
         self.assertEqual(listed["count"], self.slow(path)["count"])
 
     def test_spans_give_figures_by_endpoint(self):
-        path = self.record("sleeps", has_spans=True)
+        path = self.record("sleeps", "patient", has_spans=True)
         slow = self.slow("--group", "span", "-n", 0, path)
         groups = {group["name"]: group for group in slow["groups"]}
         self.assertEqual(slow["count"], REQUESTS)
@@ -100,7 +98,7 @@ class Flags(SlowCase):
         self.assertEqual(self.slow("--thread", "^server$", path)["count"], REQUESTS)
         self.assertEqual(self.slow("--thread", "nobody", path)["count"], 0)
         asleep = self.proftop("slow", "--tag", "state=sleep", path)
-        self.assertGreaterEqual(asleep.stdout.count("checkout: sleep"), LEAST_NAMED)
+        self.assertEqual(asleep.stdout.count("checkout: sleep"), SLOW_REQUESTS)
         self.assertNotIn("browse", asleep.stdout)
         self.assertIn("narrows the list, not the figures", asleep.stderr)
 

@@ -2,7 +2,8 @@
 
 A turn is a little more than its request, and a loaded machine can take the CPU away in that part.
 So a turn may be longer than the truth by the time that the kernel says its thread waited for a CPU.
-Where a server does not time its requests, the truth lies between its CPU time and our own wait.
+Where a server does not time its requests, two libraries do, on either side of proftop's hook. They
+differ by microseconds unless the CPU is taken away just there, and the turn must lie between them.
 """
 
 import datetime
@@ -13,7 +14,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import answers, find_command, needs, wait_until
+from harness import LIBRARY, answers, build_host, find_command, needs, wait_until
 from slow_case import SlowCase
 
 
@@ -26,14 +27,30 @@ class Request:
     held_back_ms: float
     own_ms: float = 0  # By the server's own clock, where it has one.
 
+    def overlap(self, start, milliseconds):
+        return min(start + milliseconds / 1000, self.answered) - max(start, self.sent)
+
 
 def tolerance(milliseconds):
     return max(0.05 * milliseconds, 1)
 
 
 class ServerCase(SlowCase):
-    def launch(self, *command, thread=None):
-        self.host = self.start_host(*command)
+    def clock_the_loop(self):
+        """The library that is loaded first is the nearest to the server, so its turns are shorter."""
+        near, far = (
+            build_host("slow/loop_clock.c", "-shared", "-fPIC", f'-DLOG="{name}.log"')
+            for name in ("near", "far")
+        )
+        return {"LD_PRELOAD": f"{near} {LIBRARY} {far}"}
+
+    def clocked_ms(self, name, request):
+        rows = [line.split() for line in (self.dir / f"{name}.log").read_text().splitlines()]
+        turns = [(float(start), float(ms)) for tid, start, ms in rows if tid == self.task.name]
+        return max(turns, key=lambda turn: request.overlap(*turn))[1]
+
+    def launch(self, *command, thread=None, env=None):
+        self.host = self.start_host(*command, env=env)
         wait_until(lambda: answers(self.dir / "server.sock"), "the server")
         self.link = socket.socket(socket.AF_UNIX)
         self.addCleanup(self.link.close)
@@ -63,7 +80,7 @@ class ServerCase(SlowCase):
     def find_turn(self, request):
         def overlap(turn):
             start = datetime.datetime.fromisoformat(turn["start"]).timestamp()
-            return min(start + turn["ms"] / 1000, request.answered) - max(start, request.sent)
+            return request.overlap(start, turn["ms"])
 
         turns = [turn for turn in self.listed if turn["tid"] == int(self.task.name)]
         return max(turns, key=overlap)
@@ -80,11 +97,13 @@ class ServerCase(SlowCase):
         for request in self.requests:
             turn = self.find_turn(request)
             truth = request.own_ms or request.cpu_ms
-            if truth > 20:
+            if truth > 20 and request.own_ms:
                 self.assertGreater(turn["ms"], truth - tolerance(truth), (request, turn))
-                elapsed_ms = 1000 * (request.answered - request.sent)
-                most = truth + request.held_back_ms if request.own_ms else elapsed_ms
+                most = truth + request.held_back_ms
                 self.assertLess(turn["ms"], most + tolerance(truth), (request, turn))
+            elif truth > 20:
+                self.assertGreater(turn["ms"], self.clocked_ms("near", request) - 1, turn)
+                self.assertLess(turn["ms"], self.clocked_ms("far", request) + 1, turn)
             if truth > 50:
                 self.assertRegex(";".join(turn["stack"]), request.function, (request, turn))
                 named += 1
@@ -153,7 +172,8 @@ class Nginx(ServerCase):
                 gzip on; gzip_comp_level 9; types {{ text/html html; }}
                 server {{ listen unix:{self.dir}/server.sock; root .; }} }}""",
         )
-        self.launch(find_command("nginx"), "-e", "stderr", "-p", self.dir, "-c", "nginx.conf")
+        flags = "-e", "stderr", "-p", self.dir, "-c", "nginx.conf"
+        self.launch(find_command("nginx"), *flags, env=self.clock_the_loop())
         for _ in range(3):
             for _ in range(99):
                 self.get(b"/quick.html")
@@ -169,7 +189,7 @@ class Memcached(ServerCase):
 
     def test_an_append_that_copies_a_huge_item(self):
         flags = "-s server.sock -t 1 -m 1024 -I 256m -o no_lru_maintainer,no_lru_crawler"
-        self.launch("memcached", *flags.split(), thread="mc-worker")
+        self.launch("memcached", *flags.split(), thread="mc-worker", env=self.clock_the_loop())
         for number in range(200):
             self.store(b"set", b"key%d" % number, b"small")
         for key in b"first", b"second":
