@@ -61,6 +61,8 @@ struct loop_state {
     const void *queue; /* The mutex of a pool's condition variable. */
     uintptr_t object, frame, former_object, former_frame;
     uintptr_t connection_frame; /* Of the last wait on a connection. */
+    uintptr_t blocked_frame;    /* Of the last visit home that could block. */
+    uintptr_t follower_frame;   /* Of the outermost wait as a follower. */
     uintptr_t fetch_site, last_lock_site;
     uint32_t strays;           /* Other waits since the last visit home. */
     int32_t connection;        /* One more than the one that it serves. */

@@ -187,9 +187,10 @@ READ_HOOK(__recvfrom_chk, flags, (fd, bytes, size, room, flags, address, address
 READ_HOOK(recvmsg, flags, (fd, message, flags), int fd, struct msghdr *message, int flags)
 
 void connections_forget(int fd) {
-    if (!state_of(fd) || is_vfork_child())
+    if (is_vfork_child())
         return;
-    set_state(fd, NOT_ACCEPTED);
+    if (state_of(fd))
+        set_state(fd, NOT_ACCEPTED);
     loops_note_closed(fd);
 }
 

@@ -107,6 +107,7 @@ EXPORT long syscall(long number, ...) {
     int64_t began = is_futex_wait(number, a[1]) ? waits_begin_on((const void *)a[0]) : 0;
     openers_before_raw_call(number, a);
     struct wait wait = event_loops_wait_of_call(number, a, (uintptr_t)__builtin_dwarf_cfa());
+    wait.kind = is_futex_wait(number, a[1]) ? WAIT_FUTEX : wait.kind;
     long result =
         wait.kind ? WAITING(wait, restarts_syscall(number, a)) : restarts_syscall(number, a);
     if (number == SYS_accept || number == SYS_accept4)

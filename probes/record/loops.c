@@ -10,13 +10,51 @@ enum {
     STRAYS_FROM_OLD_HOME = 100000,
     /* Frames that differ by less may be two small helpers of one function. */
     FRAME_MARGIN_BYTES = 256,
+    /* A request that runs its own loop is this far below it. Further off is a fiber's stack. */
+    MIN_REENTRY_BYTES = 768,
+    MAX_REENTRY_BYTES = 64 << 10,
+    /* A leader has its array of events below where the followers wait. Much more is a request. */
+    MAX_LEADER_BYTES = 4096,
+    MAX_EPOLLS = 1024,
 };
+
+/* For each epoll descriptor: NULL, the one loop that has waited in it, or `several_loops`. */
+SPARSE static const struct loop_state *_Atomic epoll_users[MAX_EPOLLS];
+static const struct loop_state several_loops;
 
 /* How likely each kind is to be a wait for work. */
 static const uint8_t ranks[] = {
     [WAIT_ONE_DESCRIPTOR] = 1, [WAIT_DESCRIPTORS] = 2, [WAIT_URING] = 2, [WAIT_ACCEPT] = 2,
     [WAIT_POOL] = 2,           [WAIT_CONNECTION] = 3,  [WAIT_EPOLL] = 4,
 };
+
+static void note_epoll_user(const struct loop_state *loop, uintptr_t epoll) {
+    const struct loop_state *user = NULL;
+    if (epoll < MAX_EPOLLS && epoll_users[epoll] != &several_loops && epoll_users[epoll] != loop &&
+        !atomic_compare_exchange_strong(&epoll_users[epoll], &user, loop))
+        epoll_users[epoll] = &several_loops;
+}
+
+/* Leader and followers, as in Asio and Tokio: of the threads that share an epoll, one waits in it,
+ * and the others park just outside. */
+static bool is_led_from(uintptr_t epoll, uintptr_t leader_frame, uintptr_t follower_frame) {
+    return follower_frame - leader_frame < MAX_LEADER_BYTES && epoll < MAX_EPOLLS &&
+           epoll_users[epoll] == &several_loops;
+}
+
+static bool is_followers_wait(const struct loop_state *loop, const struct wait *wait,
+                              uintptr_t frame) {
+    /* The scheduler's own locks are futexes too, and may lie a little further out. */
+    uintptr_t margin = wait->kind == WAIT_FUTEX ? FRAME_MARGIN_BYTES : 0;
+    return loop->kind == WAIT_EPOLL && (wait->kind == WAIT_POOL || wait->kind == WAIT_FUTEX) &&
+           frame + margin >= loop->follower_frame && is_led_from(loop->object, loop->frame, frame);
+}
+
+/* A slow request may look into its own loop now and then, as a script in Redis does. */
+static bool is_reentry(const struct loop_state *loop, const struct wait *wait, uintptr_t frame) {
+    uintptr_t depth = loop->blocked_frame - frame;
+    return wait->is_instant && depth >= MIN_REENTRY_BYTES && depth < MAX_REENTRY_BYTES;
+}
 
 static bool is_former_home(const struct loop_state *loop, const struct wait *wait) {
     return wait->kind == loop->former_kind && wait->object == loop->former_object;
@@ -39,10 +77,13 @@ static bool is_return_to_outer(const struct loop_state *loop, const struct wait 
 /* Whether a wait that is not the home should become it. A request is handled further down the stack
  * than the loop that fetched it, so of two waits of one rank the outer is the loop's. */
 static bool takes_over(struct loop_state *loop, const struct wait *wait, uintptr_t frame) {
-    bool is_settled = loop->kind == WAIT_EPOLL || loop->visits >= VISITS_PAST_START_UP;
+    bool is_settled = loop->visits >= (loop->kind == WAIT_EPOLL ? 1 : VISITS_PAST_START_UP);
     if (++loop->strays >= (is_settled ? STRAYS_FROM_OLD_HOME : STRAYS_FROM_NEW_HOME))
         return true;
     if (is_return_to_outer(loop, wait, frame))
+        return true;
+    if (wait->kind == WAIT_EPOLL && loop->kind == WAIT_POOL &&
+        is_led_from(wait->object, frame, loop->frame))
         return true;
     if (loop->is_outer && frame + FRAME_MARGIN_BYTES <= loop->frame)
         return false;
@@ -62,6 +103,7 @@ static void move_home(struct loop_state *loop, const struct wait *wait, uintptr_
     *loop = (struct loop_state){.kind = (uint8_t)wait->kind,
                                 .object = wait->object,
                                 .frame = frame,
+                                .blocked_frame = wait->is_instant ? 0 : frame,
                                 .visits = is_return ? 2 : 1,
                                 .former_kind = loop->kind,
                                 .former_object = loop->object,
@@ -100,6 +142,25 @@ static bool before_connection_wait(struct loop_state *loop, const struct wait *w
     return true;
 }
 
+static bool before_other_wait(struct loop_state *loop, const struct wait *wait, uintptr_t frame) {
+    if (is_followers_wait(loop, wait, frame)) {
+        turns_end(TURN_COUNTS);
+        loop->follower_frame = frame > loop->follower_frame ? frame : loop->follower_frame;
+        loop->strays = 0;
+        loop->connection = 0;
+        loop->is_fetching = true;
+        return true;
+    }
+    if (wait->kind == WAIT_EPOLL)
+        note_epoll_user(loop, wait->object);
+    if (wait->kind == WAIT_FUTEX ||
+        (wait->is_instant && !(wait->kind == WAIT_EPOLL && loop->kind == WAIT_NONE)) ||
+        !takes_over(loop, wait, frame))
+        return false;
+    move_home(loop, wait, frame);
+    return true;
+}
+
 bool loops_before_wait(const struct wait *wait, uintptr_t frame) {
     struct loop_state *loop = &self.loop;
     if (!state_probe_is_on(PROBE_TURNS)) {
@@ -111,13 +172,11 @@ bool loops_before_wait(const struct wait *wait, uintptr_t frame) {
         return before_connection_wait(loop, wait, frame);
     if (wait->kind == WAIT_NONE)
         return false;
-    if (!LIKELY(wait->kind == loop->kind && wait->object == loop->object)) {
-        if ((wait->is_instant && !(wait->kind == WAIT_EPOLL && loop->kind == WAIT_NONE)) ||
-            !takes_over(loop, wait, frame))
-            return false;
-        move_home(loop, wait, frame);
-        return true;
-    }
+    if (!LIKELY(wait->kind == loop->kind && wait->object == loop->object))
+        return before_other_wait(loop, wait, frame);
+    if (is_reentry(loop, wait, frame))
+        return false;
+    loop->blocked_frame = wait->is_instant ? loop->blocked_frame : frame;
     turns_end(loop->is_fetching ? TURN_COUNTS_IF_LONG : TURN_COUNTS);
     loop->visits += loop->visits < VISITS_PAST_START_UP;
     loop->strays = 0;
@@ -164,10 +223,21 @@ void loops_before_queue_lock(uintptr_t frame, uintptr_t caller) {
     begin_turn(loop, false);
 }
 
-void loops_note_closed(int connection) {
+void loops_note_closed(int fd) {
     struct loop_state *loop = &self.loop;
-    if (loop->kind == WAIT_CONNECTION && loop->connection == connection + 1) {
+    if ((unsigned)fd < MAX_EPOLLS && epoll_users[fd])
+        epoll_users[fd] = NULL;
+    if (loop->kind == WAIT_CONNECTION && fd >= 0 && loop->connection - 1 == fd) {
         turns_end(TURN_COUNTS);
         *loop = (struct loop_state){0};
+    } else if (loop->object == (uintptr_t)fd &&
+               (loop->kind == WAIT_ACCEPT || loop->kind == WAIT_EPOLL ||
+                loop->kind == WAIT_URING)) {
+        /* The loop is over, unless it makes a new descriptor for each wait. */
+        if (loop->visits >= 2)
+            turns_end(TURN_COUNTS);
+        else
+            turns_doubt();
+        loop->visits = 0;
     }
 }

@@ -7,6 +7,7 @@
 /* What tells two waits of one kind apart is in brackets. */
 enum wait_kind {
     WAIT_NONE,
+    WAIT_FUTEX,          /* Never a home, since any lock may be one. */
     WAIT_ONE_DESCRIPTOR, /* poll on one (the caller's frame). Most often for a reply. */
     WAIT_DESCRIPTORS,    /* poll on several, and select (the caller's frame) */
     WAIT_URING,          /* (the ring) */
@@ -72,4 +73,5 @@ static inline void loops_note_accepted(int connection) {
     self.loop.connection = connection + 1;
 }
 
-void loops_note_closed(int connection);
+/* Before any close. */
+void loops_note_closed(int fd);

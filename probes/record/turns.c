@@ -151,12 +151,19 @@ void turns_end(enum turn_ending ending) {
     publish(thread, present_set());
 }
 
+void turns_doubt(void) {
+    struct area_thread *thread = present_thread();
+    if (thread)
+        thread->is_unproven = true;
+}
+
 void turns_begin_span(const char *name) {
     struct area_thread *thread = own_thread();
     if (!thread)
         return;
     uint32_t depth = self.turns.depth;
     self.turns.depth += depth < UINT32_MAX;
+    atomic_signal_fence(memory_order_seq_cst);
     if (depth >= AREA_SPAN_DEPTH) {
         area_note_limit(image.turn_area, LIMIT_DEPTH);
         return;
@@ -172,12 +179,18 @@ void turns_begin_span(const char *name) {
 }
 
 static inline void end_span(struct area_thread *thread, uint16_t flags) {
-    uint32_t depth = --self.turns.depth;
-    if (depth >= AREA_SPAN_DEPTH)
+    uint32_t depth = self.turns.depth - 1;
+    if (depth >= AREA_SPAN_DEPTH) {
+        self.turns.depth = depth;
         return;
+    }
     struct area_interval *span = &thread->spans[depth];
+    uint16_t outer_set = span->outer_set;
     close_interval(thread, span, flags | EVENT_SPAN | (depth ? EVENT_NESTED : 0), TURN_COUNTS);
-    publish(thread, span->outer_set);
+    /* Only now may a signal handler's span take this place. */
+    atomic_signal_fence(memory_order_seq_cst);
+    self.turns.depth = depth;
+    publish(thread, outer_set);
 }
 
 void turns_end_span(void) {

@@ -14,6 +14,8 @@ enum turn_ending {
 void turns_begin(bool is_unproven, bool has_waited);
 /* Does nothing outside a turn. */
 void turns_end(enum turn_ending ending);
+/* Marks the running turn as unproven. */
+void turns_doubt(void);
 
 void turns_begin_span(const char *name);
 void turns_end_span(void);

@@ -130,7 +130,8 @@ class Redis(ServerCase):
 
     def test_each_command_in_the_slow_log(self):
         flags = "--port 0 --unixsocket server.sock --enable-debug-command yes --activerehashing no"
-        self.launch("redis-server", *flags.split(), "--save", "")
+        # Past this limit, a script runs the event loop from inside itself.
+        self.launch("redis-server", *flags.split(), "--save", "", "--lua-time-limit", "10")
         for _ in range(200):
             self.command("PING")
         script = '"local n = 0 for i = 1, 2e7 do n = n + i end"'

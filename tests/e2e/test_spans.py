@@ -140,6 +140,11 @@ class Limits(SpanCase):
         self.assert_marks({1002: {"span": "child"}, 1003: {"span": "parent", "user": "ann"}})
         self.assertEqual((turns.count(span="parent"), turns.count(span="child")), (1, 1))
 
+    def test_a_span_in_a_signal_handler_leaves_no_name_behind(self):
+        self.play("interrupted", env=EVERY_BLOCK)
+        self.assert_marks({1001: {"user": "ann"}})
+        self.assertEqual(self.report("-t", "allocs", "--tag", "span=.", self.path).total, 0)
+
     def test_a_restart_forgets_them(self):
         self.execute(self.program(), "restarts", env=EVERY_BLOCK)
         path = self.dir / "second.proftop"

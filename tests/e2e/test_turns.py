@@ -7,7 +7,7 @@ import subprocess
 import harness
 from harness import build_host, total_under, wait_until
 from samplers import needs_perf_events
-from turn_records import ESTIMATED, RUNNING, Turns
+from turn_records import CUT_OFF, ESTIMATED, RUNNING, Turns
 
 REQUESTS = 200
 SLOW = r"took=^(50-100ms|100-200ms|200-500ms|500-1000ms|1-2s)$"
@@ -91,16 +91,22 @@ for each in (
 
 
 class NestedWaits(harness.TestCase):
-    def check(self, home, reply):
-        """Each of 20 requests is one turn, which holds its reply's 2 ms and none of the pauses."""
+    def record(self, home, reply):
         path = self.dir / "run.proftop"
         done = self.proftop("record", "-o", path, "--", build_host("turns/nested.c"), home, reply)
         turns = Turns.of_file(path)
-        lengths = [turn.ms for turn in turns.ended + turns.running]
+        # The program ends while its server is idle.
+        unended = [turn for turn in turns.ended if turn.flags & CUT_OFF] + turns.running
+        self.assertEqual(unended, [], (home, reply))
+        return turns, [turn.ms for turn in turns.ended], float(done.stdout)
+
+    def check(self, home, reply):
+        """Each of 20 requests is one turn, which holds its reply's 2 ms and none of the pauses."""
+        turns, lengths, busy_ms = self.record(home, reply)
         # The first request may be split, and an accept and a greeting may come before it.
         self.assertIn(turns.count(), range(19, 24), (home, reply))
         self.assertGreaterEqual(sum(length >= 2 for length in lengths), 19, (home, reply, lengths))
-        self.assertLess(sum(lengths), float(done.stdout), (home, reply, lengths))
+        self.assertLess(sum(lengths), busy_ms, (home, reply, lengths))
 
     def test_a_likelier_home_inside_a_request_is_a_wait_for_a_reply(self):
         for home in "semaphore", "select", "read":
@@ -114,6 +120,20 @@ class NestedWaits(harness.TestCase):
 
     def test_a_copy_of_a_connection_is_one(self):
         self.check("copy", "select")
+
+    def test_a_request_that_looks_into_its_own_loop_is_one_turn(self):
+        self.check("epoll", "reentry")
+
+    def test_a_home_that_is_closed_is_given_up(self):
+        for home in "new epoll", "last epoll":
+            self.check(home, "sleep")
+
+    def test_followers_are_idle_while_another_thread_leads(self):
+        for home in "followers", "futex":
+            _, lengths, busy_ms = self.record(home, "sleep")
+            # Each of the two threads may lose a request while its home is learnt.
+            self.assertGreaterEqual(sum(length >= 2 for length in lengths), 18, (home, lengths))
+            self.assertLess(sum(lengths), 2 * busy_ms, (home, lengths))
 
 
 class Unusual(TurnCase):

@@ -3,6 +3,7 @@
 
 #include <proftop.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -212,15 +213,41 @@ static void touches(void) {
     sleep_for(0.3);
 }
 
+static volatile sig_atomic_t interruptions;
+
+static void span_in_handler(int signal) {
+    proftop_span_begin("handler");
+    proftop_span_end();
+    interruptions++;
+}
+
+static void interrupted(void) {
+    signal(SIGALRM, span_in_handler);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    while (interruptions < 300) {
+        proftop_span_begin("request");
+        proftop_span_end();
+    }
+    signal(SIGALRM, SIG_IGN);
+    proftop_tag("user", "ann");
+    leave_mark(1001);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"brief", brief},     {"every_profile", every_profile},
-                  {"scopes", scopes},   {"deep", deep},
-                  {"forks", forks},     {"restarts", restarts},
-                  {"unended", unended}, {"million", million},
-                  {"lasting", lasting}, {"touches", touches}};
+    } scenes[] = {{"brief", brief},
+                  {"every_profile", every_profile},
+                  {"scopes", scopes},
+                  {"deep", deep},
+                  {"forks", forks},
+                  {"restarts", restarts},
+                  {"unended", unended},
+                  {"million", million},
+                  {"lasting", lasting},
+                  {"touches", touches},
+                  {"interrupted", interrupted}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {
             errno = EDOM;
