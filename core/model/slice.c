@@ -206,8 +206,7 @@ static void read_turns(struct slice_cursor *in, turn_list *turns) {
         turn.stack = (stack_id)slice_read_number(in);
         turn.tags = (tags_id)slice_read_number(in);
         turn.sample_count = slice_read_number(in);
-        in->broken |=
-            turn.sample_count > TURN_MAX_SAMPLES || turns->count == 2 * (size_t)TURNS_KEPT;
+        in->broken |= turn.sample_count > TURN_MAX_SAMPLES || turns->count == TURNS_IN_A_BATCH;
         if (in->broken)
             return;
         for (size_t i = 0; i < turn.sample_count; i++) {

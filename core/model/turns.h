@@ -50,9 +50,7 @@ enum turn_flag {
 
 enum {
     TURN_MAX_SAMPLES = 24, /* Past this, the lightest become one with the stack "[other]". */
-    TURNS_KEPT =
-        32, /* In a batch, of turns and of spans: the slowest that ended, and as many running. */
-    TURNS_IN_A_BATCH = 4 * TURNS_KEPT,
+    TURNS_KEPT = 32,       /* In a batch, of each kind: turns and spans, ended and running. */
 };
 
 /* A part of a turn's time. Its `state` tag tells CPU ("running") from waiting. */
@@ -78,8 +76,9 @@ typedef ARRAY(struct turn) turn_list;
 
 /* Sorts, and adds up twins. */
 void turn_counts_tidy(turn_counts *counts);
-/* Puts the slowest first, and keeps `limit` that ended and `limit` that are running, of turns and
- * of spans. */
+/* Puts the slowest first, and keeps `limit` of each kind. */
 void turns_keep_slowest(turn_list *turns, size_t limit);
 /* Extends a list by that of the next batch, whose running turns replace the list's. */
 void turns_merge(turn_list *turns, const turn_list *later, size_t limit);
+
+#define TURNS_IN_A_BATCH (4 * (size_t)TURNS_KEPT)

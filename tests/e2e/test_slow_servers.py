@@ -37,7 +37,7 @@ def tolerance(milliseconds):
 
 class ServerCase(SlowCase):
     def clock_the_loop(self):
-        """The library that is loaded first is the nearest to the server, so its turns are shorter."""
+        """The library that is loaded first is nearest to the server, so its turns are shorter."""
         near, far = (
             build_host("slow/loop_clock.c", "-shared", "-fPIC", f'-DLOG="{name}.log"')
             for name in ("near", "far")

@@ -169,3 +169,16 @@ TEST(turns_leave_the_spans_inside_them_all_their_places) {
     assert_int_equal(array_last(&turns).length_ns, 2 * TURNS_KEPT);
     array_free(&turns);
 }
+
+TEST(turns_of_every_kind_fill_a_slice_that_still_unpacks) {
+    const uint32_t kinds[] = {0, TURN_RUNNING, TURN_IS_SPAN, TURN_IS_SPAN | TURN_RUNNING};
+    struct fixture *host = fixture_host();
+    struct batch batch = {0};
+    for (int64_t i = 0; i < 2 * (int64_t)TURNS_IN_A_BATCH; i++)
+        array_push(&host->batch.turns, made_up_turn(host, MILLISECOND + i, kinds[i % 4]));
+    struct slice *slice = fixture_tick(host, 250);
+    assert_true(slice_unpack(slice, SLICE_ALL, &batch));
+    assert_int_equal(batch.turns.count, TURNS_IN_A_BATCH);
+    batch_free(&batch);
+    fixture_free(host);
+}
