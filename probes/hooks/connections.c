@@ -63,7 +63,7 @@ static bool read_given(void *copy, const void *given, size_t size, uintptr_t fra
 /* With a timeout of 0 it is only a look, in the middle of a request, at whether the client has
  * gone. */
 static struct wait wait_for_input(int connection, const void *timeout, uintptr_t frame) {
-    uint64_t parts[2];
+    uint64_t parts[2] = {0};
     if (timeout && read_given(parts, timeout, sizeof parts, frame) && !parts[0] && !parts[1])
         return (struct wait){WAIT_NONE};
     return (struct wait){WAIT_CONNECTION, .is_poll = true, .object = (uintptr_t)connection};
@@ -77,7 +77,7 @@ static int own_listener(void) {
 /* A thread for a connection may watch a few other descriptors with it, such as one that says stop.
  */
 static bool polls_own_connection(const struct pollfd *fds, nfds_t count, uintptr_t frame) {
-    struct pollfd few[4];
+    struct pollfd few[4] = {0};
     int connection = loops_own_connection(), listener = own_listener();
     if (connection < 0 || count > LENGTH_OF(few) || !state_of(connection) ||
         !state_probe_is_on(PROBE_TURNS) || !read_given(few, fds, count * sizeof *few, frame))
@@ -112,7 +112,7 @@ struct wait connections_wait_of_poll(struct pollfd *fds, nfds_t count, bool is_i
 }
 
 static bool is_selected(int fd, int count, const fd_set *set, uintptr_t frame) {
-    unsigned long word;
+    unsigned long word = 0;
     return fd >= 0 && fd < count &&
            read_given(&word, (const unsigned long *)set + fd / NFDBITS, sizeof word, frame) &&
            (word >> fd % NFDBITS & 1);

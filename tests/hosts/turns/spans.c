@@ -222,7 +222,7 @@ static void span_in_handler(int signal) {
 }
 
 static void interrupted(void) {
-    signal(SIGALRM, span_in_handler);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = span_in_handler}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     while (interruptions < 300) {
         proftop_span_begin("request");
