@@ -26,9 +26,18 @@ static uint64_t *word_above_stack(void) {
     return (uintptr_t)(word + 2) <= random ? word + 1 : &self.mark;
 }
 
+/* The collector gives a place's counts to its latest thread, so it should first have read those of
+ * the one before. Each place that was ever used costs it time, so only the first few get a rest. */
+static bool is_resting(const struct turn_area *area, unsigned place, int64_t now) {
+    enum { PLACES_THAT_REST = 64, REST_MS = 1000 };
+    return place < PLACES_THAT_REST && place < area->thread_count &&
+           now - area->threads[place].turn.began < REST_MS * MS;
+}
+
 static unsigned claim_place(struct turn_area *area) {
+    int64_t now = thread_clock_now();
     for (unsigned place = 0; place < AREA_THREADS; place++)
-        if (!area->owners[place] &&
+        if (!area->owners[place] && !is_resting(area, place, now) &&
             atomic_compare_exchange_strong(&area->owners[place], &(int32_t){0}, self.tid))
             return place;
     return AREA_THREADS;
@@ -217,6 +226,7 @@ void turns_leave(void) {
                        thread->is_unproven ? TURN_IS_VOID : TURN_COUNTS_IF_LONG);
     publish(thread, 0);
     self.turns.thread = NULL;
+    thread->turn.began = thread_clock_now(); /* Its rest begins. */
     image.turn_area->owners[self.turns.place] = 0;
 }
 

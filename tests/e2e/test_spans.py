@@ -145,6 +145,11 @@ class Limits(SpanCase):
         self.assert_marks({1001: {"user": "ann"}})
         self.assertEqual(self.report("-t", "allocs", "--tag", "span=.", self.path).total, 0)
 
+    def test_short_threads_keep_their_own_counts(self):
+        _, turns = self.play("successors")
+        self.assertEqual(sorted(key[:2] for key in turns.counts),
+                         [(name, name) for name in ("first", "second", "third")])
+
     def test_a_restart_forgets_them(self):
         self.execute(self.program(), "restarts", env=EVERY_BLOCK)
         path = self.dir / "second.proftop"

@@ -171,6 +171,19 @@ static void unended(void) {
     stand_by();
 }
 
+static void *span_once(void *name) {
+    pthread_setname_np(pthread_self(), name);
+    proftop_span_begin(name);
+    proftop_span_end();
+    return NULL;
+}
+
+static void successors(void) {
+    pthread_join(start(span_once, "first"), NULL);
+    pthread_join(start(span_once, "second"), NULL);
+    pthread_join(start(span_once, "third"), NULL);
+}
+
 static void million(void) {
     char value[16];
     for (int i = 0; i < 1000000; i++) {
@@ -247,7 +260,8 @@ int main(int argc, char **argv) {
                   {"million", million},
                   {"lasting", lasting},
                   {"touches", touches},
-                  {"interrupted", interrupted}};
+                  {"interrupted", interrupted},
+                  {"successors", successors}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {
             errno = EDOM;
