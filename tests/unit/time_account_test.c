@@ -166,3 +166,22 @@ TEST(time_account_keeps_a_wait_for_a_cpu_in_the_turn_that_it_made_slow) {
         array_free(&credits);
     }
 }
+
+TEST(time_account_gives_the_unsampled_end_of_a_turn_its_last_stack) {
+    struct time_account account = {0};
+    time_entries credits = {0};
+    observe_busy(&account, 2, 10 * PERIOD);
+    time_account_sample(&account, SLEEPING, PERIOD);
+    struct settlement first = {10 * PERIOD, PERIOD, 9 * PERIOD, .no_stack = NOWHERE,
+                               .running_serial = 2};
+    time_account_settle(&account, &first, &credits);
+    /* The next turn's sample is read before this one's end is known. */
+    account.place.serial = 3;
+    time_account_sample(&account, COMPUTING, 2 * PERIOD);
+    observe_busy(&account, 2, 10 * PERIOD);
+    struct settlement last = {21 * PERIOD, 2 * PERIOD, 19 * PERIOD, .no_stack = NOWHERE};
+    time_account_settle(&account, &last, &credits);
+    assert_int_equal(credited_in_turn(&credits, 2, SLEEPING), 19 * PERIOD);
+    time_account_free(&account);
+    array_free(&credits);
+}

@@ -126,3 +126,28 @@ TEST(a_turn_that_never_ends_holds_a_bounded_number_of_samples) {
     turn_output_free(&run.output);
     fixture_free(run.host);
 }
+
+TEST(a_turn_that_mostly_waits_for_a_cpu_is_told_by_its_work) {
+    struct run run = {fixture_host()};
+    const struct {
+        stack_id stack;
+        enum thread_state state;
+        int64_t ms;
+    } waits[] = {
+        {model_named_stack(&run.host->model, FRAME_NAME_NO_STACK), STATE_RUNNABLE, 50},
+        {fixture_stack(run.host, "main;naps"), STATE_SLEEP, 40},
+        {fixture_stack(run.host, "main;works"), STATE_RUNNABLE, 30},
+    };
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        turn_account_add(&run.account,
+                         (struct sample){.stack = waits[i].stack,
+                                         .track = TRACK_OFFCPU,
+                                         .value = waits[i].ms * MILLISECOND},
+                         waits[i].state, (struct turn_place){1, .in_turn = true});
+    turn_account_note_end(&run.account, (struct interval){1, 1, .length = 120 * MILLISECOND});
+    tick(&run);
+    assert_int_equal(run.output.turns.items[0].stack, waits[2].stack);
+    turn_account_free(&run.account);
+    turn_output_free(&run.output);
+    fixture_free(run.host);
+}

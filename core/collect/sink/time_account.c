@@ -149,11 +149,16 @@ static int64_t credit_busy_turns(struct time_account *account, const struct sett
             *held += waited;
             taken += waited;
         } else {
-            turn->entry.stack = turn->entry.stack ?: settlement->no_stack;
-            taken += share_out(waited, &own, turn->entry, credits);
+            turn->entry.stack = own.count ? array_last(&own).stack : turn->entry.stack;
+            struct time_entry fallback = turn->entry;
+            fallback.stack = fallback.stack ?: settlement->no_stack;
+            taken += share_out(waited, &own, fallback, credits);
         }
     }
-    array_keep(turn, &account->busy_turns, turn->entry.weight);
+    /* The last part of a running turn may have no sample, and need its stack. */
+    array_keep(turn, &account->busy_turns,
+               turn->entry.weight ||
+                   (turn->entry.stack && turn->first == settlement->running_serial));
     array_free(&own);
     return taken;
 }

@@ -98,7 +98,7 @@ static void send_out(const struct turn_account *account, struct held_sample *hel
 
 struct part {
     struct turn_sample sample;
-    bool is_on_cpu;
+    bool is_on_cpu, is_runnable;
 };
 
 typedef ARRAY(struct part) part_list;
@@ -127,19 +127,35 @@ static void gather(const struct turn_account *account, const struct interval *in
         const struct sample *sample = &held->sample;
         if (sample->value > 0 && holds(interval, held->place))
             map_item(&positions, parts, map_pair(sample->stack, sample->tags),
-                     (struct part){{sample->stack, sample->tags}, sample->track == TRACK_CPU})
+                     (struct part){{sample->stack, sample->tags},
+                                   sample->track == TRACK_CPU,
+                                   held->state == STATE_RUNNABLE})
                 ->sample.value_ns += sample->value;
     }
     map_free(&positions);
 }
 
-/* CPU time is spread over many stacks, and a wait has one. So the kind of time is chosen first. */
-static const struct part *most_telling(const part_list *parts, const struct turn *turn) {
+/* CPU time, and the wait for a CPU, are spread over many stacks, and any other wait has one. So the
+ * kind of time is chosen first. */
+static const struct part *most_telling(const part_list *parts, const struct turn *turn,
+                                       struct model *model) {
+    if (parts->count < 2)
+        return parts->count ? parts->items : NULL;
+    stack_id no_stack = model_named_stack(model, FRAME_NAME_NO_STACK);
+    int64_t runnable_lead = 0;
     array_each (part, parts)
-        if (part->is_on_cpu == (turn->cpu_ns > turn->length_ns / 2) &&
-            part->sample.stack != STACK_OTHER)
+        if (!part->is_on_cpu)
+            runnable_lead += part->is_runnable ? part->sample.value_ns : -part->sample.value_ns;
+    bool is_on_cpu = turn->cpu_ns > turn->length_ns / 2;
+    const struct part *named = NULL;
+    array_each (part, parts) {
+        if (part->sample.stack == STACK_OTHER || part->sample.stack == no_stack)
+            continue;
+        if (part->is_on_cpu == is_on_cpu && (is_on_cpu || part->is_runnable == (runnable_lead > 0)))
             return part;
-    return parts->count ? parts->items : NULL;
+        named = named ?: part;
+    }
+    return named ?: parts->items;
 }
 
 static struct turn describe(const struct turn_account *account, const struct interval *interval,
@@ -155,7 +171,7 @@ static struct turn describe(const struct turn_account *account, const struct int
     trim(&parts, true, turn.cpu_ns);
     trim(&parts, false, turn.length_ns - turn.cpu_ns);
     array_sort(&parts, compare_heaviest_first);
-    const struct part *main = most_telling(&parts, &turn);
+    const struct part *main = most_telling(&parts, &turn, model);
     if (main) {
         turn.stack = main->sample.stack;
         turn.tags = tags_union(&model->tags, main->sample.tags, interval->tags);
