@@ -159,6 +159,10 @@ struct chart_kind chart_kind_of(const struct model *model, int chart) {
     return kind;
 }
 
+const struct chart_line *chart_builtin_line(enum chart_id chart, int line) {
+    return &charts[chart].lines[line];
+}
+
 int chart_for_profile(const struct model *model, const struct profile *profile) {
     if (model_has_host(model))
         return CHART_CPU;

@@ -57,6 +57,8 @@ typedef ARRAY(struct readings) reading_list;
 bool chart_applies(const struct model *model, enum chart_id chart);
 /* Leaves out the lines that the model cannot have. */
 struct chart_kind chart_kind_of(const struct model *model, int chart);
+/* A line as a collector of this version has it. */
+const struct chart_line *chart_builtin_line(enum chart_id chart, int line);
 /* The chart that goes with a profile, which may be NULL. */
 int chart_for_profile(const struct model *model, const struct profile *profile);
 double chart_line_value(const struct model *model, const struct chart_line *line,

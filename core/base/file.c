@@ -63,6 +63,30 @@ bool file_read_all(const char *path, struct buffer *contents, size_t limit) {
     return got >= 0;
 }
 
+char *file_absolute_path(const char *path) {
+    struct buffer absolute = {0};
+    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    buffer_format(&absolute, "%s%s%s", folder ? folder : "", folder ? "/" : "", path);
+    free(folder);
+    return absolute.items;
+}
+
+bool file_make_folder(const char *path) {
+    struct buffer inside = {0};
+    buffer_format(&inside, "%s/.", path);
+    int cause = 0;
+    for (char *slash = inside.items; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(inside.items, 0700) != 0 && errno != EEXIST && !cause)
+            cause = errno;
+    }
+    bool is_usable = access(inside.items, W_OK) == 0;
+    cause = errno == ENOENT && cause ? cause : errno;
+    array_free(&inside);
+    errno = cause;
+    return is_usable;
+}
+
 static bool cannot_write(const struct atomic_file *file, struct error *error) {
     return fail(error, "cannot write %s: %s",
                 strcmp(file->path, "-") ? file->path : "to standard output", strerror(errno));

@@ -19,6 +19,13 @@ ssize_t file_read_some(int fd, void *bytes, size_t size);
  * set. */
 bool file_read_all(const char *path, struct buffer *contents, size_t limit);
 
+/* Takes a relative path from the current folder. The caller frees the result. */
+char *file_absolute_path(const char *path);
+
+/* Makes a folder and its parents, for this user alone, unless it is there. Returns false, with
+ * errno set, unless files can then be made in it. */
+bool file_make_folder(const char *path);
+
 /* A file being written beside its final name, so that a failure leaves the old one intact. "-" is
  * standard output; a device or a pipe is written in place. */
 struct atomic_file {

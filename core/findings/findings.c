@@ -205,8 +205,10 @@ void findings_update(struct findings *findings, const struct findings_query *que
         model_has_host(query->model) ? range_with_samples(query) : (struct range){0};
     if (range_length(findings->covered) < FINDINGS_LEAST_MS)
         return;
-    judge_stretches(findings);
-    judge_levels(findings);
+    if (!query->skips_stretches)
+        judge_stretches(findings);
+    if (!query->skips_levels)
+        judge_levels(findings);
     judge_change(findings);
     rank(&findings->list, query->model);
     array_each (finding, &findings->list) {

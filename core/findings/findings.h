@@ -18,6 +18,7 @@ struct findings_query {
     const struct model *base; /* To compare with; or NULL. */
     bool skips_changes;       /* Within the range; and the notes that take long to make. */
     enum scale_choice scale;  /* Of the base; by duration unless it says otherwise. */
+    bool skips_stretches, skips_levels; /* The rules of each sort: see rules.h. */
 };
 
 /* Zero it first. */

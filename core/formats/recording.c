@@ -47,15 +47,19 @@ bool recording_close(struct recording *recording, struct error *error) {
     return written;
 }
 
-/* A recording keeps everything, whatever the selection narrows to. */
-static void write_recording(struct selection *selection, struct buffer *out) {
+void recording_write_whole(const struct model *model, struct buffer *out) {
     struct feed feed;
     struct gzip gzip;
-    feed_open(&feed, selection->query.dataset.model, RANGE_ALL);
+    feed_open(&feed, model, RANGE_ALL);
     feed.is_closing = true;
     gzip_begin(&gzip);
     compress_feed(&feed, &gzip, GZIP_END, out);
     feed_close(&feed);
+}
+
+/* A recording keeps everything, whatever the selection narrows to. */
+static void write_recording(struct selection *selection, struct buffer *out) {
+    recording_write_whole(selection->query.dataset.model, out);
 }
 
 const struct format format_recording = {"recording", ".proftop", write_recording};

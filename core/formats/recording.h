@@ -20,3 +20,6 @@ void recording_push(struct recording *recording, struct slice *slice);
 bool recording_flush(struct recording *recording, struct error *error);
 /* Ends the file and releases the recording, also after a failure. */
 bool recording_close(struct recording *recording, struct error *error);
+
+/* Appends a whole file, of all the history that there is. */
+void recording_write_whole(const struct model *model, struct buffer *out);
