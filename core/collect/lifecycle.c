@@ -252,6 +252,9 @@ void lifecycle_end_process(struct process *process) {
     if (process->pidfd >= 0)
         close(process->pidfd);
     process->pidfd = -1;
+    const struct session_listener *listener = &process->session->listener;
+    if (listener->on_end)
+        listener->on_end(listener->context, process);
 }
 
 void lifecycle_end_if_dead(struct process *process) {

@@ -47,8 +47,8 @@ void folder_name_recording(const char *folder, int64_t clock_time, const char *k
         for (char *colon; (colon = strchr(time.text, ':'));)
             *colon = '-';
         path->count = 0;
-        buffer_format(path, "%s/%sT%s-%s-%d", folder, clock_time_date(clock_time).text,
-                      time.text, kind, pid);
+        buffer_format(path, "%s/%sT%s-%s-%d", folder, clock_time_date(clock_time).text, time.text,
+                      kind, pid);
         if (!exists(path->items, RECORDING) && !exists(path->items, TEXT))
             break;
     }

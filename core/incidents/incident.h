@@ -7,9 +7,9 @@
 enum { INCIDENT_BEFORE_MS = 5 * 60 * 1000, INCIDENT_AFTER_MS = 3000, INCIDENT_MAX_PROBLEMS = 4 };
 
 struct incident {
-    char kind[64];       /* For the file's name. */
-    struct error reason; /* A sentence. */
-    int64_t at, since;   /* When it was clear, and when it began. */
+    char kind[64];                                  /* For the file's name. */
+    struct error reason;                            /* A sentence. */
+    int64_t at, since;                              /* When it was clear, and when it began. */
     struct finding problems[INCIDENT_MAX_PROBLEMS]; /* None for a crash or a condition. */
     size_t problem_count;
 };

@@ -12,10 +12,12 @@
 #include "core/server/daemonize.h"
 #include "core/server/event_loop.h"
 #include "core/server/host_info.h"
+#include "core/server/incident_queue.h"
 #include "core/server/listeners.h"
 #include "core/server/output.h"
 #include "core/symbols/debug_client.h"
 
+#include <poll.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -27,6 +29,12 @@
 /* These two and CHILD_TIMEOUT keep a host's wait at exit within two seconds. */
 #define FINAL_DEBUG_INFO_TIMEOUT (600 * MILLISECOND)
 #define FINAL_WRITE_TIMEOUT (300 * MILLISECOND)
+/* The host never waits for an incident. Its viewers hear of the end after the file is there, unless
+ * that takes long. A service's restart waits for the collector, so its last stay is short too. */
+#define VIEWERS_INCIDENT_TIMEOUT SECOND
+#define FINAL_INCIDENT_TIMEOUT (5 * SECOND)
+
+enum { INCIDENT_POLL_MS = 5 };
 
 struct collector {
     const struct collector_options *options;
@@ -37,6 +45,8 @@ struct collector {
     struct api_requests requests;
     struct probe_connections connections;
     struct output output;
+    struct crashes crashes;
+    struct incident_queue incidents;
     struct socket_file socket;
     int64_t next_tick, last_tick, next_drain, own_cpu;
     bool has_had_process, has_cut_last_tick, has_new_settings;
@@ -75,6 +85,10 @@ static void on_process(void *context, struct process *process) {
         event_loop_watch(process->pidfd, EPOLLIN, (struct wake){WAKE_PROCESS, process->pid});
     else
         lifecycle_end_if_dead(process);
+}
+
+static void on_end(void *context, const struct process *process) {
+    crashes_note_end(&((struct collector *)context)->crashes, process);
 }
 
 /* Called before a process is taken to have ended: its join after an exec may still be queued. */
@@ -126,6 +140,14 @@ static void handle_wake(struct collector *collector, struct wake wake) {
     }
 }
 
+static void note_ends(struct collector *collector) {
+    if (!collector->output.path && !collector->incidents.folder)
+        return;
+    crashes_note(&collector->crashes, collector->session);
+    output_note_ends(&collector->output, &collector->crashes);
+    incident_queue_note_ends(&collector->incidents, &collector->crashes);
+}
+
 static void cut_tick(struct collector *collector) {
     struct session *session = collector->session;
     int64_t own_cpu =
@@ -135,9 +157,9 @@ static void cut_tick(struct collector *collector) {
     if (collector->options->attach)
         attach_find_children(session, false);
     host_info_refresh(collector->session, &collector->end_reason);
-    output_note_ends(&collector->output, session);
+    note_ends(collector);
     struct slice *slice = tick_cut(session, MAX(own_cpu - collector->own_cpu, 0));
-    output_note_ends(&collector->output, session);
+    note_ends(collector);
     collector->own_cpu = own_cpu;
     collector->last_tick = session->now;
     size_t living = tick_living_processes(session);
@@ -149,6 +171,7 @@ static void cut_tick(struct collector *collector) {
     output_tick(&collector->output, &collector->model, slice);
     api_requests_after_tick(&collector->requests);
     history_coarsen(&collector->model.history, &collector->model.catalog);
+    incident_queue_tick(&collector->incidents, living == 0);
 }
 
 static int64_t next_tick_time(const struct collector *collector) {
@@ -232,7 +255,9 @@ static void run_once(struct collector *collector) {
 
     debug_client_work(&collector->debug_client,
                       collector->viewers.all.count || collector->output.is_recording ||
+                          collector->incidents.waiting.count ||
                           api_requests_want_debug_info(&collector->requests));
+    incident_queue_work(&collector->incidents, debug_client_is_idle(&collector->debug_client));
     /* Before the first process has joined there is nothing to say of the host. */
     if (collector->has_had_process)
         viewers_write(&collector->viewers, debug_client_is_idle(&collector->debug_client));
@@ -248,7 +273,8 @@ static bool start(struct collector *collector) {
     struct error error;
     model_init(&collector->model, options->history_bytes);
     collector->session = lifecycle_open_session(
-        &collector->model, (struct session_listener){on_process, wake_on_buffer, collector});
+        &collector->model,
+        (struct session_listener){on_process, wake_on_buffer, collector, on_end});
     debug_client_init(&collector->debug_client, &collector->session->binaries);
     collector->model.host.has_probes = options->socket;
     collector->viewers = (struct viewers){.model = &collector->model, .changes = REQUESTS_NONE};
@@ -256,7 +282,11 @@ static bool start(struct collector *collector) {
     collector->connections = (struct probe_connections){collector->session, &collector->requests};
     collector->next_tick = collector->session->origin + TICK_INTERVAL;
     daemonize_check_kernel(&collector->model);
+    bool has_conditions =
+        incident_queue_start(&collector->incidents, &collector->model, options->when, &error);
     if (options->socket) {
+        if (!has_conditions)
+            model_notice(&collector->model, "PROFTOP_WHEN is ignored: %s.", error.message);
         socket_file_note(&collector->socket, options->socket);
         event_loop_watch(VIEWERS_FD, EPOLLIN, (struct wake){WAKE_VIEWER_SOCKET});
         event_loop_watch(JOINERS_FD, EPOLLIN, (struct wake){WAKE_PROBES});
@@ -264,12 +294,22 @@ static bool start(struct collector *collector) {
     }
     collector->session->settings =
         (struct settings){options->hz, options->probes & (PROBE_CPU | PROBE_OFFCPU | PROBE_FAULTS)};
-    if (!attach_process(collector->session, options->attach, &error)) {
+    if (!has_conditions || !attach_process(collector->session, options->attach, &error)) {
         viewers_refuse(&collector->model, VIEWERS_FD, error.message);
         return false;
     }
     viewers_add(&collector->viewers, VIEWERS_FD);
     return true;
+}
+
+/* Returns at the deadline, or once nothing is left to save. */
+static void save_incidents(struct collector *collector, int64_t deadline) {
+    struct debug_client *client = &collector->debug_client;
+    while (incident_queue_is_busy(&collector->incidents) && clock_now() < deadline) {
+        debug_client_finish(client, clock_now() + INCIDENT_POLL_MS * MILLISECOND);
+        incident_queue_work(&collector->incidents, debug_client_is_idle(client));
+        poll(NULL, 0, INCIDENT_POLL_MS);
+    }
 }
 
 static void finish(struct collector *collector) {
@@ -292,14 +332,22 @@ static void finish(struct collector *collector) {
         write_output(collector, true);
     api_requests_finish(&collector->requests);
     ack_exits(collector, collector->output.failure.message);
-    debug_client_stop(&collector->debug_client);
+    if (collector->has_had_process)
+        incident_queue_close(&collector->incidents, event_loop_was_aborted());
+    save_incidents(collector, clock_now() + VIEWERS_INCIDENT_TIMEOUT);
+    if (!incident_queue_is_busy(&collector->incidents))
+        debug_client_stop(&collector->debug_client);
     viewers_finish(&collector->viewers, clock_now() + FINAL_WRITE_TIMEOUT);
+    save_incidents(collector, clock_now() + FINAL_INCIDENT_TIMEOUT);
+    debug_client_stop(&collector->debug_client);
 }
 
 void collector_run(const struct collector_options *options) {
     struct collector *collector = memory_zeroed(1, sizeof *collector);
     collector->options = options;
     output_init(&collector->output, options->output);
+    collector->incidents.folder =
+        options->incidents ? file_absolute_path(options->incidents) : NULL;
     daemonize();
     event_loop_init();
     if (start(collector)) {
@@ -309,6 +357,7 @@ void collector_run(const struct collector_options *options) {
     }
     probe_connections_free(&collector->connections);
     lifecycle_close_session(collector->session);
+    incident_queue_free(&collector->incidents);
     model_free(&collector->model);
     array_free(&collector->end_reason);
     free(collector->output.path);

@@ -23,6 +23,10 @@ bool collector_options_parse(struct collector_options *options, int argc, char *
             options->attach = (pid_t)number;
         else if (strcmp(flag, "--output") == 0)
             options->output = value;
+        else if (strcmp(flag, "--incidents") == 0)
+            options->incidents = value;
+        else if (strcmp(flag, "--when") == 0)
+            options->when = value;
         else if (strcmp(flag, "--history") == 0)
             options->history_bytes = (size_t)CLAMP(number, 1, HISTORY_MIB_MAX) << 20;
         else if (strcmp(flag, "--hz") == 0)

@@ -9,7 +9,7 @@
 struct collector_options {
     const char *socket; /* Already listening, as VIEWERS_FD and JOINERS_FD. */
     pid_t attach;       /* Or a process to watch for the one viewer at VIEWERS_FD. */
-    const char *output;
+    const char *output, *incidents, *when;
     size_t history_bytes;
     uint32_t hz, probes;
     bool awaits_viewer; /* Stay for the first viewer even if the host has ended. */

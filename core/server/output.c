@@ -1,14 +1,12 @@
 #include "core/server/output.h"
 
 #include "core/analysis/dataset.h"
-#include "core/collect/lifecycle.h"
+#include "core/base/numbers.h"
 #include "core/formats/save.h"
 #include "core/server/event_loop.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -22,65 +20,24 @@ enum {
     /* The collector of the run before may still be writing. */
     OUTPUT_LOCK_TIMEOUT_MS = 1000,
     OUTPUT_LOCK_PAUSE_MS = 10,
-    /* A shell exits with this plus the signal that ended its command. */
-    SHELL_SIGNAL_BASE = 128,
 };
 
 void output_init(struct output *output, const char *path) {
     *output = (struct output){0};
     if (!path)
         return;
-    struct buffer absolute = {0};
-    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
-    buffer_format(&absolute, "%s%s%s", folder ? folder : "", folder ? "/" : "", path);
-    free(folder);
-    output->path = absolute.items;
+    output->path = file_absolute_path(path);
     output->is_recording = format_for_path(path, &output->failure) == &format_recording;
     output->next_write = output->is_recording ? 0 : LEAST_SAVE_PAUSE_MS;
     struct stat status;
     output->is_stream = stat(output->path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-static bool is_fault(int signal) {
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-           signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
-}
-
-/* Programs kill their own helpers as a matter of course, so in those only a fault counts. */
-static bool has_crashed(const struct process *process, bool is_main) {
-    int status = process->exit_status;
-    if (process->probes.was_stopped || status < 0)
-        return is_main && !process->probes.was_stopped;
-    int signal = WIFSIGNALED(status) ? WTERMSIG(status)
-                 : is_main           ? WEXITSTATUS(status) - SHELL_SIGNAL_BASE
-                                     : 0;
-    return is_fault(signal) || (is_main && (signal == SIGKILL || signal == SIGXCPU));
-}
-
-/* The main process is the first, and once that has left, the oldest: a daemon. */
-void output_note_ends(struct output *output, const struct session *session) {
+void output_note_ends(struct output *output, const struct crashes *crashes) {
     if (!output->path)
         return;
-    /* If one tick both found it dead and freed it, its status is unknown: assume a crash. */
-    const struct process *known = process_find(session, output->main_pid);
-    output->has_crash |=
-        output->main_pid && (!known || (known->is_retired && has_crashed(known, true)));
-    output->main_pid = 0;
-    int64_t elders_ended_at = 0;
-    array_each (item, &session->processes) {
-        struct process *process = *item;
-        if (process->is_retired)
-            continue;
-        if (event_loop_must_finish())
-            lifecycle_end_if_dead(process);
-        if (process->has_ended) {
-            output->has_crash |=
-                has_crashed(process, !output->main_pid && process->ended_at > elders_ended_at);
-            elders_ended_at = MAX(elders_ended_at, process->ended_at);
-        } else if (!output->main_pid) {
-            output->main_pid = process->pid;
-        }
-    }
+    output->has_crash = crashes_any(crashes);
+    output->main_pid = crashes->main_pid;
     /* Released at once: a SIGKILL to us after an ordinary stop must not look like a crash. */
     if (!output->main_pid && !output->has_crash && !event_loop_was_aborted())
         output_lock_release(&output->lock, false);

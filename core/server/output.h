@@ -2,8 +2,8 @@
  * ends, and under another name now and then. Either is there even if the collector is killed. */
 #pragma once
 
-#include "core/collect/state/session.h"
 #include "core/formats/recording.h"
+#include "core/server/crashes.h"
 #include "core/server/output_lock.h"
 
 struct output {
@@ -19,8 +19,8 @@ struct output {
 
 /* A relative path is taken from the current folder. */
 void output_init(struct output *output, const char *path);
-/* Looks at how processes have ended. Call it before and after cutting a tick. */
-void output_note_ends(struct output *output, const struct session *session);
+/* Call it after each crashes_note. */
+void output_note_ends(struct output *output, const struct crashes *crashes);
 void output_tick(struct output *output, struct model *model, struct slice *slice);
 /* Writes the profile as it stands. A recording is ended only if `is_final`. */
 void output_write(struct output *output, struct model *model, bool is_final);

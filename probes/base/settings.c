@@ -3,6 +3,7 @@
 #include "probes/base/environment.h"
 #include "probes/base/kernel.h"
 #include "probes/base/text_file.h"
+#include "probes/protocol/conditions.h"
 
 #include <poll.h>
 #include <stdarg.h>
@@ -65,6 +66,38 @@ const char *settings_check_output(const char *path) {
     return result == 0 ? NULL : strerrordesc_np((int)-result);
 }
 
+/* Returns 0 where files can be made in it, or else a negated errno. */
+static long make_folder(const char *path) {
+    char inside[PATH_MAX];
+    long cause = 0;
+    if (snprintf(inside, sizeof inside, "%s/.", path) >= (int)sizeof inside)
+        return -ENAMETOOLONG;
+    for (char *slash = inside; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        long made = kernel(SYS_mkdir, inside, 0700);
+        if (made != -EEXIST && !cause)
+            cause = made;
+    }
+    long result = kernel(SYS_access, inside, W_OK);
+    return result == -ENOENT && cause ? cause : result;
+}
+
+void settings_prepare_incidents(struct settings *settings) {
+    struct conditions_fault fault;
+    if (settings->when && !settings->incidents) {
+        settings_warn("PROFTOP_WHEN is ignored: it needs a folder in PROFTOP_INCIDENTS");
+        settings->when = NULL;
+    } else if (settings->when && !conditions_parse(settings->when, NULL, &fault)) {
+        settings_warn("PROFTOP_WHEN is refused: %s", fault.text);
+        settings->when = NULL;
+    }
+    /* The collector tries again for each incident, so the setting stays. */
+    long result = settings->incidents ? make_folder(settings->incidents) : 0;
+    if (result != 0)
+        settings_warn("PROFTOP_INCIDENTS=%.200s cannot be written: %s", settings->incidents,
+                      strerrordesc_np((int)-result));
+}
+
 enum cpu_sampler settings_read_sampler(bool warns) {
     const char *name = environment_get("PROFTOP_SAMPLER");
     uint32_t sampler = SAMPLER_AUTO;
@@ -86,6 +119,8 @@ void settings_read(struct settings *settings, bool warns) {
         .sampling = {hz, probes, heap_rate, !is_rate_given},
         .socket = environment_get("PROFTOP_SOCKET"),
         .output = environment_get("PROFTOP_OUTPUT"),
+        .incidents = environment_get("PROFTOP_INCIDENTS"),
+        .when = environment_get("PROFTOP_WHEN"),
         .history_mib = history,
         .sampler = settings_read_sampler(warns),
     };

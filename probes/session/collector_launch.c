@@ -11,12 +11,12 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
-enum { HELPER_STACK_BYTES = 16384, MAX_VARIABLES = 1024, ANSWER_TIMEOUT_MS = 2000 };
+enum { HELPER_STACK_BYTES = 16384, MAX_FLAGS = 5, MAX_VARIABLES = 1024, ANSWER_TIMEOUT_MS = 2000 };
 
 /* Shared with the helpers, which run on its stacks and make only raw system calls. */
 struct launch {
     char keeper_stack[HELPER_STACK_BYTES], collector_stack[HELPER_STACK_BYTES];
-    const char *arguments[8], *environment[MAX_VARIABLES];
+    const char *arguments[2 + 2 * MAX_FLAGS], *environment[MAX_VARIABLES];
     const char *subgroup;
     char history[16];
     int viewers, joiners;
@@ -125,11 +125,18 @@ static bool is_passed_on(const char *variable) {
 static void describe(struct launch *launch, const char *program, const char *socket,
                      const struct settings *settings) {
     snprintf(launch->history, sizeof launch->history, "%u", settings->history_mib);
-    const char *arguments[] = {program,          "--socket",
-                               socket,           "--history",
-                               launch->history,  settings->output ? "--output" : NULL,
-                               settings->output, NULL};
-    memcpy(launch->arguments, arguments, sizeof arguments);
+    const char *flags[MAX_FLAGS][2] = {{"--socket", socket},
+                                       {"--history", launch->history},
+                                       {"--output", settings->output},
+                                       {"--incidents", settings->incidents},
+                                       {"--when", settings->when}};
+    const char **next = launch->arguments;
+    *next++ = program;
+    for (size_t i = 0; i < MAX_FLAGS; i++)
+        if (flags[i][1]) {
+            *next++ = flags[i][0];
+            *next++ = flags[i][1];
+        }
     size_t count = 0;
     for (char **variable = environ; variable && *variable && count < MAX_VARIABLES - 1; variable++)
         if (is_passed_on(*variable))

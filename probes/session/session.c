@@ -135,6 +135,7 @@ static enum proftop_status start_collector(const struct settings *given, int *er
         settings_warn("PROFTOP_OUTPUT=%.200s will not be written: %s", settings.output, fault);
         settings.output = NULL;
     }
+    settings_prepare_incidents(&settings);
     session.has_output = settings.output;
     int result = collector_launch(program, &session.endpoint, &settings, viewers, joiners);
     kernel(SYS_close, viewers);

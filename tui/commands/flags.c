@@ -90,6 +90,12 @@ static bool parse_tag(void *field, const char *text, struct error *error) {
     return tag_filter_add(field, text, error);
 }
 
+static bool parse_condition(void *field, const char *text, struct error *error) {
+    struct buffer *list = field;
+    buffer_format(list, "%s%s", list->count ? ";" : "", text);
+    return *text || fail(error, "its value is empty");
+}
+
 #define FIELD(member) offsetof(struct options, member)
 #define SETTING(member) FIELD(source.settings.member), parse_text
 
@@ -154,6 +160,10 @@ const struct flag flags[] = {
     {"socket", 0, "PATH", FLAGS_SOURCE, SETTING(socket), "where COMMAND's collector listens"},
     {"exit-output", 0, "FILE", FLAGS_SOURCE, SETTING(output),
      "what the collector writes when COMMAND ends"},
+    {"incidents", 0, "DIR", FLAGS_SOURCE, SETTING(incidents),
+     "save a recording here on a problem or a crash"},
+    {"when", 0, "CONDITION", FLAGS_SOURCE, FIELD(conditions), parse_condition,
+     "and on 'rss>2G' or 'cpu>90%,30s'; may repeat"},
 
     {"help", 'h', NULL, FLAGS_ALWAYS, FIELD(wants_help), parse_switch, "show this help"},
     {"version", 'V', NULL, FLAGS_ALWAYS, FIELD(wants_version), parse_switch, "show the version"},

@@ -86,6 +86,9 @@ static bool choose_source(struct options *options, struct error *error) {
                            "--help");
     source->kind = source->command ? SOURCE_COMMAND : source->pid ? SOURCE_PROCESS : SOURCE_PATH;
     source->path = options->paths.count ? options->paths.items[0] : NULL;
+    source->settings.when = options->conditions.items;
+    if (!source->path)
+        settings_inherit_incidents(&source->settings);
     return true;
 }
 
@@ -132,6 +135,9 @@ static bool check_together(const struct options *options, struct error *error) {
                            "program with proftop -- COMMAND");
     if (settings->history && source->path)
         return fail(error, "--history goes only with -p PID or -- COMMAND");
+    if ((settings->incidents || settings->when) && source->path)
+        return fail(error, "--incidents and --when go only with -p PID or -- COMMAND; a preloaded "
+                           "program takes PROFTOP_INCIDENTS and PROFTOP_WHEN at its start");
     if (options->duration_ms && names_file(source->path))
         return fail(error, "-d needs a running program; for the end of a recording, use --last");
     if (settings_change_sampling(settings) && names_file(source->path))
@@ -155,4 +161,5 @@ void options_free(struct options *options) {
     tag_filter_clear(&options->tags);
     array_free(&options->paths);
     array_free(&options->outputs);
+    array_free(&options->conditions);
 }

@@ -17,6 +17,7 @@ struct options {
     bool wants_help, wants_version;
     struct source_request source; /* A path of NULL: none was given. */
     word_list paths, outputs;
+    struct buffer conditions;     /* Each --when; the source's settings point here. */
     int64_t duration_ms, last_ms; /* 0 where not given. */
     struct time_range range;
     const char *type, *sample_index, *thread, *focus, *hide, *base, *function, *listen;

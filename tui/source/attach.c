@@ -128,7 +128,9 @@ static _Noreturn void become_collector(const char *program, int fd, pid_t pid,
     const char *flags[][2] = {{"--attach", target},
                               {"--hz", settings->hz},
                               {"--history", settings->history},
-                              {"--probes", settings->probes}};
+                              {"--probes", settings->probes},
+                              {"--incidents", settings->incidents},
+                              {"--when", settings->when}};
     const char *arguments[2 + 2 * COUNT_OF(flags)] = {program}, **next = arguments + 1;
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (flags[i][1]) {
@@ -144,7 +146,7 @@ static _Noreturn void become_collector(const char *program, int fd, pid_t pid,
 int attach_start_collector(pid_t pid, const struct source_settings *settings, struct error *error) {
     struct path_text program;
     int ends[2] = {-1, -1};
-    if (!install_find_collector(&program, error))
+    if (!install_find_collector(&program, error) || !settings_prepare_incidents(settings, error))
         return -1;
     pid_t collector = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     if (collector == 0)

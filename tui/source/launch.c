@@ -16,7 +16,7 @@ struct plan {
     struct path_text library, folder;
 };
 
-/* Under a watched program, the inherited PROFTOP_SOCKET and PROFTOP_OUTPUT belong to it. */
+/* Under a watched program, the inherited socket, output and incidents belong to it. */
 static bool has_watched_ancestor(void) {
     return getenv("PROFTOP_JOIN");
 }
@@ -47,8 +47,11 @@ static void prepare_environment(const void *context) {
     struct buffer socket = {0};
     name_socket(plan, getpid(), &socket);
     settings.socket = socket.items;
-    if (has_watched_ancestor())
+    if (has_watched_ancestor()) {
         unsetenv("PROFTOP_OUTPUT");
+        unsetenv("PROFTOP_INCIDENTS");
+        unsetenv("PROFTOP_WHEN");
+    }
     unsetenv("PROFTOP_JOIN");
     setenv("PROFTOP_AWAIT_VIEWER", "1", true);
     settings_export(&settings);
@@ -64,6 +67,7 @@ static bool make_plan(struct plan *plan, const struct source_settings *settings,
         plan->settings.socket = inherited;
     return install_find_library(&plan->library, error) &&
            install_find_collector(&(struct path_text){""}, error) &&
+           settings_prepare_incidents(settings, error) &&
            (plan->settings.socket ? sockets_check_place(plan->settings.socket, error)
                                   : sockets_claim_folder(&plan->folder, error));
 }

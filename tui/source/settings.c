@@ -1,9 +1,12 @@
 #include "tui/source/settings.h"
 
+#include "core/base/file.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
 #include "probes/protocol/collector_protocol.h"
+#include "probes/protocol/conditions.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 static bool is_automatic(const char *heap_rate) {
@@ -43,6 +46,13 @@ bool settings_check(const struct source_settings *settings, struct error *error)
         return fail(error, "--probes: give " PROBE_CHOICES ", not '%s'", settings->probes);
     if (settings->sampler && !sampler_parse(settings->sampler, &(uint32_t){0}))
         return fail(error, "--sampler: give " SAMPLER_CHOICES ", not '%s'", settings->sampler);
+    struct conditions_fault fault;
+    if (settings->when && !conditions_parse(settings->when, NULL, &fault))
+        return fail(error, "%s: %s",
+                    settings->when == getenv("PROFTOP_WHEN") ? "PROFTOP_WHEN" : "--when",
+                    fault.text);
+    if (settings->when && !settings->incidents)
+        return fail(error, "--when saves incidents; name their folder with --incidents DIR");
     return check_number("--hz", settings->hz, 1, HZ_MAX, error) &&
            check_number("--history", settings->history, 1, HISTORY_MIB_MAX, error) &&
            (is_automatic(settings->heap_rate) ||
@@ -50,12 +60,30 @@ bool settings_check(const struct source_settings *settings, struct error *error)
            (!settings->output || check_output(settings->output, error));
 }
 
+static const char *inherited(const char *name) {
+    const char *value = getenv(name);
+    /* Under a watched program, the variables are that program's. */
+    return value && *value && !getenv("PROFTOP_JOIN") ? value : NULL;
+}
+
+void settings_inherit_incidents(struct source_settings *settings) {
+    settings->incidents = settings->incidents ?: inherited("PROFTOP_INCIDENTS");
+    if (settings->incidents)
+        settings->when = settings->when ?: inherited("PROFTOP_WHEN");
+}
+
+bool settings_prepare_incidents(const struct source_settings *settings, struct error *error) {
+    return !settings->incidents || file_make_folder(settings->incidents) ||
+           fail(error, "cannot keep incidents in %s: %s", settings->incidents, strerror(errno));
+}
+
 void settings_export(const struct source_settings *settings) {
     const char *variables[][2] = {
         {"PROFTOP_SOCKET", settings->socket},       {"PROFTOP_HZ", settings->hz},
         {"PROFTOP_HEAP_RATE", settings->heap_rate}, {"PROFTOP_PROBES", settings->probes},
         {"PROFTOP_OUTPUT", settings->output},       {"PROFTOP_HISTORY", settings->history},
-        {"PROFTOP_SAMPLER", settings->sampler},
+        {"PROFTOP_SAMPLER", settings->sampler},     {"PROFTOP_INCIDENTS", settings->incidents},
+        {"PROFTOP_WHEN", settings->when},
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (variables[i][1])

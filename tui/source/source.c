@@ -179,6 +179,14 @@ static bool open_process(struct source *source, const struct source_request *req
     int fd = attach_find_collector(request->pid);
     if (fd < 0)
         return attach(source, request->pid, what.message, &request->settings, error);
+    /* A variable may be meant for other programs, but a flag is meant for this one. */
+    if (request->settings.incidents && request->settings.incidents != getenv("PROFTOP_INCIDENTS")) {
+        close(fd);
+        return fail(error,
+                    "%s has a collector already, which keeps incidents only if the program starts "
+                    "with PROFTOP_INCIDENTS; leave out --incidents",
+                    what.message);
+    }
     if (!connect_by(source, fd, what.message, error) ||
         !apply_settings(source, &request->settings, error))
         return false;

@@ -38,11 +38,13 @@ struct session_hooks {
                    stack_id stack);
 };
 
-/* What the server is told: each image that joins or is attached to, and each buffer to wait on. */
+/* What the server is told: each image that joins or is attached to, each buffer to wait on, and
+ * each process that ends. */
 struct session_listener {
     void (*on_process)(void *context, struct process *process);
     void (*on_perf_buffer)(int fd);
     void *context;
+    void (*on_end)(void *context, const struct process *process); /* May be NULL. */
 };
 
 struct session {
