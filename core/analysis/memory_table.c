@@ -82,19 +82,22 @@ static void add_remarks(struct memory_table *table, const struct model *model) {
 
 /* A launched program starts with nothing. Otherwise the start is the first slice that is no rougher
  * than the end, so that a survey's arrival does not pass for growth. */
-static struct memory_split split_at_start(const struct model *model, struct span span,
-                                          const struct readings *end) {
-    struct readings readings = {0};
+static struct span start_of_growth(const struct model *model, struct span span,
+                                   const struct process_choice *processes,
+                                   const struct readings *end) {
+    struct span start = {0};
     if (!span.last ||
         (!span.first && model->host.has_probes && model->history.slices.items[0]->from <= 0))
-        return memory_split_of(&readings);
+        return start;
     size_t first = span.first - (span.first > 0);
     for (size_t i = first; i < MIN(span.last, first + MAX_SLICES_TO_SURVEY); i++) {
-        readings_of_span(model, (struct span){i, i + 1}, end->pid, &readings);
+        struct readings readings;
+        start = (struct span){i, i + 1};
+        readings_of_processes(model, start, processes, &readings);
         if (readings.values[SERIES_UNSURVEYED] <= end->values[SERIES_UNSURVEYED])
             break;
     }
-    return memory_split_of(&readings);
+    return start;
 }
 
 static int compare_rows(const void *left, const void *right) {
@@ -105,17 +108,26 @@ static int compare_rows(const void *left, const void *right) {
 
 void memory_table_fill(struct memory_table *table, const struct model *model, struct range range,
                        int32_t pid) {
+    memory_table_fill_chosen(table, model, range, &(struct process_choice){pid});
+}
+
+void memory_table_fill_chosen(struct memory_table *table, const struct model *model,
+                              struct range range, const struct process_choice *processes) {
     struct span span = history_span(&model->history, range);
-    *table = (struct memory_table){0};
-    readings_of_span(model, span, pid, &table->readings);
+    *table = (struct memory_table){.last = {span.last - (span.last > span.first), span.last}};
+    struct readings at_start;
+    readings_of_processes(model, span, processes, &table->readings);
+    table->first = start_of_growth(model, span, processes, &table->readings);
+    readings_of_processes(model, table->first, processes, &at_start);
     struct memory_split now = memory_split_of(&table->readings);
-    struct memory_split before = split_at_start(model, span, &table->readings);
+    struct memory_split before = memory_split_of(&at_start);
     table->whole = (struct memory_row){
         .key = "resident",
         .label = "resident",
-        .meaning = pid                            ? "this process's RSS"
-                   : memory_split_is_known(model) ? "all processes together"
-                                                  : "summed over processes",
+        .meaning = processes->pid ? "this process's RSS"
+                   : !memory_split_is_known(model) ? "summed over processes"
+                   : processes->pids.count ? "what these processes add to older ones"
+                                                  : "all processes together",
         .bytes = now.resident,
         .growth = wrapping_subtract(now.resident, before.resident),
     };

@@ -21,6 +21,7 @@ struct memory_remark {
 
 struct memory_table {
     struct readings readings;
+    struct span first, last; /* Growth is from one to the other. Each has a slice at most. */
     struct memory_row whole;
     /* The parts that are not empty: the resident ones, largest first, and then the others. */
     struct memory_row rows[PART_COUNT];
@@ -36,3 +37,5 @@ struct amount memory_row_growth(const struct memory_row *row);
 /* The levels at the end of the range, and their growth over it. A `pid` of 0 is all processes. */
 void memory_table_fill(struct memory_table *table, const struct model *model, struct range range,
                        int32_t pid);
+void memory_table_fill_chosen(struct memory_table *table, const struct model *model,
+                              struct range range, const struct process_choice *processes);

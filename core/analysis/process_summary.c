@@ -45,3 +45,27 @@ void process_summary_list(const struct model *model, struct range range, process
     array_free(&rows);
     map_free(&positions);
 }
+
+bool process_choice_make(struct process_choice *choice, const struct model *model,
+                         struct range range, int32_t pid, const struct tag_filter *tags) {
+    struct tag_filter part = tag_filter_part(tags, true);
+    *choice = (struct process_choice){pid};
+    process_summary_list(model, range, &choice->list);
+    array_keep(process, &choice->list,
+               process->task.pid && process_choice_has(choice, process->task.pid) &&
+                   tag_filter_admits_task(&part, model, &process->task) &&
+                   tag_filter_admits_completed(&part, model, TAGS_NONE, TAG_TITLE,
+                                               model_text(model, process->title)));
+    if (!part.count)
+        return true;
+    array_each (process, &choice->list)
+        map_set(&choice->pids, (uint32_t)process->task.pid, 1);
+    if (choice->list.count == 1)
+        choice->pid = choice->list.items->task.pid;
+    return choice->list.count;
+}
+
+void process_choice_free(struct process_choice *choice) {
+    map_free(&choice->pids);
+    array_free(&choice->list);
+}

@@ -1,7 +1,7 @@
 /* The charts' series over a stretch of history. */
 #pragma once
 
-#include "core/model/model.h"
+#include "core/analysis/process_summary.h"
 
 enum turn_figure { TURN_NO_FIGURE, TURN_MAX, TURN_P99, TURN_P50, TURN_FIGURE_COUNT };
 
@@ -17,6 +17,8 @@ struct readings {
  * times over: see memory_split.h. */
 void readings_of_span(const struct model *model, struct span span, int32_t pid,
                       struct readings *readings);
+void readings_of_processes(const struct model *model, struct span span,
+                           const struct process_choice *processes, struct readings *readings);
 void readings_of_range(const struct model *model, struct range range, int32_t pid,
                        struct readings *readings);
 /* A level as memory_split_level gives it; a flow per second. */

@@ -71,6 +71,18 @@ bool tag_key_is_of_task(const char *key) {
     return task_value(&(struct task){0}, key).is_known_key;
 }
 
+bool tag_key_is_of_process(const char *key) {
+    return strcmp(key, "process") == 0 || strcmp(key, "pid") == 0 || strcmp(key, TAG_TITLE) == 0;
+}
+
+struct tag_filter tag_filter_part(const struct tag_filter *filter, bool of_process) {
+    struct tag_filter part = {0};
+    for (size_t i = 0; i < filter->count; i++)
+        if (tag_key_is_of_process(filter->conditions[i].key) == of_process)
+            part.conditions[part.count++] = filter->conditions[i];
+    return part;
+}
+
 static const char *tag_text(const struct model *model, tags_id tags, const char *key) {
     return model_text(model, tags_value(&model->tags, tags, names_find(&model->names, key)));
 }

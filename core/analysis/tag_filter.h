@@ -44,6 +44,10 @@ bool tag_filter_admits_state(const struct tag_filter *filter, const struct model
                              const struct thread_row *row);
 
 bool tag_key_is_of_task(const char *key);
+/* Whether a whole process has one value of it. */
+bool tag_key_is_of_process(const char *key);
+/* The conditions on such keys, or the others. They stay the filter's, so do not clear them. */
+struct tag_filter tag_filter_part(const struct tag_filter *filter, bool of_process);
 
 struct group_name {
     char text[NAME_MAX_BYTES + 8];

@@ -8,10 +8,11 @@
 #include "core/analysis/waits.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "core/findings/by_tag.h"
 
 #include <math.h>
 
-enum { WIDTH = 80, SHORT_RANGE_MS = 5000 };
+enum { WIDTH = 80, SHORT_RANGE_MS = 5000, MOST_GROUPS_TOLD = 5 };
 
 static struct clock_text time_text(const struct model *model, int64_t time) {
     return clock_time_dated(model_clock_time(model, time), CLOCK_SECONDS, clock_time_now());
@@ -61,6 +62,8 @@ static cJSON *list_arguments(const struct findings *findings, const struct evide
     }
     if (evidence->pid && source->has_same_pids && has_several_processes(findings))
         add_flag(words, "--tag", phrase_of("pid=^%d$", evidence->pid).text);
+    if (source->group_key)
+        add_flag(words, "--group", source->group_key);
     if (!source->has_history) {
         add_flag(
             words, "-d",
@@ -170,6 +173,15 @@ static void add_wrapped(struct buffer *out, const char *text, size_t column, int
     }
 }
 
+static void tell_groups(const struct model *model, const struct finding *finding, const char *key,
+                        struct buffer *out) {
+    finding_groups groups = {0};
+    finding_list_groups(model, finding, key, &groups);
+    for (size_t i = 0; i < MIN(groups.count, MOST_GROUPS_TOLD); i++)
+        buffer_format(out, "%3.0f%% %s\n   ", 100 * groups.items[i].share, groups.items[i].name.text);
+    array_free(&groups);
+}
+
 void findings_write_text(const struct findings *findings, const struct findings_source *source,
                          struct buffer *out) {
     if (!findings->problems)
@@ -185,6 +197,8 @@ void findings_write_text(const struct findings *findings, const struct findings_
             buffer_format(out, "-  %s\n", finding->summary);
         buffer_format(out, "   %s, %s\n   ", finding_kind_name(finding->kind),
                       finding_tell_time(findings->query.model, finding).text);
+        if (source->group_key)
+            tell_groups(findings->query.model, finding, source->group_key, out);
         cJSON *arguments = list_arguments(findings, &finding->evidence, source);
         add_command(arguments, source, out);
         cJSON_Delete(arguments);
@@ -224,6 +238,19 @@ static cJSON *evidence_json(const struct findings *findings, const struct findin
     return evidence;
 }
 
+/* The largest goes at the root of the stack, as in other commands. */
+static void add_groups(cJSON *object, cJSON *stack, const struct model *model,
+                       const struct finding *finding, const char *key) {
+    finding_groups groups = {0};
+    finding_list_groups(model, finding, key, &groups);
+    cJSON *shares = cJSON_AddObjectToObject(object, "groups");
+    array_each (group, &groups)
+        cJSON_AddNumberToObject(shares, group->name.text, round(group->share * 1000) / 1000);
+    if (groups.count)
+        add_word(stack, groups.items->name.text);
+    array_free(&groups);
+}
+
 static cJSON *finding_json(const struct findings *findings, const struct finding *finding,
                            const struct findings_source *source) {
     const struct model *model = findings->query.model;
@@ -235,6 +262,8 @@ static cJSON *finding_json(const struct findings *findings, const struct finding
     add_name(object, "file", model, finding->place.line.file);
     json_add_integer(object, "line", finding->place.line.line);
     cJSON *stack = cJSON_AddArrayToObject(object, "stack");
+    if (source->group_key)
+        add_groups(object, stack, model, finding, source->group_key);
     stack_lines lines = {0};
     resolver_list_lines(model, finding->place.stack, STACK_WHOLE, &lines);
     array_each (line, &lines)

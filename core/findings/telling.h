@@ -10,6 +10,7 @@ struct findings_source {
     const char *const *words; /* Name the source on a command line. Ends with NULL. */
     bool has_history;         /* Else it samples afresh, so that times do not apply. */
     bool has_same_pids;
+    const char *group_key; /* Divide each finding's evidence by this; or NULL. */
 };
 
 /* "since 14:02:10", or "from 14:02:10 to 14:05:00" for what is over. */

@@ -21,6 +21,13 @@ class Usage(workshop.TestCase):
         self.assertNotIn("--sort", self.proftop("record", "--help").stdout)
         self.assertEqual(self.proftop("help", "serve").stdout, self.proftop("serve", "-h").stdout)
 
+    def test_every_command_takes_tags_and_clock_times(self) -> None:
+        commands = re.findall(r"^ +proftop ([a-z]+) ", self.proftop("--help").stdout, re.M)
+        self.assertIn("memory", commands)
+        for command in commands:
+            options = self.proftop(command, "--help").stdout.split()
+            self.assertLessEqual({"--tag", "--group", "--from", "--to"}, set(options), command)
+
     def test_manuals_name_every_option(self) -> None:
         text = self.proftop("--help").stdout
         self.assertLessEqual(max(map(len, text.splitlines())), 80)

@@ -120,6 +120,12 @@ class Forks(SplitCase):
         alone = self.memory("-p", worker)
         self.assertAlmostEqual(alone["resident"], status_of(worker, "VmRSS") << 10, delta=MIB)
         self.assertGreater(alone["parts"]["duplicates"]["bytes"], 95 * MIB)
+        tagged = self.memory("--tag", f"pid=^{worker}$", "--group", "process", self.host.socket)
+        self.assertEqual([each["pid"] for each in tagged["processes"]], [worker])
+        self.assertEqual([each["bytes"] for each in tagged["groups"]], [tagged["resident"]])
+        text = self.proftop("memory", "--group", "thread", self.host.socket).stdout
+        self.assertRegex(text, r"~6\d\.\dMiB .* heap +\[memory_parts")
+        self.assert_refused(["memory", "--tag", "process=absent", self.host.socket], "no process")
 
         # Copies of what was inherited are in use, though no heap profile has them.
         self.host.stdin.write(b"\n")

@@ -44,6 +44,8 @@ class Why(ScreenCase):
             self.assertEqual(command[2:-1], problems[0]["evidence"]["report"])
             shown = self.report(*command[2:])
             self.assertTrue(0 < shown.cum("refresh_rates") == shown.total)
+        for tag, count in {"on=^tcp": 1, "on=rates_lock": 1, "state=join": 0}.items():
+            self.assertEqual(len(self.problems("--tag", tag, "run.proftop")), count, tag)
         text = self.proftop("why", "run.proftop").stdout
         self.assertRegex(text, r"^1\. 3 threads .*\n +wait, since \d\d:.*\n +proftop report ")
 
@@ -60,6 +62,17 @@ class Why(ScreenCase):
         self.assertEqual((first["kind"], first["function"]), ("lock", "hold_lock"))
         (self.dir / "bare.folded").write_text("main;work 5\n")
         self.assertIn("no history", self.proftop("why", "bare.folded", status=1).stderr)
+
+    def test_tags_narrow_and_divide_the_findings(self):
+        recording = SOURCE / "tests/recordings/version-1.proftop"
+        done = self.proftop("why", "--json", "--tag", "thread=absent", recording)
+        self.assertEqual(json.loads(done.stdout), [])
+        self.assertIn("--tag leaves out 1 problem", done.stderr)
+        first = self.why("--tag", "process=.", "--group", "thread", recording)[0]
+        self.assertEqual(first["kind"], "lock")
+        self.assertAlmostEqual(sum(first["groups"].values()), 1, delta=0.01)
+        self.assertEqual(first["stack"][0], max(first["groups"], key=first["groups"].get))
+        self.assertIn(" --group thread ", first["evidence"]["command"])
 
     def test_the_screens_lead_to_the_evidence_and_back(self):
         screen = self.terminal(120, 40)

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "core/analysis/charts.h"
+#include "core/analysis/memory_groups.h"
 #include "core/analysis/memory_table.h"
 #include "core/base/clock.h"
 #include "core/collect/memory/findings.h"
@@ -91,5 +92,64 @@ TEST(memory_table_tells_of_the_cgroup_for_any_process) {
     assert_true(chart_applies(&host->model, CHART_MEMORY_LIMIT));
     assert_true(chart_applies(&host->model, CHART_CPU_QUOTA));
     assert_false(chart_applies(&host->model, CHART_SWAP));
+    fixture_free(host);
+}
+
+/* Three processes that hold 10, 20 and 40 bytes more at each tick. The two workers share 5 with
+ * their parent, and each allocates for a tenant. */
+static struct fixture *host_with_workers(void) {
+    struct fixture *host = fixture_host();
+    for (int64_t tick = 1; tick <= 3; tick++) {
+        for (int32_t i = 0; i < 3; i++) {
+            name_id name = names_intern(&host->model.names, i ? "worker" : "parent");
+            struct task task = {100 + i, 100 + i, name, name};
+            array_push(&host->batch.threads, (struct thread_row){task, STATE_POLL});
+            array_push(&host->batch.readings, (struct reading){task.pid, SERIES_RSS, tick * 10 << i});
+            array_push(&host->batch.readings,
+                       (struct reading){task.pid, SERIES_DUPLICATE_FILE, i ? 5 : 0});
+            host->tags = i ? model_tag(&host->model, "tenant", i == 1 ? "acme" : "zed") : TAGS_NONE;
+            fixture_count(host, TRACK_HEAP, 100, "run;keep", 1 << i);
+            array_last(&host->batch.samples).task = task;
+        }
+        fixture_tick(host, 250);
+    }
+    return host;
+}
+
+TEST(memory_tags_choose_processes_and_divide_the_heap) {
+    static const char *const cases[][3] = {
+        {NULL, NULL, "200 +70"},
+        {NULL, "process", "200 +70, resident [worker] 170 +60, resident [parent] 30 +10"},
+        {"process=work", "pid", "170 +60, resident [102] 115 +40, resident [101] 55 +20"},
+        {"pid=101", "pid", "60 +20, resident [101] 60 +20"},
+        {"process=work", "tenant", "170 +60, heap [zed] 12 +4, heap [acme] 6 +2"},
+        {"tenant=acme", NULL, "200 +70, heap [tagged] 6 +2, mmap [tagged] 0 +0"},
+        {"tenant=acme", "pid", "200 +70, heap [101] 6 +2"},
+        {"title=.", NULL, ""},
+    };
+    const struct range range = {500, RANGE_END};
+    struct fixture *host = host_with_workers();
+    host->model.host.has_probes = true;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct tag_filter tags = {0};
+        struct process_choice processes;
+        struct memory_table table;
+        memory_groups groups = {0};
+        struct buffer told = {0};
+        assert_true(!cases[i][0] || tag_filter_add(&tags, cases[i][0], &host->error));
+        if (process_choice_make(&processes, &host->model, range, 0, &tags)) {
+            memory_table_fill_chosen(&table, &host->model, range, &processes);
+            memory_groups_list(&host->model, range, &processes, &tags, cases[i][1], &groups);
+            buffer_format(&told, "%d %+d", (int)table.whole.bytes, (int)table.whole.growth);
+        }
+        array_each (group, &groups)
+            buffer_format(&told, ", %s %s %d %+d", group->of, group->name.text, (int)group->bytes,
+                          (int)group->growth);
+        assert_string_equal(buffer_text(&told), cases[i][2]);
+        array_free(&told);
+        array_free(&groups);
+        process_choice_free(&processes);
+        tag_filter_clear(&tags);
+    }
     fixture_free(host);
 }

@@ -130,7 +130,7 @@ const struct flag flags[] = {
      "drop the stacks with such a function"},
     {"tag", 0, "KEY=REGEX", FLAGS_TAGS, FIELD(tags), parse_tag,
      "keep the samples with such a tag; may repeat"},
-    {"slower-than", 0, "MS", FLAGS_TAGS, FIELD(tags.slower_than), parse_threshold,
+    {"slower-than", 0, "MS", FLAGS_SLOWER, FIELD(tags.slower_than), parse_threshold,
      "keep what is inside turns or spans this slow"},
     {"group", 0, "KEY", FLAGS_TAGS, FIELD(group_key), parse_text,
      "start each stack with its thread, process or tag"},

@@ -20,6 +20,7 @@ enum flag_group {
     FLAGS_FOLD = 1 << 12,
     FLAGS_BASE = 1 << 13,
     FLAGS_ROWS = 1 << 14,
+    FLAGS_SLOWER = 1 << 15,
 };
 
 struct flag {

@@ -1,6 +1,6 @@
 /* proftop memory. */
+#include "core/analysis/memory_groups.h"
 #include "core/analysis/memory_table.h"
-#include "core/analysis/process_summary.h"
 #include "core/base/clock.h"
 #include "core/base/json.h"
 #include "tui/commands/capture.h"
@@ -36,6 +36,28 @@ static void write_text(const struct memory_table *table, struct buffer *out) {
         buffer_format(out, "%s%s\n", i ? "" : "\n", table->remarks[i].text);
 }
 
+static void write_groups(const memory_groups *groups, const char *key, struct buffer *out) {
+    if (groups->count)
+        buffer_format(out, "\n%9s %6s %9s  %-16s %s\n", "size", "", "growth", "of", key ?: "which");
+    array_each (group, groups) {
+        struct memory_row row = {.is_estimate = strcmp(group->of, MEMORY_RESIDENT) != 0,
+                                 .bytes = group->bytes, .growth = group->growth};
+        buffer_format(out, "%9s %6s %9s  %-16s %s\n", memory_row_amount(&row).text, "",
+                      memory_row_growth(&row).text, group->of, group->name.text);
+    }
+}
+
+static void add_groups(cJSON *report, const memory_groups *groups) {
+    cJSON *list = cJSON_AddArrayToObject(report, "groups");
+    array_each (group, groups) {
+        cJSON *item = json_append_object(list);
+        cJSON_AddStringToObject(item, "name", group->name.text);
+        cJSON_AddStringToObject(item, "of", group->of);
+        json_add_integer(item, "bytes", group->bytes);
+        json_add_integer(item, "growth", group->growth);
+    }
+}
+
 static void add_cgroup(cJSON *report, const int64_t *values) {
     cJSON *memory = values[SERIES_CGROUP_MEMORY_LIMIT]
                         ? cJSON_AddObjectToObject(report, "cgroup_memory")
@@ -58,12 +80,10 @@ static void add_cgroup(cJSON *report, const int64_t *values) {
 }
 
 static void add_processes(cJSON *report, const struct model *model,
-                          const struct readings *readings) {
+                          const struct process_choice *processes) {
     cJSON *list = cJSON_AddArrayToObject(report, "processes");
-    process_summaries all = {0};
-    process_summary_list(model, readings->range, &all);
-    array_each (process, &all) {
-        if (!process->rss || (readings->pid && process->task.pid != readings->pid))
+    array_each (process, &processes->list) {
+        if (!process->rss)
             continue;
         cJSON *item = json_append_object(list);
         json_add_integer(item, "pid", process->task.pid);
@@ -71,11 +91,10 @@ static void add_processes(cJSON *report, const struct model *model,
         json_add_integer(item, "rss", rounded(process->rss));
         json_add_integer(item, "adds", rounded(process->rss - process->duplicates));
     }
-    array_free(&all);
 }
 
 static void write_json(const struct memory_table *table, const struct model *model,
-                       struct buffer *out) {
+                       const struct process_choice *processes, const memory_groups *groups, struct buffer *out) {
     const struct readings *readings = &table->readings;
     cJSON *report = cJSON_CreateObject();
     json_add_integer(report, "range_ms", readings->range.to - readings->range.from);
@@ -97,31 +116,55 @@ static void write_json(const struct memory_table *table, const struct model *mod
         json_add_integer(report, "unsurveyed", readings->values[SERIES_UNSURVEYED]);
         add_cgroup(report, readings->values);
     }
-    add_processes(report, model, readings);
+    add_processes(report, model, processes);
+    add_groups(report, groups);
     json_print_and_delete(report, out);
     buffer_add_text(out, "\n");
 }
 
-static int print(const struct capture *capture) {
-    const struct model *model = capture->source.model;
+static int print_chosen(const struct options *options, const struct model *model,
+                        struct range range, const struct process_choice *processes) {
     struct memory_table table;
+    memory_table_fill_chosen(&table, model, range, processes);
+    if (!table.readings.values[SERIES_RSS]) {
+        say(processes->pids.count
+                ? "the processes that pass --tag have ended; give a time before that with --to"
+                : "no memory was read: the program ended before the first look, a quarter second in");
+        return EXIT_FAILURE;
+    }
     struct buffer text = {0};
+    memory_groups groups = {0};
+    memory_groups_list(model, range, processes, &options->tags, options->group_key, &groups);
+    if (tag_filter_part(&options->tags, false).count)
+        say("only process, pid and title narrow the parts; other tags narrow the sampled memory "
+            "that follows them");
+    if (options->as_json) {
+        write_json(&table, model, processes, &groups, &text);
+    } else {
+        write_text(&table, &text);
+        write_groups(&groups, options->group_key, &text);
+    }
+    array_free(&groups);
+    return say_result(&text);
+}
+
+static int print(const struct capture *capture) {
+    const struct options *options = capture->options;
+    const struct model *model = capture->source.model;
     if (!model_has_host(model)) {
         say("this file has a profile but no readings of memory; use proftop report");
         return EXIT_FAILURE;
     }
-    memory_table_fill(&table, model,
-                      (struct range){-RANGE_END, source_last_time_alive(&capture->source)},
-                      capture->source.pid);
-    if (!table.whole.bytes) {
-        say("no memory was read: the program ended before the first look, a quarter second in");
-        return EXIT_FAILURE;
-    }
-    if (capture->options->as_json)
-        write_json(&table, model, &text);
+    struct range range = {-RANGE_END, source_last_time_alive(&capture->source)};
+    struct process_choice processes;
+    int status = EXIT_FAILURE;
+    cli_query_check_tags(options, model);
+    if (process_choice_make(&processes, model, range, capture->source.pid, &options->tags))
+        status = print_chosen(options, model, range, &processes);
     else
-        write_text(&table, &text);
-    return say_result(&text);
+        say("no process passes --tag; --group process, pid or title lists them");
+    process_choice_free(&processes);
+    return status;
 }
 
 static bool is_surveyed(const struct source *source) {

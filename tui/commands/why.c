@@ -1,4 +1,6 @@
 /* proftop why. */
+#include "core/analysis/process_summary.h"
+#include "core/findings/by_tag.h"
 #include "core/findings/telling.h"
 #include "tui/commands/capture.h"
 #include "tui/commands/commands.h"
@@ -25,6 +27,26 @@ static void name_source(const struct options *options, const char *pid, word_lis
     array_push(words, NULL);
 }
 
+/* One process is judged as with -p, so that its chains still lead to the others. */
+static void judge(const struct capture *capture, const struct model *base,
+                  struct findings *findings) {
+    const struct options *options = capture->options;
+    const struct model *model = capture->source.model;
+    struct process_choice processes = {capture->source.pid};
+    if (tag_filter_part(&options->tags, true).count &&
+        !process_choice_make(&processes, model, RANGE_ALL, processes.pid, &options->tags))
+        say("no process passes --tag; proftop memory --group process, pid or title lists them");
+    findings_update(findings, &(struct findings_query){model, RANGE_ALL, processes.pid, base,
+                                                       .scale = options->scale});
+    struct tag_filter rest =
+        processes.list.count == 1 ? tag_filter_part(&options->tags, false) : options->tags;
+    size_t left_out = findings_keep_tagged(findings, &rest);
+    cli_query_check_tags(options, model);
+    if (left_out)
+        say("--tag leaves out %zu problem%s", left_out, left_out == 1 ? "" : "s");
+    process_choice_free(&processes);
+}
+
 static int print(const struct capture *capture) {
     const struct options *options = capture->options;
     const struct source *source = &capture->source;
@@ -36,8 +58,7 @@ static int print(const struct capture *capture) {
         return EXIT_FAILURE;
     }
     struct findings findings = {0};
-    findings_update(&findings, &(struct findings_query){source->model, RANGE_ALL, source->pid, base,
-                                                        .scale = options->scale});
+    judge(capture, base, &findings);
     if (range_length(findings.covered) < FINDINGS_LEAST_MS) {
         say("under a second of the program was seen, which is too little to judge");
         findings_free(&findings);
@@ -48,7 +69,7 @@ static int print(const struct capture *capture) {
     name_source(options, pid.text, &words);
     bool is_launched = options->source.command;
     struct findings_source named = {words.items, !is_launched && !source->is_attached,
-                                    !is_launched};
+!is_launched, options->group_key};
     struct buffer text = {0};
     (options->as_json ? findings_write_json : findings_write_text)(&findings, &named, &text);
     array_free(&words);
