@@ -124,10 +124,10 @@ void memory_table_fill_chosen(struct memory_table *table, const struct model *mo
     table->whole = (struct memory_row){
         .key = "resident",
         .label = "resident",
-        .meaning = processes->pid ? "this process's RSS"
+        .meaning = processes->pid                  ? "this process's RSS"
                    : !memory_split_is_known(model) ? "summed over processes"
-                   : processes->pids.count ? "what these processes add to older ones"
-                                                  : "all processes together",
+                   : processes->pids.count         ? "what these processes add to older ones"
+                                                   : "all processes together",
         .bytes = now.resident,
         .growth = wrapping_subtract(now.resident, before.resident),
     };

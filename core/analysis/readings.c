@@ -4,7 +4,8 @@
 #include "core/base/numbers.h"
 
 /* A limit holds for one process, so a sum of limits would hide the one that is about to fail. */
-static void find_fullest(const struct batch *batch, const struct process_choice *processes, struct readings *readings) {
+static void find_fullest(const struct batch *batch, const struct process_choice *processes,
+                         struct readings *readings) {
     struct reading open = {0};
     double fullest = -1;
     readings->values[SERIES_FD_LIMIT] = 0;
@@ -26,8 +27,8 @@ static void find_fullest(const struct batch *batch, const struct process_choice 
         readings->values[SERIES_FDS_FULLEST] = readings->values[SERIES_FDS];
 }
 
-void readings_of_processes(const struct model *model, struct span span, const struct process_choice *processes,
-                      struct readings *readings) {
+void readings_of_processes(const struct model *model, struct span span,
+                           const struct process_choice *processes, struct readings *readings) {
     struct batch batch = {0};
     *readings = (struct readings){.pid = processes->pid};
     for (size_t i = span.first; i < span.last; i++) {
@@ -37,7 +38,8 @@ void readings_of_processes(const struct model *model, struct span span, const st
         readings->range.to = batch.to;
         array_each (reading, &batch.readings) {
             int64_t *value = &readings->values[reading->series];
-            if ((process_choice_has(processes, reading->pid) || series_is_common(reading->series)) &&
+            if ((process_choice_has(processes, reading->pid) ||
+                 series_is_common(reading->series)) &&
                 (model->catalog.series[reading->series].is_flow || i + 1 == span.last))
                 *value = wrapping_add(*value, reading->value);
         }

@@ -7,7 +7,8 @@
 /* One thread of a large pool has a part in its trouble, and a stray sample has not. */
 static const double LEAST_SHARE = 0.01;
 
-/* Leaves only rows above zero, and returns their sum. Of a state, it takes what grew, if any did. */
+/* Leaves only rows above zero, and returns their sum. Of a state, it takes what grew, if any did.
+ */
 static double tally_evidence(const struct model *model, const struct evidence *evidence,
                              struct tally *tally) {
     struct dataset dataset;
@@ -56,11 +57,9 @@ static double tagged_share(const struct model *model, const struct evidence *evi
 static bool concerns(const struct findings *findings, const struct finding *finding,
                      const struct tag_filter *tags) {
     const struct model *model = findings->query.model;
-    const struct evidence waiters = {"offcpu",
-                                     .key = TAG_STATE,
+    const struct evidence waiters = {"offcpu", .key = TAG_STATE,
                                      .value = thread_state_name(STATE_LOCK),
-                                     .pid = findings->query.pid,
-                                     .range = finding->evidence.range};
+                                     .pid = findings->query.pid, .range = finding->evidence.range};
     double share = tagged_share(model, &finding->evidence, tags);
     return isnan(share) || share >= LEAST_SHARE ||
            (finding->has_lock_waiters && tagged_share(model, &waiters, tags) >= LEAST_SHARE);

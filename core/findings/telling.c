@@ -178,7 +178,8 @@ static void tell_groups(const struct model *model, const struct finding *finding
     finding_groups groups = {0};
     finding_list_groups(model, finding, key, &groups);
     for (size_t i = 0; i < MIN(groups.count, MOST_GROUPS_TOLD); i++)
-        buffer_format(out, "%3.0f%% %s\n   ", 100 * groups.items[i].share, groups.items[i].name.text);
+        buffer_format(out, "%3.0f%% %s\n   ", 100 * groups.items[i].share,
+                      groups.items[i].name.text);
     array_free(&groups);
 }
 

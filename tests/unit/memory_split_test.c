@@ -104,7 +104,8 @@ static struct fixture *host_with_workers(void) {
             name_id name = names_intern(&host->model.names, i ? "worker" : "parent");
             struct task task = {100 + i, 100 + i, name, name};
             array_push(&host->batch.threads, (struct thread_row){task, STATE_POLL});
-            array_push(&host->batch.readings, (struct reading){task.pid, SERIES_RSS, tick * 10 << i});
+            array_push(&host->batch.readings,
+                       (struct reading){task.pid, SERIES_RSS, tick * 10 << i});
             array_push(&host->batch.readings,
                        (struct reading){task.pid, SERIES_DUPLICATE_FILE, i ? 5 : 0});
             host->tags = i ? model_tag(&host->model, "tenant", i == 1 ? "acme" : "zed") : TAGS_NONE;

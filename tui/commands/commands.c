@@ -18,7 +18,9 @@ const struct command commands[] = {
     {"", "[OPTIONS] [SOURCE]", "live screens; pick a SOURCE if none", TAKES_SOURCE_OR_PICKS,
      FLAGS_SOURCE | FLAGS_SELECTING, view_run},
     {"why", "[OPTIONS] SOURCE", "what is wrong, and the cause", TAKES_SOURCE,
-     FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_RANGE | FLAGS_TAGS | FLAGS_BASE | FLAGS_JSON, why_run},
+     FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_RANGE | FLAGS_TAGS | FLAGS_BASE |
+         FLAGS_JSON,
+     why_run},
     {"record", "[OPTIONS] -o FILE SOURCE", "save without a screen", TAKES_SOURCE,
      FLAGS_SOURCE | FLAGS_SELECTING | FLAGS_DURATION | FLAGS_OUTPUT, record_run},
     {"report", "[OPTIONS] SOURCE", "hot functions as text", TAKES_SOURCE,
@@ -28,7 +30,8 @@ const struct command commands[] = {
      FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_COMMON | FLAGS_STACKS | FLAGS_JSON,
      thread_list_run},
     {"memory", "[OPTIONS] SOURCE", "what the memory is made of", TAKES_SOURCE,
-     FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_RANGE | FLAGS_TAGS | FLAGS_JSON, memory_report_run},
+     FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_RANGE | FLAGS_TAGS | FLAGS_JSON,
+     memory_report_run},
     {"slow", "[OPTIONS] SOURCE", "p50, p99 and the slowest turns", TAKES_SOURCE,
      FLAGS_SOURCE | FLAGS_DURATION | FLAGS_LAST | FLAGS_COMMON | FLAGS_STACKS | FLAGS_ROWS |
          FLAGS_JSON,

@@ -41,7 +41,8 @@ static void write_groups(const memory_groups *groups, const char *key, struct bu
         buffer_format(out, "\n%9s %6s %9s  %-16s %s\n", "size", "", "growth", "of", key ?: "which");
     array_each (group, groups) {
         struct memory_row row = {.is_estimate = strcmp(group->of, MEMORY_RESIDENT) != 0,
-                                 .bytes = group->bytes, .growth = group->growth};
+                                 .bytes = group->bytes,
+                                 .growth = group->growth};
         buffer_format(out, "%9s %6s %9s  %-16s %s\n", memory_row_amount(&row).text, "",
                       memory_row_growth(&row).text, group->of, group->name.text);
     }
@@ -94,7 +95,8 @@ static void add_processes(cJSON *report, const struct model *model,
 }
 
 static void write_json(const struct memory_table *table, const struct model *model,
-                       const struct process_choice *processes, const memory_groups *groups, struct buffer *out) {
+                       const struct process_choice *processes, const memory_groups *groups,
+                       struct buffer *out) {
     const struct readings *readings = &table->readings;
     cJSON *report = cJSON_CreateObject();
     json_add_integer(report, "range_ms", readings->range.to - readings->range.from);
@@ -129,7 +131,8 @@ static int print_chosen(const struct options *options, const struct model *model
     if (!table.readings.values[SERIES_RSS]) {
         say(processes->pids.count
                 ? "the processes that pass --tag have ended; give a time before that with --to"
-                : "no memory was read: the program ended before the first look, a quarter second in");
+                : "no memory was read: the program ended before the first look, a quarter second "
+                  "in");
         return EXIT_FAILURE;
     }
     struct buffer text = {0};

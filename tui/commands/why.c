@@ -68,8 +68,8 @@ static int print(const struct capture *capture) {
     word_list words = {0};
     name_source(options, pid.text, &words);
     bool is_launched = options->source.command;
-    struct findings_source named = {words.items, !is_launched && !source->is_attached,
-!is_launched, options->group_key};
+    struct findings_source named = {words.items, !is_launched && !source->is_attached, !is_launched,
+                                    options->group_key};
     struct buffer text = {0};
     (options->as_json ? findings_write_json : findings_write_text)(&findings, &named, &text);
     array_free(&words);
