@@ -23,6 +23,10 @@ class Stage(harness.TestCase):
     def id(self) -> str:
         return f"gallery.{self.row.name}.{self.mode}"
 
+    def start(self, *command: Word, **options: Any) -> Process:
+        """In our own session, since Linux may share the cores by session and not by `nice`."""
+        return super().start(*command, start_new_session=False, process_group=0, **options)
+
     def build(self, source: str, *flags: Word) -> Path:
         return harness.build_host(f"gallery/{source}", f"-ffile-prefix-map={SOURCE}=.", *flags)
 

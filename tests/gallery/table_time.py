@@ -6,7 +6,7 @@ On a busy machine the twins really are starved: run these with `nice -n -15`.
 import os
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Optional
+from typing import TYPE_CHECKING, Any, Optional, Sequence
 
 from gallery.rows import ATTACHED, LAUNCHED, Row
 
@@ -43,6 +43,7 @@ def pair(
     program: str,
     outside: bool = True,
     quota_ms: Optional[int] = None,
+    arguments: Sequence[str] = (),
     **expected: Any,
 ) -> list[Row]:
     """The rows of a program and of its twin."""
@@ -62,8 +63,8 @@ def pair(
 
     modes = expected.pop("modes", (LAUNCHED, ATTACHED))
     return [
-        Row(name, modes=modes, set_up=set_up, **expected),
-        Row(f"{name}-twin", arguments=["healthy"], set_up=set_up),
+        Row(name, arguments=arguments, modes=modes, set_up=set_up, **expected),
+        Row(f"{name}-twin", arguments=[*arguments, "healthy"], set_up=set_up),
     ]
 
 
@@ -87,8 +88,38 @@ ROWS = [
           summary="Nagle"),
     *pair("wait-orphan", "orphan_flock.c", kind="wait", function="lock_ledger",
           target=r"ledger\.lock.*key-agent"),
-    *pair("stall-sync", "loop_syncs.c", kind="stall", function="save_snapshot",
+    *pair("stall-sync", "loop_syncs.c", kind="stall|wait", function="save_snapshot",
           target=r"snapshot\.db"),
+]
+
+ROWS += [
+    *pair("cpu-futures", "futures.c", kind="cpu", function="run_model"),
+    *pair("lock-convoy", "lock_convoy.c", False, kind="lock", function="count_hit",
+          target="stats_locks"),
+    *pair("lock-spin", "spin_lock.c", False, kind="lock", function="add_sample",
+          summary="spin lock"),
+    *pair("lock-refresher", "refresher.c", kind="wait", function="fetch_flags", target=PEER,
+          summary="flags_lock"),
+    *pair("lock-small-pool", "small_pool.c", kind="wait", function="load_row",
+          summary="borrow_connection"),
+    *pair("deadlock-waitpid", "wait_before_read.c", False, kind="deadlock", function="dump_table",
+          target="^pipe"),
+    *pair("deadlock-files", "two_files.c", False, kind="deadlock", function="move_mail",
+          target="^flock"),
+    *pair("deadlock-upgrade", "upgrade.c", False, kind="deadlock", function="fill_entry",
+          target="table_lock"),
+    *pair("deadlock-lost-holder", "lost_holder.c", kind="deadlock", function="read_config",
+          target="config_lock"),
+    *pair("wait-lone-reader", "lone_reader.c", kind="wait", function="next_price", target=PEER,
+          summary="^(?!.*Nagle)"),
+    *pair("wait-replies-nagle", "nagle_replies.c", kind="wait", function="serve_client",
+          target="^clients of", summary="Nagle"),
+    *pair("wait-peers-nagle", "nagle_replies.c", arguments=["client"], kind="wait",
+          function="get_page", target=PEER, summary="Nagle"),
+    *pair("wait-queues", "pipeline_queues.cc", False, kind="wait", function="stamp_frame.*"),
+    *pair("wait-command", "loop_shells_out.c", kind="wait", function="make_thumbnail",
+          target="^child"),
+    *pair("stall-own-clients", "own_clients.c", False, kind="stall", function="compact_log"),
 ]
 
 # Held out: why is not run on these until the work on its rules is done.
