@@ -151,3 +151,17 @@ tags_id tags_union(struct tags *tags, tags_id under, tags_id over) {
     map_set(&tags->unions, map_pair(under, over), id);
     return id;
 }
+
+tags_id tags_without(struct tags *tags, tags_id id, const name_id *keys, size_t key_count) {
+    struct tag kept[TAGS_MAX_KEYS];
+    size_t count = 0;
+    struct tag_list list = tags_list(tags, id);
+    array_each (tag, &list) {
+        bool is_kept = true;
+        for (size_t i = 0; i < key_count; i++)
+            is_kept &= tag->key != keys[i];
+        if (is_kept)
+            kept[count++] = *tag;
+    }
+    return count == list.count ? id : tags_intern(tags, kept, count);
+}

@@ -64,6 +64,7 @@ struct tag tags_make(struct tags *tags, struct names *names, const char *key, co
 tags_id tags_intern(struct tags *tags, const struct tag *list, size_t count);
 /* Where both have a key, `over` wins. Cached, so it is cheap enough for every sample. */
 tags_id tags_union(struct tags *tags, tags_id under, tags_id over);
+tags_id tags_without(struct tags *tags, tags_id id, const name_id *keys, size_t key_count);
 /* Adds a set as another table had it. Returns false where it is out of order or past a limit. */
 bool tags_define(struct tags *tags, const struct tag *list, size_t count);
 

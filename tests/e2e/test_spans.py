@@ -30,7 +30,7 @@ class SpanCase(harness.TestCase):
         """Each of the scene's allocations must have exactly these tags."""
         path = path or self.path
         keys = {key for tags in Turns.of_file(path).sets for key in tags} - {"state", "took"}
-        keys -= {"on", "awaits"}
+        keys -= {"on", "awaits", "traffic"}
         for key in keys | {key for tags in expected.values() for key in tags}:
             stacks = self.folded("-t", "allocs", "--group", key, path)
             found = {}

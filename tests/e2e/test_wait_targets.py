@@ -205,6 +205,23 @@ class TwoPeers(TargetCase):
         self.assertLess(report.share("[work]"), 5)
 
 
+class Traffic(TargetCase):
+    def wait_for_traffic(self, program, arguments, traffic, function):
+        """Returns the samples of the waits, by their traffic, once some have this one."""
+        command = [build_host(f"gallery/{program}"), *arguments]
+        self.start(*command, "outside")
+        query = ["-t", "offcpu", "--group", "traffic", self.start_host(*command).socket]
+        wait_until(lambda: total_under(self.folded(*query), f"[{traffic}]", function), traffic)
+        return self.folded(*query)
+
+    def test_a_request_that_nagle_keeps_back(self):
+        self.wait_for_traffic("nagle.c", [], "held", "call_cache")
+
+    def test_news_that_was_not_asked_for(self):
+        stacks = self.wait_for_traffic("lone_reader.c", ["healthy"], "received", "next_price")
+        self.assertEqual(total_under(stacks, "[sent]") + total_under(stacks, "[held]"), 0)
+
+
 class Column(ScreenCase):
     def test_a_narrow_table_keeps_the_port_and_a_wider_one_the_address(self):
         listener = socket.create_server(("127.100.100.1", 0))

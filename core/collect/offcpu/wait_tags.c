@@ -134,15 +134,18 @@ static const char *awaited(enum subject_kind kind, const struct wait_words *word
 }
 
 /* Most waits repeat, and interning their text is the larger part of tagging them. */
-static tags_id intern(struct session *session, struct buffer *on, const char *awaits) {
+static tags_id intern(struct session *session, struct buffer *on, const char *awaits,
+                      enum traffic traffic) {
     struct model *model = session->model;
     struct map *known = &session->poller->wait_tags;
-    uint64_t key = map_hash(buffer_text(on), on->count) + (uintptr_t)awaits;
+    uint64_t key = map_mix(map_hash(buffer_text(on), on->count) + traffic) + (uintptr_t)awaits;
     tags_id tags = (tags_id)map_get(known, key);
     if (tags)
         return tags;
     tags = tags_union(&model->tags, on->count ? model_tag(model, TAG_ON, on->items) : TAGS_NONE,
                       awaits ? model_tag(model, TAG_AWAITS, awaits) : TAGS_NONE);
+    if (traffic)
+        tags = tags_union(&model->tags, tags, model_tag(model, TAG_TRAFFIC, traffic_name(traffic)));
     if (tags && known->count < TAGS_MAX_VALUES)
         map_set(known, key, tags);
     return tags;
@@ -158,7 +161,8 @@ static tags_id tags_of(struct process *process, struct thread *thread,
         add_own_lock(words, process->session->model, seen->stack);
     on.count = 0;
     wait_words_join(words, &on);
-    return intern(process->session, &on, awaited(subject->kind, words, seen->state));
+    return intern(process->session, &on, awaited(subject->kind, words, seen->state),
+                  words->traffic);
 }
 
 /* The tags are kept for up to a tick while the set is the same. */
@@ -225,6 +229,11 @@ bool wait_tags_are_due(const struct thread *thread, int64_t now) {
            (!wait->waiting_for || budget_allows(wait->waiting_for));
 }
 
+static tags_id without_traffic(struct model *model, tags_id tags) {
+    name_id key = names_find(&model->names, TAG_TRAFFIC);
+    return tags_without(&model->tags, tags, &key, 1);
+}
+
 void wait_tags_review(struct process *process, struct thread *thread) {
     struct tagged_wait *wait = &thread->offcpu->wait;
     const struct observation *seen = &thread->account->seen;
@@ -234,7 +243,9 @@ void wait_tags_review(struct process *process, struct thread *thread) {
     struct wait_subject *subject = wait_tags_begin(process, thread, &wait->call, seen->state);
     wait->review_at = 0;
     /* Another thread may have closed a descriptor, and this one still waits on what it was. */
-    if (wait_subject_hash(subject) == wait->subject_hash)
-        thread_time_retag(thread, tags_union(&process->session->model->tags, seen->tags,
-                                             work_out(process, thread, subject, seen)));
+    if (wait_subject_hash(subject) != wait->subject_hash)
+        return;
+    struct model *model = process->session->model;
+    thread_time_retag(thread, tags_union(&model->tags, without_traffic(model, seen->tags),
+                                         work_out(process, thread, subject, seen)));
 }

@@ -39,18 +39,48 @@ struct company {
     bool is_epoll, has_listener, has_client;
 };
 
+/* For a connection whose rank does not depend on it, so that it may go unasked. */
+static enum traffic sample_traffic(const struct lookup *lookup, const struct target *target) {
+    struct targets *targets = lookup->process->session->targets;
+    if (!budget_allows(&targets->for_traffic))
+        return TRAFFIC_UNKNOWN;
+    int64_t began = budget_clock();
+    enum traffic traffic = sockets_traffic(&targets->sockets, target->inode);
+    budget_charge(&targets->for_traffic, began);
+    return traffic;
+}
+
 /* An event loop watches its idle connections too. So there, a peer owes an answer only if we spoke
  * last; or, where the kernel does not tell, if a client may be waiting for it. */
 static enum wait_rank rank_of_peer(struct wait_words *words, const struct lookup *lookup,
                                    const struct target *target, struct company company) {
-    if (!company.is_epoll && !words->is_serving)
+    if (!company.is_epoll && !words->is_serving) {
+        enum traffic traffic = sample_traffic(lookup, target);
+        words->traffic = MAX(words->traffic, traffic);
         return RANK_ANSWER;
-    enum diag_answer spoke_last =
-        sockets_spoke_last(&lookup->process->session->targets->sockets, target->inode);
-    words->depends_on_traffic |= spoke_last != DIAG_UNKNOWN;
-    if (spoke_last == DIAG_UNKNOWN)
+    }
+    enum traffic traffic =
+        sockets_traffic(&lookup->process->session->targets->sockets, target->inode);
+    words->depends_on_traffic |= traffic != TRAFFIC_UNKNOWN;
+    if (traffic == TRAFFIC_UNKNOWN)
         return company.has_client || !company.has_listener ? RANK_ANSWER : RANK_WORK;
-    return spoke_last == DIAG_YES ? RANK_ANSWER : RANK_WORK;
+    if (traffic < TRAFFIC_SENT)
+        return RANK_WORK;
+    words->traffic = MAX(words->traffic, traffic);
+    return RANK_ANSWER;
+}
+
+/* A server is idle while the end of its reply is held back. A few clients stand for all. */
+static void look_for_held_replies(struct wait_words *words, const struct lookup *lookup,
+                                  const struct target *targets, size_t count) {
+    enum { MOST_CLIENTS = 3 };
+    for (size_t i = 0, asked = 0; i < count && asked < MOST_CLIENTS && !words->traffic; i++) {
+        if (targets[i].kind != TARGET_CLIENT)
+            continue;
+        asked++;
+        if (sample_traffic(lookup, &targets[i]) == TRAFFIC_HELD)
+            words->traffic = TRAFFIC_HELD;
+    }
 }
 
 static enum wait_rank rank_of(struct wait_words *words, const struct lookup *lookup,
@@ -101,6 +131,10 @@ void wait_words_add_members(struct wait_words *words, struct lookup *lookup,
         words->may_have_peer |= is_unread && !words->is_serving && !strcmp(target->text, "tcp");
         words->may_change |= target->may_change && target->other_end != lookup->process->proc_pid;
     }
+    if (words->rank < RANK_ANSWER)
+        look_for_held_replies(words, lookup, targets, subject->count);
+    /* These pass while the thread stays parked. */
+    words->may_change |= words->traffic == TRAFFIC_HELD || words->traffic == TRAFFIC_ANSWERED;
 }
 
 /* Any thread may wait for a child that another started. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/collect/offcpu/wait_subject.h"
+#include "core/model/traffic.h"
 
 /* Of several things that one call waits on, only those of the highest rank are named. */
 enum wait_rank {
@@ -23,6 +24,7 @@ struct wait_words {
     bool has_socket, has_unread_socket;
     bool may_have_peer; /* A lone connection that was not read, so either end may have made it. */
     bool depends_on_traffic; /* The same descriptors may rank otherwise a moment later. */
+    enum traffic traffic;
 };
 
 void wait_words_add(struct wait_words *words, enum wait_rank rank, const char *name);

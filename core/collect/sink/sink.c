@@ -1,5 +1,7 @@
 #include "core/collect/sink/sink.h"
 
+#include "core/model/traffic.h"
+
 enum { MIN_SAMPLES_TO_TIDY = 32768 };
 
 void sink_add(struct session *session, struct sample sample) {
@@ -29,14 +31,10 @@ tags_id sink_tag_state(struct session *session, tags_id tags, enum thread_state 
 
 tags_id sink_untag_wait(struct session *session, tags_id tags) {
     struct model *model = session->model;
-    name_id on = names_find(&model->names, TAG_ON), awaits = names_find(&model->names, TAG_AWAITS);
-    struct tag kept[TAGS_MAX_KEYS];
-    size_t count = 0;
-    struct tag_list list = tags_list(&model->tags, tags);
-    array_each (tag, &list)
-        if (tag->key != on && tag->key != awaits)
-            kept[count++] = *tag;
-    return tags_intern(&model->tags, kept, count);
+    const name_id keys[] = {names_find(&model->names, TAG_ON),
+                            names_find(&model->names, TAG_AWAITS),
+                            names_find(&model->names, TAG_TRAFFIC)};
+    return tags_without(&model->tags, tags, keys, COUNT_OF(keys));
 }
 
 void sink_add_turn_count(struct session *session, struct turn_count count) {

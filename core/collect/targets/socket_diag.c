@@ -155,24 +155,52 @@ static int find_tcp(int diag, const struct endpoint *local, const struct endpoin
     return ask(diag, &request, 0, keep_reply, reply);
 }
 
-enum diag_answer socket_diag_spoke_last(int diag, const struct socket_facts *facts) {
-    enum { FRESH_REPLY_MS = 250 };
+/* Less than a segment is unsent, though the peer has room for it, and an ACK is awaited. Kernels
+ * before 5.4 do not tell the room. */
+static bool is_held_back(const struct tcp_info *info) {
+    return info->tcpi_unacked && info->tcpi_notsent_bytes && !info->tcpi_retransmits &&
+           info->tcpi_notsent_bytes < info->tcpi_snd_mss &&
+           info->tcpi_unacked < info->tcpi_snd_cwnd &&
+           (!info->tcpi_snd_wnd || info->tcpi_snd_wnd > info->tcpi_notsent_bytes);
+}
+
+/* One large request is many segments too, but full ones. */
+static bool is_one_way(const struct tcp_info *info) {
+    enum { MANY_MESSAGES = 16 };
+    return !info->tcpi_data_segs_in && info->tcpi_data_segs_out >= MANY_MESSAGES &&
+           info->tcpi_bytes_acked / info->tcpi_data_segs_out < info->tcpi_snd_mss / 2;
+}
+
+enum traffic socket_diag_traffic(int diag, const struct socket_facts *facts) {
+    /* The first is one kernel tick, where those are longest. */
+    enum { RIGHT_AFTER_MS = 10, DELAYED_ACK_MS = 50, FRESH_REPLY_MS = 250 };
     struct tcp_reply reply;
     const struct tcp_info *info = &reply.info;
     if (find_tcp(diag, &facts->local, &facts->peer, &reply) ||
         reply.row.idiag_inode != facts->inode)
-        return DIAG_UNKNOWN;
+        return TRAFFIC_UNKNOWN;
     if (reply.row.idiag_state == SOCKET_SYN_SENT)
-        return DIAG_YES;
+        return TRAFFIC_SENT;
+    if (!info->tcpi_data_segs_out)
+        return TRAFFIC_RECEIVED;
+    if (is_one_way(info))
+        return TRAFFIC_ONE_WAY;
+    if (is_held_back(info))
+        return TRAFFIC_HELD;
+    uint32_t since_sent = info->tcpi_last_data_sent, since_received = info->tcpi_last_data_recv;
     /* The reply that ends a wait may come while the wait is looked at, or while its thread has no
      * CPU to read it on. It was owed until then. */
-    if (reply.row.idiag_rqueue && info->tcpi_data_segs_out &&
-        info->tcpi_last_data_recv < FRESH_REPLY_MS)
-        return DIAG_YES;
-    /* These ages are in kernel ticks. Within one tick, the end that has sent more often spoke last.
-     */
-    bool spoke_last = info->tcpi_last_data_sent == info->tcpi_last_data_recv
-                          ? info->tcpi_data_segs_out > info->tcpi_data_segs_in
-                          : info->tcpi_last_data_sent < info->tcpi_last_data_recv;
-    return spoke_last && info->tcpi_data_segs_out ? DIAG_YES : DIAG_NO;
+    if (reply.row.idiag_rqueue && since_received < FRESH_REPLY_MS)
+        return TRAFFIC_SENT;
+    /* These ages are in kernel ticks. Within one tick, we spoke last if the peer has yet to
+     * acknowledge it, or has sent less often. */
+    bool spoke_last = since_sent == since_received
+                          ? info->tcpi_unacked || info->tcpi_data_segs_out > info->tcpi_data_segs_in
+                          : since_sent < since_received;
+    if (spoke_last)
+        return since_sent >= TRAFFIC_SILENT_MS    ? TRAFFIC_SILENT
+               : since_sent >= TRAFFIC_OVERDUE_MS ? TRAFFIC_OVERDUE
+                                                  : TRAFFIC_SENT;
+    bool is_prompt = since_sent - since_received <= RIGHT_AFTER_MS;
+    return is_prompt && since_received <= DELAYED_ACK_MS ? TRAFFIC_ANSWERED : TRAFFIC_RECEIVED;
 }

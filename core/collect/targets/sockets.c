@@ -309,11 +309,11 @@ const struct known_socket *sockets_find(struct sockets *sockets, struct lookup *
     return socket;
 }
 
-enum diag_answer sockets_spoke_last(struct sockets *sockets, uint64_t inode) {
+enum traffic sockets_traffic(struct sockets *sockets, uint64_t inode) {
     const struct known_socket *socket = find_known(sockets, inode);
     return socket && socket->facts.protocol == SOCKET_TCP
-               ? socket_diag_spoke_last(diag_for(sockets, socket->network), &socket->facts)
-               : DIAG_UNKNOWN;
+               ? socket_diag_traffic(diag_for(sockets, socket->network), &socket->facts)
+               : TRAFFIC_UNKNOWN;
 }
 
 void sockets_free(struct sockets *sockets) {

@@ -44,6 +44,6 @@ const struct known_socket *sockets_find(struct sockets *sockets, struct lookup *
                                         uint64_t inode);
 /* Names the process at the other end of a Unix socket, where its credentials tell. */
 bool sockets_name_peer(const struct known_socket *socket, char name[PROCESS_NAME_BYTES]);
-/* Whether the last data on a TCP connection that has been found went to the peer. */
-enum diag_answer sockets_spoke_last(struct sockets *sockets, uint64_t inode);
+/* Of a socket that has been found. Unknown but for TCP. */
+enum traffic sockets_traffic(struct sockets *sockets, uint64_t inode);
 void sockets_free(struct sockets *sockets);

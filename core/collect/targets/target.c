@@ -15,12 +15,13 @@ enum { FIRST_EPHEMERAL_PORT = 32768 };
  * they are named more loosely, which leaves room for a peer that turns slow next week. */
 enum { MAX_FILES = 1024, MAX_FOLDERS = 256, MAX_CLIENTS = 512 };
 
-/* At the very most, 0.75% of a core for waits and 0.2% for listings; and 1% more while the machine
+/* At the very most, 0.85% of a core for waits and 0.2% for listings; and 1% more while the machine
  * has few sockets. */
 void targets_init(struct targets *targets) {
     *targets = (struct targets){.sockets = {.for_brief = {2000}, .for_direct = {100}},
                                 .for_waits = {.tables = {250}, .searches = {1000}},
                                 .for_epoll = {500},
+                                .for_traffic = {1000},
                                 .for_listings = {.tables = {650}, .searches = {2000}}};
 }
 

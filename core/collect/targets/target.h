@@ -37,6 +37,7 @@ struct targets {
     struct map files, folders, clients; /* Hashes of those that have been named. */
     struct budgets for_waits, for_listings;
     struct budget for_epoll; /* For reading epoll sets, and naming their members. */
+    struct budget for_traffic;
 };
 
 void targets_init(struct targets *targets);

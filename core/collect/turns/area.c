@@ -1,8 +1,10 @@
 #include "core/collect/turns/area.h"
 
+#include "core/model/traffic.h"
+
 /* proftop's own. A program that set one would make its numbers untrue. */
-static const char *const reserved_keys[] = {TAG_STATE, TAG_TOOK,  TAG_ON, TAG_AWAITS, TAG_TITLE,
-                                            "thread",  "process", "pid",  "tid"};
+static const char *const reserved_keys[] = {TAG_STATE,   TAG_TOOK, TAG_ON,    TAG_AWAITS, TAG_TITLE,
+                                            TAG_TRAFFIC, "thread", "process", "pid",      "tid"};
 
 void turn_area_open(struct process *process, struct turn_area *area, uint8_t generation,
                     int64_t clock_offset) {
