@@ -8,8 +8,14 @@
 
 /* Room in a queue and work from it are awaited alike, so only the function's name tells which. */
 static const char PUTS[] = " push put enqueue offer room space ";
+/* These say it only of a queue itself: a "sender" may well be waiting for something to send. */
+static const char GIVES[] = " send add write insert submit post produce publish ";
+static const char QUEUES[] = " queue channel chan ring fifo buffer ";
+static const char TAKES[] = " pop get take dequeue receive recv read next ";
 /* A producer that is held back for half of its time could go twice as fast. */
 static const double HELD_SHARE = 0.5;
+/* A client that is kept waiting counts sooner. */
+static const double CLIENT_HELD_SHARE = 0.3;
 /* The slowest stage always has both work and room, so it hardly waits for either. */
 static const double MOST_IDLE_SHARE = 0.15;
 
@@ -18,16 +24,20 @@ static const double LEAST_STAGE_SHARE = 0.005;
 
 static bool waits_on_queue(const struct scene *scene, const struct activity *wait) {
     const struct scene_thread *thread = &scene->threads.items[wait->thread];
-    return (wait->state == STATE_COND_WAIT || wait->state == STATE_SEMAPHORE ||
-            wait->state == STATE_FUTEX) &&
-           wait->awaited == AWAITED_WORK && scene_is_about(scene, thread) &&
-           wait->time >= HELD_SHARE * scene->length &&
-           /* A queue that moves wakes it again and again. */
-           (double)thread->row.switches >= scene->length / SECOND;
+    return wait_is_on_queue(wait) && scene_is_about(scene, thread) &&
+           wait->time >=
+               (wait_keeps_client(scene, wait) ? CLIENT_HELD_SHARE : HELD_SHARE) * scene->length &&
+           thread_is_lively(thread);
 }
 
 static bool waits_for_room(const struct scene *scene, const struct activity *wait) {
-    return place_has_word(scene->model, place_of_stack(scene->model, wait->stack), 1, PUTS);
+    const struct model *model = scene->model;
+    struct place place = place_of_stack(model, wait->stack);
+    /* The wait itself may be in a helper that both ends share. */
+    return !place_has_word(model, place, 2, TAKES) &&
+           (place_has_word(model, place, 1, PUTS) ||
+            (place_has_word(model, place, 2, QUEUES) &&
+             (place_has_word(model, place, 2, GIVES) || place_has_word(model, place, 2, PUTS))));
 }
 
 static bool is_stage(const struct scene *scene, const struct activity *wait) {
@@ -110,6 +120,10 @@ static void report(const struct scene *scene, const struct activity *wait,
 static bool holds_up(const struct scene *scene, const struct scene_thread *slowest,
                      const struct activity *wait) {
     bool computes = slowest->cpu >= HELD_SHARE * scene->length;
+    bool syncs = scene_usual_activity(scene, slowest).state == STATE_DISK &&
+                 slowest->held_up >= HELD_SHARE * scene->length;
+    if ((computes || syncs) && wait_keeps_client(scene, wait) && !slowest->owns_client)
+        return true;
     if (!waits_for_room(scene, wait))
         return computes && is_stage(scene, wait) && has_stage_in_step(scene, wait);
     /* A stage that sleeps or waits does so for each item, and so wakes as often as the producer. */

@@ -36,6 +36,7 @@ struct evidence {
     const char *key, *value;    /* One tag that they have; a NULL key for none. */
     int32_t pid;                /* 0 for all. */
     struct range range;
+    int64_t slower_than_ms; /* Only those in such turns; 0 for all. */
 };
 
 struct figure {

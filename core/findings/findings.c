@@ -1,14 +1,13 @@
 #include "core/findings/findings.h"
 
 #include "core/base/numbers.h"
-#include "core/base/text.h"
 #include "core/findings/chain.h"
 #include "core/findings/onset.h"
 #include "core/findings/rules.h"
-#include "core/model/lock_targets.h"
 
 static void (*const stretch_rules[])(const struct scene *, finding_list *) = {
-    rule_deadlock, rule_waits, rule_backlog, rule_cpu, rule_starved, rule_faults, rule_stall,
+    rule_deadlock, rule_waits,   rule_held_replies, rule_backlog, rule_cpu,
+    rule_spinning, rule_starved, rule_faults,       rule_stall,
 };
 
 static void (*const level_rules[])(const struct levels *, finding_list *) = {
@@ -57,13 +56,12 @@ static bool repeats(const struct finding *lesser, const struct finding *greater)
 }
 
 /* Ranks them, and leaves each cause once. */
-static void rank(finding_list *list, const struct model *model) {
+static void rank(finding_list *list) {
     /* A stall on a lock is only the symptom, where a rule has followed that lock's chain. */
     array_each (stall, list)
         array_each (other, list)
-            if (stall->kind == FINDING_STALL && other->is_problem && stall->target &&
-                text_starts_with(model_text(model, stall->target), ON_LOCK) &&
-                other->has_lock_waiters && overlap(stall, other))
+            if (stall->kind == FINDING_STALL && other->is_problem && stall->has_lock_waiters &&
+                other->kind != FINDING_STALL && other->has_lock_waiters && overlap(stall, other))
                 stall->is_problem = false;
     array_sort(list, compare_findings);
     size_t kept = 0;
@@ -115,7 +113,7 @@ static void judge_stretches(struct findings *findings) {
         found.count = 0;
         for (size_t i = 0; i < COUNT_OF(stretch_rules) && range_length(scene.range) > 0; i++)
             stretch_rules[i](&scene, &found);
-        rank(&found, query->model);
+        rank(&found);
         array_each (finding, &found) {
             finding->is_open = last == span.last;
             add_earlier(&findings->list, finding, length);
@@ -210,7 +208,7 @@ void findings_update(struct findings *findings, const struct findings_query *que
     if (!query->skips_levels)
         judge_levels(findings);
     judge_change(findings);
-    rank(&findings->list, query->model);
+    rank(&findings->list);
     array_each (finding, &findings->list) {
         findings->problems += finding->is_problem;
         if (finding->is_problem)

@@ -187,7 +187,7 @@ struct place place_of_track(const struct model *model, track_id track, struct ra
 }
 
 /* Words end at anything but a letter, and before a capital that follows a small letter. */
-static bool name_has_word(const char *name, const char *words) {
+bool name_has_word(const char *name, const char *words) {
     for (const unsigned char *at = (const unsigned char *)name; *at && *at != '(';) {
         char word[24] = " ";
         size_t length = 1;

@@ -34,8 +34,9 @@ struct place place_move(const struct model *model, struct place place, const cha
 struct place place_take(struct stack_sums *sums, const struct model *model);
 struct place place_of_track(const struct model *model, track_id track, struct range range,
                             int32_t pid);
-/* Whether a function of the stack has one of the words, given as " one two ", in its name. It looks
- * at `depth` functions, from the place's own outward. */
+/* Whether it has one of the words, which are given as " one two ". */
+bool name_has_word(const char *name, const char *words);
+/* The same of `depth` functions of the stack, from the place's own outward. */
 bool place_has_word(const struct model *model, struct place place, size_t depth, const char *words);
 
 /* "refresh_rates (rates.c:88)". */

@@ -58,30 +58,66 @@ struct activity scene_last_activity(const struct scene *scene, const struct scen
     return activity_of_row(scene, &thread->row, scene_position(scene, thread));
 }
 
-static void add_wait(struct scene *scene, struct activity wait, double time) {
+static struct activity *add_wait(struct scene *scene, struct activity wait, double time) {
     const uint64_t key[] = {wait.thread, map_pair(wait.stack, wait.on),
                             map_pair(wait.state, wait.awaited)};
-    map_item(&scene->wait_positions, &scene->waits, map_hash(key, sizeof key), wait)->time += time;
+    struct activity *sum =
+        map_item(&scene->wait_positions, &scene->waits, map_hash(key, sizeof key), wait);
+    sum->time += time;
+    return sum;
 }
 
-static void add_samples(struct scene *scene, const struct slice *slice, struct map *causes) {
+/* What a set of tags says of a wait. That is found by comparing texts, so it is kept. */
+struct meaning {
+    struct wait_cause cause;
+    enum thread_state state;
+    enum traffic traffic;
+    bool is_in_turn;
+    name_id title;
+};
+
+struct meanings {
+    ARRAY(struct meaning) all;
+    struct map positions;
+};
+
+static name_id value_of(const struct model *model, tags_id tags, const char *key) {
+    return tags_value(&model->tags, tags, names_find(&model->names, key));
+}
+
+static const struct meaning *meaning_of(const struct scene *scene, struct meanings *meanings,
+                                        tags_id tags) {
+    uint64_t position = map_get(&meanings->positions, tags);
+    if (position)
+        return &meanings->all.items[position - 1];
+    const struct model *model = scene->model;
+    struct meaning meaning = {waits_cause(model, &scene->keys, tags),
+                              .is_in_turn = value_of(model, tags, TAG_TOOK),
+                              .title = value_of(model, tags, TAG_TITLE)};
+    meaning.state = thread_state_parse(model_text(model, meaning.cause.state));
+    const char *traffic = model_text(model, value_of(model, tags, TAG_TRAFFIC));
+    for (enum traffic each = 0; each < TRAFFIC_COUNT; each++)
+        meaning.traffic = strcmp(traffic, traffic_name(each)) ? meaning.traffic : each;
+    return map_item(&meanings->positions, &meanings->all, tags, meaning);
+}
+
+static void add_samples(struct scene *scene, const struct slice *slice, struct meanings *meanings) {
     struct tag_runs runs = slice_track_tags(slice, TRACK_OFFCPU);
     for (struct track_reader reader = slice_track(slice, TRACK_OFFCPU); slice_next_task(&reader);) {
         size_t thread = scene_position(scene, find_or_add(scene, reader.sample.task));
         while (slice_next_sample(&reader)) {
-            tags_id tags = slice_next_tags(&runs);
-            /* A set's meaning is found by comparing texts, so it is kept, packed. */
-            uint64_t known = map_get(causes, tags);
-            if (!known) {
-                struct wait_cause cause = waits_cause(scene->model, &scene->keys, tags);
-                enum thread_state state = thread_state_parse(model_text(scene->model, cause.state));
-                known = map_pair(cause.on, 1u << 16 | state << 8 | cause.awaited);
-                map_set(causes, tags, known);
-            }
-            struct activity wait = {thread, known >> 8 & 0xff, known & 0xff, (name_id)(known >> 32),
-                                    reader.sample.stack};
-            if (wait.awaited != AWAITED_CPU)
-                add_wait(scene, wait, (double)reader.sample.value);
+            const struct meaning *meaning = meaning_of(scene, meanings, slice_next_tags(&runs));
+            if (meaning->cause.awaited == AWAITED_CPU)
+                continue;
+            double time = (double)reader.sample.value;
+            struct activity *sum =
+                add_wait(scene,
+                         (struct activity){thread, meaning->state, meaning->cause.awaited,
+                                           meaning->cause.on, reader.sample.stack},
+                         time);
+            sum->by_traffic[meaning->traffic] += time;
+            sum->in_turns += meaning->is_in_turn ? time : 0;
+            sum->title = meaning->title;
         }
     }
 }
@@ -109,6 +145,7 @@ static void add_rows(struct scene *scene, const struct batch *batch, bool has_ta
     array_each (row, &batch->threads) {
         struct scene_thread *thread = find_or_add(scene, row->task);
         thread_row_merge(&thread->row, row);
+        thread->ran_at = row->cpu_ns || row->switches ? batch->to : thread->ran_at;
         thread->life += row->born || row->state == STATE_ENDED ? 0 : length;
         /* Without tags, the state at a slice's end stands for all of its time off the CPU. */
         if (!has_tags && row->state != STATE_ENDED && !thread_state_wants_cpu(row->state))
@@ -148,45 +185,120 @@ static void add_up_threads(struct scene *scene) {
     }
 }
 
-/* Marks, by pid, the processes that hold connections which they accepted. */
-static void find_servers(const struct scene *scene, struct map *servers) {
+struct phrase scene_local_address(const struct scene *scene, name_id on) {
+    const char *text = model_text(scene->model, on);
+    if (text_starts_with(text, "tcp 127.") || text_starts_with(text, "tcp [::1]"))
+        return phrase_of("%s", strrchr(text, ':') ?: "");
+    const char *path = text_starts_with(text, "unix ") ? text + strlen("unix ") : "";
+    return phrase_of("%.*s", (int)strcspn(path, " (,"), path);
+}
+
+static void list_holdings(struct scene *scene) {
+    const struct model *model = scene->model;
     struct tally tally = {0};
-    tally_update(&tally, scene->model,
+    tally_update(&tally, model,
                  &(struct tally_key){{.track = TRACK_FDS, .uses_count = true},
                                      scene->range,
                                      .by_task = true,
                                      .by_tags = true});
     array_each (row, &tally.rows) {
-        name_id on = tags_value(&scene->model->tags, row->tags, scene->keys.on);
-        if (row->value > 0 && text_starts_with(model_text(scene->model, on), "clients of "))
-            map_set(servers, (uint32_t)row->task.pid, 1);
+        name_id on = tags_value(&model->tags, row->tags, scene->keys.on);
+        const char *text = model_text(model, on);
+        if (row->value > 0 && (text_starts_with(text, "listen ") ||
+                               (text_starts_with(text, "clients of ") &&
+                                strcmp(model_text(model, value_of(model, row->tags, TAG_SOCKET)),
+                                       "close-wait") != 0)))
+            array_push(&scene->holdings, (struct holding){row->task.pid, on, (double)row->value});
     }
     tally_free(&tally);
 }
 
+int32_t scene_server_of(const struct scene *scene, name_id on) {
+    struct phrase address = scene_local_address(scene, on);
+    array_each (holding, &scene->holdings)
+        if (*address.text && text_ends_with(model_text(scene->model, holding->on), address.text))
+            return holding->pid;
+    return 0;
+}
+
+/* How one process attends to its clients. */
+struct service {
+    double clients, readers;
+    bool is_attended, is_polled;
+};
+
+struct services {
+    ARRAY(struct service) all;
+    struct map positions;
+};
+
+static struct service *service_of(struct services *services, int32_t pid) {
+    return map_item(&services->positions, &services->all, (uint32_t)pid, (struct service){0});
+}
+
 static bool is_taken_up(const struct scene_thread *thread) {
     return thread->cpu + thread->ready + thread->held_up > 0.9 * thread->life &&
-           thread->row.state != STATE_JOIN && thread->row.state != STATE_CHILD_WAIT;
+           thread->row.state != STATE_JOIN;
+}
+
+/* Marks the threads that may each have a client: those that read from one, or are in a turn. */
+static void survey_services(struct scene *scene, struct services *services) {
+    array_each (wait, &scene->waits) {
+        struct scene_thread *thread = &scene->threads.items[wait->thread];
+        const char *on = model_text(scene->model, wait->on);
+        bool is_loop = wait->state == STATE_POLL && (strstr(on, "listen ") || strstr(on, "many "));
+        thread->is_loop |= is_loop;
+        service_of(services, thread->row.task.pid)->is_polled |= is_loop;
+        thread->owns_client |= text_starts_with(on, "clients of ") ||
+                               (wait->awaited == AWAITED_WORK && wait->in_turns > wait->time / 2);
+    }
+    array_each (thread, &scene->threads) {
+        struct service *service = service_of(services, thread->row.task.pid);
+        service->is_attended |= thread->has_clients;
+        service->readers += thread->owns_client && thread->row.state != STATE_ENDED;
+    }
+}
+
+/* Listing them takes a pass over all of the history, which a server at its ease is spared. */
+static bool needs_holdings(const struct scene *scene, struct services *services) {
+    const double notable = scene->length / 20;
+    array_each (thread, &scene->threads)
+        if (is_taken_up(thread) && !service_of(services, thread->row.task.pid)->is_attended)
+            return true;
+    array_each (wait, &scene->waits) {
+        const struct scene_thread *thread = &scene->threads.items[wait->thread];
+        bool is_answer = wait->awaited == AWAITED_ANSWER;
+        if (wait->time >= notable &&
+            ((is_answer && *scene_local_address(scene, wait->on).text) ||
+             (thread->owns_client && !service_of(services, thread->row.task.pid)->is_polled &&
+              (wait->state == STATE_DISK || wait_is_on_queue(wait)))))
+            return true;
+    }
+    return false;
 }
 
 /* A server that is stuck or saturated is never seen waiting for its clients. Where a process has
- * some and no thread is free for them, those that are taken up must be the ones that serve them. */
-static void find_overrun_servers(struct scene *scene) {
-    struct map attended = {0}, servers = {0};
-    bool has_looked = false;
-    array_each (thread, &scene->threads)
-        if (thread->has_clients)
-            map_set(&attended, (uint32_t)thread->row.task.pid, 1);
+ * some and no thread is free for them, those that are taken up must be the ones that serve them.
+ * A parent that never stops waiting for a child is only its supervisor. */
+static void find_servers(struct scene *scene) {
+    struct services services = {0};
+    survey_services(scene, &services);
+    if (needs_holdings(scene, &services))
+        list_holdings(scene);
+    array_each (holding, &scene->holdings)
+        if (text_starts_with(model_text(scene->model, holding->on), "clients of "))
+            service_of(&services, holding->pid)->clients += holding->count;
     array_each (thread, &scene->threads) {
-        if (!is_taken_up(thread) || map_get(&attended, (uint32_t)thread->row.task.pid))
-            continue;
-        if (!has_looked)
-            find_servers(scene, &servers);
-        has_looked = true;
-        thread->has_clients = map_get(&servers, (uint32_t)thread->row.task.pid);
+        const struct service *service = service_of(&services, thread->row.task.pid);
+        bool supervises = thread->row.state == STATE_CHILD_WAIT && thread->row.switches < 3;
+        thread->has_clients |=
+            !service->is_attended && service->clients > 0 && is_taken_up(thread) && !supervises;
+        thread->is_loop |= thread->has_clients && thread->row.last_wait != STATE_ACCEPT &&
+                           service->readers == 1 && thread->owns_client && service->clients > 1;
+        thread->owns_client &= !service->is_polled && service->clients >= service->readers;
     }
-    map_free(&attended);
-    map_free(&servers);
+    array_free(&services.all);
+    map_free(&services.positions);
 }
 
 void scene_init(struct scene *scene, const struct model *model, struct range range, int32_t pid) {
@@ -196,18 +308,19 @@ void scene_init(struct scene *scene, const struct model *model, struct range ran
     struct span span = history_span(&model->history, range);
     bool has_tags = waits_are_tagged(model);
     struct batch batch = {0};
-    struct map causes = {0};
+    struct meanings meanings = {0};
     for (size_t i = span.first; i < span.last; i++) {
         const struct slice *slice = model->history.slices.items[i];
         slice_unpack(slice, SLICE_THREADS | SLICE_TURN_COUNTS | SLICE_TURNS, &batch);
         add_rows(scene, &batch, has_tags);
         if (has_tags)
-            add_samples(scene, slice, &causes);
+            add_samples(scene, slice, &meanings);
     }
     batch_free(&batch);
-    map_free(&causes);
+    array_free(&meanings.all);
+    map_free(&meanings.positions);
     add_up_threads(scene);
-    find_overrun_servers(scene);
+    find_servers(scene);
     readings_of_span(model, span, pid, &scene->readings);
 }
 
@@ -215,6 +328,7 @@ void scene_free(struct scene *scene) {
     array_free(&scene->threads);
     array_free(&scene->waits);
     array_free(&scene->sightings);
+    array_free(&scene->holdings);
     map_free(&scene->thread_positions);
     map_free(&scene->wait_positions);
 }

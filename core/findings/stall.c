@@ -1,9 +1,9 @@
 /* A few turns or spans that are far slower than the rest, and what they did. */
+#include "core/findings/causes.h"
 #include "core/findings/rules.h"
 
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
-#include "core/base/text.h"
 #include "core/base/units.h"
 
 /* Of a turn's own time, without its waits for a CPU. People notice 100 ms, and the requests that
@@ -11,23 +11,27 @@
 static const double SLOW_TURN = 50 * MILLISECOND;
 /* One alone may be a program's start, unless it is this long. */
 static const double VERY_SLOW_TURN = 250 * MILLISECOND;
-/* Any shared disk is slow now and then, so waits for one must take this share of the time. */
-static const double DISK_SHARE = 0.05;
 /* Ordinary requests differ by less than this from their median. */
 enum { TIMES_MEDIAN = 10 };
 /* With fewer turns there is no "rest" to compare with. */
 enum { LEAST_TURNS = 10 };
 /* A thread with no clients that wakes less often is a timer, whose jobs may take their time. */
 static const double LEAST_TURNS_A_SECOND = 15;
+/* Where a woken thread waits this long for a CPU, so do its peers and the holders of its locks.
+ * Their worst moments come to less than that share of the time. */
+static const double LATE_WAKE_UP = 1 * MILLISECOND, BUSY_MACHINE_SHARE = 0.08;
 
 /* The threads of one name. */
 struct crew {
     name_id name;
     double counts[TURN_BUCKETS], count, median;
-    bool has_clients, has_spans;
+    bool has_clients, has_spans, is_seldom_idle;
     double slow_count, slow_time;
-    struct turn slowest;
-    double slowest_time;
+    double slow_cpu, longest;
+    int32_t pid;
+    size_t shortest_class;
+    struct stack_sums cpu_stacks;
+    ARRAY(struct activity) waits; /* Of the slow turns, by target. */
     struct range when;
 };
 
@@ -53,6 +57,27 @@ static double median_of(const struct crew *crew) {
     return (double)turn_bucket_start(TURN_BUCKETS - 1);
 }
 
+/* Time spent ready to run is the machine's doing, and says nothing of the turn. */
+static void add_samples(const struct scene *scene, struct crew *crew, const struct turn *turn,
+                        size_t thread) {
+    for (size_t i = 0; i < turn->sample_count; i++) {
+        const struct turn_sample *sample = &turn->samples[i];
+        struct wait_cause cause = waits_cause(scene->model, &scene->keys, sample->tags);
+        enum thread_state state = thread_state_parse(model_text(scene->model, cause.state));
+        if (state == STATE_RUNNING || !cause.state)
+            stack_sums_add(&crew->cpu_stacks, sample->stack, (double)sample->value_ns);
+        if (thread_state_wants_cpu(state) || !cause.state)
+            continue;
+        struct activity *sum = NULL;
+        array_each (wait, &crew->waits)
+            sum = wait->on == cause.on && wait->stack == sample->stack ? wait : sum;
+        if (!sum)
+            array_push(&crew->waits,
+                       (struct activity){thread, state, cause.awaited, cause.on, sample->stack});
+        (sum ?: &array_last(&crew->waits))->time += (double)sample->value_ns;
+    }
+}
+
 static void note_turn(const struct scene *scene, struct crew *crew, const struct turn *turn) {
     double time = own_time(scene, turn);
     /* A loop that is watched from outside has no counts, and one that never blocks looks like one
@@ -68,7 +93,7 @@ static void note_turn(const struct scene *scene, struct crew *crew, const struct
     bool may_be_idle =
         (awaited == AWAITED_WORK || (awaited == AWAITED_TIME && thread && !thread->idle)) &&
         !has_clients && !crew->has_spans;
-    if (!is_comparable || may_be_idle || time < SLOW_TURN ||
+    if (!thread || thread->is_deadlocked || !is_comparable || may_be_idle || time < SLOW_TURN ||
         (turn->flags & (TURN_UNPROVEN | TURN_NESTED | TURN_CUT_OFF)) ||
         (crew->has_spans && !(turn->flags & TURN_IS_SPAN)))
         return;
@@ -77,61 +102,90 @@ static void note_turn(const struct scene *scene, struct crew *crew, const struct
                      ? (struct range){MIN(crew->when.from, from), MAX(crew->when.to, to)}
                      : (struct range){from, to};
     crew->has_clients |= has_clients;
+    size_t took = took_class_of(turn->length_ns);
+    crew->shortest_class = crew->slow_count ? MIN(crew->shortest_class, took) : took;
+    crew->pid = !crew->slow_count || crew->pid == turn->task.pid ? turn->task.pid : 0;
     crew->slow_count++;
     crew->slow_time += time;
-    if (time > crew->slowest_time) {
-        crew->slowest_time = time;
-        crew->slowest = *turn;
-    }
+    crew->is_seldom_idle |= thread->idle < thread->life / 2;
+    crew->slow_cpu += MIN((double)turn->cpu_ns, time);
+    crew->longest = MAX(crew->longest, (double)turn->length_ns);
+    add_samples(scene, crew, turn, scene_position(scene, thread));
 }
 
-static bool is_much(const struct scene *scene, const struct crew *crew, bool waits_for_disk) {
-    if (waits_for_disk)
-        return crew->slow_time >= DISK_SHARE * scene->length;
+/* `wait` is what the slow turns mostly did; NULL for the CPU. */
+static bool is_much(const struct scene *scene, const struct crew *crew,
+                    const struct activity *wait) {
+    if (wait && wait_is_on(scene, wait, "file"))
+        return crew->slow_time >= LOOP_FILE_SHARE * scene->length;
+    const struct scene_thread *waiter = wait ? &scene->threads.items[wait->thread] : NULL;
+    if (wait && wait->awaited != AWAITED_TIME &&
+        waiter->ready > LATE_WAKE_UP * (double)waiter->row.switches)
+        return crew->slow_time >= BUSY_MACHINE_SHARE * scene->length;
     return crew->slow_count > 1 || crew->slow_time >= VERY_SLOW_TURN;
 }
 
-static void report(const struct scene *scene, const struct crew *crew, finding_list *found) {
+static double weight_of(const struct scene *scene, const struct crew *crew) {
+    /* From outside, a loop that is seldom idle seems to have long turns. The rules that say why it
+     * is so full come first. */
+    if (!crew->count && crew->is_seldom_idle)
+        return WEIGHT_UNSURE;
+    /* Whatever came meanwhile waited too. */
+    return 1 + crew->slow_time / scene->length;
+}
+
+static void tell_wait(const struct scene *scene, struct activity wait, struct finding *finding) {
+    finding->place = place_of_stack(scene->model, wait.stack);
+    finding_say(finding, " %s%s.",
+                wait.awaited == AWAITED_TIME
+                    ? "asleep"
+                    : phrase_of("waiting %s", wait_describe(scene, &wait).text).text,
+                place_clause(scene->model, "in", finding->place).text);
+    if (!wait.on) {
+        finding->evidence.type = "offcpu";
+        return;
+    }
+    struct chain chain = chain_follow(scene, wait);
+    /* What a thread at the other end usually does says nothing of these few moments. */
+    if (!wait_is_for_lock(scene, &wait) || chain.is_inferred)
+        chain = (struct chain){{wait}, 1};
+    causes_tell(scene, &chain, false, finding);
+}
+
+static void report(const struct scene *scene, struct crew *crew, finding_list *found) {
     const struct model *model = scene->model;
-    const struct turn *turn = &crew->slowest;
-    struct wait_cause cause = waits_cause(model, &scene->keys, turn->tags);
-    bool computes = (double)turn->cpu_ns >= crew->slowest_time / 2;
-    struct stack_sums sums = {0};
-    for (size_t i = 0; i < turn->sample_count; i++)
-        stack_sums_add(&sums, turn->samples[i].stack, (double)turn->samples[i].value_ns);
+    struct activity wait = {0};
+    array_each (each, &crew->waits)
+        wait = each->time > wait.time ? *each : wait;
+    bool computes = crew->slow_cpu >= crew->slow_time / 2 || wait.time <= 0;
     struct finding finding = {
         FINDING_STALL,
-        is_much(scene, crew, !computes && text_starts_with(model_text(model, cause.on), "file")) &&
+        is_much(scene, crew, computes ? NULL : &wait) &&
             (crew->has_clients || crew->has_spans ||
              crew->count >= LEAST_TURNS_A_SECOND * scene->length / SECOND),
-        /* Whatever came meanwhile waited too. */
-        .weight = 1 + crew->slow_time / scene->length,
+        .weight = weight_of(scene, crew),
         .subject = crew->name,
         .range = {MAX(crew->when.from, scene->range.from), scene->range.to},
-        .place = place_take(&sums, model),
-        .target = computes ? NAME_NONE : cause.on,
-        .evidence = {computes ? "cpu" : "offcpu", .pid = turn->task.pid, .range = scene->range},
+        .evidence = {"cpu", .pid = crew->pid, .range = scene->range,
+                     .slower_than_ms = took_classes[crew->shortest_class].from_ns / MILLISECOND},
     };
-    name_id took = tags_value(&model->tags, turn->tags, names_find(&model->names, TAG_TOOK));
-    if (took || finding.target) {
-        finding.evidence.key = finding.target ? TAG_ON : TAG_TOOK;
-        finding.evidence.value = model_text(model, finding.target ?: took);
-    }
     finding_say(&finding, "%.0f %s%s of %s took %s%s", crew->slow_count,
                 crew->has_spans ? "span" : "turn", crew->slow_count > 1 ? "s" : "",
                 model_text(model, crew->name), crew->slow_count > 1 ? "up to " : "",
-                units_format((double)turn->length_ns, "nanoseconds").text);
+                units_format(crew->longest, "nanoseconds").text);
     if (crew->count)
         finding_say(&finding, ", where half of all take under %s",
                     units_format(crew->median, "nanoseconds").text);
-    finding_say(&finding, ". The slowest %s%s%s.",
-                computes         ? "was busy on the CPU"
-                : finding.target ? "waited for "
-                                 : "waited",
-                model_text(model, finding.target), place_clause(model, "in", finding.place).text);
+    finding_say(&finding, ". %s mostly", crew->slow_count > 1 ? "They were" : "It was");
+    if (computes) {
+        finding.place = place_take(&crew->cpu_stacks, model);
+        finding_say(&finding, " busy on the CPU%s.", place_clause(model, "in", finding.place).text);
+    } else {
+        tell_wait(scene, wait, &finding);
+    }
     finding_add_figure(&finding, "slow_turns", crew->slow_count);
     finding_add_figure(&finding, "turns", crew->count);
-    finding_add_figure(&finding, "max_ms", (double)turn->length_ns / MILLISECOND);
+    finding_add_figure(&finding, "max_ms", crew->longest / MILLISECOND);
     if (crew->count)
         finding_add_figure(&finding, "p50_ms", crew->median / MILLISECOND);
     array_push(found, finding);
@@ -166,9 +220,12 @@ void rule_stall(const struct scene *scene, finding_list *found) {
         crew->median = median_of(crew);
     array_each (turn, &turns)
         note_turn(scene, crew_of(&crews, &positions, turn->task.thread), turn);
-    array_each (crew, &crews)
+    array_each (crew, &crews) {
         if (crew->slow_count)
             report(scene, crew, found);
+        stack_sums_free(&crew->cpu_stacks);
+        array_free(&crew->waits);
+    }
     array_free(&turns);
     array_free(&crews);
     map_free(&positions);

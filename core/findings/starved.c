@@ -6,6 +6,8 @@
 
 /* Loads are in threads, as in waits.c. One rival for the core of one busy thread makes 0.5. */
 static const double NOTABLE_LOAD = 0.25, PROBLEM_LOAD = 0.4;
+/* A batch job that shares its core with one rival keeps nobody waiting. With two, it counts. */
+static const double BATCH_DISCOUNT = 2.0 / 3;
 /* Of the time that they want a CPU. Below it they run at nearly their full speed. */
 static const double PROBLEM_SHARE = 0.4;
 /* Each throttled period stops every thread for tens of milliseconds, so one in twenty shows in the
@@ -14,8 +16,6 @@ static const double THROTTLED_SHARE = 0.05;
 enum { LEAST_THROTTLED_PERIODS = 5 };
 /* The cgroup may hold other programs, so ours must have lost time too. */
 static const double THROTTLED_LOAD = 0.02;
-/* A busy machine delays every program on it, so a fault of the program's own is told first. */
-static const double STARVED_WEIGHT = 0.1;
 
 static bool is_throttled(const struct scene *scene, double ready) {
     const int64_t *values = scene->readings.values;
@@ -48,7 +48,8 @@ void rule_starved(const struct scene *scene, finding_list *found) {
             cpu += thread->cpu;
             ready += thread->ready;
             /* Many threads that each wake a little late add up to much, and lose little. */
-            worst_ready += thread->ready >= PROBLEM_SHARE * thread->life ? thread->ready : 0;
+            if (thread->ready >= PROBLEM_SHARE * thread->life)
+                worst_ready += thread->ready * (thread_serves(thread) ? 1 : BATCH_DISCOUNT);
         }
     double load = ready / scene->length, share = ready / MAX(cpu + ready, 1);
     bool has_quota = is_throttled(scene, ready);
@@ -59,7 +60,7 @@ void rule_starved(const struct scene *scene, finding_list *found) {
     struct finding finding = {
         FINDING_STARVED,
         is_problem,
-        .weight = STARVED_WEIGHT * share,
+        .weight = WEIGHT_STARVED * share,
         .range = scene->range,
         .place = place_of_track(scene->model, TRACK_CPU, scene->range, scene->pid),
         .evidence = {"offcpu", NULL, waits_are_tagged(scene->model) ? TAG_STATE : NULL,

@@ -60,6 +60,9 @@ static cJSON *list_arguments(const struct findings *findings, const struct evide
         add_flag(words, "--tag", tag.items);
         array_free(&tag);
     }
+    if (evidence->slower_than_ms)
+        add_flag(words, "--slower-than",
+                 phrase_of("%lld", (long long)evidence->slower_than_ms).text);
     if (evidence->pid && source->has_same_pids && has_several_processes(findings))
         add_flag(words, "--tag", phrase_of("pid=^%d$", evidence->pid).text);
     if (source->group_key)

@@ -1,11 +1,9 @@
 /* Time lost to a lock, a peer, a pipe or a file, told by where its chain of waits ends. */
-#include "core/findings/chain.h"
+#include "core/findings/causes.h"
+#include "core/findings/nagle.h"
 #include "core/findings/rules.h"
 
 #include "core/base/clock.h"
-#include "core/base/numbers.h"
-#include "core/base/text.h"
-#include "core/model/lock_targets.h"
 
 /* A load is time lost over the time that passed: the number of threads that wait, on average. */
 static const double LEAST_LOAD = 0.1;   /* Less is within what any busy program loses. */
@@ -20,299 +18,256 @@ static const double SLOW_REPLY_IN_LOOP = 4 * MILLISECOND;
 /* Threads with time to spare delay only the request at hand, so its wait has to be longer. */
 static const double SLOW_REPLY_IN_POOL = 25 * MILLISECOND;
 /* A person notices this in each request, however few those are. */
-static const double VERY_SLOW_REPLY = 100 * MILLISECOND;
-/* Linux delays an ACK by 40 ms, and its timer runs up to two ticks late. */
-static const double DELAYED_ACK_FROM = 38 * MILLISECOND, DELAYED_ACK_TO = 48 * MILLISECOND;
+static const double VERY_SLOW_REPLY = TRAFFIC_OVERDUE_MS * MILLISECOND;
+/* Replies of 133 ms are overdue for this share of the wait. */
+static const double OVERDUE_SHARE = 0.25;
+/* A subscription that is five seconds old, and has had no news, was silent for more than this. */
+static const double SILENT_SHARE = 0.25;
 /* A holder is looked at some time after its waiter, so a shorter hold is over by then. */
 static const double VISIBLE_HOLD = 2 * MILLISECOND;
+/* Holders that wait this many times as long for a CPU as they run make any lock look contended. */
+enum { TIMES_STARVED = 4 };
+/* Threads that wake this many times as often as a waiter do not depend on each of its replies. */
+enum { TIMES_LIVELIER = 10 };
+/* Sleeping for this share of its time, a thread sets its own pace. */
+static const double PAUSE_SHARE = 0.02;
 
-/* The kernel cannot tell a reply from news that was subscribed to. Names often can. */
+/* The kernel cannot always tell a reply from news that was subscribed to. Names often can. */
 static const char ASKS[] = " query ask fetch request reply response call rpc lookup answer ";
-static const char LISTENS[] =
-    " subscribe subscriber subscription subscriptions listen listener watch watcher feed follow "
-    "follower tail notification notifications notify event events news updates consume consumer "
-    "heartbeat monitor stream replica replication idle ";
-
-/* A lock of the program's own making, which is named for the function that takes it. */
-#define OWN_LOCK ON_LOCK "in "
-
-/* All the waits for one target. */
-struct loss {
-    struct activity largest;
-    double time, life, at_work, wakes, turns, serving;
-    size_t threads;
-    struct stack_sums stacks;
-    struct place place;
-};
-
-typedef ARRAY(struct loss) loss_list;
-
-static void list_losses(const struct scene *scene, loss_list *losses) {
-    struct map positions = {0}, counted = {0};
-    array_each (wait, &scene->waits) {
-        const struct scene_thread *thread = &scene->threads.items[wait->thread];
-        if (wait->awaited != AWAITED_ANSWER || !scene_is_about(scene, thread))
-            continue;
-        /* Each process has its own lock of a name, but they may all have one peer. */
-        uint32_t owner = wait->state == STATE_LOCK ? (uint32_t)thread->row.task.pid
-                         : wait->on                ? 0
-                                                   : wait->state;
-        struct loss *loss =
-            map_item(&positions, losses, map_pair(wait->on, owner), (struct loss){*wait});
-        loss->time += wait->time;
-        stack_sums_add(&loss->stacks, wait->stack, wait->time);
-        if (wait->time > loss->largest.time)
-            loss->largest = *wait;
-        loss->serving += thread_serves(thread) ? wait->time : 0;
-        uint64_t pair = map_pair((uint32_t)(loss - losses->items), (uint32_t)wait->thread);
-        if (map_get(&counted, pair))
-            continue;
-        map_set(&counted, pair, 1);
-        loss->threads++;
-        loss->life += thread->life;
-        loss->at_work += thread->cpu + thread->held_up;
-        loss->wakes += (double)MAX(thread->row.switches, 0);
-        loss->turns += thread->turns;
-    }
-    map_free(&positions);
-    map_free(&counted);
-}
-
-/* A lower bound, since the threads wake from other waits too. */
-static double mean_wait(const struct loss *loss) {
-    return loss->time / MAX(loss->wakes, (double)loss->threads);
-}
-
-static bool is_on(const struct scene *scene, const struct activity *wait, const char *kind) {
-    return text_starts_with(model_text(scene->model, wait->on), kind);
-}
-
-static bool is_socket(const struct scene *scene, const struct activity *wait) {
-    return is_on(scene, wait, "tcp") || is_on(scene, wait, "unix") || is_on(scene, wait, "udp");
-}
+static const char SUBSCRIBES[] =
+    " subscribe subscriber subscription subscriptions watch watcher feed follow follower tail "
+    "heartbeat keepalive replica replication ";
+/* These are also in the names of what handles a piece of news, and may ask a peer about it. */
+static const char MAY_LISTEN[] = " listen listener notification notifications notify event events "
+                                 "news updates consume consumer monitor stream idle ";
+/* A place in a pool is awaited as work is. */
+static const char BORROWS[] = " acquire borrow checkout lease permit ";
+static const char JOBS[] = " job work task next pop dequeue accept queue worker ";
+/* A read is seldom more than two helpers away from the function that means it. */
+enum { NAMING_DEPTH = 3 };
 
 enum verdict { HARMLESS, NOTE, PROBLEM };
 
-/* Waiting is the whole job of a subscriber, of a reader of a child's log, and of a supervisor. */
+static bool is_socket(const struct scene *scene, const struct activity *wait) {
+    return wait_is_on(scene, wait, "tcp") || wait_is_on(scene, wait, "unix") ||
+           wait_is_on(scene, wait, "udp");
+}
+
+static bool is_file(const struct scene *scene, const struct activity *wait) {
+    return wait->state == STATE_DISK || wait_is_on(scene, wait, "file");
+}
+
+static const struct scene_thread *waiter_of(const struct scene *scene, const struct loss *loss) {
+    return &scene->threads.items[loss->largest.thread];
+}
+
+static bool is_named(const struct scene *scene, const struct loss *loss, const char *words) {
+    return place_has_word(scene->model, loss->place, NAMING_DEPTH, words) ||
+           name_has_word(model_text(scene->model, waiter_of(scene, loss)->row.task.thread), words);
+}
+
+static double unanswered_share(const struct loss *loss) {
+    return loss_traffic_share(loss, TRAFFIC_SENT) + loss_traffic_share(loss, TRAFFIC_OVERDUE) +
+           loss_traffic_share(loss, TRAFFIC_SILENT);
+}
+
+/* Whether the kernel saw it ask again and again. Wake-ups on a silent connection are timeouts, and
+ * a few that are long past were its start. */
+static bool keeps_asking(const struct scene *scene, const struct loss *loss, bool repeats) {
+    enum { SEVERAL_WAKES = 4 };
+    if (loss->by_traffic[TRAFFIC_UNKNOWN] >= loss->time / 2 ||
+        loss_traffic_share(loss, TRAFFIC_SILENT) > SILENT_SHARE)
+        return false;
+    return repeats || (loss->wakes >= SEVERAL_WAKES * (double)loss->threads &&
+                       waiter_of(scene, loss)->ran_at >= scene->range.to - TRAFFIC_SILENT_MS &&
+                       !is_named(scene, loss, MAY_LISTEN));
+}
+
+/* Whether a read from a socket or a pipe is for a reply. Waiting is the whole job of a subscriber,
+ * and of a reader of a child's log. */
+static bool awaits_reply(const struct scene *scene, const struct loss *loss) {
+    const struct activity *wait = &loss->largest;
+    bool is_poll = wait->state == STATE_POLL;
+    /* Twice a second is more often than heartbeats come. */
+    bool repeats = loss->wakes >= 2 * scene->length / SECOND * (double)loss->threads;
+    /* An event loop also watches pipes, and datagrams that need no reply. */
+    bool is_watched =
+        is_poll && !wait_is_on(scene, wait, "tcp") && !wait_is_on(scene, wait, "unix");
+    if (waiter_of(scene, loss)->has_clients && !is_watched)
+        return true;
+    if (is_named(scene, loss, SUBSCRIBES))
+        return false;
+    bool is_unasked =
+        loss_traffic_share(loss, TRAFFIC_RECEIVED) + loss_traffic_share(loss, TRAFFIC_ONE_WAY) >
+        0.5;
+    if (place_has_word(scene->model, loss->place, is_unasked || is_watched ? 1 : NAMING_DEPTH,
+                       ASKS) &&
+        !place_has_word(scene->model, loss->place, 1, MAY_LISTEN))
+        return true;
+    if (is_unasked || is_watched)
+        return false;
+    /* A subscriber's poll counts as a loop with turns. */
+    if ((loss->serving > loss->time / 2 && !is_poll) || keeps_asking(scene, loss, repeats))
+        return true;
+    repeats &= loss_traffic_share(loss, TRAFFIC_SILENT) <= SILENT_SHARE;
+    return is_socket(scene, wait) && (repeats || (loss->threads > 2 && !is_poll)) &&
+           !is_named(scene, loss, MAY_LISTEN);
+}
+
 static bool is_in_mid_task(const struct scene *scene, const struct loss *loss) {
     const struct activity *wait = &loss->largest;
     bool serves = loss->serving > loss->time / 2;
-    /* Twice a second is more often than heartbeats come. */
-    bool repeats = loss->wakes >= 2 * scene->length / SECOND * (double)loss->threads;
     if (wait->state == STATE_WRITE || wait->state == STATE_CONNECT)
         return true;
-    if (is_on(scene, wait, "thread ") || is_on(scene, wait, "child "))
-        return serves && loss->turns >= 2;
-    if (!is_socket(scene, wait) && !is_on(scene, wait, "pipe"))
-        return serves || loss->threads > 1;
-    if (place_has_word(scene->model, loss->place, 1, ASKS) &&
-        !place_has_word(scene->model, loss->place, 3, LISTENS))
-        return true;
-    /* A subscriber's poll counts as a loop with turns, and a datagram may need no reply. */
-    if (wait->state == STATE_POLL)
-        return !is_on(scene, wait, "udp") && !is_on(scene, wait, "pipe") &&
-               (scene->threads.items[wait->thread].has_clients ||
-                (repeats && !place_has_word(scene->model, loss->place, 3, LISTENS)));
-    return serves || (is_socket(scene, wait) && (repeats || loss->threads > 2) &&
-                      !place_has_word(scene->model, loss->place, 3, LISTENS));
+    /* A supervisor waits once. */
+    if (wait_is_on(scene, wait, "thread ") || wait_is_on(scene, wait, "child "))
+        return serves && (loss->turns >= 2 || (wait->state == STATE_CHILD_WAIT && loss->wakes > 2));
+    if (is_socket(scene, wait) || wait_is_on(scene, wait, "pipe"))
+        return awaits_reply(scene, loss);
+    return serves || loss->threads > 1;
+}
+
+/* A refresher asks, pauses and asks again, while the others go on with the last answer. If they did
+ * wait for it, the chain from their wait would lead here. */
+static bool is_in_background(const struct scene *scene, const struct loss *loss) {
+    const struct scene_thread *waiter = waiter_of(scene, loss);
+    if (loss->threads > 1 || waiter->has_clients ||
+        waiter->asleep + waiter->idle < PAUSE_SHARE * waiter->life)
+        return false;
+    double wakes = 0;
+    size_t lively = 0;
+    array_each (other, &scene->threads)
+        if (other->row.task.pid == waiter->row.task.pid && other != waiter &&
+            (double)other->row.switches > loss->wakes) {
+            wakes += (double)other->row.switches;
+            /* One that has no clients may be only a timer. */
+            lively += other->has_clients ? 2 : 1;
+        }
+    return lively >= 2 && wakes >= TIMES_LIVELIER * loss->wakes;
+}
+
+/* Servers give their syncs to one thread so that the others need not wait. If those do, the chain
+ * from their wait leads here. */
+static bool is_flusher(const struct scene *scene, const struct loss *loss) {
+    const struct scene_thread *waiter = waiter_of(scene, loss);
+    if (loss->threads > 1 || waiter->has_clients)
+        return false;
+    array_each (other, &scene->threads)
+        if (other->row.task.pid == waiter->row.task.pid && other != waiter &&
+            thread_serves(other) && other->row.last_wait != STATE_ACCEPT && thread_is_lively(other))
+            return true;
+    return is_in_background(scene, loss);
+}
+
+static enum verdict judge_lock(const struct scene *scene, const struct loss *loss) {
+    bool is_starved = loss->ready > TIMES_STARVED * loss->cpu && loss->ready > loss->time;
+    return loss->time >= PROBLEM_LOAD * scene->length &&
+                   loss->time >= LOCK_SHARE * (loss->cpu + loss->held_up) && !is_starved
+               ? PROBLEM
+               : NOTE;
+}
+
+static enum verdict judge_file(const struct scene *scene, const struct loss *loss) {
+    const struct scene_thread *waiter = waiter_of(scene, loss);
+    double load = loss->time / scene->length, share = loss->time / (loss->cpu + loss->held_up);
+    if (waiter->is_loop && loss->time >= LOOP_FILE_SHARE * loss->life && share >= LOCK_SHARE)
+        return PROBLEM;
+    if (load < LEAST_LOAD)
+        return HARMLESS;
+    /* A client waits too, so half the load is enough. */
+    return is_in_mid_task(scene, loss) && share >= PEER_SHARE &&
+                   load >= PROBLEM_LOAD / (waiter->has_clients + 1) && !is_flusher(scene, loss)
+               ? PROBLEM
+               : NOTE;
+}
+
+static enum verdict judge_peer(const struct scene *scene, const struct loss *loss) {
+    const struct activity *wait = &loss->largest;
+    double load = loss->time / scene->length, mean = loss_mean_wait(loss);
+    if (!is_in_mid_task(scene, loss)) {
+        return unanswered_share(loss) > 0.5 && !is_named(scene, loss, SUBSCRIBES) &&
+                       !is_named(scene, loss, MAY_LISTEN)
+                   ? NOTE
+                   : HARMLESS;
+    }
+    if (nagle_holds_requests(loss))
+        return PROBLEM;
+    bool is_very_slow =
+        mean >= VERY_SLOW_REPLY ||
+        loss_traffic_share(loss, TRAFFIC_OVERDUE) + loss_traffic_share(loss, TRAFFIC_SILENT) >=
+            OVERDUE_SHARE;
+    /* A write blocks only once a whole buffer is unread, so even short ones show a backlog. */
+    bool is_slow = is_very_slow || wait->state == STATE_WRITE ||
+                   mean >= (wait->state == STATE_POLL ? SLOW_REPLY_IN_LOOP : SLOW_REPLY);
+    bool is_much = (load >= PROBLEM_LOAD &&
+                    (loss->time >= PROBLEM_LOAD * loss->life || mean >= SLOW_REPLY_IN_POOL)) ||
+                   (load >= PROBLEM_LOAD / 2 && is_very_slow);
+    return is_slow && is_much && loss->time >= PEER_SHARE * (loss->cpu + loss->held_up) &&
+                   (wait->state == STATE_WRITE || !is_in_background(scene, loss))
+               ? PROBLEM
+               : NOTE;
 }
 
 static enum verdict judge(const struct scene *scene, const struct loss *loss) {
     const struct activity *wait = &loss->largest;
-    double load = loss->time / scene->length, share = loss->time / MAX(loss->at_work, 1);
-    if (wait_is_for_lock(scene, wait) || wait->state == STATE_FILE_LOCK)
-        return load >= PROBLEM_LOAD && share >= LOCK_SHARE ? PROBLEM : NOTE;
-    if (is_on(scene, wait, "barrier") || is_on(scene, wait, "page fault"))
+    if (wait_is_on(scene, wait, "barrier") || wait_is_on(scene, wait, "page fault"))
         return HARMLESS;
-    bool is_file = wait->state == STATE_DISK || is_on(scene, wait, "file");
-    if (!is_in_mid_task(scene, loss))
-        return is_file ? NOTE : HARMLESS;
-    /* While a loop is in a file's call, all of its clients wait, so half the load is enough. */
-    if (is_file)
-        return share >= PEER_SHARE &&
-                       load >= PROBLEM_LOAD / (scene->threads.items[wait->thread].has_clients + 1)
-                   ? PROBLEM
-                   : NOTE;
-    /* A write blocks only once a whole buffer is unread, so even short ones show a backlog. */
-    bool is_slow = wait->state == STATE_WRITE ||
-                   mean_wait(loss) >= (wait->state == STATE_POLL ? SLOW_REPLY_IN_LOOP : SLOW_REPLY);
-    bool is_much = (load >= PROBLEM_LOAD && (loss->time >= PROBLEM_LOAD * loss->life ||
-                                             mean_wait(loss) >= SLOW_REPLY_IN_POOL)) ||
-                   (load >= PROBLEM_LOAD / 2 && mean_wait(loss) >= VERY_SLOW_REPLY);
-    return is_slow && is_much && share >= PEER_SHARE ? PROBLEM : NOTE;
-}
-
-static bool leads_to_deadlock(const struct scene *scene, const struct chain *chain) {
-    array_each (thread, &scene->threads)
-        for (size_t i = 0; thread->is_deadlocked && i < chain->count; i++)
-            if (scene_last_activity(scene, thread).on == chain->waits[i].on)
-                return true;
-    return false;
-}
-
-static const char *name_doing(const struct activity *end) {
-    return end->awaited == AWAITED_CPU    ? "is busy on the CPU"
-           : end->awaited == AWAITED_TIME ? "sleeps"
-           : end->awaited == AWAITED_WORK ? "waits for something else"
-                                          : "is blocked";
-}
-
-static struct place place_of_end(const struct scene *scene, const struct activity *end) {
-    if (end->stack || end->awaited != AWAITED_CPU)
-        return place_of_stack(scene->model, end->stack);
-    struct task task = scene->threads.items[end->thread].row.task;
-    struct stack_sums sums = {0};
-    stack_sums_add_track(&sums, scene->model, TRACK_CPU, scene->range, task.pid, task.tid);
-    return place_take(&sums, scene->model);
-}
-
-/* Where the lock was let go while others waited for it, as the probes saw. */
-static struct place place_of_unlocks(const struct scene *scene, name_id lock) {
-    struct tally tally = {0};
-    struct stack_sums sums = {0};
-    tally_update(&tally, scene->model,
-                 &(struct tally_key){{.track = TRACK_MUTEX}, scene->range, .by_tags = true});
-    array_each (row, &tally.rows) {
-        name_id on = waits_cause(scene->model, &scene->keys, row->tags).on;
-        if (on == lock || !waits_are_tagged(scene->model))
-            stack_sums_add(&sums, row->stack, (double)row->value);
-    }
-    tally_free(&tally);
-    return place_take(&sums, scene->model);
-}
-
-static struct evidence evidence_of_activity(const struct scene *scene,
-                                            const struct activity *doing) {
-    int32_t pid = scene->threads.items[doing->thread].row.task.pid;
-    if (doing->awaited == AWAITED_CPU)
-        return (struct evidence){"cpu", .pid = pid};
-    return (struct evidence){"offcpu", NULL, waits_are_tagged(scene->model) ? TAG_STATE : NULL,
-                             thread_state_name(doing->state), pid};
-}
-
-static void tell_holder(const struct scene *scene, const struct loss *loss,
-                        const struct chain *chain, struct finding *finding) {
-    const struct model *model = scene->model;
-    struct place unlocks = place_of_unlocks(scene, finding->target);
-    if (chain->has_end && (mean_wait(loss) >= VISIBLE_HOLD || !unlocks.line.function)) {
-        struct place place = place_of_end(scene, &chain->end);
-        finding->place = place.line.function ? place : finding->place;
-        finding_say(finding, " Its holder %s%s.", name_doing(&chain->end),
-                    place_clause(model, "in", place).text);
-        /* The mutex profile ends at the unlock, and has nothing that the holder called before. */
-        if (unlocks.line.function && unlocks.line.function == place.line.function)
-            finding->evidence.type = "mutex";
-        else if (place.line.function)
-            finding->evidence = evidence_of_activity(scene, &chain->end);
-    } else if (unlocks.line.function) {
-        finding->place = unlocks;
-        finding_say(finding, " It is mostly held%s.", place_clause(model, "by", unlocks).text);
-        finding->evidence.type = "mutex";
-    } else if (chain->missing_holder) {
-        finding_say(finding, " Its holder, thread %d, has ended or is not watched.",
-                    chain->missing_holder);
-    } else {
-        name_id title =
-            tags_value(&model->tags, scene->threads.items[loss->largest.thread].row.tags,
-                       names_find(&model->names, TAG_TITLE));
-        finding_say(finding, " Its holder cannot be seen.");
-        if (title)
-            finding_say(finding, " A waiter's title is '%.80s'.", model_text(model, title));
-    }
-}
-
-static void tell_other_end(const struct scene *scene, const struct chain *chain,
-                           struct finding *finding) {
-    const struct activity *end = &chain->end;
-    const struct task *task = &scene->threads.items[end->thread].row.task;
-    struct place place = place_of_end(scene, end);
-    bool holds_file = chain->waits[chain->count - 1].state == STATE_FILE_LOCK;
-    if (end->awaited == AWAITED_WORK && !holds_file)
-        return;
-    finding_say(finding, " %s (pid %d) %s: it %s%s.", model_text(scene->model, task->thread),
-                task->pid, holds_file ? "holds it" : "sets the pace", name_doing(end),
-                place_clause(scene->model, "in", place).text);
-    if (end->awaited == AWAITED_CPU && !holds_file) {
-        finding->kind = FINDING_CPU;
-        finding->subject = task->thread;
-        finding->evidence = (struct evidence){"cpu", .pid = task->pid};
-        finding->place = place;
-    }
-}
-
-static void tell_delayed_ack(const struct scene *scene, const struct loss *loss,
-                             struct finding *finding) {
-    double by_wakes = mean_wait(loss), by_turns = loss->time / MAX(loss->turns, 1);
-    if (is_on(scene, &loss->largest, "tcp") && loss->largest.state != STATE_WRITE &&
-        ((by_wakes >= DELAYED_ACK_FROM && by_wakes <= DELAYED_ACK_TO) ||
-         (by_turns >= DELAYED_ACK_FROM && by_turns <= DELAYED_ACK_TO)))
-        finding_say(finding, " Each takes about 40 ms, the mark of Nagle's algorithm and not of a "
-                             "slow peer: set TCP_NODELAY, or send each message in one write.");
+    if (is_file(scene, wait))
+        return judge_file(scene, loss);
+    if (loss->time < LEAST_LOAD * scene->length)
+        return HARMLESS;
+    return wait_is_for_lock(scene, wait) || wait->state == STATE_FILE_LOCK
+               ? judge_lock(scene, loss)
+               : judge_peer(scene, loss);
 }
 
 static void report(const struct scene *scene, const struct loss *loss, bool is_problem,
                    finding_list *found) {
-    const struct model *model = scene->model;
     struct activity first = loss->largest;
     first.stack = loss->place.stack;
-    struct chain chain = chain_follow(scene, first);
-    if (leads_to_deadlock(scene, &chain))
+    struct chain chain =
+        nagle_holds_requests(loss) ? (struct chain){{first}, 1} : chain_follow(scene, first);
+    /* A wait for news looks the same as one for a place in a pool, but for the others' work. */
+    if (chain_leads_to_deadlock(scene, &chain) ||
+        (first.awaited == AWAITED_WORK && !chain.is_inferred))
         return;
     const struct activity *last = &chain.waits[chain.count - 1];
-    bool has_tag = last->on && waits_are_tagged(model);
-    struct finding finding = {
-        wait_is_for_lock(scene, last) ? FINDING_LOCK : FINDING_WAIT,
-        is_problem,
-        .has_lock_waiters = wait_is_for_lock(scene, &first),
-        .weight = loss->time / scene->length,
-        .subject = last->on ?: last->state,
-        .range = scene->range,
-        .place = chain.count > 1 ? place_of_stack(model, last->stack) : loss->place,
-        .target = last->on,
-        .evidence = {"offcpu", NULL, has_tag ? TAG_ON : NULL, model_text(model, last->on)},
-    };
-    struct place waiter = loss->place;
+    struct finding finding = loss_tell(scene, loss, chain.count == 1 && !chain.has_end);
+    finding.is_problem = is_problem;
+    finding.kind = causes_tell(scene, &chain, loss_mean_wait(loss) < VISIBLE_HOLD, &finding);
+    finding.subject = last->on ?: last->state;
+    if (finding.kind == FINDING_CPU)
+        finding.subject = scene->threads.items[chain.end.thread].row.task.thread;
     /* One queue may pass through several such locks, and nothing tells which belong together. */
-    if (is_on(scene, last, OWN_LOCK))
+    if (wait_is_on(scene, last, ON_OWN_LOCK))
         finding.subject = scene->threads.items[last->thread].row.task.process;
-    if (chain.count > 1 || chain.has_end)
-        waiter.caller = NAME_NONE;
-    finding_say(&finding, "%s wait%s %.0f%% of the time %s%s.",
-                scene_name_threads(scene, &scene->threads.items[first.thread], loss->threads).text,
-                loss->threads > 1 ? "" : "s", 100 * loss->time / loss->life,
-                wait_describe(scene, &first).text, place_clause(model, "in", waiter).text);
-    if (chain.count > 1)
-        finding_say(&finding, " %s waits %s%s.",
-                    chain.count > 2                   ? "At the end of that chain, a thread"
-                    : wait_is_for_lock(scene, &first) ? "Its holder"
-                                                      : "The other end",
-                    wait_describe(scene, last).text, place_clause(model, "in", finding.place).text);
-    if (finding.kind == FINDING_LOCK)
-        tell_holder(scene, loss, &chain, &finding);
-    else if (chain.has_end)
-        tell_other_end(scene, &chain, &finding);
-    if (chain.count == 1 && finding.kind == FINDING_WAIT)
-        tell_delayed_ack(scene, loss, &finding);
-    finding.evidence.range = scene->range;
-    finding_add_figure(&finding, "threads", (double)loss->threads);
-    finding_add_figure(&finding, "share", loss->time / loss->life);
-    finding_add_figure(&finding, "lost_ms", loss->time / MILLISECOND);
+    if (finding.kind == FINDING_WAIT && chain.count == 1) {
+        nagle_tell(scene, loss, &finding);
+        if (!nagle_holds_requests(loss) && scene_server_of(scene, last->on))
+            finding.weight = WEIGHT_VICTIM + finding.weight / WEIGHT_STOPPED;
+    }
     finding_add_figure(&finding, "chain_length", (double)chain.count);
     array_push(found, finding);
 }
 
+static bool waits_to_borrow(const struct scene *scene, const struct activity *wait) {
+    if (!wait_is_on_queue(wait) || wait->time < LEAST_LOAD * scene->length ||
+        !thread_is_lively(&scene->threads.items[wait->thread]))
+        return false;
+    struct place place = place_of_stack(scene->model, wait->stack);
+    return place_has_word(scene->model, place, 1, BORROWS) &&
+           !place_has_word(scene->model, place, 1, JOBS);
+}
+
+static bool is_lost(const struct scene *scene, const struct activity *wait) {
+    return wait->awaited == AWAITED_ANSWER || wait_keeps_client(scene, wait) ||
+           waits_to_borrow(scene, wait);
+}
+
 void rule_waits(const struct scene *scene, finding_list *found) {
     loss_list losses = {0};
-    list_losses(scene, &losses);
+    losses_list(scene, is_lost, LOOP_FILE_SHARE, &losses);
     array_each (loss, &losses) {
-        if (loss->time < LEAST_LOAD * scene->length) {
-            stack_sums_free(&loss->stacks);
-            continue;
-        }
-        loss->place = place_take(&loss->stacks, scene->model);
-        if (is_on(scene, &loss->largest, OWN_LOCK))
-            loss->place = place_move(scene->model, loss->place,
-                                     model_text(scene->model, loss->largest.on) + strlen(OWN_LOCK));
         enum verdict verdict = judge(scene, loss);
         if (verdict == PROBLEM || (verdict == NOTE && scene->wants_notes))
             report(scene, loss, verdict == PROBLEM, found);

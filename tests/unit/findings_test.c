@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "core/base/json.h"
 #include "core/findings/telling.h"
+#include "core/model/traffic.h"
 
 #include <math.h>
 
@@ -19,6 +20,7 @@ struct act {
     int64_t wakes, faults, turns;
     int32_t holder;
     bool is_stuck;
+    const char *traffic;
 };
 
 static tags_id tags_of(struct model *model, enum thread_state state, const char *on,
@@ -52,6 +54,7 @@ static void play(struct fixture *host, struct act act) {
         .switches = act.wakes,
         .faults = act.faults,
     };
+    row.tags = tags_union(&model->tags, row.tags, model_tag(model, TAG_TRAFFIC, act.traffic ?: ""));
     if (act.name)
         row.task.thread = names_intern(&model->names, act.name);
     if (act.tid >= OTHER_PID)
@@ -183,6 +186,78 @@ TEST(findings_wait_knows_the_delayed_ack) {
     assert_null(strstr(found.summary, "Nagle"));
 }
 
+TEST(findings_wait_blames_nagle_only_where_the_kernel_held_data_back) {
+    struct act asks = {101,      NULL,          "run;ask",   STATE_READ,
+                       DATABASE, AWAITS_ANSWER, .wakes = 23, .traffic = "sent"};
+    struct finding found = expect(TEN_SECONDS(asks), "wait ask " DATABASE ";");
+    assert_null(strstr(found.summary, "Nagle"));
+    asks.traffic = "held";
+    found = expect(TEN_SECONDS(asks), "wait ask " DATABASE ";");
+    assert_contains(found.summary, "The peer is not to blame");
+
+    struct act serves = {101,         NULL,       "run;serve", STATE_READ, "clients of :80",
+                         AWAITS_WORK, .wakes = 23};
+    expect(TEN_SECONDS(serves), "");
+    serves.traffic = "held";
+    expect(TEN_SECONDS(serves), "wait serve clients of :80;");
+}
+
+TEST(findings_wait_tells_replies_from_news_and_timeouts_by_the_traffic) {
+    struct act reads = {101, NULL, "run;step", STATE_POLL, DATABASE, AWAITS_ANSWER, .wakes = 5};
+    const char *const harmless[] = {"received", "one-way", "silent"};
+    for (size_t i = 0; i < COUNT_OF(harmless); i++) {
+        reads.traffic = harmless[i];
+        expect(TEN_SECONDS(reads), "");
+    }
+    reads.traffic = "overdue";
+    reads.wakes = 1;
+    expect(TEN_SECONDS(reads), "wait step " DATABASE ";");
+}
+
+TEST(findings_wait_spares_a_refresher_that_nobody_waits_for) {
+    struct act refresher = {101,      NULL,          "run;fetch", STATE_READ,
+                            DATABASE, AWAITS_ANSWER, .wakes = 3};
+    struct act pause = {101, NULL, "run", STATE_SLEEP, NULL, AWAITS_TIME, .wakes = 3};
+    struct act server = idle;
+    for (server.wakes = 0; server.wakes <= 100; server.wakes += 100) {
+        struct fixture *host = play_for(fixture_host(), 1, ACTS(server, pause));
+        expect(play_for(host, 9, ACTS(server, refresher)),
+               server.wakes ? "" : "wait fetch " DATABASE ";");
+    }
+}
+
+TEST(findings_wait_spares_a_flusher_that_a_loop_hands_its_syncs_to) {
+    struct act flusher = {101,         NULL,          "run;flush",  STATE_DISK,
+                          "file /log", AWAITS_ANSWER, .wakes = 100, .turns = 50};
+    expect(TEN_SECONDS(flusher), "wait flush file /log;");
+    expect(TEN_SECONDS(flusher, {100, NULL, "main;loop", .for_clients = 1, .wakes = 50}), "");
+}
+
+TEST(findings_lock_with_no_holder_is_a_deadlock_once_nothing_runs) {
+    struct act stuck = {ON_LOCK_OF(101, "run;fill", "table", 0), .is_stuck = true};
+    expect(TEN_SECONDS(stuck), "deadlock fill lock table;");
+    expect(TEN_SECONDS(stuck, {102, NULL, "run;scan", .cpu = 1}), "lock fill lock table;");
+}
+
+TEST(findings_lock_may_be_a_pool_that_is_too_small) {
+    struct act waits = {101,  NULL,        "run;pool_acquire", STATE_COND_WAIT,
+                        NULL, AWAITS_WORK, .cpu = 0.25,        .wakes = 50};
+    for (int is_idle = 0; is_idle < 2; is_idle++) {
+        waits.frames = is_idle ? "run;acquire_job" : waits.frames;
+        struct act second = waits, third = waits;
+        second.tid++;
+        third.tid += 2;
+        expect(TEN_SECONDS(waits, second, third), is_idle ? "" : "lock pool_acquire;");
+    }
+}
+
+TEST(findings_lock_may_keep_its_waiters_spinning) {
+    struct act works = {101, NULL, "run;add_sample;mix", .cpu = 1};
+    expect(TEN_SECONDS(works, {102, NULL, "run;add_sample;pthread_spin_lock", .cpu = 1}),
+           "lock add_sample;");
+    expect(TEN_SECONDS(works, {102, NULL, "run;add_sample;spin", .cpu = 1}), "");
+}
+
 TEST(findings_wait_spares_joins_timers_and_a_flusher) {
     expect(TEN_SECONDS({100, NULL, "main", STATE_JOIN, "thread worker", AWAITS_ANSWER},
                        {101, NULL, "run;tick", STATE_SLEEP, NULL, AWAITS_TIME, .wakes = 1},
@@ -226,6 +301,9 @@ static void add_reading(struct fixture *host, series_id series, double value) {
 
 TEST(findings_starved_blames_the_quota_where_it_ran_out) {
     expect(TEN_SECONDS({100, NULL, "main;crunch", .cpu = 0.3, .ready = 0.7}), "starved crunch;");
+    expect(TEN_SECONDS({100, NULL, "main;crunch", .cpu = 0.5, .ready = 0.5}), "");
+    expect(TEN_SECONDS({100, NULL, "main;serve", .cpu = 0.5, .ready = 0.5, .turns = 50}),
+           "starved serve;");
     struct act bursts = {100, NULL, "main;burst", .cpu = 0.1, .ready = 0.1, .for_clients = 0.8};
     for (int throttled = 0; throttled < 2; throttled++) {
         struct fixture *host = fixture_host();

@@ -1,6 +1,7 @@
 /* What is wrong, most important first. Enter goes to the evidence. */
 #include "core/analysis/dataset.h"
 #include "core/analysis/threads.h"
+#include "core/base/clock.h"
 #include "core/findings/telling.h"
 #include "tui/screen/drawing/stack_pane.h"
 
@@ -136,6 +137,11 @@ static void enter(struct viewer *viewer, void *state) {
     }
     if (evidence->pid && viewer->has_several_processes && !viewer_has(viewer, CHOICE_PROCESS))
         narrow_to_process(viewer, evidence);
+    if (evidence->slower_than_ms && !viewer_has(viewer, CHOICE_SLOWER_THAN)) {
+        viewer->tags.slower_than = (struct slower_than){
+            .is_set = true, .asked_ns = evidence->slower_than_ms * MILLISECOND};
+        add_to_jump(viewer, CHOICE_SLOWER_THAN);
+    }
     /* A range that the user chose stays, since Esc could not bring it back. */
     if (viewer_has(viewer, CHOICE_CURSOR))
         return;
