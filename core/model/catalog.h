@@ -129,9 +129,25 @@ enum builtin_series {
     SERIES_FD_LIMIT,    /* The soft one. Of several processes, that of the one nearest to it, */
     SERIES_FDS_FULLEST, /* and that process's descriptors. Never stored: see readings_of_span. */
     SERIES_UNREAD,      /* Stacks that lack some of their interpreted frames. */
+    /* Only for a process with more than a few threads. See collect/proc/thread_limits.h. */
+    SERIES_THREAD_LIMIT,
+    SERIES_THREAD_LIMIT_CAUSE, /* An enum thread_limit. */
+    SERIES_STACK_LIMIT,
     SERIES_BUILTIN_COUNT,
     /* The ids in between are kept for later built-in series, so that recordings stay readable. */
     SERIES_FIRST_CUSTOM = 64,
+};
+
+/* Recordings hold these numbers. */
+enum thread_limit {
+    THREAD_LIMIT_UNKNOWN,
+    THREAD_LIMIT_USER,
+    THREAD_LIMIT_CGROUP,
+    THREAD_LIMIT_THREADS_MAX,
+    THREAD_LIMIT_PID_MAX,
+    THREAD_LIMIT_MAPPINGS,
+    THREAD_LIMIT_ADDRESS_SPACE,
+    THREAD_LIMIT_COUNT,
 };
 
 /* Those of the collector and the cgroup, which hold for every process. */

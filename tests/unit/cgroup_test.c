@@ -79,6 +79,20 @@ TEST(cgroup_memory_is_that_of_the_level_with_least_room) {
     fell(&tree);
 }
 
+TEST(cgroup_room_for_tasks_is_that_of_the_fullest_level) {
+    struct tree tree = plant();
+    put(&tree, "c g/a/b/pids.max", "max\n");
+    put(&tree, "c g/a/b/pids.current", "10\n");
+    const struct cgroup *cgroup = find(&tree, "pids", "0::/a/b\n", unified);
+    assert_int_equal(cgroup_read_task_room(cgroup), -1);
+    put(&tree, "c g/a/b/pids.max", "100\n");
+    assert_int_equal(cgroup_read_task_room(cgroup), 90);
+    put(&tree, "c g/a/pids.max", "500\n");
+    put(&tree, "c g/a/pids.current", "501\n");
+    assert_int_equal(cgroup_read_task_room(cgroup), 0);
+    fell(&tree);
+}
+
 TEST(cgroup_quota_may_be_an_ancestors_or_out_of_sight) {
     struct tree tree = plant();
     put(&tree, "c g/a/b/cpu.max", "max 100000\n");

@@ -171,3 +171,18 @@ struct cgroup_cpu cgroup_read_cpu(const struct cgroup *cgroup) {
     array_free(&text);
     return cpu;
 }
+
+int64_t cgroup_read_task_room(const struct cgroup *cgroup) {
+    int64_t least = -1;
+    struct buffer text = {0};
+    for (size_t level = cgroup->path.count; level; level = level_above(cgroup, level)) {
+        int64_t limit = number_in(read_file(cgroup, level, "pids.max", &text));
+        if (!limit)
+            continue;
+        int64_t used = number_in(read_file(cgroup, level, "pids.current", &text));
+        int64_t room = MAX(limit - used, 0);
+        least = least < 0 ? room : MIN(least, room);
+    }
+    array_free(&text);
+    return least;
+}

@@ -32,3 +32,6 @@ struct cgroup_cpu {
 
 /* The lowest quota, with the counters of all the levels that have one. */
 struct cgroup_cpu cgroup_read_cpu(const struct cgroup *cgroup);
+
+/* How many more threads and processes the fullest level admits; -1 without a limit. */
+int64_t cgroup_read_task_room(const struct cgroup *cgroup);

@@ -138,6 +138,7 @@ bool proc_read_status(struct task_files *files, struct task_status *status) {
         .hugetlb = field_of(text, "\nHugetlbPages:") * 1024,
         .swap = field_of(text, "\nVmSwap:") * 1024,
         .page_tables = field_of(text, "\nVmPTE:") * 1024,
+        .virtual_size = field_of(text, "\nVmSize:") * 1024,
         .threads = field_of(text, "\nThreads:"),
         .voluntary_switches = field_of(text, "\nvoluntary_ctxt_switches:"),
         .forced_switches = field_of(text, "\nnonvoluntary_ctxt_switches:"),

@@ -56,7 +56,7 @@ bool proc_read_stat(struct task_files *files, struct task_stat *stat);
 
 struct task_status {
     int64_t rss, rss_anonymous, rss_file, threads, voluntary_switches, forced_switches;
-    int64_t hugetlb, swap, page_tables;
+    int64_t hugetlb, swap, page_tables, virtual_size;
     pid_t own_tid; /* In the thread's own pid namespace. */
     pid_t group;
 };

@@ -21,6 +21,7 @@ struct memory_process {
     int64_t inherited;    /* The anonymous memory that it had from a fork. */
     struct memory_levels levels_then; /* At its last survey, */
     int64_t faults_then, cpu_then;    /* with these counters. */
+    int64_t largest_virtual_size;     /* At any survey. */
 };
 
 bool scan_begin(struct scan *scan, struct process *process, uint64_t stride, struct page_set *set,

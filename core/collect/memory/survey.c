@@ -19,6 +19,10 @@ enum {
     MAX_WINDOWS = 512,
     CHANGE_DIVISOR = 50,    /* A clear change is one of 2%, */
     MIN_CHANGE = 256 << 10, /* and at least this. */
+    /* An unjoined thread leaves a stack with only a page or two resident. So a clear change is also
+     * this much new address space, if that is many times the change of the pages. */
+    MIN_NEW_SPACE = 128 << 10,
+    TIMES_PAGES = 4,
 };
 
 static struct memory_levels levels_of(const struct process *process) {
@@ -69,6 +73,9 @@ static bool has_changed(const struct process *process) {
         change += magnitude(now.pages[kind] - memory->levels_then.pages[kind]);
         size += now.pages[kind];
     }
+    if (process->proc->status.virtual_size - memory->largest_virtual_size >=
+        MAX(MIN_NEW_SPACE, TIMES_PAGES * change))
+        return true;
     /* A write to a shared page copies it, which only the count of faults shows. */
     if (process->session->processes.count > 1)
         change = MAX(change, (faults_of(process) - memory->faults_then) * PAGE_BYTES);
@@ -118,6 +125,8 @@ static void begin_next_process(struct session *session) {
             continue;
         memory->is_due = false;
         memory->levels_then = levels_of(process);
+        memory->largest_virtual_size =
+            MAX(memory->largest_virtual_size, process->proc->status.virtual_size);
         memory->faults_then = faults_of(process);
         memory->cpu_then = process->account->cpu_clock;
         memory->is_forbidden =

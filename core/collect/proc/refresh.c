@@ -93,4 +93,10 @@ void refresh_add_readings(struct process *process) {
     sink_count(process, SERIES_RSS, process->proc->status.rss);
     sink_count(process, SERIES_RSS_ANONYMOUS, process->proc->status.rss_anonymous);
     sink_count(process, SERIES_RSS_FILE, process->proc->status.rss_file);
+    struct thread_limits *limits = &process->proc->thread_limits;
+    thread_limits_update(limits, process, process->proc->status.threads,
+                         process->account->counts[SERIES_ENDED_STACKS]);
+    sink_count(process, SERIES_THREAD_LIMIT, limits->threads);
+    sink_count(process, SERIES_THREAD_LIMIT_CAUSE, limits->cause);
+    sink_count(process, SERIES_STACK_LIMIT, limits->stacks);
 }

@@ -2,10 +2,12 @@
  * has reported. */
 #pragma once
 
+#include "core/collect/proc/thread_limits.h"
 #include "core/collect/state/thread.h"
 
 struct proc_process {
     struct task_status status;
+    struct thread_limits thread_limits;
     ino_t program_inode; /* Of /proc/PID/exe; 0 before it is read. */
     int64_t fully_refreshed_at;
     bool suspects_more_threads;
