@@ -10,18 +10,9 @@ static void (*const stretch_rules[])(const struct scene *, finding_list *) = {
     rule_spinning, rule_starved, rule_faults,       rule_stall,
 };
 
-static void (*const level_rules[])(const struct levels *, finding_list *) = {
-    rule_leak,
-    rule_retained,
-    rule_threads,
-    rule_descriptors,
-};
-
 enum {
     /* Stretches are shortest at the end, where it matters most what is true now. */
     MOST_EVEN_STRETCHES = 48,
-    /* A child that grows while it works and then ends has leaked nothing. */
-    LEAST_ENDED_TREND_MS = 30 * 1000,
     MOST_NOTES = 5,
 };
 
@@ -123,22 +114,6 @@ static void judge_stretches(struct findings *findings) {
     array_free(&found);
 }
 
-static void judge_levels(struct findings *findings) {
-    process_levels processes = {0};
-    finding_list found = {0};
-    levels_list(findings->query.model, findings->covered, findings->query.pid, &processes);
-    array_each (levels, &processes)
-        for (size_t i = 0; i < COUNT_OF(level_rules); i++)
-            level_rules[i](levels, &found);
-    array_each (finding, &found) {
-        finding->is_open = finding->range.to >= findings->covered.to - FINDINGS_LEAST_MS;
-        if (finding->is_open || range_length(finding->range) >= LEAST_ENDED_TREND_MS)
-            array_push(&findings->list, *finding);
-    }
-    array_free(&found);
-    levels_free(&processes);
-}
-
 /* A minute of each side says enough, and keeps a day cheap. */
 static void judge_change(struct findings *findings) {
     const struct findings_query *query = &findings->query;
@@ -206,7 +181,7 @@ void findings_update(struct findings *findings, const struct findings_query *que
     if (!query->skips_stretches)
         judge_stretches(findings);
     if (!query->skips_levels)
-        judge_levels(findings);
+        rule_growth(query->model, findings->covered, query->pid, &findings->list);
     judge_change(findings);
     rank(&findings->list);
     array_each (finding, &findings->list) {

@@ -4,129 +4,196 @@
 #include "core/analysis/coverage.h"
 #include "core/base/numbers.h"
 #include "core/base/units.h"
+#include "core/findings/parts.h"
 
 /* The heap's figures are estimates, and buffers come and go by about a mebibyte. */
 static const double NOTABLE_GROWTH = 1 << 20, PROBLEM_GROWTH = 3 << 20;
 /* Growth that is slow, and small beside the whole, may be the data that it is there to keep. */
 static const double PROBLEM_SHARE = 0.05, PROBLEM_RATE = 512 << 10;
+/* But not if it has gone on for a minute, at a pace that doubles the whole in a day. */
+enum { LASTING_MS = 60 * 1000, DAY_SECONDS = 24 * 60 * 60 };
+/* A buffer that is touched from end to end within this time is filling. */
+enum { FILLING_SECONDS = 120 };
+/* Pages are counted exactly, so less of them will do where they have doubled, and in no haste. */
+static const double DOUBLING_GROWTH = 3 << 19;
+enum { DOUBLING_MS = 7000 };
+/* One figure bears another out with this share of its growth, since an estimate of a few samples
+ * is that rough. */
+static const double CONFIRMING_SHARE = 1.0 / 3;
+/* The estimate of a full cache wanders as its blocks are replaced. A rise that the pages do not
+ * bear out must be this many times such noise. */
+static const double UNCONFIRMED_TIMES_NOISE = 8;
 
 static const struct source {
     enum level level;
     track_id track, profile_track;
     const char *subject;
-} sources[] = {
-    {LEVEL_HEAP, TRACK_HEAP, TRACK_ALLOCS, "The heap"},
-    {LEVEL_MAPPED, TRACK_MMAP, TRACK_MMAP, "The mapped memory"},
-    {LEVEL_PRIVATE, TRACK_FAULTS_HELD, TRACK_FAULTS, "The private memory"},
+} heap = {LEVEL_HEAP, TRACK_HEAP, TRACK_ALLOCS, "The heap"},
+  mapped = {LEVEL_MAPPED, TRACK_MMAP, TRACK_MMAP, "The mapped memory"},
+  pages = {LEVEL_PRIVATE, TRACK_FAULTS_HELD, TRACK_FAULTS, "The private memory"};
+
+struct leak {
+    const struct source *source; /* NULL for none. */
+    struct trend trend;
+    struct place place;
+    bool is_problem;
 };
 
-/* Pages of what was allocated earlier, such as a ring that goes round for the first time. */
-static bool only_touches_its_own(const struct levels *levels) {
-    const double *last = array_last(&levels->points).values;
-    return !coverage_of_probe(levels->model, levels->pid, "heap").cause &&
-           last[LEVEL_HEAP] + last[LEVEL_MAPPED] >= last[LEVEL_PRIVATE] / 2;
+static bool is_large(const struct trend *trend) {
+    return trend->growth >= PROBLEM_GROWTH &&
+           (trend->growth >= PROBLEM_SHARE * trend->last || trend->per_second >= PROBLEM_RATE ||
+            (range_length(trend->range) >= LASTING_MS &&
+             trend->per_second * DAY_SECONDS >= trend->last));
 }
 
-/* `stack` is empty where the trend is of the whole. */
-static void report(const struct levels *levels, const struct source *source, struct trend trend,
-                   stack_id stack, finding_list *found) {
+static bool has_doubled(const struct trend *trend) {
+    return trend->growth >= MAX(DOUBLING_GROWTH, trend->last / 2) &&
+           range_length(trend->range) >= DOUBLING_MS;
+}
+
+static bool bears_out(const struct levels *levels, enum level level, const struct trend *trend) {
+    return levels_change(levels, level, trend->troughs) >=
+           CONFIRMING_SHARE * trend->per_second * (double)range_length(trend->troughs) / 1000;
+}
+
+static bool is_believable(const struct levels *levels, const struct source *source,
+                          const struct trend *trend) {
+    if (source == &heap)
+        return trend->growth >= UNCONFIRMED_TIMES_NOISE * trend->noise ||
+               bears_out(levels, LEVEL_PRIVATE, trend);
+    /* Stacks, and what malloc keeps, have rules of their own. */
+    return source != &pages ||
+           levels_change(levels, LEVEL_STACKS, trend->range) +
+                   levels_change(levels, LEVEL_RETAINED, trend->range) <=
+               0.75 * trend->growth ||
+           bears_out(levels, LEVEL_HEAP, trend);
+}
+
+static struct leak leak_of_whole(const struct levels *levels, const struct source *source,
+                                 struct trend trend) {
+    return (struct leak){source, trend,
+                         place_of_track(levels->model, source->track, trend.troughs, levels->pid),
+                         is_large(&trend)};
+}
+
+static struct leak find_in(const struct levels *levels, const struct source *source) {
+    struct trend whole = {0};
+    struct part part;
+    bool rises = levels_find_trend(levels, source->level, NOTABLE_GROWTH, &whole) &&
+                 is_believable(levels, source, &whole);
+    bool has_part = parts_find_rising(levels, source->level, NOTABLE_GROWTH, &part) &&
+                    part.place.line.function && is_believable(levels, source, &part.trend);
+    if (has_part && (!rises || (!is_large(&whole) && is_large(&part.trend))))
+        return (struct leak){source, part.trend, part.place, is_large(&part.trend)};
+    if (!rises)
+        return (struct leak){0};
+    struct leak leak = leak_of_whole(levels, source, whole);
+    /* What has grown most may have stopped since. */
+    if (has_part && part.place.line.function != leak.place.line.function &&
+        part.trend.per_second >= CONFIRMING_SHARE * whole.per_second) {
+        leak.place = part.place;
+        leak.place.share = MIN(part.trend.per_second / whole.per_second, 1);
+    }
+    return leak;
+}
+
+/* The first touch of what was allocated earlier, as by a ring on its first time round. An allocator
+ * of the program's own takes far more than it will soon use. */
+static bool will_soon_be_full(const struct levels *levels, const struct trend *trend) {
+    const double *last = levels_last(levels);
+    double allocated = last[LEVEL_HEAP] + last[LEVEL_MAPPED];
+    return allocated >= last[LEVEL_PRIVATE] / 2 &&
+           allocated - last[LEVEL_PRIVATE] <=
+               MAX(trend->per_second * FILLING_SECONDS, trend->growth);
+}
+
+/* Pages are counted exactly, so they show a rise that is too slow for the heap's samples to be
+ * even, or that a buffer makes by doubling. The probes still know best whose it is. */
+static struct leak find_in_pages(const struct levels *levels) {
+    struct leak leak = find_in(levels, &pages);
+    const double *last = levels_last(levels);
+    if (!leak.source)
+        return leak;
+    leak.is_problem |= has_doubled(&leak.trend);
+    if (coverage_of_probe(levels->model, levels->pid, "heap").cause)
+        return leak;
+    bool is_problem = leak.is_problem;
+    if (bears_out(levels, LEVEL_HEAP, &leak.trend))
+        leak = leak_of_whole(levels, &heap, leak.trend);
+    else if (bears_out(levels, LEVEL_MAPPED, &leak.trend))
+        leak = leak_of_whole(levels, &mapped, leak.trend);
+    else if (will_soon_be_full(levels, &leak.trend))
+        is_problem = false;
+    leak.is_problem = is_problem;
+    leak.trend.last = last[leak.source->level];
+    return leak;
+}
+
+static void tell_limit(const struct levels *levels, const struct trend *trend,
+                       struct finding *finding) {
+    struct readings readings;
+    struct span span = history_span(&levels->model->history, trend->range);
+    readings_of_span(levels->model, (struct span){span.last - (span.last > 0), span.last}, 0,
+                     &readings);
+    double limit = (double)readings.values[SERIES_CGROUP_MEMORY_LIMIT];
+    double used = (double)readings.values[SERIES_CGROUP_MEMORY_USED] -
+                  (double)readings.values[SERIES_CGROUP_MEMORY_CACHE];
+    double seconds = (limit - used) / trend->per_second;
+    /* Memory that is never touched brings the limit no nearer. */
+    if (limit <= 0 || seconds <= 0 || !bears_out(levels, LEVEL_PRIVATE, trend))
+        return;
+    finding_say(finding, " The cgroup's limit of %s is %s away.", units_format(limit, "bytes").text,
+                units_duration(rounded(seconds * 1000)).text);
+    finding_add_figure(finding, "seconds_to_limit", seconds);
+}
+
+static void report(const struct levels *levels, const struct leak *leak, finding_list *found) {
     const struct model *model = levels->model;
-    const struct profile *profile = catalog_find_track(&model->catalog, source->profile_track);
+    const struct profile *profile =
+        catalog_find_track(&model->catalog, leak->source->profile_track);
+    const struct trend *trend = &leak->trend;
     struct finding finding = {
         FINDING_LEAK,
-        trend.growth >= PROBLEM_GROWTH &&
-            (trend.growth >= PROBLEM_SHARE * trend.last || trend.per_second >= PROBLEM_RATE) &&
-            !(source->level == LEVEL_PRIVATE && only_touches_its_own(levels)),
-        .weight = WEIGHT_PILING_UP - 1 / (1 + trend.per_second / PROBLEM_RATE),
+        leak->is_problem,
+        .weight = WEIGHT_PILING_UP - 1 / (1 + trend->per_second / PROBLEM_RATE),
         .subject = levels->name,
-        .range = trend.range,
-        .place = stack ? place_of_stack(model, stack)
-                       : place_of_track(model, source->track, trend.range, levels->pid),
+        .range = trend->range,
+        .place = leak->place,
         .evidence = {profile ? model_text(model, profile->name) : "cpu",
-                     profile ? "inuse_space" : NULL, .pid = levels->pid, .range = trend.range},
+                     profile ? "inuse_space" : NULL, .pid = levels->pid, .range = trend->range},
     };
-    finding_say(&finding, "%s of %s grows by %s/s", source->subject,
-                model_text(model, levels->name), units_format(trend.per_second, "bytes").text);
+    finding_say(&finding, "%s of %s grows by %s/s", leak->source->subject,
+                model_text(model, levels->name), units_format(trend->per_second, "bytes").text);
     if (finding.place.line.function)
-        finding_say(&finding, ", %.0f%% of it%s", 100 * finding.place.share,
-                    place_clause(model,
-                                 source->level == LEVEL_PRIVATE ? "first touched in" : "from",
-                                 finding.place)
-                        .text);
-    finding_say(&finding, ". It is at %s.", units_format(trend.last, "bytes").text);
-    if (finding.place.line.function && source->level == LEVEL_PRIVATE)
+        finding_say(
+            &finding, ", %.0f%% of it%s", 100 * finding.place.share,
+            place_clause(model, leak->source == &pages ? "first touched in" : "from", finding.place)
+                .text);
+    finding_say(&finding, ". It is at %s.", units_format(trend->last, "bytes").text);
+    tell_limit(levels, trend, &finding);
+    if (finding.place.line.function && leak->source == &pages)
         finding_say(&finding, " In a shared heap, that may stand for another function's leak.");
     if (!finding.place.line.function)
         finding_say(&finding,
                     " Only the heap probe, or perf events for page faults, could say from where.");
-    finding_add_figure(&finding, "bytes_per_second", trend.per_second);
-    finding_add_figure(&finding, "growth_bytes", trend.growth);
-    finding_add_figure(&finding, "bytes", trend.last);
+    finding_add_figure(&finding, "bytes_per_second", trend->per_second);
+    finding_add_figure(&finding, "growth_bytes", trend->growth);
+    finding_add_figure(&finding, "bytes", trend->last);
     finding_add_figure(&finding, "function_share", finding.place.share);
     array_push(found, finding);
 }
 
-/* Stacks, and what malloc keeps, have rules of their own. */
-static bool is_told_elsewhere(const struct levels *levels, struct trend trend) {
-    return levels_change(levels, LEVEL_STACKS, trend.range) +
-               levels_change(levels, LEVEL_RETAINED, trend.range) >
-           0.75 * trend.growth;
-}
-
-/* The same points, with one stack's share of the heap as their heap, counted from the first. */
-static struct levels levels_of_stack(const struct levels *all, struct range range, stack_id stack) {
-    const struct history *history = &all->model->history;
-    struct levels own = {all->model, all->pid, all->name};
-    struct span span = history_span(history, range);
-    struct level_point point = {0};
-    for (size_t i = span.first; i < span.last; i++) {
-        const struct slice *slice = history->slices.items[i];
-        for (struct track_reader reader = slice_track(slice, TRACK_HEAP); slice_next_task(&reader);)
-            while (slice_next_sample(&reader))
-                if (reader.sample.stack == stack && reader.sample.task.pid == all->pid)
-                    point.values[LEVEL_HEAP] += (double)reader.sample.value;
-        point.time = slice->to;
-        array_push(&own.points, point);
-    }
-    return own;
-}
-
-/* Large buffers that come and go hide a leak in the total, but not at its own stack. */
-static bool find_hidden_trend(const struct levels *levels, struct trend *trend, stack_id *stack) {
-    enum { MOST_STACKS = 3, RECENT_MS = 10 * 60 * 1000 };
-    const struct level_point *last = &array_last(&levels->points);
-    struct range range = {MAX(levels->points.items[0].time, last->time - RECENT_MS), last->time};
-    if (levels_change(levels, LEVEL_HEAP, range) < PROBLEM_GROWTH)
-        return false;
-    struct stack_sums sums = {0};
-    bool is_found = false;
-    stack_sums_add_track(&sums, levels->model, TRACK_HEAP, range, levels->pid, 0);
-    stack_sums_rank(&sums);
-    for (size_t i = 0; i < MIN(sums.all.count, MOST_STACKS) && !is_found; i++) {
-        struct levels own = levels_of_stack(levels, range, *stack = sums.all.items[i].stack);
-        /* Else it only takes the place of what another stack allocated. */
-        is_found = own.points.count && trend_find(&own, LEVEL_HEAP, NOTABLE_GROWTH, trend) &&
-                   levels_change(levels, LEVEL_HEAP, trend->range) >= trend->growth / 2;
-        array_free(&own.points);
-    }
-    stack_sums_free(&sums);
-    trend->last = last->values[LEVEL_HEAP];
-    return is_found;
+static void keep_worse(struct leak *worst, struct leak other) {
+    if (!worst->source || other.is_problem)
+        *worst = other;
 }
 
 void rule_leak(const struct levels *levels, finding_list *found) {
-    for (const struct source *source = sources; source < sources + COUNT_OF(sources); source++) {
-        struct trend trend = {0}, own = {0};
-        stack_id stack = STACK_EMPTY;
-        bool rises = trend_find(levels, source->level, NOTABLE_GROWTH, &trend);
-        if (source->level == LEVEL_HEAP && trend.growth < PROBLEM_GROWTH &&
-            find_hidden_trend(levels, &own, &stack))
-            report(levels, source, own, stack, found);
-        else if (rises && !(source->level == LEVEL_PRIVATE && is_told_elsewhere(levels, trend)))
-            report(levels, source, trend, STACK_EMPTY, found);
-        else
-            continue;
-        if (array_last(found).is_problem)
-            return;
-    }
+    struct leak leak = find_in(levels, &heap);
+    if (!leak.is_problem)
+        keep_worse(&leak, find_in(levels, &mapped));
+    if (!leak.is_problem)
+        keep_worse(&leak, find_in_pages(levels));
+    if (leak.source)
+        report(levels, &leak, found);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/analysis/selection.h"
+#include "core/findings/levels.h"
 #include "core/findings/scene.h"
-#include "core/findings/trend.h"
 
 /* These judge one stretch of the range at a time. */
 void rule_deadlock(const struct scene *scene, finding_list *found);
@@ -16,7 +16,8 @@ void rule_starved(const struct scene *scene, finding_list *found);
 void rule_faults(const struct scene *scene, finding_list *found);
 void rule_stall(const struct scene *scene, finding_list *found);
 
-/* These judge one process over the whole range. */
+/* These judge one process over the whole range, and rule_growth applies them to each. */
+void rule_growth(const struct model *model, struct range range, int32_t pid, finding_list *found);
 void rule_leak(const struct levels *levels, finding_list *found);
 void rule_retained(const struct levels *levels, finding_list *found);
 void rule_threads(const struct levels *levels, finding_list *found);

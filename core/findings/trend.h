@@ -1,46 +1,33 @@
-/* The levels of one process over a range, and whether one of them keeps rising. */
+/* Whether an amount keeps rising, as opposed to filling up, wandering, or coming and going. */
 #pragma once
 
 #include "core/findings/place.h"
 
-enum level {
-    LEVEL_HEAP,
-    LEVEL_MAPPED,
-    LEVEL_PRIVATE, /* Anonymous memory, resident or swapped. */
-    LEVEL_STACKS,
-    LEVEL_RETAINED,
-    LEVEL_THREADS,
-    LEVEL_ENDED_STACKS,
-    LEVEL_FDS,
-    LEVEL_FD_LIMIT,
-    LEVEL_COUNT,
-};
-
-struct level_point {
+struct curve_point {
     int64_t time;
-    double values[LEVEL_COUNT];
+    double value;
 };
 
-struct levels {
-    const struct model *model;
-    int32_t pid;
-    name_id name;
-    ARRAY(struct level_point) points; /* One for each slice in which it lived. */
+struct curve {
+    ARRAY(struct curve_point) points;
+    /* What is asked about. Earlier points only show what is usual; and the longer it is, the longer
+     * a rise has to last. */
+    struct range range;
 };
-
-typedef ARRAY(struct levels) process_levels;
-
-/* A `pid` of 0 lists every process that has an id. */
-void levels_list(const struct model *model, struct range range, int32_t pid, process_levels *list);
-void levels_free(process_levels *list);
 
 struct trend {
     struct range range;
+    /* From an early trough to a late one: what comes and goes adds least to a change over this. */
+    struct range troughs;
     double growth, per_second, last;
+    double noise; /* About how far the curve would wander in that time by chance. */
 };
 
-/* Finds the longest stretch, up to the last point, over which a level has risen steadily by `least`
- * or more, and is rising still. So what fills and then holds has no trend. */
-bool trend_find(const struct levels *levels, enum level level, double least, struct trend *trend);
-/* By how much a level changed over a trend's range. */
-double levels_change(const struct levels *levels, enum level level, struct range range);
+/* Finds the longest stretch, up to the last point, over which the curve has risen steadily by
+ * `least` or more, and is rising still. */
+bool trend_find(const struct curve *curve, double least, struct trend *trend);
+double curve_change(const struct curve *curve, struct range range);
+/* The most that it lost from any point in the range to a later one. */
+double curve_deepest_fall(const struct curve *curve, struct range range);
+/* "3.5 a second" or "12.0 an hour", for things that are counted. */
+struct phrase trend_tell_pace(const struct trend *trend);

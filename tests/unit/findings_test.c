@@ -427,6 +427,12 @@ TEST(findings_faults_are_churn_or_waits_for_pages) {
     expect(
         TEN_SECONDS({100, NULL, "main;scan", STATE_DISK, "page fault", AWAITS_ANSWER, .cpu = 0.3}),
         "faults scan page fault;");
+    struct act reads = {100,           NULL,          "main;scan", STATE_DISK,
+                        "page fault",  AWAITS_ANSWER, .cpu = 0.5,  .for_clients = 0.45,
+                        .wakes = 9000, .faults = 9000};
+    expect(TEN_SECONDS(reads), "faults scan page fault;");
+    reads.wakes = 100;
+    expect(TEN_SECONDS(reads), "");
 }
 
 static struct fixture *loop_with_slow_turns(struct act loop, int64_t length, int64_t cpu) {
