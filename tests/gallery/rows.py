@@ -11,11 +11,18 @@ if TYPE_CHECKING:
 
 FOLDER = Path(__file__).resolve().parent
 RECORDINGS = FOLDER / "recordings"
+PROGRAMS = FOLDER.parent / "hosts/gallery"
 
 LAUNCHED = "launched"
 ATTACHED = "attached"
 
 Finding = dict[str, Any]
+
+
+def read_statement(finding: Finding) -> str:
+    path = PROGRAMS / Path(finding["file"] or "").name
+    lines = path.read_text().splitlines() if path.is_file() else []
+    return lines[finding["line"] - 1] if 0 < finding["line"] <= len(lines) else ""
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ class Row:
     target: Optional[str] = None
     summary: Optional[str] = None
     modes: Sequence[str] = (LAUNCHED, ATTACHED)
+    # A pattern for a part of the source line that the first problem names.
+    statement: Optional[str] = None
     # A launched program is judged from its start, and an attached one from when it is ready.
     seconds: float = 10
     compiler_flags: Sequence[str] = ()
@@ -46,7 +55,7 @@ class Row:
         problems = [each for each in findings if each["severity"] == "problem"]
         if not problems:
             return f"missed the {self.kind}" if self.kind else None
-        first = problems[0]
+        first = {**problems[0], "statement": read_statement(problems[0])}
         said = f"{first['kind']} in {first['function']}: {first['summary']}"
         if not self.kind:
             return f"false alarm: {said}"
@@ -55,6 +64,7 @@ class Row:
             ("function", self.function, re.fullmatch),
             ("target", self.target, re.search),
             ("summary", self.summary, re.search),
+            ("statement", self.statement, re.search),
         ):
             if pattern and not matches(pattern, first[field] or ""):
                 return f"the {field} should be {pattern!r}; got {said}"
@@ -64,6 +74,7 @@ class Row:
 def all_rows() -> list[Row]:
     tables = sorted(FOLDER.glob("table_*.py"))
     rows = [row for path in tables for row in importlib.import_module(f"gallery.{path.stem}").ROWS]
-    if len({row.name for row in rows}) < len(rows):
+    cases = [(row.name, mode) for row in rows for mode in row.modes]
+    if len(set(cases)) < len(cases):
         raise ValueError("two rows of the gallery have the same name")
     return rows
