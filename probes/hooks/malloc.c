@@ -1,5 +1,6 @@
 /* Hooks on the C allocator. Each forwards to the next one, be it libc's, jemalloc or tcmalloc. */
 #include "probes/hooks/allocator.h"
+#include "probes/hooks/deep_binding.h"
 #include "probes/libc/real.h"
 #include "probes/record/heap.h"
 #include "probes/record/lock_lives.h"
@@ -94,6 +95,7 @@ EXPORT void *calloc(size_t count, size_t size) {
     size_t total;
     /* calloc is the only hook that runs when glibc creates a thread for itself, as for aio_read. */
     sample_handler_reclaim();
+    deep_binding_watch_loader();
     if (__builtin_mul_overflow(count, size, &total))
         total = SIZE_MAX;
     if (heap_skips(total))

@@ -32,7 +32,7 @@ static bool is_same(const char *a, const char *b) {
     return *a == *b;
 }
 
-static void *find_in(const struct link_map *object, const char *name, uint32_t hash) {
+static const ElfW(Sym) * symbol_in(const struct link_map *object, const char *name, uint32_t hash) {
     const struct gnu_hash *table = dynamic_table(object, DT_GNU_HASH);
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words),
                    *hashes = buckets + table->bucket_count;
@@ -41,17 +41,22 @@ static void *find_in(const struct link_map *object, const char *name, uint32_t h
         if ((known | 1) == (hash | 1)) {
             const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(object, DT_SYMTAB) + i;
             const ElfW(Versym) *versions = dynamic_table(object, DT_VERSYM);
-            void *address = (void *)(object->l_addr + symbol->st_value);
             if (symbol->st_shndx != SHN_UNDEF && !(versions && (versions[i] & VERSION_HIDDEN)) &&
                 is_same((const char *)dynamic_table(object, DT_STRTAB) + symbol->st_name, name))
-                return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC
-                           ? ((void *(*)(void))address)()
-                           : address;
+                return symbol;
         }
         if (known & 1)
             break;
     }
     return NULL;
+}
+
+static void *find_in(const struct link_map *object, const char *name, uint32_t hash) {
+    const ElfW(Sym) *symbol = symbol_in(object, name, hash);
+    if (!symbol)
+        return NULL;
+    void *address = (void *)(object->l_addr + symbol->st_value);
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
 }
 
 static uint32_t hash_of(const char *name) {
@@ -61,14 +66,22 @@ static uint32_t hash_of(const char *name) {
     return hash;
 }
 
-void *symbol_search_libc(const char *name) {
+const ElfW(Sym) * symbol_search_entry(const struct link_map *object, const char *name) {
+    return dynamic_table(object, DT_GNU_HASH) ? symbol_in(object, name, hash_of(name)) : NULL;
+}
+
+const struct link_map *symbol_search_libc_object(void) {
     static const char only_in_libc[] = "gnu_get_libc_version";
     for (const struct link_map *object = first_after_us(); object && !is_loader(object);
          object = object->l_next)
-        if (dynamic_table(object, DT_GNU_HASH) &&
-            find_in(object, only_in_libc, hash_of(only_in_libc)))
-            return find_in(object, name, hash_of(name));
+        if (symbol_search_entry(object, only_in_libc))
+            return object;
     return NULL;
+}
+
+void *symbol_search_libc(const char *name) {
+    const struct link_map *libc = symbol_search_libc_object();
+    return libc ? find_in(libc, name, hash_of(name)) : NULL;
 }
 
 void *symbol_search_next(const char *name) {

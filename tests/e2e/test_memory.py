@@ -65,6 +65,31 @@ class EntryPoints(MemoryCase):
         self.check("tcmalloc")
 
 
+class DeepBinding(MemoryCase):
+    def setUp(self):
+        self.plugin = build_host("profiles/deep_plugin.c", "-shared", "-fPIC", name="libdeep.so")
+
+    def test_a_library_that_looks_in_libc_first_keeps_and_frees_like_any_other(self):
+        for binding in "now", "lazy":
+            with self.subTest(binding):
+                self.record(1, build_host("profiles/deep_host.c"), self.plugin, binding)
+                live, allocated = self.measure("inuse_space"), self.measure("alloc_space")
+                self.assertEqual((live.cum("plugin_start"), live.cum("plugin_keep")), (MIB, 9 * MIB))
+                for function, size in ("host_make", 16 * MIB), ("plugin_copy", 5):
+                    self.assertEqual((allocated.cum(function), live.cum(function)), (size, 0))
+                mapped = self.report("-t", "mmap", self.recording)
+                self.assertEqual((mapped.cum("plugin_map"), mapped.cum("host_make")), (8 * MIB, 0))
+
+    def test_it_keeps_libcs_allocator_where_the_program_has_another(self):
+        script = (
+            "import ctypes; libc = ctypes.CDLL('libc.so.6'); where = ctypes.c_void_p\n"
+            "print(*(ctypes.cast(f, where).value for f in (libc.malloc, libc['__libc_malloc'])))"
+        )
+        env = {"LD_PRELOAD": f"{harness.LIBRARY} libjemalloc.so.2"}
+        found, libcs = self.execute("/usr/bin/python3", "-c", script, env=env).stdout.split()
+        self.assertEqual(found, libcs)
+
+
 class Heap(MemoryCase):
     def test_small_and_large_blocks_land_on_their_functions(self):
         self.record(65536, build_host("profiles/block_sizes.c"))
