@@ -201,6 +201,7 @@ static void exec_process(struct process *process, const char *name, int64_t time
         struct thread *thread = *item;
         if (was_alone && !thread->has_ended) {
             thread->name = process->name;
+            thread->given_name = NAME_NONE;
             thread->offcpu->woken_in = STACK_EMPTY;
             thread_time_exec(thread);
             sampler_choice_note_exec(process, thread);

@@ -2,6 +2,7 @@
 
 #include "core/collect/descriptors/inventory.h"
 #include "core/collect/interpreter/interpreter.h"
+#include "core/collect/interpreter_threads.h"
 #include "core/collect/lifecycle.h"
 #include "core/collect/memory/survey.h"
 #include "core/collect/offcpu/poller.h"
@@ -42,6 +43,7 @@ bool tick_drain(struct session *session) {
         is_busy |= ring_records_drain(process, false) > BUSY_RING_BYTES;
         interpreter_look(process);
         ring_header_write_chain_orders(process);
+        interpreter_threads_review(process, false);
         if (process->wants_other_sampler)
             sampler_choice_review(process);
         /* An exit that waits for us, or a stop, is the end as far as we are concerned. */
@@ -136,6 +138,7 @@ static uint32_t catch_up(struct session *session) {
         ring_records_drain(process, false);
         if (!process->has_ended)
             refresh_process(process, poller_catch_up(process));
+        interpreter_threads_review(process, true);
         turns_note_running(process);
         /* A thread that has just been found gone may have written its end record meanwhile. */
         ring_records_drain(process, false);

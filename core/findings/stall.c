@@ -88,7 +88,12 @@ static void note_turn(const struct scene *scene, struct crew *crew, const struct
     /* Where a thread idles in a sleep, its waits for replies are taken for the ends of its turns.
      */
     const struct scene_thread *thread = scene_find(scene, turn->task.pid, turn->task.tid);
-    enum awaited awaited = waits_cause(scene->model, &scene->keys, turn->tags).awaited;
+    struct wait_cause cause = waits_cause(scene->model, &scene->keys, turn->tags);
+    enum awaited awaited = cause.awaited;
+    /* A first thread that has started many others seems to serve them, and then waits for them. */
+    if (turn->task.tid == turn->task.pid &&
+        thread_state_parse(model_text(scene->model, cause.state)) == STATE_JOIN)
+        awaited = AWAITED_WORK;
     bool has_clients = thread && thread->has_clients;
     bool may_be_idle =
         (awaited == AWAITED_WORK || (awaited == AWAITED_TIME && thread && !thread->idle)) &&

@@ -210,7 +210,9 @@ static enum verdict judge_peer(const struct scene *scene, const struct loss *los
 
 static enum verdict judge(const struct scene *scene, const struct loss *loss) {
     const struct activity *wait = &loss->largest;
-    if (wait_is_on(scene, wait, "barrier") || wait_is_on(scene, wait, "page fault"))
+    /* Nothing can be said of a join whose thread is not known, as in Python. */
+    if (wait_is_on(scene, wait, "barrier") || wait_is_on(scene, wait, "page fault") ||
+        strcmp(model_text(scene->model, wait->on), "thread") == 0)
         return HARMLESS;
     if (is_file(scene, wait))
         return judge_file(scene, loss);

@@ -81,8 +81,9 @@ struct thread_state {
     uint32_t heap_rate;       /* The rate that the countdown was drawn for; 0 if it is off. */
     uint32_t slow_lock_calls; /* Lock calls left that take the slow path, after contention. */
     struct thread_slot *slot;
-    struct lock_account *account; /* The account that counts this thread as a waiter, */
-    int64_t account_since;        /* as long as it has this `since`. */
+    struct lock_account *account;   /* The account that counts this thread as a waiter, */
+    int64_t account_since;          /* as long as it has this `since`. */
+    int64_t interpreter_wait_began; /* 0 unless it is waiting for an interpreter's lock. */
     uint64_t random;
     int32_t tid;
     uint32_t chain_ns; /* About how long the interpreted frames of its last stack took to copy. */

@@ -1,6 +1,7 @@
 /* Hooks on mutexes, rwlocks and condition variables. A waiter is timed at its own stack. A holder
  * is charged, when it unlocks, the time that it held the lock times the threads that waited. */
 #include "probes/libc/real.h"
+#include "probes/record/interpreter_waits.h"
 #include "probes/record/lock_accounts.h"
 #include "probes/record/loops.h"
 #include "probes/record/waits.h"
@@ -122,12 +123,14 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
 
 __attribute__((noinline)) static int unlock_slowly(pthread_mutex_t *mutex) {
     before_unlock(mutex);
-    return REAL(pthread_mutex_unlock)(mutex);
+    return mutex == interpreter_waits_mutex ? interpreter_waits_unlock(mutex)
+                                            : REAL(pthread_mutex_unlock)(mutex);
 }
 
 /* glibc's lock word is 1 while held with nobody waiting. */
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
-    bool is_quiet = ((uint32_t)(lock_word(mutex) - 1) | self.slow_lock_calls) == 0;
+    bool is_quiet = ((uint32_t)(lock_word(mutex) - 1) | self.slow_lock_calls) == 0 &&
+                    mutex != interpreter_waits_mutex;
     return LIKELY(is_quiet && real.pthread_mutex_unlock) ? real.pthread_mutex_unlock(mutex)
                                                          : unlock_slowly(mutex);
 }
@@ -203,6 +206,10 @@ EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
 #define CONDITION_HOOK(name, arguments, ...)                                            \
     EXPORT int name(__VA_ARGS__) {                                                      \
         before_unlock(mutex);                                                           \
+        if (interpreter_waits_include(condition)) {                                     \
+            interpreter_waits_begin(condition, mutex);                                  \
+            return interpreter_waits_end(condition, mutex, REAL(name) arguments);       \
+        }                                                                               \
         struct wait wait = {WAIT_POOL, .object = (uintptr_t)condition, .mutex = mutex}; \
         return WAITING(wait, TIMED(condition, REAL(name) arguments));                   \
     }

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "probes/protocol/chain.h"
+#include "probes/protocol/interpreter_lock.h"
 #include "probes/protocol/lock_table.h"
 #include "probes/protocol/opener_table.h"
 
@@ -228,6 +229,7 @@ struct ring_meter {
 struct ring_header {
     uint64_t magic;
     struct ring_settings settings;
+    struct interpreter_lock interpreter_lock;
 
     _Atomic uint32_t heartbeat;
     _Atomic uint32_t storm_count; /* Processes that share the collector's budget for storms. */

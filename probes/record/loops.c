@@ -241,3 +241,10 @@ void loops_note_closed(int fd) {
         loop->visits = 0;
     }
 }
+
+void loops_disown(const void *condition) {
+    if (self.loop.kind == WAIT_POOL && self.loop.object == (uintptr_t)condition) {
+        turns_end(TURN_IS_VOID);
+        self.loop = (struct loop_state){0};
+    }
+}

@@ -75,3 +75,5 @@ static inline void loops_note_accepted(int connection) {
 
 /* Before any close. */
 void loops_note_closed(int fd);
+/* For a condition variable that has turned out to be no wait for work. */
+void loops_disown(const void *condition);

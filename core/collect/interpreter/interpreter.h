@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/collect/interpreter/codes.h"
+#include "core/collect/interpreter/threading.h"
 #include "core/collect/state/thread.h"
 
 struct interpreter;
@@ -17,6 +18,7 @@ struct code_description {
 
 struct interpreter_kind {
     const char *name;
+    const struct interpreter_threading *threading;
     /* Whether a file with this name is likely to be the interpreter, and nothing else. */
     bool (*is_likely_file)(const char *base_name);
     /* Goes by the file alone, since the process may have ended. Returns NULL where the file is no
@@ -52,6 +54,7 @@ struct interpreters {
 
 /* What is kept for each process. It lasts for one image. */
 struct interpreter_process {
+    struct threading_process threading;
     struct interpreter *found;
     uint32_t code_changes; /* Of the code map, when it was last searched. */
     uint32_t serial;       /* Of its plan. */

@@ -1,5 +1,6 @@
 #include "core/collect/offcpu/observation.h"
 
+#include "core/collect/interpreter/interpreter.h"
 #include "core/collect/offcpu/own_locks.h"
 #include "core/collect/offcpu/wait_states.h"
 #include "core/collect/sink/lock_sites.h"
@@ -65,7 +66,7 @@ static pid_t lock_owner(const struct process *process, const struct thread *wait
     const struct observation *seen = &waiter->account->seen;
     size_t offset = seen->lock_kind == LOCK_MUTEX ? offsetof(pthread_mutex_t, __data.__owner)
                                                   : offsetof(pthread_rwlock_t, __data.__cur_writer);
-    int32_t tid = 0;
+    int32_t tid = seen->hold.own_tid;
     if (seen->lock_kind == LOCK_MUTEX || seen->lock_kind == LOCK_RWLOCK)
         proc_read_memory(thread_call_tid(process, waiter), seen->lock + offset, &tid, sizeof tid);
     const struct thread *owner = thread_find(process, tid);
@@ -95,7 +96,11 @@ static void explain_futex(struct process *process, const struct blocked_call *ca
         command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && expected == CONTENDED_MUTEX);
     seen->state = hint == WAIT_FOR_RWLOCK || is_mutex_call ? STATE_LOCK : hint ?: STATE_FUTEX;
     seen->lock = call->arguments[0];
-    if (hint == WAIT_FOR_RWLOCK) {
+    const struct interpreter_lock *global = &process->interpreter->threading.lock;
+    if (interpreter_lock_has(global, seen->lock)) {
+        seen->lock_kind = LOCK_INTERPRETER;
+        seen->hold = interpreter_of(process)->kind->threading->read_hold(process, global);
+    } else if (hint == WAIT_FOR_RWLOCK) {
         seen->lock_kind = LOCK_RWLOCK;
         seen->lock = (seen->lock & ~(uint64_t)7) - RWLOCK_FUTEX_OFFSET;
     } else if (hint == STATE_LOCK || is_mutex_call) {
@@ -119,7 +124,7 @@ static void explain_futex(struct process *process, const struct blocked_call *ca
         return;
     struct lock_name lock = lock_names_get(process, seen->lock_kind,
                                            lock_names_current_id(process, seen->lock), seen->stack);
-    seen->state = lock.is_lock ? STATE_LOCK : seen->state;
+    seen->state = lock.is_lock ? STATE_LOCK : lock.state ?: seen->state;
     seen->lock_name = lock.name;
     seen->tags = tags_union(&model->tags, seen->tags, lock.on);
     if (lock.had_permits || (lock.on && !lock.is_lock && own_locks_find(model, seen->stack)))
@@ -260,6 +265,9 @@ struct observation observe_thread(struct process *process, struct thread *thread
     }
     if (seen.state == STATE_FUTEX)
         explain_futex(process, &call, result.wait, &seen);
+    /* It has just taken the lock, or has yet to see that it lost it. */
+    if (seen.hold.own_tid == thread->own_tid)
+        seen.hold.own_tid = 0;
     wait_tags_finish(process, thread, &call, subject, &seen);
     return seen;
 }

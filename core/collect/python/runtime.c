@@ -108,6 +108,7 @@ static bool is_likely_file(const char *name) {
 
 const struct interpreter_kind python_kind = {
     .name = "Python",
+    .threading = &python_threading,
     .is_likely_file = is_likely_file,
     .open = open_python,
     .describe = python_describe_code,

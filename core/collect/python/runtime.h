@@ -3,11 +3,13 @@
 
 #include "core/collect/interpreter/interpreter.h"
 #include "core/collect/python/layouts.h"
+#include "core/collect/python/threads.h"
 
 struct python {
     struct interpreter base;
     struct python_layout layout; /* Of this very build. */
     uint64_t runtime, code_type; /* The addresses of _PyRuntime and PyCode_Type. */
+    struct python_registry registry;
 };
 
 extern const struct interpreter_kind python_kind;

@@ -152,6 +152,19 @@ void ring_header_resume_timer(struct process *process, const struct thread *thre
         atomic_compare_exchange_strong(ring_perf_thread(header, tid), &tid, 0);
 }
 
+/* The probes read this memory all the time, so it is written only where it differs. */
+void ring_header_tell_interpreter_lock(struct process *process,
+                                       const struct interpreter_lock *lock) {
+    struct ring_header *header = process->ring->reader.header;
+    if (!header || (header->interpreter_lock.start == lock->start &&
+                    header->interpreter_lock.size == lock->size))
+        return;
+    struct interpreter_lock unsized = *lock;
+    unsized.size = 0;
+    header->interpreter_lock = unsized;
+    __atomic_store_n(&header->interpreter_lock.size, lock->size, __ATOMIC_RELEASE);
+}
+
 void ring_header_ack_start(struct process *process) {
     struct ring_header *header = process->ring->reader.header;
     if (header && !atomic_exchange(&header->is_sampled, 1))

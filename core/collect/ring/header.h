@@ -20,6 +20,9 @@ bool ring_header_can_pause_timer(const struct process *process, const struct thr
 void ring_header_pause_timer(struct process *process, const struct thread *thread);
 void ring_header_resume_timer(struct process *process, const struct thread *thread);
 
+void ring_header_tell_interpreter_lock(struct process *process,
+                                       const struct interpreter_lock *lock);
+
 /* Lets a start that waits for perf events go on. */
 void ring_header_ack_start(struct process *process);
 /* Sets whether the process is to wait for us at exit. */

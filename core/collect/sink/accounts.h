@@ -1,6 +1,7 @@
 /* What the sink keeps for the session, each process and each thread. Sources may read it. */
 #pragma once
 
+#include "core/collect/interpreter/threading.h"
 #include "core/collect/sink/lock_names.h"
 #include "core/collect/sink/lockstep.h"
 #include "core/collect/sink/time_account.h"
@@ -61,7 +62,8 @@ struct observation {
     stack_id stack;
     enum lock_kind lock_kind;
     uint64_t lock;
-    tags_id tags; /* What is known of this wait besides its state. */
+    struct interpreter_hold hold; /* Of a LOCK_INTERPRETER. */
+    tags_id tags;                 /* What is known of this wait besides its state. */
     tags_id title;
     bool is_queued; /* It is known to be waiting for a CPU, whatever its state. */
     name_id lock_name;

@@ -1,5 +1,6 @@
 #include "core/collect/sink/lock_names.h"
 
+#include "core/collect/interpreter/interpreter.h"
 #include "core/collect/sink/accounts.h"
 #include "core/collect/sink/lock_sites.h"
 #include "core/collect/state/code_updates.h"
@@ -130,7 +131,8 @@ static void cut_long_site(struct buffer *name) {
 }
 
 static bool is_lock(enum lock_kind kind) {
-    return kind == LOCK_MUTEX || kind == LOCK_RWLOCK || kind == LOCK_OWNERLESS;
+    return kind == LOCK_MUTEX || kind == LOCK_RWLOCK || kind == LOCK_OWNERLESS ||
+           kind == LOCK_INTERPRETER;
 }
 
 static bool describe_waiter(const struct process *process, enum lock_kind kind, stack_id stack,
@@ -145,6 +147,10 @@ static bool describe_waiter(const struct process *process, enum lock_kind kind, 
 /* Returns false where nothing but its address is known yet. */
 static bool describe(struct process *process, const struct known_lock *lock, enum lock_kind kind,
                      stack_id stack, struct buffer *name) {
+    if (kind == LOCK_INTERPRETER) {
+        buffer_add_text(name, interpreter_of(process)->kind->threading->lock_name);
+        return true;
+    }
     if (code_map_name_variable(&process->code, lock->id & LOCK_ADDRESS_MASK, name))
         return true;
     const char *maker = caller_name(process, lock->origin & LOCK_ADDRESS_MASK);
@@ -255,10 +261,29 @@ static bool is_variable(struct process *process, uint64_t address) {
     return is_found;
 }
 
+/* Newer Pythons make a semaphore for each wait, so here too the address says nothing. */
+static struct lock_name name_interpreted(struct session *session, struct interpreter_wait wait) {
+    if (wait.state != STATE_LOCK)
+        return (struct lock_name){.state = wait.state};
+    struct buffer text = {0};
+    buffer_format(&text, "taken in %s", model_text(session->model, wait.taker));
+    cut_long_site(&text);
+    return intern(session, LOCK_OWNERLESS, &text);
+}
+
 struct lock_name lock_names_get(struct process *process, enum lock_kind kind, uint64_t id,
                                 stack_id stack) {
     id &= ~KEY_OF_STACK;
     uint64_t address = id & LOCK_ADDRESS_MASK;
+    const struct interpreter_lock *global = &process->interpreter->threading.lock;
+    if (interpreter_lock_has(global, address))
+        return name_by_id(process, LOCK_INTERPRETER, global->start, stack);
+    if (kind == LOCK_SEMAPHORE && interpreter_of(process)) {
+        struct interpreter_wait wait = interpreter_of(process)->kind->threading->explain_semaphore(
+            process->session->model, stack);
+        if (wait.state)
+            return name_interpreted(process->session, wait);
+    }
     if (kind != LOCK_FUTEX && kind != LOCK_OWNERLESS)
         return name_by_id(process, kind, id, stack);
     switch (lock_sites_futex_use(process->session->model, stack)) {

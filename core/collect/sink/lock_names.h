@@ -6,19 +6,21 @@
 
 enum lock_kind {
     LOCK_NONE,
-    LOCK_MUTEX,     /* glibc's, which notes its owner, */
-    LOCK_RWLOCK,    /* or its writer. */
-    LOCK_OWNERLESS, /* Any other lock, such as Rust's. */
+    LOCK_MUTEX,       /* glibc's, which notes its owner, */
+    LOCK_RWLOCK,      /* or its writer. */
+    LOCK_OWNERLESS,   /* Any other lock, such as Rust's. */
+    LOCK_INTERPRETER, /* Such as Python's GIL. */
     LOCK_SEMAPHORE,
     LOCK_BARRIER,
     LOCK_FUTEX, /* Of a purpose that is not known. */
 };
 
-/* All zero for a wait that has no target, such as on a condition variable. */
+/* Without a name for a wait that has no target, such as on a condition variable. */
 struct lock_name {
     name_id name;
     stack_id stack; /* The name as a stack of one frame. */
     tags_id on;
+    enum thread_state state; /* Where an interpreter says what the wait really is. */
     bool is_lock;
     bool had_permits; /* A semaphore that limits work, so that a wait for it is time lost. */
 };

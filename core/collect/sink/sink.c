@@ -4,6 +4,9 @@
 
 enum { MIN_SAMPLES_TO_TIDY = 32768 };
 
+/* In `new_names`, for the old name. */
+#define ANY_NAME UINT32_MAX
+
 void sink_add(struct session *session, struct sample sample) {
     struct sink *sink = session->sink;
     if (sink->batch.samples.count >= MIN_SAMPLES_TO_TIDY + 2 * sink->tidy_samples) {
@@ -70,6 +73,8 @@ stack_id sink_no_stack(struct session *session) {
 void sink_rename_thread(struct process *process, struct thread *thread, const char *text) {
     struct session *session = process->session;
     name_id old = thread->name;
+    if (thread->given_name)
+        return;
     name_id name =
         strcmp(text, model_text(session->model, old)) ? session_name(session, text) : old;
     if (name != old && name && !thread->account->renames++ &&
@@ -79,6 +84,16 @@ void sink_rename_thread(struct process *process, struct thread *thread, const ch
                 map_pair(old, name));
     thread->name = name;
     thread->account->is_named = true;
+}
+
+void sink_give_thread_name(struct process *process, struct thread *thread, const char *text) {
+    struct session *session = process->session;
+    name_id name = session_name(session, text);
+    if (!thread->given_name)
+        map_set(&session->sink->new_names,
+                map_pair((uint32_t)process->shown_pid, (uint32_t)thread->files.tid),
+                map_pair(ANY_NAME, name));
+    thread->name = thread->given_name = name;
 }
 
 void sink_publish_sampler(struct session *session) {
@@ -91,7 +106,7 @@ void sink_publish_sampler(struct session *session) {
 
 void sink_apply_new_name(const struct sink *sink, struct task *task) {
     uint64_t names = map_get(&sink->new_names, map_pair((uint32_t)task->pid, (uint32_t)task->tid));
-    if (names && names == map_pair(task->thread, (name_id)names))
+    if (names && (names >> 32 == task->thread || names >> 32 == ANY_NAME))
         task->thread = (name_id)names;
 }
 

@@ -18,6 +18,8 @@ struct unwind_result sink_unwind(struct process *process, const struct unwind_in
                                  const struct chain_source *chain);
 stack_id sink_no_stack(struct session *session);
 void sink_rename_thread(struct process *process, struct thread *thread, const char *text);
+/* The same for the name that an interpreter has for it. The kernel's is ignored from then on. */
+void sink_give_thread_name(struct process *process, struct thread *thread, const char *text);
 /* Gives a task of this batch the first name that its thread has got since. */
 void sink_apply_new_name(const struct sink *sink, struct task *task);
 /* Shows in the model which sampler has run since the last call. */

@@ -190,7 +190,10 @@ void thread_time_change(struct session *session, struct thread *thread,
         account->unbooked_delay += now - MAX(account->observed_at, MIN(seen->turn_began, now));
     close_observation(session, thread, seen, now);
     bool is_parked = !thread_state_wants_cpu(seen->state);
-    if (account->seen.state && (is_parked || !thread_state_wants_cpu(account->seen.state))) {
+    /* One that waits for an interpreter's lock keeps waking to ask for it. */
+    bool is_same_wait = seen->hold.serial && seen->hold.serial == account->seen.hold.serial;
+    if (account->seen.state && !is_same_wait &&
+        (is_parked || !thread_state_wants_cpu(account->seen.state))) {
         account->since = now;
         account->began_earlier = false;
     }

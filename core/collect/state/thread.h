@@ -14,6 +14,7 @@ struct thread {
     struct task_files files;
     pid_t own_tid; /* In its own pid namespace. */
     name_id name;
+    name_id given_name;         /* By an interpreter. It comes before the kernel's. */
     bool is_gone, was_gone;     /* /proc no longer has it; and that was so at the last tick too. */
     bool has_ended;             /* All of its time has been credited. */
     enum perf_stage perf_stage; /* Written by sampler_choice.c. */
