@@ -16,7 +16,9 @@
 enum { ALWAYS_TRACED_BYTES = 4 << 20 };
 
 SPARSE static struct site_loads loads;
-static struct governor governor = {&loads};
+/* An interpreter's small objects show only here, in arenas that each cost it far more than we do.
+ */
+static struct governor governor = {&loads, GOVERNOR_CHAIN_DIVISOR / 4};
 static _Atomic bool has_mappings, has_reservations;
 
 void mappings_report(void *address, size_t size, uint16_t flags, const void *caller) {

@@ -194,26 +194,53 @@ static uint64_t hash_code(const struct chain_plan *plan, uint64_t address, const
     return hash | 1;
 }
 
+static uint64_t *readable_place(struct chain_copier *copier, uint64_t token) {
+    return &copier->readable[(token >> 32) % COPIER_READABLE_PARTS];
+}
+
+/* The kernel takes a microsecond for each part, so a thread loads those of its own frames itself.
+ * That cannot fault: the kernel has read this very part of this code object before, and has just
+ * shown that the object is alive; and the thread's frame keeps it so. */
+static bool load_part(struct chain_copier *copier, const struct known_code *code,
+                      const struct chain_part_plan *part, uint64_t address, struct iovec *piece) {
+    uint64_t token = chain_mix(code->hash, address) | 1;
+    if (!copier->is_own_thread || *readable_place(copier, token) != token)
+        return false;
+    size_t room = COPIER_BLOCK_BYTES - address % COPIER_BLOCK_BYTES;
+    *piece = (struct iovec){(void *)(uintptr_t)address, COPIER_PIECE_BYTES};
+    return room >= COPIER_PIECE_BYTES ||
+           (room >= part->start && room >= extent_of(part, piece->iov_base).end);
+}
+
 static void hash_parts(struct chain_copier *copier, size_t count) {
     const struct chain_part_plan *parts = copier->plan.parts;
-    uint8_t places[COPIER_BATCH][CHAIN_PART_COUNT];
     size_t pieces = 0;
     for (size_t i = 0; i < count; i++)
         for (size_t part = 0; part < CHAIN_PART_COUNT && copier->batch[i].hash; part++) {
-            uint64_t address = word_at(copier->pieces[i] + parts[part].pointer);
+            struct code_part *found = &copier->parts[i][part];
+            found->address = word_at(copier->pieces[i] + parts[part].pointer);
+            found->piece = &found->loaded;
+            if (load_part(copier, &copier->batch[i], &parts[part], found->address, &found->loaded))
+                continue;
             size_t place = 0; /* Functions of one file share its name. */
-            while (place < pieces && (uintptr_t)copier->from[place].iov_base != address)
+            while (place < pieces && (uintptr_t)copier->from[place].iov_base != found->address)
                 place++;
             if (place == pieces)
-                ask(copier, pieces++, copier->pieces[place], address, COPIER_PIECE_BYTES);
-            places[i][part] = (uint8_t)place;
+                ask(copier, pieces++, copier->pieces[place], found->address, COPIER_PIECE_BYTES);
+            found->piece = &copier->to[place];
         }
     gather(copier, pieces);
-    for (size_t i = 0; i < count; i++)
-        for (size_t part = 0; part < CHAIN_PART_COUNT && copier->batch[i].hash; part++)
-            copier->batch[i].hash =
-                1 | chain_mix(copier->batch[i].hash,
-                              hash_part(&parts[part], &copier->to[places[i][part]]));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t object = copier->batch[i].hash, hash = object;
+        for (size_t part = 0; part < CHAIN_PART_COUNT && object; part++) {
+            const struct code_part *found = &copier->parts[i][part];
+            uint64_t token = chain_mix(object, found->address) | 1;
+            if (found->piece->iov_len == COPIER_PIECE_BYTES)
+                *readable_place(copier, token) = token;
+            hash = chain_mix(hash, hash_part(&parts[part], found->piece)) | 1;
+        }
+        copier->batch[i].hash = hash;
+    }
 }
 
 static void identify_batch(struct chain_copier *copier, size_t count) {

@@ -1,5 +1,5 @@
-/* Follows a chain_plan. All reads go through the kernel, and all walks are bounded: a thread may be
- * stopped halfway through linking a frame. Safe in a signal handler. */
+/* Follows a chain_plan. A thread may be stopped halfway through linking a frame, so the kernel
+ * reads all that a frame points to, and all walks are bounded. Safe in a signal handler. */
 #pragma once
 
 #include "probes/protocol/chain.h"
@@ -12,6 +12,7 @@ enum {
     COPIER_BATCH = 16, /* Code objects in one read. */
     COPIER_PIECE_BYTES = 320,
     COPIER_KNOWN_CODES = 128,
+    COPIER_READABLE_PARTS = 2048,
 };
 
 struct chain_copier {
@@ -19,10 +20,13 @@ struct chain_copier {
     struct chain_plan plan;
     long (*read)(int tid, const struct iovec *to, const struct iovec *from, size_t count);
     int tid;
+    bool is_own_thread;
 
-    size_t work; /* Grows by about 1 for each half microsecond of reading. */
+    size_t work; /* Grows by about 1 for each microsecond of reading. */
     struct chain_header chain;
     struct chain_link links[CHAIN_MAX_LINKS];
+
+    uint64_t readable[COPIER_READABLE_PARTS]; /* See load_part. It lasts from call to call. */
 
     /* The rest is room to work in. */
     unsigned blocks_read;
@@ -30,6 +34,11 @@ struct chain_copier {
         uint64_t address, hash, length;
     } known[COPIER_KNOWN_CODES], batch[COPIER_BATCH];
     struct iovec to[COPIER_BATCH * CHAIN_PART_COUNT], from[COPIER_BATCH * CHAIN_PART_COUNT];
+    struct code_part {
+        uint64_t address;
+        struct iovec loaded;
+        const struct iovec *piece; /* That, or one of `to`. */
+    } parts[COPIER_BATCH][CHAIN_PART_COUNT];
     struct copied_block {
         uint64_t start, size;
         uint8_t bytes[COPIER_BLOCK_BYTES + sizeof(uint64_t)];

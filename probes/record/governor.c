@@ -9,8 +9,6 @@
 enum {
     /* An event costs the collector 3.5 us, and 1 ns for 2 bytes of stack. Each kind gets 1%. */
     EVENT_COST_NS = 3500,
-    /* Interpreted frames cost the host itself, so they count double. */
-    CHAIN_COST_FACTOR = 2,
     BUDGET_DIVISOR = 100,
     /* Unused budget is saved up, so that a burst of some 2,500 events is not thinned. */
     SAVINGS_MS = 1000,
@@ -135,9 +133,9 @@ void governor_charge(struct governor *governor, const struct governor_decision *
     }
     struct ring_header *ring = state_ring();
     uint32_t storm_count = ring ? LOAD(ring->storm_count) : 1, pressure = ring_pressure();
-    int64_t cost =
-        (EVENT_COST_NS + (int64_t)bytes / 2 + CHAIN_COST_FACTOR * (int64_t)self.chain_ns) *
-        BUDGET_DIVISOR * (storm_count >= 1 && storm_count <= MAX_STORM_COUNT ? storm_count : 1);
+    int64_t cost = (EVENT_COST_NS + (int64_t)bytes / 2) * BUDGET_DIVISOR *
+                   (storm_count >= 1 && storm_count <= MAX_STORM_COUNT ? storm_count : 1);
+    cost += (int64_t)self.chain_ns * governor->chain_divisor;
     /* While the collector lags the savings are void, and each step of pressure halves the budget,
      * so the room that is left gives samples for the whole of a stall of unknown length. */
     cost <<= pressure ? pressure - 1 : 0;

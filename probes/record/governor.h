@@ -6,6 +6,7 @@
 
 #include "probes/base/state.h"
 
+enum { GOVERNOR_CHAIN_DIVISOR = 200 };
 enum { GOVERNOR_ROWS = 4, GOVERNOR_COLUMNS = 2048 };
 
 /* A count-min sketch of each site's recent events, kept or not. Untouched until a storm. */
@@ -15,7 +16,8 @@ struct site_loads {
 
 struct governor {
     struct site_loads *const loads;
-    _Atomic int64_t paid_until; /* A token bucket: the budget is spent up to this time. */
+    const uint32_t chain_divisor; /* Copying interpreted frames gets this fraction of the time. */
+    _Atomic int64_t paid_until;   /* A token bucket: the budget is spent up to this time. */
     _Atomic int64_t changed_at;
     _Atomic uint32_t thinning;   /* Of the heaviest sites. */
     _Atomic uint32_t strictness; /* The higher, the lighter a site must be to be exempt. */

@@ -12,7 +12,7 @@ enum {
 };
 
 SPARSE static struct site_loads loads;
-static struct governor governor = {&loads};
+static struct governor governor = {&loads, GOVERNOR_CHAIN_DIVISOR};
 
 static struct heap_bucket *table_of(struct ring_header *ring) {
     return (struct heap_bucket *)((char *)ring + RING_HEADER_BYTES + image.data_bytes);

@@ -62,13 +62,15 @@ static _Atomic uint32_t *place_of(struct opener_table *table, uint32_t site) {
 }
 
 static void record(struct opener_table *table, uint32_t fd, struct call_site from) {
-    uint32_t site = site_of(site_key(from.frame) + chains_site_key() + (uintptr_t)from.caller);
+    uint64_t chain_key;
+    bool has_key = chains_site_key(&chain_key);
+    uint32_t site = site_of(site_key(from.frame) + chain_key + (uintptr_t)from.caller);
     _Atomic uint32_t *place = place_of(table, site);
     enum opener_budget budget = LOAD(*place) == site ? OPENER_REPEATS : OPENER_NEW_SITES;
-    bool has_stack =
-        LOAD(table->spent[budget]) < (budget == OPENER_REPEATS ? REPEATS_BURST : NEW_SITES_BURST);
-    /* With too many new sites, the caller alone stands for one, and its event has no stack. */
-    if (!has_stack && budget == OPENER_NEW_SITES) {
+    bool has_stack = has_key && LOAD(table->spent[budget]) <
+                                    (budget == OPENER_REPEATS ? REPEATS_BURST : NEW_SITES_BURST);
+    /* With too many new sites or no key, the caller alone stands for the site, with no stack. */
+    if (!has_key || (!has_stack && budget == OPENER_NEW_SITES)) {
         site = site_of((uintptr_t)from.caller);
         place = place_of(table, site);
     }

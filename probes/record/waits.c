@@ -10,7 +10,8 @@
 enum { BASE_THRESHOLD_NS = 1000 };
 
 SPARSE static struct site_loads wait_loads, hold_loads;
-static struct governor wait_governor = {&wait_loads}, hold_governor = {&hold_loads};
+static struct governor wait_governor = {&wait_loads, GOVERNOR_CHAIN_DIVISOR},
+                       hold_governor = {&hold_loads, GOVERNOR_CHAIN_DIVISOR};
 
 void waits_record(enum event_type type, uint16_t flags, const void *object, int64_t nanoseconds,
                   int64_t now) {

@@ -7,7 +7,11 @@
 enum {
     MAX_COPIERS = 64, /* One for each bit of `image.busy_copiers`. */
     SENT_CODE_PAIRS = 4096,
-    NS_PER_WORK = 500,
+    NS_PER_WORK = 1000,
+    /* Keys of sites get 1% of the time, with savings that last through a large program's imports.
+     */
+    KEY_BUDGET_DIVISOR = 100,
+    KEY_SAVINGS_MS = 3000,
 };
 
 /* A copier is too large for a signal stack. Each is mapped when it is first needed. */
@@ -65,15 +69,19 @@ static bool walk(struct chain_copier *copier) {
     return pair != tried && walk_by_key(copier, pair);
 }
 
+static bool has_plan(const struct ring_header *ring) {
+    return ring && (ring->chains.serial || inherited_serial);
+}
+
 static struct chain_copier *walk_own_thread(struct ring_header *ring) {
-    uint32_t serial = ring ? ring->chains.serial : 0;
     /* An ending thread frees its table of keys. */
-    if (LIKELY(!serial && !inherited_serial) || !ring || self.stage == THREAD_ENDED)
+    if (LIKELY(!has_plan(ring)) || self.stage == THREAD_ENDED)
         return NULL;
     struct room *room = take_room();
     if (!room)
         return NULL;
     struct chain_copier *copier = &room->copier;
+    uint32_t serial = ring->chains.serial;
     if (serial && serial != inherited_serial) {
         cpu_copy(&inherited_plan, &ring->chains.plan, sizeof inherited_plan);
         inherited_serial = serial;
@@ -81,6 +89,7 @@ static struct chain_copier *walk_own_thread(struct ring_header *ring) {
     cpu_copy(&copier->plan, serial ? &ring->chains.plan : &inherited_plan, sizeof copier->plan);
     copier->read = read_pieces;
     copier->tid = self.tid ? self.tid : image.pid;
+    copier->is_own_thread = true;
     copier->work = 0;
     if (walk(copier))
         return copier;
@@ -125,14 +134,23 @@ struct chain_copier *chains_copy(void) {
     return copier;
 }
 
-uint64_t chains_site_key(void) {
-    struct chain_copier *copier = walk_own_thread(state_ring());
-    uint64_t key = 0;
+bool chains_site_key(uint64_t *key) {
+    static _Atomic int64_t paid_until;
+    struct ring_header *ring = state_ring();
+    *key = 0;
+    if (LIKELY(!has_plan(ring)))
+        return true;
+    int64_t now = kernel_now(), paid = paid_until, earliest = now - KEY_SAVINGS_MS * MS;
+    if (paid > now)
+        return false;
+    struct chain_copier *copier = walk_own_thread(ring);
     if (!copier)
-        return 0;
+        return true;
     for (size_t i = 0; i < copier->chain.count; i++)
         if (copier->links[i].kind == LINK_FRAME)
-            key = chain_mix(key, copier->links[i].address);
+            *key = chain_mix(*key, copier->links[i].address);
+    paid_until = (paid > earliest ? paid : earliest) +
+                 (int64_t)copier->work * NS_PER_WORK * KEY_BUDGET_DIVISOR;
     chains_release(copier);
-    return key;
+    return true;
 }

@@ -9,5 +9,6 @@
 struct chain_copier *chains_copy(void);
 void chains_release(struct chain_copier *copier);
 
-/* A hash of where this thread is in interpreted code; 0 for nowhere. */
-uint64_t chains_site_key(void);
+/* A hash of where this thread is in interpreted code; 0 for nowhere. False where it is asked too
+ * often to afford that. */
+bool chains_site_key(uint64_t *key);
