@@ -9,13 +9,19 @@ AC_DEFUN([PROFTOP_QUIET_RM], [rm() { command rm "$[]@" 2>/dev/null || :; }])
 PROFTOP_QUIET_RM
 
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*linux-gnu], [],
-        [AC_MSG_ERROR([proftop needs Linux with glibc on x86-64, and this is $host])])
+AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu], [],
+        [AC_MSG_ERROR([proftop needs Linux with glibc on x86-64 or arm64, and this is $host])])
+AM_CONDITIONAL([ARM64], [test "$host_cpu" = aarch64])
 
 AC_PROG_CC
 AC_PROG_RANLIB
 AC_PROG_LN_S
 PKG_PROG_PKG_CONFIG
+
+dnl proftop itself lists its options and keys for the man page.
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
+AC_ARG_VAR([EMULATOR], [in a cross build, the command that runs the programs that it makes])
+AS_IF([test "$cross_compiling" = yes], [AC_CHECK_PROGS([EMULATOR], [qemu-$host_cpu])])
 
 m4_define([HINT], [./quickstart setup installs everything on Debian and Ubuntu])
 PKG_CHECK_MODULES([CORE], [libcjson zlib libprotobuf-c], [],

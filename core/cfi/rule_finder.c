@@ -33,9 +33,22 @@ static bool precedes_trampoline(const struct fde_table *table, uint64_t address)
            code[sizeof code - 1] != 0xc3;
 }
 
+static bool find_in_code(const struct elf_file *file, uint64_t address, struct rule *rule,
+                         __typeof__(cpu_signal_rule) *derive) {
+    array_each (segment, &file->segments) {
+        uint64_t at = address - segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || at >= segment->p_filesz)
+            continue;
+        const uint8_t *code = elf_file_at(file, segment->p_vaddr, segment->p_filesz);
+        return code && derive(code, segment->p_filesz, at, rule);
+    }
+    return false;
+}
+
 void rule_finder_find(struct rule_finder *finder, uint64_t address, struct rule *rule) {
     const struct elf_file *file = finder->eh_frame.file;
-    if (symbolic_step_rule(&finder->eh_frame, address, rule) ||
+    if (find_in_code(file, address, rule, cpu_signal_rule) ||
+        symbolic_step_rule(&finder->eh_frame, address, rule) ||
         symbolic_step_rule(debug_frame_of(finder), address, rule))
         return;
     *rule = (struct rule){.kind = RULE_NONE};
@@ -45,4 +58,6 @@ void rule_finder_find(struct rule_finder *finder, uint64_t address, struct rule 
         rule->kind = RULE_ROOT;
     else if (precedes_trampoline(&finder->eh_frame, address))
         rule->kind = RULE_TRAMPOLINE;
+    else
+        find_in_code(file, address, rule, cpu_rule_by_epilogue);
 }

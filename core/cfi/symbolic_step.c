@@ -26,6 +26,7 @@ struct trial {
     uint64_t noise; /* Two trials with different noise disagree if a value is masked or scaled. */
     struct term loads[MAX_LOADS];
     size_t load_count, reads;
+    bool has_fde, has_guessed;
 };
 
 /* The noise is a multiple of 8, as loads need; an odd factor keeps it from being one of 16. */
@@ -45,6 +46,8 @@ static int read_word(unw_addr_space_t space, unw_word_t address, unw_word_t *val
     if (writes || ++trial->reads > MAX_READS)
         return -UNW_EINVAL;
     if (term.variable == NO_VARIABLE) {
+        /* Where it cannot follow the FDE, libunwind reads the code and then guesses. */
+        trial->has_guessed |= HAS_LINK_REGISTER && trial->has_fde && address == trial->address;
         *value = fde_table_word(trial->table, address);
         return 0;
     }
@@ -71,7 +74,8 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
 
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int needs_unwind_info, void *context) {
-    const struct fde_table *table = ((const struct trial *)context)->table;
+    struct trial *trial = context;
+    const struct fde_table *table = trial->table;
     unw_dyn_info_t index = {
         .end_ip = FDE_OWN_INDEX,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
@@ -79,6 +83,7 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
     };
     if (address >= FDE_OWN_INDEX || !table->count)
         return -UNW_ENOINFO;
+    trial->has_fde |= needs_unwind_info;
     return UNW_OBJ(dwarf_search_unwind_table)(space, address, &index, info, needs_unwind_info,
                                               context);
 }
@@ -146,6 +151,8 @@ static bool try_step(struct trial *trial, struct rule *rule) {
     unw_word_t value;
     *rule = (struct rule){.kind = RULE_ROOT};
     int result = unw_init_remote(&cursor, address_space(), trial) == 0 ? unw_step(&cursor) : -1;
+    if (trial->has_guessed)
+        return false;
     if (result <= 0)
         return result == 0;
     if (unw_get_reg(&cursor, REGISTER_STACK, &value) != 0)
@@ -153,21 +160,23 @@ static bool try_step(struct trial *trial, struct rule *rule) {
     struct term cfa = term_of(trial, value);
     if (!express_cfa(trial, cfa, rule))
         return false;
-    uint32_t restored = 0;
+    register_set restored = 0;
     for (uint8_t number = 0; number < (uint8_t)REGISTER_COUNT; number++) {
         struct register_rule step = {.target = number};
-        if (number == REGISTER_STACK || unw_get_reg(&cursor, number, &value) != 0)
+        /* The link register's column gives the caller's pc; the call destroyed its own value. */
+        if (number == REGISTER_STACK || (HAS_LINK_REGISTER && number == REGISTER_LINK) ||
+            unw_get_reg(&cursor, number == REGISTER_PC ? UNW_REG_IP : number, &value) != 0)
             continue;
         if (value == value_of(trial, number)) {
-            rule->unchanged |= 1u << number & REGISTERS_PRESERVED;
+            rule->unchanged |= REGISTER_BIT(number) & REGISTERS_PRESERVED;
         } else if (express(trial, term_of(trial, value), cfa, &step)) {
             rule->steps[rule->step_count++] = step;
-            restored |= 1u << number;
+            restored |= REGISTER_BIT(number);
         }
     }
     /* Only a signal frame restores register 0, which no call preserves. */
     rule->kind = restored & 1 ? RULE_SIGNAL : RULE_CALL;
-    return restored & 1u << REGISTER_PC;
+    return restored & REGISTER_BIT(REGISTER_PC);
 }
 
 /* libunwind faults on some forged data: it indexes by the return address's column unchecked, and

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/cfi/fde_table.h"
-#include "core/cfi/rule.h"
+#include "core/cpu/rule.h"
 
 /* False where there is no FDE, or it says more than a rule can hold. */
 bool symbolic_step_rule(const struct fde_table *table, uint64_t address, struct rule *rule);

@@ -1,26 +1,37 @@
-/* All that the collector knows of the processor, here x86-64. Registers go by their DWARF numbers.
- */
+/* All that the collector knows of the processor. Registers go by their DWARF numbers. Besides the
+ * functions below and in rule.h, the processor's own files define:
+ *
+ * REGISTER_FRAME, _STACK, _PC  The frame pointer, the stack pointer and the program counter.
+ * REGISTER_LINK                Where a call leaves its return address; REGISTER_PC if on the stack.
+ * REGISTERS_PRESERVED          The callee-saved ones.
+ * PERF_REGISTER_MASK           The registers to ask perf events for.
+ * CALL_MAX_BYTES, STUB_MAX_BYTES, INSTRUCTION_ALIGNMENT */
 #pragma once
+
+#include "probes/protocol/processor.h"
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-enum { REGISTER_FRAME = 6, REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
+#if defined __x86_64__
+#include "core/cpu/x86_64.h"
+#elif defined __aarch64__
+#include "core/cpu/arm64.h"
+#endif
 
-/* rbx, rbp and r12 to r15: the callee-saved ones. */
-enum { REGISTERS_PRESERVED = 0xf048 };
+enum { REGISTER_COUNT = RING_REGISTERS, HAS_LINK_REGISTER = REGISTER_LINK != REGISTER_PC };
+enum { PROLOGUE_MAX_BYTES = 96, MAX_FRAME_GUESSES = 8 };
 
-enum { CALL_MAX_BYTES = 8, STUB_MAX_BYTES = 16, PROLOGUE_MAX_BYTES = 96, MAX_FRAME_GUESSES = 8 };
+#define REGISTER_BIT(number) ((register_set)1 << (number))
 
 struct registers {
     uint64_t values[REGISTER_COUNT];
-    uint32_t known; /* A bit for each. */
+    register_set known;
 };
 
 static inline void registers_set(struct registers *registers, unsigned number, uint64_t value) {
     registers->values[number] = value;
-    registers->known |= 1u << number;
+    registers->known |= REGISTER_BIT(number);
 }
 
 /* A slot is an entry of the GOT. */
@@ -41,7 +52,7 @@ bool cpu_sizes_frame_at_run_time(const uint8_t *code, size_t size);
 struct frame_layout {
     uint32_t depth;                    /* From the stack pointer up to the return address. */
     uint32_t saved_at[REGISTER_COUNT]; /* How far below the return address; 0 if not pushed. */
-    uint32_t stored;                   /* A bit for each register that was copied to memory. */
+    register_set stored;               /* The registers that were copied to memory. */
     bool is_complete;                  /* No instruction on the way was unknown, or a jump. */
 };
 
@@ -50,11 +61,12 @@ bool cpu_trace_frame(const uint8_t *code, size_t size, struct frame_layout *layo
 
 /* The slot that a PLT stub jumps through; 0 where the code is no stub. */
 uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address);
+/* How far the next stub may be, in a section whose header gives `entry_size`. */
+uint32_t cpu_stub_bytes(const uint8_t *code, size_t size, uint64_t entry_size);
 bool cpu_is_import(uint64_t relocation_type);
 
 /* The registers of a thread that is blocked in a system call. */
 struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
                                        uint64_t pc);
-/* The registers to ask perf events for, and a sample of them put in DWARF order. */
-enum { PERF_REGISTER_MASK = 0xff01ff };
+/* A sample of PERF_REGISTER_MASK, put in DWARF's order. */
 struct registers cpu_registers_from_perf(const uint64_t values[REGISTER_COUNT]);

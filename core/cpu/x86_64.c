@@ -1,7 +1,25 @@
-#include "core/cpu/cpu.h"
+#include "core/cpu/rule.h"
 
 #include <elf.h>
 #include <string.h>
+
+const struct rule rule_on_entry = {
+    .kind = RULE_CALL,
+    .cfa = {.base = REGISTER_STACK, .offset = 8},
+    .unchanged = REGISTERS_PRESERVED,
+    .step_count = 1,
+    .steps = {{-8, REGISTER_PC, BASE_CFA, true}},
+};
+
+/* libc gives that code unwind data. */
+bool cpu_signal_rule(const uint8_t *code, size_t size, size_t at, struct rule *rule) {
+    return false;
+}
+
+/* cpu_trace_frame goes by the prologue instead. */
+bool cpu_rule_by_epilogue(const uint8_t *code, size_t size, size_t at, struct rule *rule) {
+    return false;
+}
 
 static int32_t displacement_at(const uint8_t *code) {
     int32_t value;
@@ -92,6 +110,10 @@ uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address) {
     if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25)
         return 0;
     return address + at + 6 + (uint64_t)(int64_t)displacement_at(code + at + 2);
+}
+
+uint32_t cpu_stub_bytes(const uint8_t *code, size_t size, uint64_t entry_size) {
+    return entry_size == 8 ? 8 : 16;
 }
 
 bool cpu_is_import(uint64_t relocation_type) {

@@ -3,7 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/numbers.h"
 #include "core/elf/zstd_sections.h"
-#include "probes/protocol/page.h"
+#include "probes/protocol/processor.h"
 
 #include <fcntl.h>
 #include <signal.h>

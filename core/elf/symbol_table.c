@@ -162,8 +162,12 @@ static void add_stubs(struct symbol_table *table, const struct elf_file *file,
     list_imports(file, symbols, DT_RELA, DT_RELASZ, &table->imports);
     for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
         struct elf_section section = elf_file_section(file, stub_sections[i]);
-        uint32_t size = section.header.sh_entsize == 8 ? 8 : 16;
-        for (uint64_t at = 0; at + size <= MIN(section.header.sh_size, MAX_ENTRIES); at += size) {
+        uint64_t end = MIN(section.header.sh_size, MAX_ENTRIES);
+        uint32_t size;
+        for (uint64_t at = 0; at < end; at += size) {
+            size = cpu_stub_bytes(section.bytes + at, end - at, section.header.sh_entsize);
+            if (size > end - at)
+                break;
             uint64_t address = section.header.sh_addr + at;
             const char *name =
                 symbol_table_import(table, cpu_stub_slot(section.bytes + at, size, address));

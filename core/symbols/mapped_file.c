@@ -2,7 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "probes/protocol/page.h"
+#include "probes/protocol/processor.h"
 
 #include <inttypes.h>
 #include <sys/auxv.h>
@@ -77,7 +77,7 @@ static int copy_segments(const struct code_map *map, const Elf64_Phdr *segments,
 static int copy_from_memory(const struct code_map *map, const struct mapping *mapping) {
     union {
         Elf64_Ehdr header;
-        uint8_t bytes[PAGE_BYTES];
+        uint8_t bytes[MIN_PAGE_BYTES];
     } first;
     uint64_t page = ~(uint64_t)(PAGE_BYTES - 1),
              expected = (mapping->start - mapping->offset) & page;
@@ -165,7 +165,7 @@ bool mapped_file_has_same_code(const struct code_map *map, const struct mapping 
                  limit = MIN(mapping->limit, mapping->bias + segment->p_vaddr + segment->p_filesz);
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || start >= limit)
             continue;
-        uint8_t loaded[PAGE_BYTES];
+        uint8_t loaded[MIN_PAGE_BYTES];
         size_t size = MIN(limit - start, sizeof loaded);
         const void *stored = elf_file_at(file, start - mapping->bias, size);
         return stored && read_memory(map, start, loaded, size) && memcmp(loaded, stored, size) == 0;

@@ -39,6 +39,7 @@ static enum call_match match_import(const struct binary *caller, uint64_t slot,
 
 static enum call_match match_call(void *context, uint64_t address, const struct callee *callee) {
     const struct mapped_code *code = context;
+    address = cpu_strip_signature(address);
     /* Most words of a stack point at no code, and must not each cause a read of the mappings. */
     const struct mapping *mapping =
         address < LOWEST_CODE_ADDRESS ? NULL : code_map_known(code->map, address - 1, code->epoch);

@@ -121,8 +121,8 @@ static void list_frames(const struct search *search, struct target function) {
 size_t tail_calls_before(struct code_map *code, uint32_t epoch, uint64_t return_address,
                          struct binary *probes, const frame_id **frames) {
     const struct mapping *mapping = code_map_find(code, return_address - 1, epoch);
-    /* Addresses take 47 bits. The index is emptied whenever a binary's mapping is removed. */
-    uint64_t key = return_address ^ (mapping->is_permanent ? 0 : (uint64_t)epoch << 47);
+    /* The index is emptied whenever a binary's mapping is removed. */
+    uint64_t key = return_address ^ (mapping->is_permanent ? 0 : (uint64_t)epoch << ADDRESS_BITS);
     uint64_t run = map_get(&code->tail_call_index, key); /* Its start plus 1, and its length. */
     if (!run && code->tail_call_index.count < MAX_CACHED_CALLS) {
         struct search search = {code, probes};

@@ -23,7 +23,7 @@ static bool apply(struct walk *walk, const struct rule *rule) {
     /* A caller's frame lies above its callee's, unless a signal switched stacks. */
     if (rule->kind != RULE_SIGNAL && cfa < registers->values[REGISTER_STACK] + walk->is_after_call)
         return false;
-    uint32_t known = (registers->known & rule->unchanged) | 1u << REGISTER_STACK;
+    register_set known = (registers->known & rule->unchanged) | REGISTER_BIT(REGISTER_STACK);
     for (uint32_t i = 0; i < rule->step_count; i++) {
         const struct register_rule *step = &rule->steps[i];
         values[i] = (step->base == BASE_CFA ? cfa : registers->values[step->base]) +
@@ -31,16 +31,17 @@ static bool apply(struct walk *walk, const struct rule *rule) {
         if (step->base != BASE_CFA && !knows(registers, step->base))
             continue;
         if (!step->loads || stack_memory_read(walk->memory, values[i], &values[i])) {
-            known |= 1u << step->target;
+            known |= REGISTER_BIT(step->target);
         } else if (!walk->is_after_call && values[i] < walk->memory->start &&
                    step->target != REGISTER_PC) {
             /* The slot is below the stack pointer: the epilogue has already popped it. */
             values[i] = registers->values[step->target];
-            known |= registers->known & 1u << step->target;
+            known |= registers->known & REGISTER_BIT(step->target);
         }
     }
     for (uint32_t i = 0; i < rule->step_count; i++)
         registers->values[rule->steps[i].target] = values[i];
+    registers->values[REGISTER_PC] = cpu_strip_signature(registers->values[REGISTER_PC]);
     registers->values[REGISTER_STACK] = cfa;
     registers->known = known;
     walk->is_after_call = rule->kind != RULE_SIGNAL;
@@ -54,7 +55,7 @@ static struct rule rule_of_layout(const struct frame_layout *layout) {
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (!layout->saved_at[number] || !(REGISTERS_PRESERVED >> number & 1))
             continue;
-        rule.unchanged &= ~(1u << number);
+        rule.unchanged &= ~REGISTER_BIT(number);
         rule.steps[rule.step_count++] = (struct register_rule){
             -8 - (int32_t)layout->saved_at[number], (uint8_t)number, BASE_CFA, true};
     }
@@ -80,16 +81,48 @@ static bool step_by_instructions(struct walk *walk) {
     return apply(walk, &rule);
 }
 
+/* With a link register, a frame record may lie anywhere in its frame. So a step by one gives only a
+ * lower bound for the stack pointer, until a caller's rule says where in its frame its own is. */
+static bool recover_stack_pointer(struct walk *walk, const struct rule *rule) {
+    struct registers *registers = &walk->registers;
+    int32_t offset;
+    if (!walk_frame_record(rule, &offset) || !knows(registers, REGISTER_FRAME))
+        return false;
+    uint64_t sp =
+        registers->values[REGISTER_FRAME] - (uint64_t)((int64_t)offset + rule->cfa.offset);
+    if (sp < walk_sp(walk))
+        return false;
+    registers_set(registers, REGISTER_STACK, sp);
+    return true;
+}
+
+bool walk_frame_record(const struct rule *rule, int32_t *offset) {
+    const struct register_rule *frame = NULL, *pc = NULL;
+    for (const struct register_rule *step = rule->steps; step < rule->steps + rule->step_count;
+         step++)
+        if (step->base == BASE_CFA && step->loads) {
+            frame = step->target == REGISTER_FRAME ? step : frame;
+            pc = step->target == REGISTER_PC ? step : pc;
+        }
+    *offset = frame ? frame->offset : 0;
+    return frame && pc && pc->offset == frame->offset + 8;
+}
+
 enum walk_status walk_step(struct walk *walk, const struct rule *rule) {
     if (rule->kind == RULE_ROOT || (rule->kind == RULE_TRAMPOLINE && walk->is_after_call))
         return WALK_ROOT;
     bool is_guess = rule->kind == RULE_NONE || rule->kind == RULE_TRAMPOLINE;
     if (!is_guess && rule->cfa.base == REGISTER_FRAME && !knows(&walk->registers, REGISTER_FRAME))
         return WALK_NEEDS_FRAME_POINTER;
+    if (HAS_LINK_REGISTER && !is_guess && rule->cfa.base == REGISTER_STACK &&
+        !knows(&walk->registers, REGISTER_STACK) && !recover_stack_pointer(walk, rule))
+        return WALK_CUT;
     if (rule->kind == RULE_NONE && step_by_instructions(walk))
         return WALK_NEXT;
     if (!apply(walk, is_guess ? &frame_pointer_rule : rule))
         return WALK_CUT;
+    if (HAS_LINK_REGISTER && is_guess)
+        walk->registers.known &= ~REGISTER_BIT(REGISTER_STACK);
     /* The guess that there is a frame pointer is believed only if it leads to code. */
     if (is_guess)
         return walk->callbacks->rule_at(walk->context, walk_address(walk)) ? WALK_NEXT : WALK_CUT;

@@ -2,7 +2,7 @@
  * code comes from callbacks. */
 #pragma once
 
-#include "core/cfi/rule.h"
+#include "core/cpu/rule.h"
 #include "core/unwind/stack_memory.h"
 
 enum { UNWIND_MAX_FRAMES = 4096 };
@@ -47,5 +47,8 @@ static inline uint64_t walk_sp(const struct walk *walk) {
     return walk->registers.values[REGISTER_STACK];
 }
 
+/* Whether a frame holds the frame pointer with the return address above it, and where from the CFA.
+ */
+bool walk_frame_record(const struct rule *rule, int32_t *offset);
 /* `rule` is the one for walk_address. Signal frames can form a loop, so callers count the steps. */
 enum walk_status walk_step(struct walk *walk, const struct rule *rule);

@@ -90,7 +90,7 @@ static bool make_room(struct key_set *set) {
     if (set->count * 2 < set->capacity)
         return true;
     struct key_set grown = *set;
-    grown.capacity = set->capacity ? set->capacity * 2 : PAGE_BYTES / sizeof *set->slots;
+    grown.capacity = set->capacity ? set->capacity * 2 : MIN_PAGE_BYTES / sizeof *set->slots;
     grown.slots = kernel_allocate(grown.capacity * sizeof *set->slots);
     if (!grown.slots)
         return false;

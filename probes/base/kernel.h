@@ -1,7 +1,7 @@
 /* System calls and the clock. All safe in a signal handler, and errno is left alone. */
 #pragma once
 
-#include "probes/cpu/x86_64.h"
+#include "probes/cpu/cpu.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -35,10 +35,13 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
 #define kernel(...) KERNEL_CALL(kernel_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 /* For a call that does not return, or that must be made even when calls are blocked. */
 #define kernel_unchecked(...) KERNEL_CALL(cpu_syscall, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+/* For a call that processors spell differently: kernel_named(CPU_UNLINK(path)). */
+#define kernel_named(...) KERNEL_NAMED(__VA_ARGS__)
+#define KERNEL_NAMED(name, ...) kernel(SYS_##name, __VA_ARGS__)
 
 #define MS INT64_C(1000000)
 
-/* Set once the host has made rdtsc fault (PR_SET_TSC). */
+/* Set once the host has made cpu_counter fault (PR_SET_TSC). */
 extern _Atomic bool kernel_tsc_faults HIDDEN;
 
 /* libc's own clock_gettime. The host's may be a mock that counts its calls, or that takes a lock.
@@ -53,7 +56,7 @@ static inline int64_t kernel_cpu_time(clockid_t clock) {
 
 static inline int64_t kernel_now(void) {
     struct timespec time;
-    /* The vDSO uses rdtsc. */
+    /* The vDSO reads that counter. */
     if (!LIKELY(!atomic_load_explicit(&kernel_tsc_faults, memory_order_relaxed)))
         return kernel_cpu_time(CLOCK_MONOTONIC);
     kernel_read_clock(CLOCK_MONOTONIC, &time);

@@ -62,7 +62,7 @@ const char *settings_check_output(const char *path) {
     if (strlen(path) >= sizeof folder - 2)
         return "its name is too long";
     snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    long result = kernel(SYS_access, folder, W_OK);
+    long result = kernel_named(CPU_ACCESS(folder, W_OK));
     return result == 0 ? NULL : strerrordesc_np((int)-result);
 }
 

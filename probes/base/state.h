@@ -19,7 +19,7 @@ struct lock_account {
 /* The state of this process image. It is MADV_WIPEONFORK: the kernel zeroes it in the child of any
  * fork, so a child never writes into its parent's ring. */
 struct image {
-    _Alignas(PAGE_BYTES) struct ring_header *_Atomic ring; /* NULL while the probes are off. */
+    _Alignas(MAX_PAGE_BYTES) struct ring_header *_Atomic ring; /* NULL while the probes are off. */
     uint32_t data_bytes, heap_buckets; /* Our own copies: the host can scribble on the header. */
     size_t ring_bytes;
     struct turn_area *turn_area; /* NULL where there was no room for it. */
@@ -29,7 +29,7 @@ struct image {
     _Atomic uint64_t busy_copiers; /* See ring/chains.c. */
     struct ring_header *mapping;   /* Stays when the probes go off, since a hook may still write. */
     /* A counting filter of sampled blocks by address, so that most frees skip the heap table. */
-    _Alignas(PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
+    _Alignas(MIN_PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
     struct lock_account lock_accounts[LOCK_ACCOUNT_COUNT]; /* Wiped too: a child has no waiters. */
     /* See record/lock_lives.c. */
     _Atomic int32_t watched_locks;

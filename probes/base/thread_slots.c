@@ -1,9 +1,9 @@
 #include "probes/base/thread_slots.h"
 
 enum {
-    /* Go's handlers run here too. Pages never touched cost nothing. */
-    SLOT_MAPPING_BYTES = 256 * 1024,
-    SLOT_OFFSET = PAGE_BYTES + SIGNAL_STACK_BYTES,
+    /* A guard page and the stack. Go's handlers run here too. Pages never touched cost nothing. */
+    SLOT_OFFSET = MAX_PAGE_BYTES + SIGNAL_STACK_BYTES,
+    SLOT_MAPPING_BYTES = (SLOT_OFFSET / MAX_PAGE_BYTES + 1) * MAX_PAGE_BYTES,
     /* A guard page costs two of the 65,530 mappings that a process may have. */
     MAX_GUARDED_SLOTS = 1024,
     FREE_LIST_TAG_SHIFT = 48,
@@ -28,7 +28,7 @@ static uint64_t retagged(uint64_t old, const struct thread_slot *slot) {
 static struct thread_slot *map_slot(void) {
     char *mapping = kernel_map(NULL, SLOT_MAPPING_BYTES, PROT_NONE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
-    size_t guard = slot_count++ < MAX_GUARDED_SLOTS ? PAGE_BYTES : 0;
+    size_t guard = slot_count++ < MAX_GUARDED_SLOTS ? MAX_PAGE_BYTES : 0;
     if (!mapping)
         return NULL;
     if (is_memory_locked)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probes/base/state.h"
-#include "probes/cpu/x86_64_signals.h"
+#include "probes/cpu/signals.h"
 
 enum { NO_TIMER = -1 };
 
@@ -11,7 +11,7 @@ enum pause_reason { PAUSED_BY_MASK = 1, PAUSED_BY_STACK = 2 };
 
 /* A slot sits on top of its thread's signal stack. Slots are reused and never unmapped. */
 struct thread_slot {
-    const struct delivery *delivery; /* First, for the entries in x86_64_signals.c. */
+    const struct delivery *delivery; /* First, for the entries of cpu/signals.h. */
     struct thread_slot *next, *_Atomic next_free;
     _Atomic int32_t tid;             /* 0 while no thread has the slot. */
     uintptr_t stack_low, stack_high; /* A guess, which says only how much to copy. */

@@ -1,21 +1,21 @@
-/* System calls, registers and ELF constants on x86-64. Safe in a signal handler. */
+/* cpu.h on x86-64. */
 #pragma once
 
-#include "probes/protocol/collector_protocol.h"
-#include "probes/protocol/page.h"
-
-#include <errno.h>
-#include <sys/syscall.h>
-#include <ucontext.h>
-
-enum { RED_ZONE_BYTES = 128 };
+enum { RED_ZONE_BYTES = 128, HAS_OLD_SYMBOL_VERSIONS = true };
 
 #define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
 #define RELOCATION_CALL R_X86_64_JUMP_SLOT
 #define RELOCATION_POINTER R_X86_64_GLOB_DAT
 
-/* Returns a negated error number on failure. Unlike libc's wrappers it leaves errno alone, is no
- * cancellation point, and cannot be intercepted. */
+#define CPU_ACCESS(path, mode) access, path, mode
+#define CPU_DUP2(from, to) dup2, from, to
+#define CPU_EPOLL_WAIT(epoll) epoll_wait, epoll
+#define CPU_MKDIR(path, mode) mkdir, path, mode
+#define CPU_POLL(fds, count) poll, fds, count
+#define CPU_READLINK(path, text, size) readlink, path, text, size
+#define CPU_RENAME(from, to) rename, from, to
+#define CPU_UNLINK(path) unlink, path
+
 static inline long cpu_syscall(long number, long a, long b, long c, long d, long e, long f) {
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"
@@ -25,24 +25,20 @@ static inline long cpu_syscall(long number, long a, long b, long c, long d, long
     return number;
 }
 
-/* Exports `name`, which takes no arguments, as a jump to the function that `chooser` returns. */
 #define CPU_EXPORT_JUMP(name, chooser)                                                 \
     __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name \
             ":\n.cfi_startproc\nendbr64\nsub $8, %rsp\n.cfi_adjust_cfa_offset 8\n"     \
             "call " #chooser "\nadd $8, %rsp\n.cfi_adjust_cfa_offset -8\njmp *%rax\n"  \
             ".cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
 
-/* Counts at a steady rate. Faults once the host has forbidden it: see kernel_tsc_faults. */
 static inline uint64_t cpu_counter(void) {
     return __builtin_ia32_rdtsc();
 }
 
-/* Not memcpy: a sanitizer in the host intercepts that, and would report the stack's red zones. */
 static inline void cpu_copy(void *to, const void *from, size_t size) {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
-/* Saves the callee-saved registers, the stack pointer and the program counter. */
 __attribute__((always_inline)) static inline void cpu_save_registers(struct ring_stack *stack) {
     __asm__ volatile("mov %%rbx, 3*8(%0)\n mov %%rbp, 6*8(%0)\n mov %%rsp, 7*8(%0)\n"
                      "mov %%r12, 12*8(%0)\n mov %%r13, 13*8(%0)\n mov %%r14, 14*8(%0)\n"
@@ -62,7 +58,6 @@ static inline void cpu_copy_context(struct ring_stack *stack, const ucontext_t *
     stack->known_registers = (1u << RING_REGISTERS) - 1;
 }
 
-/* The stack pointer in `context`, or without one the present one. */
 __attribute__((always_inline)) static inline uintptr_t
 cpu_stack_pointer(const ucontext_t *context) {
     uintptr_t pointer;

@@ -1,12 +1,9 @@
-#include "probes/cpu/x86_64_signals.h"
+#include "probes/cpu/signals.h"
 
-#include <signal.h>
 #include <stddef.h>
 
 /* A frame is a return address, the kernel's ucontext, a siginfo, and then the FPU's state. */
 #define KERNEL_CONTEXT_BYTES 304
-#define TEXT(value) #value
-#define STRING_OF(value) TEXT(value)
 
 enum { FPU_ALIGNMENT = 64, FPU_NOTE_OFFSET = 464 };
 

@@ -53,8 +53,8 @@ int connections_note_copy(int fd, int copy) {
 
 /* The caller's pointer may be bad, so beyond the page that the code runs on the kernel reads it. */
 static bool read_given(void *copy, const void *given, size_t size, uintptr_t frame) {
-    uintptr_t page = (frame - 1) & ~(uintptr_t)(PAGE_BYTES - 1);
-    if ((uintptr_t)given - page > PAGE_BYTES - size)
+    uintptr_t page = (frame - 1) & ~(uintptr_t)(MIN_PAGE_BYTES - 1);
+    if ((uintptr_t)given - page > MIN_PAGE_BYTES - size)
         return (size_t)state_read_memory(copy, given, size) == size;
     memcpy(copy, given, size);
     return true;

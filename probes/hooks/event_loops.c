@@ -41,17 +41,17 @@ int epoll_pwait2_hook(int epoll, struct epoll_event *events, int room,
 
 struct wait event_loops_wait_of_call(long number, const long a[6], uintptr_t frame) {
     switch (number) {
-    case SYS_epoll_wait:
+    case LEGACY_CALL(epoll_wait):
     case SYS_epoll_pwait:
         return wait_of_epoll((int)a[0], (int)a[3] == 0);
     case CALL_EPOLL_PWAIT2:
         return wait_of_epoll((int)a[0], false);
-    case SYS_poll:
+    case LEGACY_CALL(poll):
     case SYS_ppoll:
         return connections_wait_of_poll((void *)a[0], (unsigned)a[1],
-                                        number == SYS_poll && (int)a[2] == 0,
+                                        number == LEGACY_CALL(poll) && (int)a[2] == 0,
                                         number == SYS_ppoll ? (void *)a[2] : NULL, frame);
-    case SYS_select:
+    case LEGACY_CALL(select):
     case SYS_pselect6:
         return connections_wait_of_select((int)a[0], (void *)a[1], (void *)a[4], frame);
     case SYS_accept:

@@ -215,7 +215,7 @@ long restarts_syscall(long number, const long a[6]) {
     const struct timespec *timeout = (void *)a[3];
     const void *mask = NULL;
     switch (number) {
-    case SYS_poll:
+    case LEGACY_CALL(poll):
         return WITH_MILLISECONDS((int)a[2], real.syscall(number, a[0], a[1], left));
     case SYS_nanosleep:
         return SLEEPING(CLOCK_MONOTONIC, (const struct timespec *)a[0], (struct timespec *)a[1],
@@ -231,8 +231,8 @@ long restarts_syscall(long number, const long a[6]) {
                                  real.syscall(number, a[0], a[1], a[2], left, a[4], a[5]));
         break;
     /* These have a deadline or no timeout, or leave the time that is left in it. */
-    case SYS_select:
-    case SYS_pause:
+    case LEGACY_CALL(select):
+    case LEGACY_CALL(pause):
     case SYS_msgrcv:
     case SYS_msgsnd:
         break;

@@ -1,5 +1,6 @@
 # Reads hook_table.h. With -v make=versions it prints the linker's version script, and with
-# -v make=manual the list of hooked functions, in roff.
+# -v make=manual the list of hooked functions, in roff. -v has_old_versions=no is for a processor
+# whose glibc never had the older functions that a LAZY row's version keeps out.
 
 /^#define HOOK_TABLE/ { is_in_table = 1; next }
 !is_in_table { next }
@@ -15,6 +16,7 @@
     for (rest = $0; match(rest, /[A-Z]+\([^)]*\)/); rest = substr(rest, RSTART + RLENGTH)) {
         split(substr(rest, RSTART, RLENGTH), row, /[(), "]+/)
         if (make == "manual" && row[1] != "CALLED") print row[2]
+        if (row[1] == "LAZY" && has_old_versions == "no") continue
         # A NEWER hook names its version itself, so that it is not the default one.
         if (row[3] ~ /^GLIBC_/) names[row[3]] = names[row[3]] (row[1] == "NEWER" ? "" : " " row[2] ";")
     }

@@ -18,8 +18,8 @@ static void *look_up(const char *name, const char *version) {
     void *function = dlsym(RTLD_NEXT, name);
     Dl_info found;
     /* Before glibc 2.36 dlsym gave libc's oldest version. Another library's hook has only one. */
-    if (*version && strverscmp(gnu_get_libc_version(), "2.36") < 0 && dladdr(function, &found) &&
-        strstr(found.dli_fname, "/libc.so"))
+    if (HAS_OLD_SYMBOL_VERSIONS && *version && strverscmp(gnu_get_libc_version(), "2.36") < 0 &&
+        dladdr(function, &found) && strstr(found.dli_fname, "/libc.so"))
         return dlvsym(RTLD_NEXT, name, version) ?: function;
     return function;
 }

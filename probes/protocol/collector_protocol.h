@@ -16,6 +16,7 @@
 #include "probes/protocol/interpreter_lock.h"
 #include "probes/protocol/lock_table.h"
 #include "probes/protocol/opener_table.h"
+#include "probes/protocol/processor.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -362,14 +363,11 @@ static inline uint64_t ring_seal(const struct ring_event *event) {
     return sum >> (64 - RING_SEAL_BITS) | 1;
 }
 
-/* In DWARF's numbering: 16 general registers, then the program counter. */
-enum { RING_REGISTERS = 17 };
-
 struct ring_stack {
     uint64_t registers[RING_REGISTERS];
     uint64_t start;
     uint32_t size;
-    uint32_t known_registers; /* A bit for each. */
+    register_set known_registers;
     char thread_name[16];
     struct chain_header chain;
     uint8_t bytes[]; /* The chain's links, then the copy of the stack. */

@@ -1,4 +1,5 @@
-/* The size of a page, for the probes and the collector alike. */
+/* What holds of pages on every processor. Their real size is in processor.h. */
 #pragma once
 
-enum { PAGE_BYTES = 4096 };
+/* Every page's size is a multiple of this, so what lies within such a block lies within a page. */
+enum { MIN_PAGE_BYTES = 4096 };

@@ -87,7 +87,7 @@ static int keep_permanent(struct dl_phdr_info *info, size_t size, void *context)
 }
 
 void modules_prepare(void) {
-    kernel(SYS_readlink, "/proc/self/exe", program_path, sizeof program_path - 1);
+    kernel_named(CPU_READLINK("/proc/self/exe", program_path, sizeof program_path - 1));
     dl_iterate_phdr(keep_permanent, NULL);
 }
 

@@ -167,12 +167,12 @@ void openers_before_raw_call(long number, const long *arguments) {
 void openers_after_raw_call(long number, const long *arguments, long result,
                             struct call_site from) {
     switch (number) {
-    case SYS_dup2:
+    case LEGACY_CALL(dup2):
     case SYS_dup3:
         if (result != (int)arguments[0])
             openers_note((int)result, from);
         break;
-    case SYS_open:
+    case LEGACY_CALL(open):
     case SYS_openat:
     case SYS_openat2:
     case SYS_socket:

@@ -66,22 +66,22 @@ static uintptr_t data_start(const struct loaded_object *object) {
 }
 
 static _Atomic uintptr_t *known_page(uintptr_t address) {
-    return &known_pages[address / PAGE_BYTES % CACHED_PAGES];
+    return &known_pages[address / MIN_PAGE_BYTES % CACHED_PAGES];
 }
 
 __attribute__((noinline)) static bool look_up(uintptr_t address) {
     struct loaded_object object;
-    uintptr_t page = address & -(uintptr_t)PAGE_BYTES, ours = (uintptr_t)look_up;
+    uintptr_t page = address & -(uintptr_t)MIN_PAGE_BYTES, ours = (uintptr_t)look_up;
     bool is_code = find_object(address, &object) == 0 &&
                    (ours < object.start || ours >= object.limit) &&
-                   page < (data_start(&object) & -(uintptr_t)PAGE_BYTES);
+                   page < (data_start(&object) & -(uintptr_t)MIN_PAGE_BYTES);
     atomic_store_explicit(known_page(address), page + is_code, memory_order_relaxed);
     return is_code;
 }
 
 static bool is_hosts_code(uintptr_t word) {
     uintptr_t known = atomic_load_explicit(known_page(word), memory_order_relaxed);
-    return (known ^ word) < PAGE_BYTES ? known & 1 : look_up(word);
+    return (known ^ word) < MIN_PAGE_BYTES ? known & 1 : look_up(word);
 }
 
 struct scan {
@@ -94,9 +94,9 @@ __attribute__((always_inline)) static inline struct scan
 scan_words(struct scan scan, const volatile uintptr_t *words, size_t count) {
     uintptr_t near = (uintptr_t)words - NEAR_BYTES;
     for (size_t i = 0; i < count; i++) {
-        uintptr_t word = words[i];
-        if (word - LOWEST_CODE >= UINT64_C(1) << 47 || word - near < 2 * (uintptr_t)NEAR_BYTES ||
-            !is_hosts_code(word))
+        uintptr_t word = cpu_strip_signature(words[i]);
+        if (word - LOWEST_CODE >= UINT64_C(1) << ADDRESS_BITS ||
+            word - near < 2 * (uintptr_t)NEAR_BYTES || !is_hosts_code(word))
             continue;
         scan.hash = mixed(scan.hash, word);
         if (++scan.addresses == MAX_ADDRESSES)
@@ -111,9 +111,10 @@ __attribute__((noinline)) static uint64_t scan_next_page(struct scan scan, const
 }
 
 uint64_t site_key(const void *frame) {
-    /* The page that holds that frame's return address is readable. The next may be a guard page. */
+    /* The page that holds the top of that frame is readable. The next may be a guard page. */
     const uintptr_t *words = (const uintptr_t *)frame - 1;
-    size_t offset = (uintptr_t)words % PAGE_BYTES, count = (PAGE_BYTES - offset) / sizeof *words;
+    size_t offset = (uintptr_t)words % MIN_PAGE_BYTES,
+           count = (MIN_PAGE_BYTES - offset) / sizeof *words;
     /* The offset stands for the stack's depth, and is the same in threads that do the same. */
     struct scan scan = {mixed(0, offset), 0};
     if (!find_object)

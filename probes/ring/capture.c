@@ -28,7 +28,7 @@ static bool is_readable(uintptr_t address) {
 static size_t copy_readable_pages(uint8_t *to, uintptr_t from, size_t size) {
     size_t done = 0;
     for (size_t piece; done < size && is_readable(from + done); done += piece) {
-        piece = PAGE_BYTES - (from + done) % PAGE_BYTES;
+        piece = MIN_PAGE_BYTES - (from + done) % MIN_PAGE_BYTES;
         piece = piece < size - done ? piece : size - done;
         cpu_copy(to + done, (const void *)(from + done), piece);
     }
@@ -95,7 +95,7 @@ __attribute__((noinline)) size_t capture_write(const struct event *event,
     /* Without a context, `start` is in the page that this code runs on, which cannot fault. */
     size_t copied = size;
     uint8_t *bytes = stack->bytes + link_bytes;
-    if (!context && start % PAGE_BYTES + size <= PAGE_BYTES)
+    if (!context && start % MIN_PAGE_BYTES + size <= MIN_PAGE_BYTES)
         cpu_copy(bytes, (const void *)start, size);
     else
         copied = copy_stack(bytes, start, size);

@@ -231,7 +231,7 @@ bool ring_collector_is_alive(void) {
     struct ring_header *ring = state_ring();
     if (!ring)
         return false;
-    /* The coarse clock does not use rdtsc, which the host may have disabled unseen. */
+    /* The coarse clock does not read the counter, which the host may have disabled unseen. */
     struct timespec time;
     kernel_read_clock(CLOCK_MONOTONIC_COARSE, &time);
     int64_t now = time.tv_sec * 1000 + time.tv_nsec / MS;

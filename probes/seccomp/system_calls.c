@@ -12,6 +12,9 @@
 
 #define CALL(name, ...) \
     { #name, SYS_##name, __VA_ARGS__ }
+/* For a call that processors spell differently. */
+#define NAMED_CALL(purpose, is_required, ...) SPELT_CALL(purpose, is_required, __VA_ARGS__)
+#define SPELT_CALL(purpose, is_required, name, ...) CALL(name, purpose, is_required, {__VA_ARGS__})
 
 enum { NO_FD = -1, NO_PID = INT32_MAX, REQUIRED = true, OPTIONAL = false };
 
@@ -69,18 +72,18 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(getsockopt, FOR_PROBES, REQUIRED, {NO_FD, SOL_SOCKET, SO_PEERCRED}),
     CALL(sendmsg, FOR_PROBES, REQUIRED, {NO_FD, 0, MSG_NOSIGNAL}),
     CALL(read, FOR_PROBES, OPTIONAL, {NO_FD}),
-    CALL(readlink, FOR_PROBES, OPTIONAL, {0, 0, 1}),
+    NAMED_CALL(FOR_PROBES, OPTIONAL, CPU_READLINK(0, 0, 1)),
     CALL(newfstatat, FOR_PROBES, OPTIONAL, {AT_FDCWD, 0, 0, AT_SYMLINK_NOFOLLOW}),
 
     /* Making the socket and starting the collector. */
-    CALL(access, FOR_START, REQUIRED, {0, W_OK}),
+    NAMED_CALL(FOR_START, REQUIRED, CPU_ACCESS(0, W_OK)),
     CALL(statfs, FOR_START, OPTIONAL),
     CALL(getcwd, FOR_START, OPTIONAL),
-    CALL(mkdir, FOR_START, OPTIONAL, {0, 0700}),
+    NAMED_CALL(FOR_START, OPTIONAL, CPU_MKDIR(0, 0700)),
     CALL(openat, FOR_START, OPTIONAL, {AT_FDCWD, 0, O_RDONLY | O_DIRECTORY | O_CLOEXEC}),
     CALL(openat, FOR_START, OPTIONAL, {AT_FDCWD, 0, O_RDWR}),
     CALL(flock, FOR_START, OPTIONAL, {NO_FD, LOCK_EX | LOCK_NB}),
-    CALL(unlink, FOR_START, OPTIONAL),
+    NAMED_CALL(FOR_START, OPTIONAL, CPU_UNLINK(0)),
     CALL(fchmod, FOR_START, OPTIONAL, {NO_FD, 0600}),
     CALL(bind, FOR_START, REQUIRED, {NO_FD}),
     CALL(listen, FOR_START, REQUIRED, {NO_FD}),
@@ -91,7 +94,7 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(setsid, FOR_START, OPTIONAL),
     CALL(chdir, FOR_START, OPTIONAL),
     CALL(fcntl, FOR_START, REQUIRED, {NO_FD, F_DUPFD}),
-    CALL(dup2, FOR_START, REQUIRED, {NO_FD, NO_FD}),
+    NAMED_CALL(FOR_START, REQUIRED, CPU_DUP2(NO_FD, NO_FD)),
     CALL(close_range, FOR_START, OPTIONAL, {1, 0}),
     CALL(execve, FOR_START, REQUIRED),
 
@@ -99,8 +102,8 @@ const struct seccomp_call seccomp_calls[] = {
        do without, it tries for itself. */
     CALL(epoll_create1, FOR_START, REQUIRED, {O_CLOEXEC}),
     CALL(epoll_ctl, FOR_START, REQUIRED, {NO_FD}),
-    CALL(epoll_wait, FOR_START, REQUIRED, {NO_FD}),
-    CALL(poll, FOR_START, REQUIRED),
+    NAMED_CALL(FOR_START, REQUIRED, CPU_EPOLL_WAIT(NO_FD)),
+    NAMED_CALL(FOR_START, REQUIRED, CPU_POLL(0, 1)),
     CALL(accept4, FOR_START, REQUIRED, {NO_FD, 0, 0, SOCK_CLOEXEC | SOCK_NONBLOCK}),
     CALL(recvmsg, FOR_START, REQUIRED, {NO_FD}),
     CALL(recvfrom, FOR_START, REQUIRED, {NO_FD}),
@@ -118,6 +121,6 @@ const struct seccomp_call seccomp_calls[] = {
     CALL(openat, FOR_OUTPUT, OPTIONAL,
          {AT_FDCWD, 0, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666}),
     CALL(fdatasync, FOR_OUTPUT, OPTIONAL, {NO_FD}),
-    CALL(rename, FOR_OUTPUT, OPTIONAL),
+    NAMED_CALL(FOR_OUTPUT, OPTIONAL, CPU_RENAME(0, 0)),
     {.purpose = FOR_NOTHING},
 };

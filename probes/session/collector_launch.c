@@ -41,7 +41,7 @@ bool collector_find(char *path) {
     for (size_t i = 0; i < LENGTH_OF(places); i++) {
         snprintf(name, PATH_MAX - (size_t)(name - path), "%s/proftop-collector", places[i]);
         /* One that may not be run is found too, so that the failure to start it tells why. */
-        if (kernel(SYS_access, path, F_OK) == 0)
+        if (kernel_named(CPU_ACCESS(path, F_OK)) == 0)
             return true;
     }
     return false;
@@ -81,8 +81,8 @@ static int become_collector(void *value) {
     }
     for (int fd = 0; fd < VIEWERS_FD; fd++)
         kernel(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
-    kernel(SYS_dup2, viewers, VIEWERS_FD);
-    kernel(SYS_dup2, joiners, JOINERS_FD);
+    kernel_named(CPU_DUP2(viewers, VIEWERS_FD));
+    kernel_named(CPU_DUP2(joiners, JOINERS_FD));
     close_from(JOINERS_FD + 1);
     /* Listening again makes this process the one that SO_PEERCRED names. */
     kernel(SYS_listen, VIEWERS_FD, ENDPOINT_BACKLOG);

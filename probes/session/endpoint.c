@@ -26,7 +26,7 @@ static bool claim_folder(char *folder, size_t size, const char *parent, const ch
     if (!parent || parent[0] != '/' ||
         (size_t)snprintf(folder, size, "%s/%s", parent, name) >= size)
         return false;
-    kernel(SYS_mkdir, folder, 0700);
+    kernel_named(CPU_MKDIR(folder, 0700));
     return stat_link(folder, &status) && S_ISDIR(status.st_mode) && status.st_uid == user &&
            !(status.st_mode & 077);
 }
@@ -142,7 +142,7 @@ static long remove_if_stale(const char *path) {
     int fd = new_socket();
     if (closed(fd, use_address(SYS_connect, fd, path, false)) != -ECONNREFUSED)
         return -EADDRINUSE;
-    return kernel(SYS_unlink, path);
+    return kernel_named(CPU_UNLINK(path));
 }
 
 static int listen_on(const char *name, bool is_abstract) {

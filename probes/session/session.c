@@ -142,7 +142,7 @@ static enum proftop_status start_collector(const struct settings *given, int *er
     kernel(SYS_close, joiners);
     if (result == 0)
         return PROFTOP_OK;
-    kernel(SYS_unlink, session.endpoint.path);
+    kernel_named(CPU_UNLINK(session.endpoint.path));
     snprintf(problem, size, "cannot start the collector %.200s: %s", program,
              collector_explain(program, result));
     return PROFTOP_NO_COLLECTOR;

@@ -1,6 +1,6 @@
 #include "probes/signals/signal_handlers.h"
 
-#include "probes/cpu/x86_64_signals.h"
+#include "probes/cpu/signals.h"
 #include "probes/signals/go_runtime.h"
 
 /* Only ever added to, so an entry means one handler for good, in any thread and after any fork. */

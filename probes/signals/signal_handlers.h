@@ -1,4 +1,4 @@
-/* Wraps each of the host's handlers in an entry of ours (cpu/x86_64_signals.h). Flags and mask are
+/* Wraps each of the host's handlers in an entry of ours (cpu/signals.h). Flags and mask are
  * left alone, so the kernel treats each signal as the host asked. Safe in a signal handler. */
 #pragma once
 

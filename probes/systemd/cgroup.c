@@ -81,10 +81,10 @@ bool cgroup_count(const char *group, int32_t launcher, struct cgroup_counts *cou
 const char *cgroup_make_subgroup(const char *group) {
     SPARSE static char path[PATH_BYTES];
     snprintf(path, sizeof path, ROOT "%s/cgroup.procs", group);
-    if (kernel(SYS_access, path, W_OK) != 0)
+    if (kernel_named(CPU_ACCESS(path, W_OK)) != 0)
         return NULL;
     snprintf(path, sizeof path, ROOT "%s/proftop", group);
-    kernel(SYS_mkdir, path, 0755);
+    kernel_named(CPU_MKDIR(path, 0755));
     snprintf(path, sizeof path, ROOT "%s/proftop/cgroup.procs", group);
-    return kernel(SYS_access, path, W_OK) == 0 ? path : NULL;
+    return kernel_named(CPU_ACCESS(path, W_OK)) == 0 ? path : NULL;
 }

@@ -1,7 +1,7 @@
 /* Times the unwinder, with warm caches, on this program's own stack. Prints nanoseconds a frame. */
 #include "core/base/clock.h"
 #include "core/unwind/unwinder.h"
-#include "probes/cpu/x86_64.h"
+#include "probes/cpu/cpu.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
-#include "probes/protocol/page.h"
+#include "probes/protocol/processor.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -71,7 +71,7 @@ static bool add_to_set(struct page_set *set, struct set_cursor *window, uint64_t
 /* `part` lies within one window of its file, or of the address space. */
 static void count_window(struct page_counter *counter, const struct area *part, int64_t weight) {
     struct page_counts *counts = &counter->counts;
-    uint64_t entries[WINDOW_PAGES], first = part->offset % WINDOW_BYTES / PAGE_BYTES;
+    uint64_t entries[MAX_WINDOW_PAGES], first = part->offset % WINDOW_BYTES / PAGE_BYTES;
     size_t count = read_entries(counter->pagemap, part->start, entries,
                                 (part->limit - part->start) / PAGE_BYTES);
     struct set_cursor by_address = {part->start - first * PAGE_BYTES};

@@ -7,13 +7,14 @@
 
 /* What one page table covers, which is also a transparent huge page. */
 #define WINDOW_PAGES ((uint64_t)PAGE_BYTES / sizeof(uint64_t))
+#define MAX_WINDOW_PAGES (MAX_PAGE_BYTES / sizeof(uint64_t))
 #define WINDOW_BYTES (WINDOW_PAGES * PAGE_BYTES)
 
 /* The pages that have been counted for some process and may turn up in another. A file's page goes
  * by its offset. An anonymous one goes by its address, which a fork keeps. */
 struct page_set {
     struct map positions;
-    ARRAY(struct window_bits { uint64_t words[WINDOW_PAGES / 64]; }) windows;
+    ARRAY(struct window_bits { uint64_t words[MAX_WINDOW_PAGES / 64]; }) windows;
 };
 
 /* In bytes. */

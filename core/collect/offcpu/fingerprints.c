@@ -15,7 +15,7 @@ struct fingerprint fingerprint_take(const struct code_map *code, const struct st
     for (size_t i = 0; i < FINGERPRINT_WORDS && print.count < FINGERPRINT_ADDRESSES &&
                        stack_memory_read(&copy, pointer + i * sizeof word, &word);
          i++)
-        if (is_code(code, word)) {
+        if (is_code(code, cpu_strip_signature(word))) {
             print.values[print.count] = word;
             print.offsets[print.count++] = (uint8_t)i;
         }

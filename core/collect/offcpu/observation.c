@@ -49,8 +49,8 @@ struct remote_stack {
 static bool fetch_window(struct stack_memory *memory, uint64_t address) {
     enum { SAVED_REGISTER_BYTES = 256 };
     struct remote_stack *stack = (struct remote_stack *)memory;
-    uint64_t start = MAX(address & ~(uint64_t)(PAGE_BYTES - 1), address - SAVED_REGISTER_BYTES);
-    size_t wanted = stack->windows ? WINDOW_BYTES : FIRST_WINDOW_BYTES - start % PAGE_BYTES;
+    uint64_t start = MAX(address & ~(uint64_t)(MIN_PAGE_BYTES - 1), address - SAVED_REGISTER_BYTES);
+    size_t wanted = stack->windows ? WINDOW_BYTES : FIRST_WINDOW_BYTES - start % MIN_PAGE_BYTES;
     ssize_t got = stack->windows++ < MAX_WINDOWS && start <= address
                       ? proc_read_memory(stack->tid, start, stack->bytes, wanted)
                       : -1;

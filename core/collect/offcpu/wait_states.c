@@ -1,9 +1,9 @@
 #include "core/collect/offcpu/wait_states.h"
 
 #include "core/base/memory.h"
+#include "probes/protocol/processor.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 
 enum { MAX_CALLS_OF_A_KIND = 10 };
 
@@ -14,8 +14,8 @@ static const struct {
 } kinds[] = {
     {STATE_FUTEX, {SYS_futex, CALL_FUTEX_WAITV}, {"futex"}},
     {STATE_POLL,
-     {SYS_epoll_wait, SYS_epoll_pwait, CALL_EPOLL_PWAIT2, SYS_poll, SYS_ppoll, SYS_select,
-      SYS_pselect6, SYS_io_getevents, SYS_io_uring_enter},
+     {LEGACY_CALL(epoll_wait), SYS_epoll_pwait, CALL_EPOLL_PWAIT2, LEGACY_CALL(poll), SYS_ppoll,
+      LEGACY_CALL(select), SYS_pselect6, SYS_io_getevents, SYS_io_uring_enter},
      {"poll", "select"}},
     {STATE_SLEEP, {SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall}, {"nanosleep"}},
     {STATE_READ,
@@ -31,9 +31,11 @@ static const struct {
     {STATE_DISK,
      {SYS_fsync, SYS_fdatasync, SYS_sync, SYS_syncfs, SYS_msync, SYS_sync_file_range},
      {0}},
-    {STATE_CHILD_WAIT, {SYS_wait4, SYS_waitid, SYS_vfork, SYS_clone, SYS_clone3}, {"do_wait"}},
+    {STATE_CHILD_WAIT,
+     {SYS_wait4, SYS_waitid, LEGACY_CALL(vfork), SYS_clone, SYS_clone3},
+     {"do_wait"}},
     {STATE_SIGNAL_WAIT,
-     {SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait},
+     {LEGACY_CALL(pause), SYS_rt_sigsuspend, SYS_rt_sigtimedwait},
      {"sigsuspend", "sigtimedwait", "pause"}},
     {STATE_FILE_LOCK, {SYS_flock, SYS_fcntl}, {"locks_", "setlk"}},
     {STATE_SEMAPHORE, {SYS_semop, SYS_semtimedop}, {"semtimedop"}},

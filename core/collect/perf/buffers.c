@@ -1,5 +1,6 @@
 #include "core/collect/perf/buffers.h"
 
+#include "core/base/numbers.h"
 #include "core/base/seccomp_trial.h"
 #include "core/collect/kernel/descriptor_budget.h"
 #include "core/collect/kernel/proc_files.h"
@@ -79,7 +80,8 @@ int perf_buffers_open(perf_buffers *buffers, struct session *session, size_t mos
     if (!seccomp_trial_survives(SYS_perf_event_open))
         return EPERM;
     int cpus = get_nprocs_conf(), error = ENOMEM;
-    for (size_t bytes = most_bytes; error == ENOMEM && bytes >= least_bytes; bytes /= 2) {
+    for (size_t bytes = most_bytes; error == ENOMEM && bytes >= MAX(least_bytes, PAGE_BYTES);
+         bytes /= 2) {
         error = 0;
         for (int cpu = 0; cpu < cpus && !error; cpu++)
             error = add_buffer(buffers, session, cpu, bytes);

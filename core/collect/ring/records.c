@@ -17,8 +17,6 @@ enum { MAX_PENDING_CREATIONS = 65536 };
 /* No address, size or time is this large; such a field has been overwritten. */
 #define MAX_AMOUNT (UINT64_C(1) << 48)
 
-_Static_assert((int)RING_REGISTERS == REGISTER_COUNT, "the ring's registers are the unwinder's");
-
 static bool read_stack(const struct ring_record *record, struct ring_stack *stack,
                        struct stack_memory *memory) {
     if (!(record->flags & EVENT_HAS_STACK) || record->payload_bytes < sizeof *stack)
@@ -188,8 +186,7 @@ static uint64_t end_of_pages(const struct ring_record *record) {
 static stack_id stack_of_caller(struct process *process, uint64_t return_address) {
     struct unwind_input input = {.memory = &(struct stack_memory){0},
                                  .epoch = code_updates_epoch(process)};
-    input.registers.values[REGISTER_PC] = return_address - 1;
-    input.registers.known = 1 << REGISTER_PC;
+    registers_set(&input.registers, REGISTER_PC, cpu_strip_signature(return_address) - 1);
     return sink_unwind(process, &input, &(struct chain_source){0}).stack;
 }
 

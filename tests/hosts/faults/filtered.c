@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <sys/prctl.h>
 
-#include "probes/cpu/x86_64.h"
+#include "probes/cpu/cpu.h"
 
 enum { MOST_CALLS = 32 };
 

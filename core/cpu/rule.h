@@ -25,20 +25,20 @@ struct register_rule {
 struct rule {
     enum rule_kind kind;
     struct register_rule cfa;
-    int32_t cfa_adjustment; /* Added after any load. */
-    uint32_t unchanged;     /* A bit for each register that is the same in the caller. */
-    uint32_t step_count;
+    int32_t cfa_adjustment;  /* Added after any load. */
+    register_set unchanged;  /* The registers that are the same in the caller. */
+    register_set step_count; /* As wide, so that there is no padding. */
     struct register_rule steps[REGISTER_COUNT];
 };
 
 /* For code that has not touched the stack since it was called. */
-static const struct rule rule_on_entry = {
-    .kind = RULE_CALL,
-    .cfa = {.base = REGISTER_STACK, .offset = 8},
-    .unchanged = REGISTERS_PRESERVED,
-    .step_count = 1,
-    .steps = {{-8, REGISTER_PC, BASE_CFA, true}},
-};
+extern const struct rule rule_on_entry;
+
+/* These two work out a rule from the instructions around `code[at]`, and are false where they
+ * cannot. The first is for the code that a signal handler returns to, whose unwind data is missing
+ * or wrong. The second is for other code that has none. */
+bool cpu_signal_rule(const uint8_t *code, size_t size, size_t at, struct rule *rule);
+bool cpu_rule_by_epilogue(const uint8_t *code, size_t size, size_t at, struct rule *rule);
 
 static inline bool rule_equals(const struct rule *a, const struct rule *b) {
     return memcmp(a, b, sizeof *a) == 0;

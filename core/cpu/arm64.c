@@ -1,0 +1,89 @@
+#include "core/cpu/arm64_instructions.h"
+#include "core/cpu/rule.h"
+
+#include <elf.h>
+
+const struct rule rule_on_entry = {
+    .kind = RULE_CALL,
+    .cfa = {.base = REGISTER_STACK},
+    .unchanged = REGISTERS_PRESERVED,
+    .step_count = 1,
+    .steps = {{0, REGISTER_PC, REGISTER_LINK}},
+};
+
+/* The slot that an adrp at `address` and the ldr after it load into `loaded`; else 0. */
+static uint64_t slot_loaded(const uint8_t *code, uint64_t address, unsigned loaded) {
+    uint32_t page = instruction_at(code), load = instruction_at(code + 4);
+    if ((page & 0x9f000000) != 0x90000000 || (load & 0xffc00000) != 0xf9400000 ||
+        base_of(load) != target_of(page) || target_of(load) != loaded)
+        return 0;
+    int64_t pages = signed_field_of(page, 5, 19) * 4 + field_of(page, 29, 2);
+    return (address & ~UINT64_C(0xfff)) + ((uint64_t)pages << 12) +
+           (uint64_t)field_of(load, 10, 12) * 8;
+}
+
+enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target) {
+    uint32_t word = instruction_at(code + CALL_MAX_BYTES - 4);
+    if (address % INSTRUCTION_ALIGNMENT)
+        return CALL_NONE;
+    if (is_direct_call(word)) {
+        *target = address - 4 + (uint64_t)(4 * signed_field_of(word, 0, 26));
+        return CALL_DIRECT;
+    }
+    if (!is_indirect_call(word))
+        return CALL_NONE;
+    *target = slot_loaded(code, address - CALL_MAX_BYTES, base_of(word));
+    return *target ? CALL_THROUGH_SLOT : CALL_INDIRECT;
+}
+
+enum call_kind cpu_jump_at(const uint8_t *code, size_t size, uint64_t address, uint64_t *target) {
+    int64_t distance;
+    if (size < 4 || address % INSTRUCTION_ALIGNMENT)
+        return CALL_NONE;
+    if (!is_direct_jump(instruction_at(code), &distance))
+        return is_indirect_jump(instruction_at(code)) ? CALL_INDIRECT : CALL_NONE;
+    *target = address + (uint64_t)distance;
+    return CALL_DIRECT;
+}
+
+/* A stub is [bti c], adrp x16, ldr x17, add x16, [autia1716], br x17. Returns 0 for other code. */
+static uint32_t stub_length(const uint8_t *code, size_t size) {
+    uint32_t at = size >= 4 && instruction_at(code) == BTI_C ? 4 : 0;
+    if (at + 16 > size || !slot_loaded(code + at, UINT64_C(1) << 40, 17))
+        return 0;
+    at += 12;
+    at += instruction_at(code + at) == AUTIA1716 ? 4 : 0;
+    return at + 4 <= size && instruction_at(code + at) == BR_X17 ? at + 4 : 0;
+}
+
+uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address) {
+    if (!stub_length(code, size))
+        return 0;
+    size_t at = instruction_at(code) == BTI_C ? 4 : 0;
+    return slot_loaded(code + at, address + at, 17);
+}
+
+/* Stubs take 16 or 24 bytes, and the header does not say which. */
+uint32_t cpu_stub_bytes(const uint8_t *code, size_t size, uint64_t entry_size) {
+    return stub_length(code, size) ?: INSTRUCTION_ALIGNMENT;
+}
+
+bool cpu_is_import(uint64_t relocation_type) {
+    return relocation_type == R_AARCH64_JUMP_SLOT || relocation_type == R_AARCH64_GLOB_DAT;
+}
+
+struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
+                                       uint64_t pc) {
+    struct registers registers = {0};
+    registers_set(&registers, REGISTER_STACK, sp);
+    registers_set(&registers, REGISTER_PC, pc);
+    for (unsigned i = 0; has_arguments && i < 6; i++)
+        registers_set(&registers, i, arguments[i]);
+    return registers;
+}
+
+struct registers cpu_registers_from_perf(const uint64_t values[REGISTER_COUNT]) {
+    struct registers registers = {.known = PERF_REGISTER_MASK};
+    memcpy(registers.values, values, sizeof registers.values);
+    return registers;
+}
