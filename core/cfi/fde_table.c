@@ -121,3 +121,63 @@ uint64_t fde_table_word(const struct fde_table *table, uint64_t address) {
         elf_file_read(table->file, address + 4, (char *)&word + 4, 4); /* A segment starts here. */
     return word;
 }
+
+static uint8_t next_byte(const struct fde_table *table, uint64_t *at) {
+    uint64_t address = (*at)++;
+    return (uint8_t)(fde_table_word(table, address & ~UINT64_C(7)) >> address % 8 * 8);
+}
+
+static uint64_t next_number(const struct fde_table *table, uint64_t *at) {
+    uint64_t number = 0;
+    for (unsigned shift = 0, byte = 0x80; shift < 64 && (byte & 0x80); shift += 7) {
+        byte = next_byte(table, at);
+        number |= (uint64_t)(byte & 0x7f) << shift;
+    }
+    return number;
+}
+
+/* A digit is so many bytes, 'n' a LEB128 number, and 'b' a block after its length. */
+static const char *operands_of(uint8_t instruction) {
+    static const char operands[DW_CFA_advance_loc][3] = {
+        [DW_CFA_set_loc] = "4",
+        [DW_CFA_advance_loc1] = "1",
+        [DW_CFA_advance_loc2] = "2",
+        [DW_CFA_advance_loc4] = "4",
+        [DW_CFA_offset_extended] = "nn",
+        [DW_CFA_restore_extended] = "n",
+        [DW_CFA_undefined] = "n",
+        [DW_CFA_same_value] = "n",
+        [DW_CFA_register] = "nn",
+        [DW_CFA_def_cfa] = "nn",
+        [DW_CFA_def_cfa_register] = "n",
+        [DW_CFA_def_cfa_offset] = "n",
+        [DW_CFA_def_cfa_expression] = "b",
+        [DW_CFA_expression] = "nb",
+        [DW_CFA_offset_extended_sf] = "nn",
+        [DW_CFA_def_cfa_sf] = "nn",
+        [DW_CFA_def_cfa_offset_sf] = "n",
+        [DW_CFA_val_offset] = "nn",
+        [DW_CFA_val_offset_sf] = "nn",
+        [DW_CFA_val_expression] = "nb",
+        [DW_CFA_GNU_args_size] = "n",
+    };
+    if (instruction < DW_CFA_advance_loc)
+        return operands[instruction];
+    return (instruction & 0xc0) == DW_CFA_offset ? "n" : "";
+}
+
+size_t fde_table_find_signings(const struct fde_table *table, uint64_t start, uint64_t limit,
+                               uint64_t *addresses, size_t room) {
+    enum { NEGATE_STATE_WITH_PC = 0x2c, NEGATE_STATE = 0x2d, MAX_PROGRAM_BYTES = 65536 };
+    size_t count = 0;
+    for (uint64_t at = start; at < limit && at - start < MAX_PROGRAM_BYTES && count < room;) {
+        uint8_t instruction = next_byte(table, &at);
+        if (instruction == NEGATE_STATE || instruction == NEGATE_STATE_WITH_PC)
+            addresses[count++] = at - 1;
+        for (const char *operand = operands_of(instruction); *operand; operand++) {
+            uint64_t number = *operand > '9' ? next_number(table, &at) : (uint64_t)(*operand - '0');
+            at += *operand == 'n' ? 0 : MIN(number, MAX_PROGRAM_BYTES);
+        }
+    }
+    return count;
+}

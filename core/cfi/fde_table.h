@@ -24,5 +24,9 @@ void fde_table_from_eh_frame(struct fde_table *table, const struct elf_file *fil
 /* Go, and code built without unwind tables, have only this. False if the file has none. */
 bool fde_table_from_debug_frame(struct fde_table *table, int fd);
 void fde_table_free(struct fde_table *table);
+/* Finds, in the call frame instructions from `start` to `limit`, those that say that the return
+ * address is now signed or no longer so. Returns how many addresses it wrote. */
+size_t fde_table_find_signings(const struct fde_table *table, uint64_t start, uint64_t limit,
+                               uint64_t *addresses, size_t room);
 /* The aligned word at an address, with zeroes for what is not there. */
 uint64_t fde_table_word(const struct fde_table *table, uint64_t address);

@@ -1,5 +1,6 @@
 #include "core/cfi/symbolic_step.h"
 
+#include <dwarf.h>
 #include <libunwind.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -9,10 +10,15 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t addres
                                        unw_dyn_info_t *table, unw_proc_info_t *info,
                                        int needs_unwind_info, void *context);
 
+/* The start of what that function leaves in `unwind_info`. */
+struct instruction_ranges {
+    unw_word_t cie_start, cie_limit, fde_start, fde_limit;
+};
+
 /* A symbolic value is a variable's number in the top bits, plus an offset of either sign. The
  * registers are the first variables, and each word of stack that is read becomes the next. Plain
  * addresses have no top bits, and so come out as NO_VARIABLE. */
-enum { VARIABLE_SHIFT = 48, MAX_LOADS = 48, MAX_READS = 200000 };
+enum { VARIABLE_SHIFT = 48, MAX_LOADS = 48, MAX_READS = 200000, MAX_SIGNINGS = 256 };
 #define NO_VARIABLE UINT64_MAX
 
 struct term {
@@ -27,6 +33,9 @@ struct trial {
     struct term loads[MAX_LOADS];
     size_t load_count, reads;
     bool has_fde, has_guessed;
+    /* libunwind 1.6 gives up at these instructions, and the walk strips every signature anyway. */
+    uint64_t signings[HAS_LINK_REGISTER ? MAX_SIGNINGS : 1];
+    size_t signing_count;
 };
 
 /* The noise is a multiple of 8, as loads need; an odd factor keeps it from being one of 16. */
@@ -49,6 +58,9 @@ static int read_word(unw_addr_space_t space, unw_word_t address, unw_word_t *val
         /* Where it cannot follow the FDE, libunwind reads the code and then guesses. */
         trial->has_guessed |= HAS_LINK_REGISTER && trial->has_fde && address == trial->address;
         *value = fde_table_word(trial->table, address);
+        for (size_t i = 0; i < trial->signing_count; i++)
+            if (trial->signings[i] - address < sizeof *value)
+                ((uint8_t *)value)[trial->signings[i] - address] = DW_CFA_nop;
         return 0;
     }
     size_t load = 0;
@@ -84,8 +96,14 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
     if (address >= FDE_OWN_INDEX || !table->count)
         return -UNW_ENOINFO;
     trial->has_fde |= needs_unwind_info;
-    return UNW_OBJ(dwarf_search_unwind_table)(space, address, &index, info, needs_unwind_info,
-                                              context);
+    int result = UNW_OBJ(dwarf_search_unwind_table)(space, address, &index, info, needs_unwind_info,
+                                                    context);
+    if (HAS_LINK_REGISTER && result == 0 && needs_unwind_info) {
+        const struct instruction_ranges *ranges = info->unwind_info;
+        trial->signing_count = fde_table_find_signings(table, ranges->fde_start, ranges->fde_limit,
+                                                       trial->signings, COUNT_OF(trial->signings));
+    }
+    return result;
 }
 
 static void release_procedure(unw_addr_space_t space, unw_proc_info_t *info, void *context) {}

@@ -159,20 +159,20 @@ bool cpu_trace_frame(const uint8_t *code, size_t size, struct frame_layout *layo
 size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
                              uint32_t guesses[MAX_FRAME_GUESSES]) {
     int64_t below = 0, amount;
-    size_t count = 0;
+    bool has_record = false;
     for (size_t at = 0; at + 4 <= size; at += 4) {
         uint32_t word = instruction_at(prologue + at);
         if (!is_addition(word, &amount) || base_of(word) != REGISTER_STACK)
             continue;
-        if (target_of(word) == REGISTER_FRAME && !count)
-            below = amount, count = 1;
-        else if (target_of(word) == REGISTER_STACK && amount < 0)
+        if (target_of(word) == REGISTER_FRAME && !has_record) {
+            below = amount;
+            has_record = true;
+        } else if (target_of(word) == REGISTER_STACK && amount < 0) {
             below -= amount;
+        }
     }
-    guesses[0] = (uint32_t)below;
-    guesses[count++] = 0;
-    guesses[count++] = 0;
-    return count;
+    guesses[0] = has_record ? (uint32_t)below : 0;
+    return 1;
 }
 
 bool cpu_sizes_frame_at_run_time(const uint8_t *code, size_t size) {

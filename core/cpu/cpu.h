@@ -5,6 +5,7 @@
  * REGISTER_LINK                Where a call leaves its return address; REGISTER_PC if on the stack.
  * REGISTERS_PRESERVED          The callee-saved ones.
  * PERF_REGISTER_MASK           The registers to ask perf events for.
+ * MAX_PUSHED_ARGUMENT_BYTES    How far a call's arguments may extend a frame of fixed size.
  * CALL_MAX_BYTES, STUB_MAX_BYTES, INSTRUCTION_ALIGNMENT */
 #pragma once
 

@@ -19,6 +19,8 @@ static void close_binary(struct binaries *binaries, struct binary *binary) {
     rule_finder_close(&binary->rules);
     elf_file_close(&binary->file);
     map_free(&binary->address_infos);
+    array_free(&binary->call_sites);
+    map_free(&binary->call_site_runs);
     close(binary->fd);
     if (binary->debug.fd >= 0)
         close(binary->debug.fd);

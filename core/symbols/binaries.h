@@ -31,6 +31,12 @@ struct variable {
     name_id name;
 };
 
+/* See core/unwind/call_sites.c. */
+struct call_site_entry {
+    uint64_t address; /* After a call; or the start of a function that jumps. */
+    bool is_jump;
+};
+
 struct binary {
     uint32_t number;
     char *path;
@@ -48,6 +54,8 @@ struct binary {
     struct rule_finder rules;
     struct map address_infos, frames; /* Both by address. */
     ARRAY(struct variable) variables; /* Those found so far: each search reads every symbol. */
+    ARRAY(struct call_site_entry) call_sites;
+    struct map call_site_runs; /* By the function that they lead to. */
 };
 
 struct binaries {

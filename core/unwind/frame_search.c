@@ -3,7 +3,6 @@
 #include "core/base/numbers.h"
 
 enum {
-    MAX_PUSHED_ARGUMENT_BYTES = 64,
     MAX_SCAN_BYTES = 256 * 1024,
     MAX_CODE_BYTES = 16 * 1024,
     MAX_CANDIDATES = 24,
@@ -115,18 +114,26 @@ static bool has_fixed_size(const struct search *search) {
            !cpu_sizes_frame_at_run_time(search->function.code, size);
 }
 
-enum walk_status frame_search_step(struct walk *walk, const struct rule *rule) {
+static enum walk_status step(struct walk *walk, const struct rule *rule, bool scans_any) {
     struct search search = {walk, *rule};
     uint64_t found = 0;
     if (!walk->callbacks->function_at(walk->context, walk_address(walk), &search.function) ||
         !search.function.address)
         return WALK_CUT;
     search.offset = walk_address(walk) - search.function.address;
-    bool is_from_prologue =
-        has_fixed_size(&search) && (try_prologue(&search, MATCH_CALLS, &found) ||
-                                    try_prologue(&search, MATCH_CALLS_OTHER, &found));
-    if (!is_from_prologue && !scan(&search, &found))
+    bool is_fixed = has_fixed_size(&search);
+    bool is_from_prologue = is_fixed && (try_prologue(&search, MATCH_CALLS, &found) ||
+                                         try_prologue(&search, MATCH_CALLS_OTHER, &found));
+    if (!is_from_prologue && ((is_fixed && !scans_any) || !scan(&search, &found)))
         return WALK_CUT;
     registers_set(&walk->registers, REGISTER_FRAME, found);
     return walk_step(walk, &search.rule);
+}
+
+enum walk_status frame_search_step(struct walk *walk, const struct rule *rule) {
+    return step(walk, rule, true);
+}
+
+enum walk_status frame_search_step_by_size(struct walk *walk, const struct rule *rule) {
+    return step(walk, rule, false);
 }

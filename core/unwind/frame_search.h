@@ -6,3 +6,5 @@
 
 /* Takes the step for which walk_step returned WALK_NEEDS_FRAME_POINTER. */
 enum walk_status frame_search_step(struct walk *walk, const struct rule *rule);
+/* The same where the function is only a guess: a frame of fixed size must be where that puts it. */
+enum walk_status frame_search_step_by_size(struct walk *walk, const struct rule *rule);

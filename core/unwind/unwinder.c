@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/unwind/call_sites.h"
 #include "core/unwind/frame_search.h"
 #include "core/unwind/mapped_code.h"
 #include "core/unwind/tail_calls.h"
@@ -44,6 +45,29 @@ static bool follows_call(const struct walk *walk, enum rule_kind kind) {
     return walk->is_after_call && kind != RULE_SIGNAL && kind != RULE_TRAMPOLINE;
 }
 
+__attribute__((noinline)) static enum walk_status
+search_for_link(struct walk *walk, const struct rule *rule, enum link_certainty *certainty) {
+    uint64_t room[CALL_SITES_MAX];
+    struct link_candidates candidates = call_sites_of(walk->context, walk_address(walk), room);
+    return link_search_step(walk, rule, &candidates, certainty);
+}
+
+/* Leaves out of what is known of an address all that the other candidates may not share. */
+static union address_info blurred(struct binaries *binaries, struct binary *binary,
+                                  uint64_t address, enum link_certainty certainty) {
+    union address_info info = binary_address_info(binaries, binary, address);
+    uint64_t start;
+    binary_function(binary, address, &start);
+    if (certainty == KNOWS_ONLY_FRAME)
+        info.wait = STATE_UNKNOWN;
+    if (!binary->is_probes)
+        info.frame =
+            (certainty == KNOWS_FUNCTION ? binary_function_frame(binaries, binary, start)
+                                         : named_frame(binaries->model, FRAME_NAME_UNKNOWN)) &
+            0xffffff;
+    return info;
+}
+
 void unwind_frames(struct code_map *code, const struct unwind_input *input,
                    struct native_stack *stack) {
     struct binaries *binaries = code->binaries;
@@ -56,6 +80,7 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
     struct binary *probes = NULL;     /* Set while the last frame was in the probes. */
     const struct binary *libc = NULL; /* Set while all frames so far were its helpers. */
     enum walk_status status = WALK_NEXT;
+    enum link_certainty certainty = KNOWS_CALL;
     for (size_t depth = 0; status == WALK_NEXT && depth < UNWIND_MAX_FRAMES; depth++) {
         uint64_t address = walk_address(&walk);
         const struct mapping *mapping = code_map_find(code, address, input->epoch);
@@ -64,6 +89,9 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
             binary
                 ? binary_address_info(binaries, binary, address - mapping->bias)
                 : (union address_info){{frame_without_binary(code, mapping, address) & 0xffffff}};
+        if (HAS_LINK_REGISTER && certainty != KNOWS_CALL && binary)
+            info = blurred(binaries, binary, address - mapping->bias, certainty);
+        certainty = KNOWS_CALL;
         if (depth < WAIT_FRAMES && !stack->wait)
             stack->wait = info.wait;
         /* glibc blocks in helpers that all its calls share. Unnamed, they only hide the call. */
@@ -86,6 +114,8 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
         status = walk_step(&walk, rule);
         if (status == WALK_NEEDS_FRAME_POINTER && searches++ < MAX_SEARCHES)
             status = frame_search_step(&walk, rule);
+        if (HAS_LINK_REGISTER && status == WALK_NEEDS_LINK)
+            status = search_for_link(&walk, &binaries->rules.items[info.rule], &certainty);
     }
     stack->is_whole = status == WALK_ROOT;
     if (!stack->is_whole)

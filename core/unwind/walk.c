@@ -108,12 +108,23 @@ bool walk_frame_record(const struct rule *rule, int32_t *offset) {
     return frame && pc && pc->offset == frame->offset + 8;
 }
 
+static bool lacks_link(const struct walk *walk, const struct rule *rule) {
+    if (walk->is_after_call || knows(&walk->registers, REGISTER_LINK))
+        return false;
+    for (size_t i = 0; i < rule->step_count; i++)
+        if (rule->steps[i].target == REGISTER_PC)
+            return rule->steps[i].base == REGISTER_LINK;
+    return false;
+}
+
 enum walk_status walk_step(struct walk *walk, const struct rule *rule) {
     if (rule->kind == RULE_ROOT || (rule->kind == RULE_TRAMPOLINE && walk->is_after_call))
         return WALK_ROOT;
     bool is_guess = rule->kind == RULE_NONE || rule->kind == RULE_TRAMPOLINE;
     if (!is_guess && rule->cfa.base == REGISTER_FRAME && !knows(&walk->registers, REGISTER_FRAME))
         return WALK_NEEDS_FRAME_POINTER;
+    if (HAS_LINK_REGISTER && lacks_link(walk, rule))
+        return WALK_NEEDS_LINK;
     if (HAS_LINK_REGISTER && !is_guess && rule->cfa.base == REGISTER_STACK &&
         !knows(&walk->registers, REGISTER_STACK) && !recover_stack_pointer(walk, rule))
         return WALK_CUT;

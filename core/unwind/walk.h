@@ -36,7 +36,7 @@ struct walk {
     bool is_after_call; /* False in the innermost frame, and in one that a signal stopped. */
 };
 
-enum walk_status { WALK_NEXT, WALK_ROOT, WALK_CUT, WALK_NEEDS_FRAME_POINTER };
+enum walk_status { WALK_NEXT, WALK_ROOT, WALK_CUT, WALK_NEEDS_FRAME_POINTER, WALK_NEEDS_LINK };
 
 /* The address to look the frame up by. A return address may already be in the next function. */
 static inline uint64_t walk_address(const struct walk *walk) {

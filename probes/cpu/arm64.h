@@ -44,6 +44,12 @@ static inline uint64_t cpu_counter(void) {
     return ticks;
 }
 
+static inline uint64_t cpu_ticks_in_microsecond(void) {
+    uint64_t hertz;
+    __asm__ volatile("mrs %0, cntfrq_el0" : "=r"(hertz));
+    return hertz / 1000000 + 1;
+}
+
 static inline void cpu_copy(void *to, const void *from, size_t size) {
     uint64_t low, high;
     __asm__ volatile("1: cmp %2, #16\n b.lo 2f\n ldp %3, %4, [%1], #16\n stp %3, %4, [%0], #16\n"

@@ -22,6 +22,8 @@
 static inline long cpu_syscall(long number, long a, long b, long c, long d, long e, long f);
 /* Counts at a steady rate. Faults once the host has forbidden it: see kernel_tsc_faults. */
 static inline uint64_t cpu_counter(void);
+/* Roughly, and at least 1. */
+static inline uint64_t cpu_ticks_in_microsecond(void);
 /* Not memcpy: a sanitizer in the host intercepts that, and would report the stack's red zones. */
 static inline void cpu_copy(void *to, const void *from, size_t size);
 /* Saves the callee-saved registers, the stack pointer and the program counter. */

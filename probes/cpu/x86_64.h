@@ -35,6 +35,10 @@ static inline uint64_t cpu_counter(void) {
     return __builtin_ia32_rdtsc();
 }
 
+static inline uint64_t cpu_ticks_in_microsecond(void) {
+    return 2000;
+}
+
 static inline void cpu_copy(void *to, const void *from, size_t size) {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }

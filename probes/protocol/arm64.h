@@ -11,6 +11,7 @@ enum { RING_REGISTERS = 33, ADDRESS_BITS = 48, MAX_PAGE_BYTES = 65536 };
 
 typedef uint64_t register_set;
 
+#define HAS_LEGACY_CALLS 0
 #define LEGACY_CALL(name) ABSENT_##name
 
 enum {

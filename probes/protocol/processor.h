@@ -5,7 +5,7 @@
  * ADDRESS_BITS                  How many an address of code takes.
  * PAGE_BYTES, MAX_PAGE_BYTES    The size of a page, which need not be a constant; and its bound.
  * LEGACY_CALL(name)             The number of a system call that only older processors have. On
- *                               the others it is a number that no call has.
+ *                               the others, where HAS_LEGACY_CALLS is 0, no call has it.
  * cpu_strip_signature           A return address, without the signature in its top bits. */
 #pragma once
 

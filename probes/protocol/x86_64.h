@@ -7,6 +7,7 @@ enum { RING_REGISTERS = 17, ADDRESS_BITS = 47, PAGE_BYTES = 4096, MAX_PAGE_BYTES
 
 typedef uint32_t register_set;
 
+#define HAS_LEGACY_CALLS 1
 #define LEGACY_CALL(name) SYS_##name
 
 static inline uint64_t cpu_strip_signature(uint64_t address) {

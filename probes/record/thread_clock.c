@@ -1,8 +1,5 @@
 #include "probes/record/thread_clock.h"
 
-/* A reading of the clock that took more ticks than this was interrupted. */
-enum { MAX_TICKS_OF_A_READING = 4000 };
-
 _Atomic uint64_t thread_clock_tick_ns, thread_clock_reach;
 
 /* Each reading, with the one before, measures the counter's rate anew. */
@@ -10,7 +7,8 @@ int64_t thread_clock_read(void) {
     uint64_t before = cpu_counter();
     int64_t now = kernel_now(), elapsed = now - self.clock.time;
     uint64_t counter = cpu_counter(), ticks = counter - self.clock.counter;
-    if (counter - before > MAX_TICKS_OF_A_READING || (!thread_clock_reach && elapsed < MS))
+    /* A reading that took longer was interrupted. */
+    if (counter - before > 2 * cpu_ticks_in_microsecond() || (!thread_clock_reach && elapsed < MS))
         return now;
     if (elapsed >= MS / 2 && elapsed < 1000 * MS && ticks && ticks <= UINT32_MAX) {
         uint64_t tick_ns = ((uint64_t)elapsed << THREAD_CLOCK_SHIFT) / ticks;

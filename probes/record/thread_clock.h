@@ -21,7 +21,7 @@ static inline int64_t thread_clock_now(void) {
     if (!LIKELY(!atomic_load_explicit(&kernel_tsc_faults, memory_order_relaxed)))
         return kernel_now();
     uint64_t ticks = cpu_counter() - self.clock.counter;
-    if (!LIKELY(ticks < atomic_load_explicit(&thread_clock_reach, memory_order_relaxed)))
+    if (!LIKELY(ticks < atomic_load_explicit(&thread_clock_reach, memory_order_acquire)))
         return thread_clock_read();
     uint64_t tick_ns = atomic_load_explicit(&thread_clock_tick_ns, memory_order_relaxed);
     return self.clock.time + (int64_t)(ticks * tick_ns >> THREAD_CLOCK_SHIFT);

@@ -135,6 +135,8 @@ static inline int64_t close_interval(struct area_thread *thread, struct area_int
     if (is_long || ending == TURN_COUNTS)
         histograms_add(image.turn_area, self.turns.place, interval->name, length);
     atomic_store_explicit(&interval->serial, 0, memory_order_release);
+    /* A reader that sees the next interval's fields must also see that this one has ended. */
+    atomic_thread_fence(memory_order_release);
     return now;
 }
 

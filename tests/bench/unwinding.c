@@ -37,7 +37,11 @@ __attribute__((noinline)) static double time_unwinding(void) {
 /* It keeps values in saved registers, as real functions do, so that each step restores them. */
 __attribute__((noinline)) static double descend(int depth) {
     double result = depth ? descend(depth - 1) : time_unwinding();
+#if defined __x86_64__
     __asm__ volatile("" : "+x"(result) : : "rbx", "r12", "r13", "r14");
+#elif defined __aarch64__
+    __asm__ volatile("" : "+w"(result) : : "x19", "x20", "x21", "x22");
+#endif
     return result;
 }
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import harness
 from harness import HOSTS, build_host, needs, wait_until
+from processor import MARKED_BRANCHES, MARKED_STUBS
 from recorded import CUT, MODES, RecordingCase, holding, share, tell
 from watching import collector_of, status_of
 
@@ -93,7 +94,7 @@ class Layouts(BinaryCase):
         for mode, flags in [
             ("preloaded", ["-fuse-ld=bfd"]),
             ("attached", ["-fuse-ld=lld"]),
-            ("attached", ["-fcf-protection", "-Wl,-z,ibtplt"]),
+            ("attached", [MARKED_BRANCHES, MARKED_STUBS]),
         ]:
             with self.subTest(flags):
                 program = build_host("stacks/stubs.c", "-fno-builtin", *flags)

@@ -4,6 +4,7 @@ import re
 
 import harness
 from harness import BUILD, LIBRARY, SOURCE, needs
+from processor import IS_ARM64
 
 
 def table_rows():
@@ -18,9 +19,9 @@ class HookTable(harness.TestCase):
 
     @needs("nm")
     def test_the_library_exports_exactly_the_hooks_of_the_table(self):
-        marks = {"LAZY": "@@", "NEWER": "@"}
+        marks = {"NEWER": "@"} if IS_ARM64 else {"LAZY": "@@", "NEWER": "@"}
         expected = [
-            name + (marks[kind] + last if last.startswith("GLIBC_") else "")
+            name + (marks[kind] + last if kind in marks and last else "")
             for kind, name, last in table_rows()
             if kind not in ("PATCH", "CALLED")
         ]

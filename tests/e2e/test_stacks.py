@@ -1,6 +1,7 @@
 """Whole stacks, running and parked, from every shape of frame."""
 
 from harness import build_host, needs
+from processor import MARKED_BRANCHES, MARKED_STUBS, SIGNAL_RETURN, VDSO_FUNCTIONS
 from recorded import CUT, MODES, RecordingCase, holding
 
 PLAIN_SHAPES = """plain large aligned with_alloca aligned_alloca by_pointer pushing
@@ -29,7 +30,7 @@ class Shapes(RecordingCase):
         for stack in holding(running, "on_signal_stack"):
             self.assertTrue(stack[0] == CUT or "enter_on_signal_stack" in stack, stack)
         leaves = [stack[-1] for stack in holding(running, "in_vdso")]
-        self.assertTrue([name for name in leaves if name.startswith(("__vdso_", "vdso+"))], leaves)
+        self.assertTrue([name for name in leaves if name.startswith(VDSO_FUNCTIONS)], leaves)
 
     def check_stacks(self, kind, stacks, handlers):
         for shape in PLAIN_SHAPES:
@@ -38,7 +39,7 @@ class Shapes(RecordingCase):
                 self.assert_calls(live, f"enter_{shape}", shape)
         for shape in handlers:
             with self.subTest(kind, shape=shape):
-                self.assert_calls(stacks, "__restore_rt", shape)
+                self.assert_calls(stacks, SIGNAL_RETURN, shape)
                 self.assertTrue(all(f"enter_{shape}" in s for s in holding(stacks, shape)))
         with self.subTest(kind, shape="at_depth"):
             self.assert_calls(stacks, "enter_at_depth", *["recurse"] * DEPTH, "at_depth")
@@ -53,7 +54,7 @@ class Shapes(RecordingCase):
         self.check("preloaded", "cc", "-O0")
 
     def test_gcc_hardened_with_frame_pointers_attached(self):
-        flags = ["-fno-omit-frame-pointer", "-fstack-clash-protection", "-fcf-protection"]
+        flags = ["-fno-omit-frame-pointer", "-fstack-clash-protection", MARKED_BRANCHES]
         self.check("attached", "cc", "-O2", *flags, "-fno-plt")
 
     @needs("clang")
@@ -111,4 +112,4 @@ class TailCalls(RecordingCase):
         self.check("-fno-plt")
 
     def test_with_marked_branch_targets(self):
-        self.check("-fcf-protection", "-Wl,-z,ibtplt,-z,now")
+        self.check(MARKED_BRANCHES, MARKED_STUBS, "-Wl,-z,now")

@@ -7,7 +7,9 @@
 #include <dwarf.h>
 #include <unistd.h>
 
-enum { FUNCTION = 0x1000, FUNCTION_BYTES = 0x40, RBX = 3 };
+enum { FUNCTION = 0x1000, FUNCTION_BYTES = 0x40 };
+/* Registers that a call preserves: rbx and r12 on, or x19 on. */
+enum { RBX = HAS_LINK_REGISTER ? 19 : 3, R12 = HAS_LINK_REGISTER ? 20 : 12 };
 enum form { EH_FRAME, DEBUG_FRAME, DEBUG_FRAME_OF_CLANG, DEBUG_FRAME_OF_GO, FORM_COUNT };
 
 struct bytes {
@@ -17,7 +19,7 @@ struct bytes {
 
 #define CODE(...) ((struct bytes){(uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__})})
 /* On entry the CFA is the stack pointer plus 8, and the return address is just below it. */
-#define ON_ENTRY DW_CFA_def_cfa, REGISTER_STACK, 8, DW_CFA_offset | REGISTER_PC, 1
+#define ON_ENTRY DW_CFA_def_cfa, REGISTER_STACK, 8, DW_CFA_offset | REGISTER_LINK, 1
 /* push %rbp (1 byte); mov %rsp, %rbp (3); push %rbx (1) */
 #define PROLOGUE                                                                                  \
     CODE(DW_CFA_advance_loc | 1, DW_CFA_def_cfa_offset, 16, DW_CFA_offset | REGISTER_FRAME, 2,    \
@@ -50,11 +52,11 @@ static struct buffer records_of(enum form form, struct bytes program) {
     /* Version, augmentation, alignment of code (1) and of data (-8), the return address's column.
      */
     const struct bytes cies[] = {
-        [EH_FRAME] = CODE(1, 'z', 'R', 0, 1, 0x78, REGISTER_PC, 1, 0x1b, ON_ENTRY),
-        [DEBUG_FRAME] = CODE(1, 0, 1, 0x78, REGISTER_PC, ON_ENTRY),
-        [DEBUG_FRAME_OF_CLANG] = CODE(4, 0, 8, 0, 1, 0x78, REGISTER_PC, ON_ENTRY),
+        [EH_FRAME] = CODE(1, 'z', 'R', 0, 1, 0x78, REGISTER_LINK, 1, 0x1b, ON_ENTRY),
+        [DEBUG_FRAME] = CODE(1, 0, 1, 0x78, REGISTER_LINK, ON_ENTRY),
+        [DEBUG_FRAME_OF_CLANG] = CODE(4, 0, 8, 0, 1, 0x78, REGISTER_LINK, ON_ENTRY),
         [DEBUG_FRAME_OF_GO] =
-            CODE(3, 0, 1, 0x78, REGISTER_PC, ON_ENTRY, DW_CFA_val_offset, REGISTER_STACK, 0),
+            CODE(3, 0, 1, 0x78, REGISTER_LINK, ON_ENTRY, DW_CFA_val_offset, REGISTER_STACK, 0),
     };
     return records_with_cie(form, cies[form], program);
 }
@@ -104,7 +106,7 @@ TEST(cfi_follows_a_prologue_in_each_form) {
                 {FUNCTION_BYTES - 1, REGISTER_FRAME, 16, -16, -24}};
     for (enum form form = 0; form < FORM_COUNT; form++) {
         struct rule rule = rule_of(form, PROLOGUE, 0);
-        assert_true(rule_equals(&rule, &rule_on_entry));
+        assert_true(HAS_LINK_REGISTER || rule_equals(&rule, &rule_on_entry));
         for (size_t i = 0; i < COUNT_OF(rows); i++) {
             rule = rule_of(form, PROLOGUE, rows[i].at);
             assert_int_equal(rule.kind, RULE_CALL);
@@ -122,28 +124,29 @@ TEST(cfi_follows_a_prologue_in_each_form) {
 
 TEST(cfi_tells_roots_and_signal_frames) {
     for (enum form form = 0; form < FORM_COUNT; form++)
-        assert_int_equal(rule_of(form, CODE(DW_CFA_undefined, REGISTER_PC), 0).kind, RULE_ROOT);
+        assert_int_equal(rule_of(form, CODE(DW_CFA_undefined, REGISTER_LINK), 0).kind, RULE_ROOT);
     assert_int_equal(rule_of(EH_FRAME, CODE(DW_CFA_offset | 0, 5), 0).kind, RULE_SIGNAL);
 }
 
 TEST(cfi_expression_becomes_a_rule_only_if_it_adds_and_loads) {
-    struct rule rule = rule_of(
-        EH_FRAME,
-        CODE(DW_CFA_def_cfa_expression, 5, DW_OP_breg6, 0x58, DW_OP_deref, DW_OP_plus_uconst, 8),
-        0);
+    struct rule rule = rule_of(EH_FRAME,
+                               CODE(DW_CFA_def_cfa_expression, 5, DW_OP_breg0 + REGISTER_FRAME,
+                                    0x58, DW_OP_deref, DW_OP_plus_uconst, 8),
+                               0);
     assert_int_equal(rule.kind, RULE_CALL);
     assert_int_equal(rule.cfa.base, REGISTER_FRAME);
     assert_int_equal(rule.cfa.offset, -40);
     assert_true(rule.cfa.loads);
     assert_int_equal(rule.cfa_adjustment, 8);
-    rule = rule_of(
-        EH_FRAME,
-        CODE(DW_CFA_def_cfa_expression, 5, DW_OP_breg7, 0, DW_OP_const1s, 0xf0, DW_OP_and), 0);
+    rule = rule_of(EH_FRAME,
+                   CODE(DW_CFA_def_cfa_expression, 5, DW_OP_breg0 + REGISTER_STACK, 0,
+                        DW_OP_const1s, 0xf0, DW_OP_and),
+                   0);
     assert_int_equal(rule.kind, RULE_NONE);
 }
 
 TEST(cfi_made_up_frames_come_back_as_written) {
-    static const uint8_t preserved[] = {RBX, REGISTER_FRAME, 12, 13, 14, 15};
+    static const uint8_t preserved[] = {RBX, REGISTER_FRAME, R12, R12 + 1, R12 + 2, R12 + 3};
     uint64_t seed = 1;
     for (int round = 0; round < 300; round++) {
         size_t size = 8 * (1 + random_below(&seed, 2000));
@@ -164,6 +167,20 @@ TEST(cfi_made_up_frames_come_back_as_written) {
             assert_int_equal(rule.unchanged >> preserved[i] & 1, !slots[i]);
         }
     }
+}
+
+TEST(cfi_finds_signings_among_operands_of_the_same_value) {
+    enum { NEGATE = 0x2d };
+    struct bytes program =
+        CODE(NEGATE, DW_CFA_advance_loc1, NEGATE, DW_CFA_offset | 3, NEGATE, DW_CFA_def_cfa, 31,
+             0x80, NEGATE, DW_CFA_expression, NEGATE, 2, NEGATE, NEGATE, NEGATE, DW_CFA_nop);
+    struct fde_table table = {0};
+    uint64_t found[8];
+    buffer_add(&table.converted, program.items, program.count);
+    assert_int_equal(fde_table_find_signings(&table, 0, program.count, found, COUNT_OF(found)), 2);
+    assert_memory_equal(found, ((uint64_t[]){0, 14}), 2 * sizeof *found);
+    assert_int_equal(fde_table_find_signings(&table, 0, program.count, found, 1), 1);
+    fde_table_free(&table);
 }
 
 TEST(cfi_truncated_debug_frame_gives_no_rule) {
@@ -191,7 +208,6 @@ TEST(cfi_forged_instructions_give_no_rule) {
             assert_int_equal(rule_of(form, programs[i], 0).kind, RULE_NONE);
 }
 
-/* As an index from the stack, one is past its end (SIGSEGV) and one is no address (SIGBUS). */
 /* As an index from the stack, one is past its end (SIGSEGV) and one is no address (SIGBUS). */
 TEST(cfi_forged_return_address_column_gives_no_rule) {
     const struct bytes cies[] = {

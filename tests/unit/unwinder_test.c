@@ -2,6 +2,7 @@
 #include "tests/unit/fixture.h"
 
 #include "core/unwind/unwinder.h"
+#include "probes/cpu/cpu.h"
 
 #include <signal.h>
 #include <sys/uio.h>
@@ -17,8 +18,9 @@ static struct {
     _Alignas(16) uint8_t bytes[256 * 1024];
     struct stack_memory memory;
     struct unwind_input input;
-    uint64_t cfas[3]; /* Of outer, middle and capture, as the compiler has them. */
-    uint64_t signal_context;
+    uint64_t cfas[3];        /* Of outer, middle and capture, as the compiler has them. */
+    uint64_t return_address; /* Of capture. */
+    uint64_t signal_context, signal_frame, signal_return;
     struct native_stack stack;
     struct buffer names;
 } own;
@@ -27,25 +29,25 @@ static struct {
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 
 __attribute__((noinline)) static void capture(void) {
-    ucontext_t context;
+    struct ring_stack saved = {0};
     NOTE_CFA(2);
-    getcontext(&context);
-    const greg_t *saved = context.uc_mcontext.gregs;
-    uint64_t sp = (uint64_t)saved[REG_RSP];
+    own.return_address = (uintptr_t)__builtin_return_address(0);
+    cpu_save_registers(&saved);
+    uint64_t sp = saved.registers[REGISTER_STACK];
     size_t size = MIN((uintptr_t)__libc_stack_end - sp, sizeof own.bytes);
     /* Through the kernel, since ASan would stop a memcpy at the first red zone. */
     process_vm_readv(getpid(), &(struct iovec){own.bytes, size}, 1,
                      &(struct iovec){(void *)sp, size}, 1, 0);
     own.memory = (struct stack_memory){own.bytes, sp, size};
     own.input = (struct unwind_input){.memory = &own.memory};
-    registers_set(&own.input.registers, REGISTER_STACK, sp);
-    registers_set(&own.input.registers, REGISTER_FRAME, (uint64_t)saved[REG_RBP]);
-    registers_set(&own.input.registers, 3, (uint64_t)saved[REG_RBX]);
-    registers_set(&own.input.registers, REGISTER_PC, (uint64_t)saved[REG_RIP]);
+    own.input.registers.known = saved.known_registers;
+    memcpy(own.input.registers.values, saved.registers, sizeof saved.registers);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
     own.signal_context = (uintptr_t)context;
+    own.signal_frame = (uintptr_t)__builtin_dwarf_cfa();
+    own.signal_return = (uintptr_t)__builtin_return_address(0);
     capture();
     NO_TAIL_CALL();
 }
@@ -128,10 +130,8 @@ TEST(unwinder_marks_a_stack_whose_copy_ends_early) {
 TEST(unwinder_finds_our_frame_pointer_when_it_is_not_given) {
     begin();
     outer(0);
-    uint64_t return_address = 0;
-    assert_true(stack_memory_read(&own.memory, own.cfas[2] - 8, &return_address));
     own.input.registers =
-        cpu_registers_in_call((uint64_t[6]){0}, false, own.cfas[2], return_address);
+        cpu_registers_in_call((uint64_t[6]){0}, false, own.cfas[2], own.return_address);
     own.input.is_in_call = true;
     assert_contains(unwind(), "_when_it_is_not_given;outer;middle$");
     assert_true(own.stack.is_whole);
@@ -150,10 +150,14 @@ TEST(unwinder_crosses_a_real_signal_frame_and_cuts_a_loop_of_them) {
     assert_true(own.stack.is_whole);
 
     /* Make the saved context return into its own signal frame. */
-    uint64_t sp = own.signal_context;
-    greg_t *saved = ((ucontext_t *)(own.bytes + (sp - own.memory.start)))->uc_mcontext.gregs;
-    saved[REG_RSP] = (greg_t)sp;
-    assert_true(stack_memory_read(&own.memory, sp - 8, (uint64_t *)&saved[REG_RIP]));
+    ucontext_t *saved = (ucontext_t *)(own.bytes + (own.signal_context - own.memory.start));
+#if defined __x86_64__
+    saved->uc_mcontext.gregs[REG_RSP] = (greg_t)own.signal_frame;
+    saved->uc_mcontext.gregs[REG_RIP] = (greg_t)own.signal_return;
+#elif defined __aarch64__
+    saved->uc_mcontext.sp = own.signal_frame;
+    saved->uc_mcontext.pc = own.signal_return;
+#endif
     unwind();
     assert_false(own.stack.is_whole);
     assert_int_equal(own.stack.root, 0);

@@ -3,9 +3,10 @@
 
 #include "core/base/array.h"
 #include "core/unwind/frame_search.h"
+#include "core/unwind/link_search.h"
 
 enum function { ROOT = 1, SMALL, FRAMED, NO_DATA, SIGNAL, FIBER, ANY, FUNCTION_COUNT = ANY + 32 };
-enum { STACK = 0x700000, RBX = 3 };
+enum { STACK = 0x700000, RBX = 3, BY_POINTER = 0xff };
 
 /* A return address in `caller`, after a call to `callee`. */
 #define CALL(caller, callee) ((caller)*UINT64_C(0x1000) + 0x100 + (callee))
@@ -17,7 +18,7 @@ static struct rule rules[FUNCTION_COUNT] = {
     [SMALL] = {RULE_CALL,
                {16, 0, REGISTER_STACK},
                0,
-               REGISTERS_PRESERVED & ~(1 << RBX),
+               REGISTERS_PRESERVED & ~REGISTER_BIT(RBX),
                2,
                {{-16, RBX, BASE_CFA, true}, {-8, REGISTER_PC, BASE_CFA, true}}},
     [FRAMED] = {RULE_CALL,
@@ -50,6 +51,8 @@ static bool function_at(void *context, uint64_t address, struct callee *function
 static enum call_match match_call(void *context, uint64_t address, const struct callee *function) {
     if (!rule_at(context, address))
         return MATCH_NO_CALL;
+    if (address % 0x100 == BY_POINTER)
+        return MATCH_MAY_CALL;
     return address % 0x100 == function->address / 0x1000 ? MATCH_CALLS : MATCH_CALLS_OTHER;
 }
 
@@ -101,8 +104,9 @@ TEST(walk_gives_each_frame_its_stack_pointer_and_registers) {
     assert_each(walked, sps, WORD(0), WORD(2), WORD(6));
     assert_int_equal(walked.walk.registers.values[RBX], 77);
     assert_int_equal(walked.walk.registers.values[REGISTER_FRAME], 88);
-    assert_int_equal(walked.walk.registers.known,
-                     1 << RBX | 1 << REGISTER_FRAME | 1 << REGISTER_STACK | 1 << REGISTER_PC);
+    assert_int_equal(walked.walk.registers.known, REGISTER_BIT(RBX) | REGISTER_BIT(REGISTER_FRAME) |
+                                                      REGISTER_BIT(REGISTER_STACK) |
+                                                      REGISTER_BIT(REGISTER_PC));
 }
 
 TEST(walk_takes_a_return_address_past_a_function_for_that_function) {
@@ -173,8 +177,13 @@ TEST(walk_keeps_a_register_that_an_epilogue_has_popped) {
 }
 
 TEST(walk_finds_a_missing_frame_pointer_from_the_prologue) {
-    /* sub $32, %rsp. The first two words are a dead frame, which a scan would take. */
+    /* It takes 32 bytes for locals. The first two words are a dead frame, which a scan would take.
+     */
+#if defined __x86_64__
     static uint8_t code[0x100] = "\x55\x48\x89\xe5\x48\x83\xec\x20";
+#elif defined __aarch64__
+    static uint32_t code[0x40] = {0xa9bf7bfd, 0x910003fd, 0xd10083ff};
+#endif
     const uint64_t words[] = {0, CALL(ROOT, FRAMED),  0, 0,
                               0, CALL(SMALL, FRAMED), 0, CALL(ROOT, SMALL)};
     struct walked walked;
@@ -230,4 +239,85 @@ TEST(walk_of_any_stack_is_exact_and_of_a_cut_one_is_its_leaf_end) {
         assert_int_equal(walked.count, expected);
         assert_memory_equal(walked.sps, sps, expected * sizeof *sps);
     }
+}
+
+/* Functions with a frame record at the bottom of a frame of so many words, as gcc makes for arm64.
+ */
+enum { LEAF = ANY, FOUR_WORDS, ALSO_FOUR_WORDS, SIX_WORDS, OUTER, RECORD_ON_TOP };
+
+static void make_linked_functions(void) {
+    static const int32_t sizes[] = {
+        [FOUR_WORDS] = 32, [ALSO_FOUR_WORDS] = 32, [SIX_WORDS] = 48, [OUTER] = 16};
+    rules[LEAF] = (struct rule){RULE_CALL, {0, 0, REGISTER_STACK},           0, REGISTERS_PRESERVED,
+                                1,         {{0, REGISTER_PC, REGISTER_LINK}}};
+    for (size_t i = FOUR_WORDS; i <= OUTER; i++) {
+        rules[i] = rules[FRAMED];
+        rules[i].cfa = (struct register_rule){sizes[i], 0, REGISTER_STACK};
+        rules[i].steps[0].offset = -sizes[i];
+        rules[i].steps[1].offset = 8 - sizes[i];
+    }
+    rules[RECORD_ON_TOP] = rules[OUTER];
+    rules[RECORD_ON_TOP].cfa.offset = 48;
+}
+
+struct linked {
+    uint64_t caller; /* 0 for a stack that is cut. */
+    enum link_certainty certainty;
+};
+
+/* The true stack is ROOT, OUTER, a function of four words, and LEAF. */
+static struct linked search_link(uint64_t called_by_outer, bool is_complete, const uint64_t *sites,
+                                 size_t count) {
+    const uint64_t words[] = {
+        WORD(4), CALL(OUTER, called_by_outer), 0, 0, 0, CALL(ROOT, OUTER), 0, CALL(ROOT, OUTER)};
+    struct walked walked;
+    struct linked found = {0};
+    make_linked_functions();
+    start(&walked, LEAF * 0x1000 + 4, words, sizeof words);
+    if (link_search_step(&walked.walk, &rules[LEAF],
+                         &(struct link_candidates){sites, count, is_complete},
+                         &found.certainty) != WALK_NEXT)
+        return found;
+    assert_int_equal(finish(&walked), WALK_ROOT);
+    assert_each(walked, sps, WORD(0), WORD(4), WORD(6));
+    found.caller = walked.functions[0];
+    return found;
+}
+
+#define SITES(...) (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t)
+
+TEST(link_search_takes_the_call_that_the_frame_above_names) {
+    struct linked found = search_link(
+        FOUR_WORDS, false,
+        SITES(CALL(SIX_WORDS, LEAF), CALL(ALSO_FOUR_WORDS, LEAF), CALL(FOUR_WORDS, LEAF)));
+    assert_int_equal(found.caller, FOUR_WORDS);
+    assert_int_equal(found.certainty, KNOWS_CALL);
+    found = search_link(FOUR_WORDS, false,
+                        SITES(CALL(FOUR_WORDS, LEAF), CALL(FOUR_WORDS, LEAF) + 0x100));
+    assert_int_equal(found.caller, FOUR_WORDS);
+    assert_int_equal(found.certainty, KNOWS_FUNCTION);
+}
+
+TEST(link_search_names_no_function_that_the_stack_does_not_single_out) {
+    /* A dead record lies where a frame of six words would have its caller's. */
+    struct linked found =
+        search_link(BY_POINTER, false, SITES(CALL(SIX_WORDS, LEAF), CALL(FOUR_WORDS, LEAF)));
+    assert_int_equal(found.caller, FOUR_WORDS);
+    assert_int_equal(found.certainty, KNOWS_CALL);
+    found =
+        search_link(BY_POINTER, false, SITES(CALL(ALSO_FOUR_WORDS, LEAF), CALL(FOUR_WORDS, LEAF)));
+    assert_int_not_equal(found.caller, 0);
+    assert_int_equal(found.certainty, KNOWS_ONLY_FRAME);
+    /* The true caller may have had a pointer to the leaf, unless the list is complete. */
+    assert_int_equal(search_link(SMALL, false, SITES(CALL(FOUR_WORDS, LEAF))).certainty,
+                     KNOWS_ONLY_FRAME);
+    assert_int_equal(search_link(SMALL, true, SITES(CALL(FOUR_WORDS, LEAF))).certainty, KNOWS_CALL);
+}
+
+TEST(link_search_cuts_where_no_call_fits_or_two_disagree) {
+    assert_int_equal(search_link(FOUR_WORDS, false, NULL, 0).caller, 0);
+    assert_int_equal(search_link(FOUR_WORDS, false, SITES(CALL(SIX_WORDS, LEAF))).caller, 0);
+    assert_int_equal(
+        search_link(SMALL, true, SITES(CALL(RECORD_ON_TOP, LEAF), CALL(FOUR_WORDS, LEAF))).caller,
+        0);
 }

@@ -224,6 +224,13 @@ void observe_between_ticks(struct process *process, struct thread *thread,
         lockstep_read_between_ticks(lockstep, words);
 }
 
+/* Where the kernel has no pause, libc polls no descriptors for ever. */
+static long as_libc_means_it(const struct blocked_call *call) {
+    bool is_pause = !HAS_LEGACY_CALLS && call->number == SYS_ppoll && !call->arguments[0] &&
+                    !call->arguments[1] && !call->arguments[2];
+    return is_pause ? LEGACY_CALL(pause) : call->number;
+}
+
 struct observation observe_thread(struct process *process, struct thread *thread) {
     struct blocked_call call;
     struct task_stat stat;
@@ -233,6 +240,7 @@ struct observation observe_thread(struct process *process, struct thread *thread
     if (call.is_running)
         return observe_running(process, thread);
 
+    call.number = as_libc_means_it(&call);
     struct remote_stack stack;
     stack.memory = (struct stack_memory){.bytes = stack.bytes, .fetch = fetch_window};
     stack.tid = thread_call_tid(process, thread);

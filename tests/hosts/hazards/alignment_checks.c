@@ -1,6 +1,7 @@
 /* Computes with the processor set to fault on any unaligned access, and makes none. */
 #include "../host.h"
 
+#ifdef __x86_64__
 #include <x86intrin.h>
 
 enum { ALIGNMENT_CHECK = 1 << 18 };
@@ -16,3 +17,11 @@ int main(void) {
     puts("ok");
     return 0;
 }
+#else
+int main(void) {
+    fputs("not exercised: this processor has no such setting\n", stderr);
+    burn(0.5);
+    puts("ok");
+    return 0;
+}
+#endif

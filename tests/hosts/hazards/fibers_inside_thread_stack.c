@@ -6,7 +6,11 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { FIBERS = 8, TURNS = 50, PAGE = 4096, STACK = 16 * 1024, SPAN = PAGE + STACK };
+enum { FIBERS = 8, TURNS = 50 };
+
+#define PAGE ((size_t)getpagesize())
+#define STACK (4 * PAGE)
+#define SPAN (PAGE + STACK)
 
 static _Thread_local ucontext_t scheduler, fibers[FIBERS];
 static _Thread_local int finished;

@@ -1,8 +1,7 @@
 /* Makes children by _Fork and by the bare system call, so that no fork handler runs. Each
  * allocates beside its parent, and must keep its own timer, whose id the parent may also use. */
 #include "../host.h"
-
-#include <sys/syscall.h>
+#include "../processor.h"
 
 static void run_child(void *inherited) {
     struct sigevent event = {.sigev_notify = SIGEV_NONE};
@@ -20,7 +19,7 @@ int main(void) {
     double end = now() + 1.2;
     for (int i = 0; now() < end; i++) {
         void *volatile block = malloc(4 << 20);
-        pid_t pid = i % 2 ? _Fork() : (pid_t)syscall(SYS_fork);
+        pid_t pid = i % 2 ? _Fork() : (pid_t)RAW_FORK();
         CHECK(pid >= 0, "fork: %m");
         if (pid == 0) {
             run_child(block);

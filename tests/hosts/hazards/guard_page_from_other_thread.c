@@ -2,22 +2,19 @@
  * page of that buffer unreadable by a raw system call. Nothing touches that page, so nothing may
  * fault. */
 #include "../host.h"
+#include "../processor.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum { PAGE = 4096 };
+#define PAGE ((size_t)getpagesize())
 
 static atomic_int is_ending;
 
 static void protect(void *page, long protection) {
-    long result = SYS_mprotect;
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(page), "S"((long)PAGE), "d"(protection)
-                     : "rcx", "r11", "memory");
+    long result = cpu_syscall(SYS_mprotect, (long)page, (long)PAGE, protection, 0, 0, 0);
     CHECK(result == 0, "mprotect gave %ld", result);
 }
 
@@ -31,7 +28,7 @@ static void *flip(void *page) {
 }
 
 static void *run(void *arg) {
-    char buffer[3 * PAGE] = {0};
+    char buffer[3 * MAX_PAGE_BYTES] = {0};
     pthread_t flipper = start(flip, (void *)(((uintptr_t)buffer + PAGE) & ~(uintptr_t)(PAGE - 1)));
     work(1.2);
     is_ending = 1;

@@ -3,6 +3,7 @@
  * for, with its own mask and information, and the sum must come out right. With "none" there is no
  * alternate stack, and the handlers use 400 KiB of the thread's own. */
 #include "../host.h"
+#include "../processor.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -27,7 +28,7 @@ __attribute__((noinline)) static void go_deep(void) {
 static void on_signal(int sig, siginfo_t *info, void *value) {
     const ucontext_t *context = value;
     int kind = sig - SIGRTMIN;
-    uintptr_t here = (uintptr_t)&kind, before = context->uc_mcontext.gregs[REG_RSP];
+    uintptr_t here = (uintptr_t)&kind, before = cpu_stack_pointer(context);
     int wants_alternate = !has_no_stack && (kind != 0 || is_on_alternate(before));
     stack_t seen;
     sigset_t mask;
@@ -57,7 +58,7 @@ static void *run(void *arg) {
         double sum = 0;
         for (int i = 1; i <= 100000; i++) {
             sum += i;
-            __asm__ volatile("" : "+x"(sum));
+            __asm__ volatile("" : "+" FLOAT_REGISTER(sum));
         }
         CHECK(sum == 5000050000.0, "the sum came to %f", sum);
     }

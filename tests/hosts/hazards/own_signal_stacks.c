@@ -11,7 +11,9 @@
 #include <sys/resource.h>
 
 /* glibc's MINSIGSTKSZ now depends on the processor; older programs have this value built in. */
-enum { PAGE = 4096, ROOMY = 64 * 1024, OLD_MINSIGSTKSZ = 2048, HEADROOM = 1024, FILL = 0x3c };
+enum { ROOMY = 64 * 1024, OLD_MINSIGSTKSZ = 2048, HEADROOM = 1024, FILL = 0x3c };
+
+#define PAGE ((size_t)getpagesize())
 
 static _Thread_local stack_t installed;
 static _Thread_local sigjmp_buf recovery;
@@ -153,7 +155,7 @@ int main(int argc, char **argv) {
         sigaction(SIGUSR1, &action, NULL);
         use = use_full;
     }
-    pthread_t thread = start_with_stack(run, NULL, 64 * 1024);
+    pthread_t thread = start_with_stack(run, NULL, 48 * 1024 + PTHREAD_STACK_MIN);
     run(NULL);
     pthread_join(thread, NULL);
     puts("ok");

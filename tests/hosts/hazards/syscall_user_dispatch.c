@@ -1,6 +1,7 @@
 /* Runs guest code whose system calls the kernel turns into SIGSYS, as Wine does; only libc's code
  * is exempt. The handler must see each of the guest's calls, and no other. */
 #include "../host.h"
+#include "../processor.h"
 
 #include <link.h>
 #include <sys/prctl.h>
@@ -17,23 +18,21 @@ static volatile long emulated;
 
 static void on_trapped_call(int sig, siginfo_t *info, void *context) {
     (void)sig;
-    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     char before = selector;
     selector = SYSCALL_DISPATCH_FILTER_ALLOW;
     CHECK(info->si_syscall == GUEST_CALL,
           "trapped system call %d at %p, which the guest never makes", info->si_syscall,
           info->si_call_addr);
-    registers[REG_RAX] = registers[REG_RDI] * 3;
+    CALL_RESULT((ucontext_t *)context) = CALL_ARGUMENT((ucontext_t *)context) * 3;
     emulated++;
     selector = before;
 }
 
 __attribute__((noinline)) static long run_guest(long argument) {
-    long result = GUEST_CALL;
     selector = SYSCALL_DISPATCH_FILTER_BLOCK;
     for (volatile int spin = 0; spin < 200000; spin++) {
     }
-    __asm__ volatile("syscall" : "+a"(result) : "D"(argument) : "rcx", "r11", "memory");
+    long result = cpu_syscall(GUEST_CALL, argument, 0, 0, 0, 0, 0);
     selector = SYSCALL_DISPATCH_FILTER_ALLOW;
     return result;
 }
@@ -63,7 +62,8 @@ int main(void) {
     if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, libc.start, libc.size, &selector) !=
         0) {
         CHECK(errno == EINVAL, "prctl: %m");
-        puts("ok"); /* Linux before 5.11. */
+        fputs("not exercised: the kernel has no syscall user dispatch\n", stderr);
+        puts("ok");
         return 0;
     }
     double end = now() + 1.2;

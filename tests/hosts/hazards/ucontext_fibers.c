@@ -1,11 +1,15 @@
-/* Switches among fibers on 32 KiB stacks with guard pages at both ends, unmapping each batch.
+/* Switches among fibers on stacks of 8 pages, with guard pages at both ends, unmapping each batch.
  * Every fiber must keep its locals and finish. */
 #include "../host.h"
 
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { FIBERS = 16, TURNS = 50, PAGE = 4096, STACK = 32 * 1024, SPAN = STACK + 2 * PAGE };
+enum { FIBERS = 16, TURNS = 50 };
+
+#define PAGE ((size_t)getpagesize())
+#define STACK (8 * PAGE)
+#define SPAN (STACK + 2 * PAGE)
 
 static ucontext_t scheduler, fibers[FIBERS];
 static int finished;

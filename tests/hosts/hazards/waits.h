@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../host.h"
+#include "../processor.h"
 
 #include <aio.h>
 #include <linux/futex.h>
@@ -94,7 +95,7 @@ static int wait_in_turns(double seconds, bool with_masks) {
         WAIT(timed_out(sem_timedwait(&never, &real)));
         WAIT(timed_out(aio_suspend(requests, 1, &time)));
         WAIT(syscall(SYS_nanosleep, &time, NULL) == 0);
-        WAIT(syscall(SYS_poll, NULL, 0L, (long)WAIT_MS) == 0);
+        WAIT(RAW_POLL(NULL, 0L, WAIT_MS) == 0);
         WAIT(syscall(SYS_ppoll, NULL, 0L, &time, NULL, 0L) == 0);
         WAIT(timed_out(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &time)));
     }

@@ -2,6 +2,7 @@
  * pointers, from a signal handler, on a small stack, in a child of vfork, and with errno kept. With
  * an argument, the program first forbids itself the time stamp counter or most system calls. */
 #include "../host.h"
+#include "../processor.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -115,7 +116,7 @@ static void check_cancellation(long call, double delay) {
 static void check_bad_arguments(void) {
     struct pollfd *volatile bad = (void *)8;
     CHECK(poll(bad, 1, 1) == -1 && errno == EFAULT, "poll with a bad pointer");
-    CHECK(syscall(SYS_poll, bad, 1, 1) == -1 && errno == EFAULT, "the raw poll with one");
+    CHECK(RAW_POLL(bad, 1, 1) == -1 && errno == EFAULT, "the raw poll with one");
     CHECK(select(1, (fd_set *)bad, NULL, NULL, NULL) == -1 && errno == EFAULT, "select with one");
     CHECK(poll(&(struct pollfd){-5, POLLIN}, 1, 1) == 0, "poll on a negative descriptor");
     CHECK(read(-1, &(char){0}, 1) == -1 && errno == EBADF, "read of -1");

@@ -10,8 +10,8 @@ static int move_code(struct dl_phdr_info *program, size_t size, void *unused) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
         size_t start = program->dlpi_addr + segment->p_vaddr,
-               bytes = segment->p_memsz + start % 4096;
-        void *code = (void *)(start - start % 4096);
+               bytes = segment->p_memsz + start % getpagesize();
+        void *code = (void *)(start - start % getpagesize());
         void *copy = mmap(NULL, bytes, PROT_WRITE | PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         CHECK(copy != MAP_FAILED, "mmap: %m");
         memcpy(copy, code, bytes);

@@ -1,7 +1,8 @@
 /* One thread for each shape of frame, named after it, whose stack ends "enter_SHAPE;SHAPE". */
 #include "shapes.h"
 
-#include <sys/syscall.h>
+#include "../processor.h"
+
 #include <ucontext.h>
 
 enum { DEPTH = 1100, SIDE_STACK_BYTES = 256 * 1024 };
@@ -43,7 +44,7 @@ SHAPE(at_depth, (void), )
     KEEP_NAME void name(void) {                             \
         COMPUTE(0.04);                                      \
         CHECK(write(arrivals[1], "", 1) == 1, "write: %m"); \
-        syscall(SYS_pause, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L); \
+        RAW_PAUSE(4L, 5L, 6L, 7L, 8L);                      \
         KEEP(0);                                            \
     }
 

@@ -2,6 +2,7 @@
  * sleeping, or waiting for a reply. It prints how long each of those took, and in what.
  * With "hang" as well, the last request never ends. */
 #include "../answers/answer.h"
+#include "../processor.h"
 
 #include <linux/io_uring.h>
 #include <netinet/in.h>
@@ -117,12 +118,7 @@ static void by_syscall(void) {
 static void by_raw_call(void) {
     for (long epoll = epoll_of_requests();; serve_pipe()) {
         struct epoll_event event;
-        long result = SYS_epoll_wait;
-        register long timeout __asm__("r10") = -1;
-        __asm__ volatile("syscall"
-                         : "+a"(result)
-                         : "D"(epoll), "S"(&event), "d"(1), "r"(timeout)
-                         : "rcx", "r11", "memory");
+        cpu_syscall(SYS_epoll_pwait, epoll, (long)&event, 1, -1, 0, 0);
     }
 }
 
