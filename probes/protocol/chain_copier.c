@@ -164,7 +164,7 @@ struct extent {
 static struct extent extent_of(const struct chain_part_plan *part, const uint8_t *piece) {
     bool is_wide = part->narrow && !(piece[part->flags] & part->narrow);
     size_t start = is_wide ? part->wide_start : part->start;
-    size_t width = is_wide ? piece[part->flags] >> (part->width_shift & 7) & 7 : 1;
+    size_t width = is_wide ? (size_t)piece[part->flags] >> (part->width_shift & 7) & 7 : 1;
     return (struct extent){start, start + (uint32_t)word_at(piece + part->length) * width};
 }
 
