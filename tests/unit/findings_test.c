@@ -303,7 +303,7 @@ TEST(findings_starved_blames_the_quota_where_it_ran_out) {
     expect(TEN_SECONDS({100, NULL, "main;crunch", .cpu = 0.3, .ready = 0.7}), "starved crunch;");
     expect(TEN_SECONDS({100, NULL, "main;crunch", .cpu = 0.5, .ready = 0.5}), "");
     expect(TEN_SECONDS({100, NULL, "main;serve", .cpu = 0.5, .ready = 0.5, .turns = 50}),
-           "starved serve;");
+           "cpu serve;starved serve;");
     struct act bursts = {100, NULL, "main;burst", .cpu = 0.1, .ready = 0.1, .for_clients = 0.8};
     for (int throttled = 0; throttled < 2; throttled++) {
         struct fixture *host = fixture_host();

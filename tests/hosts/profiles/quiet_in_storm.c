@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { BLOCK_BYTES = 16384, PAGE_BYTES = 4096, MAX_THREADS = 8, EDGE_BYTES = 48 };
+enum { BLOCK_BYTES = 16384, MAX_THREADS = 8, EDGE_BYTES = 48 };
 
 static char kind;
 static int site_count, is_at_edge;
