@@ -116,10 +116,9 @@ void rule_threads(const struct levels *levels, finding_list *found) {
     struct part part = {0};
     if (report_limit(levels, false, found) || report_limit(levels, true, found))
         return;
-    if (levels_find_trend(levels, LEVEL_THREADS, LEAST_GROWTH, &part.trend))
-        report_growth(levels, &part, false, found);
-    else if (levels_find_trend(levels, LEVEL_ENDED_STACKS, LEAST_GROWTH, &part.trend))
-        report_growth(levels, &part, true, found);
-    else if (parts_find_rising(levels, LEVEL_THREADS, LEAST_GROWTH, &part))
-        report_growth(levels, &part, false, found);
+    bool all_grow = levels_find_trend(levels, LEVEL_THREADS, LEAST_GROWTH, &part.trend);
+    bool have_ended =
+        !all_grow && levels_find_trend(levels, LEVEL_ENDED_STACKS, LEAST_GROWTH, &part.trend);
+    if (all_grow || have_ended || parts_find_rising(levels, LEVEL_THREADS, LEAST_GROWTH, &part))
+        report_growth(levels, &part, have_ended, found);
 }

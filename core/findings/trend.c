@@ -62,15 +62,16 @@ double curve_deepest_fall(const struct curve *curve, struct range range) {
  * again do not move these. False where a part has no point. */
 static bool find_troughs(struct stretch stretch, double slope,
                          const struct curve_point *troughs[PARTS]) {
-    size_t found = 0;
     memset(troughs, 0, PARTS * sizeof(const struct curve_point *));
     for (const struct curve_point *point = stretch.first; point <= stretch.last; point++) {
         const struct curve_point **trough = &troughs[cell_of(stretch, point, PARTS)];
-        found += !*trough;
         if (!*trough || pace_between(*trough, point) < slope)
             *trough = point;
     }
-    return found == PARTS;
+    for (size_t i = 0; i < PARTS; i++)
+        if (!troughs[i])
+            return false;
+    return true;
 }
 
 /* Chance moves a level up as much as down, and a leak only up. So the falls measure the chance.
@@ -152,7 +153,8 @@ static bool rises(const struct curve *curve, struct stretch stretch, bool is_who
     for (size_t i = 1; i < PARTS; i++)
         if (step <= 0 || floors[i]->value - floors[i - 1]->value < LEAST_STEP * step)
             return false;
-    find_troughs(stretch, PARTS * step / length_of(stretch), troughs);
+    if (!find_troughs(stretch, PARTS * step / length_of(stretch), troughs))
+        return false;
     double pace = pace_between(troughs[0], troughs[PARTS - 1]), growth = pace * length_of(stretch);
     double noise = noise_of(stretch);
     if (growth < least || (growth < LEAST_TIMES_NOISE * noise && !are_in_line(troughs)) ||

@@ -14,7 +14,6 @@ extern "C" KEEP_NAME void queue_messages(int count) {
 }
 
 int main(int argc, char **argv) {
-    bool healthy = has_argument(argv, "healthy");
     table.resize(15000, std::string(3000, 't'));
     say_ready();
     do {
@@ -23,6 +22,6 @@ int main(int argc, char **argv) {
         sleep_ms(300);
         messages.clear();
         sleep_ms(1200);
-    } while (healthy);
+    } while (has_argument(argv, "healthy"));
     rest_forever();
 }

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "host.h"
+#include "serving.h"
 
 using namespace std::chrono_literals;
 

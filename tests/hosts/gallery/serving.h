@@ -109,7 +109,11 @@ static inline int connect_with(const char *name) {
 
 /* Requests and replies are one byte long. */
 #define PUT(fd) (send(fd, "x", 1, MSG_NOSIGNAL) == 1)
-#define GET(fd) (recv(fd, (char[1]){0}, 1, 0) == 1)
+#define GET(fd)                     \
+    __extension__({                 \
+        char byte;                  \
+        recv(fd, &byte, 1, 0) == 1; \
+    })
 
 /* Gives each connection a thread, whose argument is the descriptor. */
 static inline __attribute__((noreturn)) void serve_by_threads(int listener, void *(*body)(void *)) {
