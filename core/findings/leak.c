@@ -24,6 +24,9 @@ static const double CONFIRMING_SHARE = 1.0 / 3;
  * bear out must be this many times such noise. */
 static const double UNCONFIRMED_TIMES_NOISE = 8;
 
+/* Of the heap's pace. The estimate of a leak is seldom so far above the truth. */
+static const double FILLING_PACE = 0.6;
+
 static const struct source {
     enum level level;
     track_id track, profile_track;
@@ -56,11 +59,22 @@ static bool bears_out(const struct levels *levels, enum level level, const struc
            CONFIRMING_SHARE * trend->per_second * (double)range_length(trend->troughs) / 1000;
 }
 
+/* The heap's samples may lie on a line by chance, where the pages show a cache that fills: they
+ * kept up with it at first, and have since fallen behind. */
+static bool pages_level_off(const struct levels *levels, const struct trend *trend) {
+    int64_t third = range_length(trend->range) / 3, from = trend->range.from, to = trend->range.to;
+    double early = levels_change(levels, LEVEL_PRIVATE, (struct range){from, from + third});
+    double late = levels_change(levels, LEVEL_PRIVATE, (struct range){to - third, to});
+    return early >= trend->growth / 3 && late >= 0 && late < early / 2 &&
+           late < FILLING_PACE * trend->growth / 3;
+}
+
 static bool is_believable(const struct levels *levels, const struct source *source,
                           const struct trend *trend) {
     if (source == &heap)
-        return trend->growth >= UNCONFIRMED_TIMES_NOISE * trend->noise ||
-               bears_out(levels, LEVEL_PRIVATE, trend);
+        return !pages_level_off(levels, trend) &&
+               (trend->growth >= UNCONFIRMED_TIMES_NOISE * trend->noise ||
+                bears_out(levels, LEVEL_PRIVATE, trend));
     /* Stacks, and what malloc keeps, have rules of their own. */
     return source != &pages ||
            levels_change(levels, LEVEL_STACKS, trend->range) +

@@ -42,6 +42,7 @@ void losses_list(const struct scene *scene,
             continue;
         struct loss *loss = map_item(&positions, losses, key_of(scene, wait), (struct loss){*wait});
         loss->time += wait->time;
+        loss->overdue += wait->overdue;
         for (size_t i = 0; i < TRAFFIC_COUNT; i++)
             loss->by_traffic[i] += wait->by_traffic[i];
         stack_sums_add(&loss->stacks, wait->stack, wait->time);

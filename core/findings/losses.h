@@ -6,7 +6,7 @@
 struct loss {
     struct activity largest;
     struct place place;
-    double time, by_traffic[TRAFFIC_COUNT];
+    double time, overdue, by_traffic[TRAFFIC_COUNT];
     double serving; /* The part of the time that is of threads which serve. */
     /* The rest are sums over the threads that wait. */
     size_t threads;

@@ -146,10 +146,26 @@ static void draw_curves(struct search *search, struct range range) {
     }
 }
 
-/* Else it only takes the place of what another source made. */
+static double mean_of(const struct curve *curve, struct range range) {
+    double sum = 0, count = 0;
+    array_each (point, &curve->points)
+        if (point->time >= range.from && point->time <= range.to) {
+            sum += point->value;
+            count++;
+        }
+    return sum / MAX(count, 1);
+}
+
+/* Else it only takes the place of what another source made. The ends of a whole that swings may lie
+ * anywhere, so the means of its halves count too. A steady rise puts half its growth between them.
+ */
 static bool adds_to_whole(const struct curve *whole, const struct trend *trend) {
-    return curve_change(whole, trend->range) + curve_deepest_fall(whole, trend->range) / 2 >=
-           trend->growth / 2;
+    struct range range = trend->range;
+    int64_t middle = range.from + range_length(range) / 2;
+    double between_halves = mean_of(whole, (struct range){middle, range.to}) -
+                            mean_of(whole, (struct range){range.from, middle});
+    return between_halves >= trend->growth / 4 ||
+           curve_change(whole, range) + curve_deepest_fall(whole, range) / 2 >= trend->growth / 2;
 }
 
 static double rise_from_lowest(const struct curve *curve, int64_t from) {

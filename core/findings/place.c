@@ -203,14 +203,22 @@ bool name_has_word(const char *name, const char *words) {
     return false;
 }
 
+/* These are under all kinds of work, as __libc_start_call_main and FnOnce::call_once are. */
+static bool is_runtime(const char *name) {
+    return text_starts_with(name, "__") || text_starts_with(name, "std::") ||
+           strstr(name, "core::ops::") || text_ends_with(name, "__call__");
+}
+
 bool place_has_word(const struct model *model, struct place place, size_t depth,
                     const char *words) {
     stack_lines lines = {0};
     bool is_found = false;
     resolver_list_lines(model, place.stack, STACK_WHOLE, &lines);
     size_t at = find_function(&lines, place.line.function);
-    for (size_t step = 0; step < depth && step <= at && at < lines.count; step++)
-        is_found |= name_has_word(model_text(model, lines.items[at - step]->function), words);
+    for (size_t step = 0; step < depth && step <= at && at < lines.count; step++) {
+        const char *name = model_text(model, lines.items[at - step]->function);
+        is_found |= !is_runtime(name) && name_has_word(name, words);
+    }
     array_free(&lines);
     return is_found;
 }

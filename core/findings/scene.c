@@ -151,6 +151,9 @@ static void add_rows(struct scene *scene, const struct batch *batch, bool has_ta
         if (!has_tags && row->state != STATE_ENDED && !thread_state_wants_cpu(row->state))
             add_wait(scene, activity_of_row(scene, row, scene_position(scene, thread)),
                      MAX(length - (double)row->cpu_ns - (double)row->runnable_ns, 0));
+        if (row->state == STATE_READ && batch->to - row->since >= TRAFFIC_OVERDUE_MS)
+            add_wait(scene, activity_of_row(scene, row, scene_position(scene, thread)), 0)
+                ->overdue += length;
         if (row->state == STATE_LOCK && row->blocked_by)
             add_sighting(scene, batch, row);
     }

@@ -18,7 +18,8 @@ struct activity {
     double time;
     double by_traffic[TRAFFIC_COUNT];
     double in_turns;
-    name_id title; /* One that its process had meanwhile. */
+    double overdue; /* Of reads that were long under way, by the rows at the ends of slices. */
+    name_id title;  /* One that its process had meanwhile. */
 };
 
 struct scene_thread {

@@ -157,6 +157,17 @@ static void tell_wait(const struct scene *scene, struct activity wait, struct fi
     causes_tell(scene, &chain, false, finding);
 }
 
+/* A sync to a quick disk is mostly the kernel's work, and only its waits name the file. */
+static void tell_lesser_wait(const struct scene *scene, const struct crew *crew,
+                             const struct activity *wait, struct finding *finding) {
+    static const double NOTABLE_SHARE = 0.1;
+    if (!wait->on || wait->time < NOTABLE_SHARE * crew->slow_time)
+        return;
+    finding->target = wait->on;
+    finding_say(finding, " Another %.0f%% went to waiting %s.", 100 * wait->time / crew->slow_time,
+                wait_describe(scene, wait).text);
+}
+
 static void report(const struct scene *scene, struct crew *crew, finding_list *found) {
     const struct model *model = scene->model;
     struct activity wait = {0};
@@ -185,6 +196,7 @@ static void report(const struct scene *scene, struct crew *crew, finding_list *f
     if (computes) {
         finding.place = place_take(&crew->cpu_stacks, model);
         finding_say(&finding, " busy on the CPU%s.", place_clause(model, "in", finding.place).text);
+        tell_lesser_wait(scene, crew, &wait, &finding);
     } else {
         tell_wait(scene, wait, &finding);
     }

@@ -23,6 +23,8 @@ static const double VERY_SLOW_REPLY = TRAFFIC_OVERDUE_MS * MILLISECOND;
 static const double OVERDUE_SHARE = 0.25;
 /* A subscription that is five seconds old, and has had no news, was silent for more than this. */
 static const double SILENT_SHARE = 0.25;
+/* On a quick disk most of a sync is CPU time, so a loop's waits for it may be only this share. */
+static const double LOOP_FILE_NOTE = 0.01;
 /* A holder is looked at some time after its waiter, so a shorter hold is over by then. */
 static const double VISIBLE_HOLD = 2 * MILLISECOND;
 /* Holders that wait this many times as long for a CPU as they run make any lock look contended. */
@@ -71,6 +73,11 @@ static double unanswered_share(const struct loss *loss) {
            loss_traffic_share(loss, TRAFFIC_SILENT);
 }
 
+/* Twice a second is more often than heartbeats come. */
+static bool is_repeated(const struct scene *scene, const struct loss *loss) {
+    return loss->wakes >= 2 * scene->length / SECOND * (double)loss->threads;
+}
+
 /* Whether the kernel saw it ask again and again. Wake-ups on a silent connection are timeouts, and
  * a few that are long past were its start. */
 static bool keeps_asking(const struct scene *scene, const struct loss *loss, bool repeats) {
@@ -88,8 +95,7 @@ static bool keeps_asking(const struct scene *scene, const struct loss *loss, boo
 static bool awaits_reply(const struct scene *scene, const struct loss *loss) {
     const struct activity *wait = &loss->largest;
     bool is_poll = wait->state == STATE_POLL;
-    /* Twice a second is more often than heartbeats come. */
-    bool repeats = loss->wakes >= 2 * scene->length / SECOND * (double)loss->threads;
+    bool repeats = is_repeated(scene, loss);
     /* An event loop also watches pipes, and datagrams that need no reply. */
     bool is_watched =
         is_poll && !wait_is_on(scene, wait, "tcp") && !wait_is_on(scene, wait, "unix");
@@ -110,6 +116,8 @@ static bool awaits_reply(const struct scene *scene, const struct loss *loss) {
     if ((loss->serving > loss->time / 2 && !is_poll) || keeps_asking(scene, loss, repeats))
         return true;
     repeats &= loss_traffic_share(loss, TRAFFIC_SILENT) <= SILENT_SHARE;
+    /* Nothing shows who sent last on a Unix socket, and that is where daemons poll for news. */
+    repeats &= !is_poll || !wait_is_on(scene, wait, "unix");
     return is_socket(scene, wait) && (repeats || (loss->threads > 2 && !is_poll)) &&
            !is_named(scene, loss, MAY_LISTEN);
 }
@@ -173,7 +181,7 @@ static enum verdict judge_file(const struct scene *scene, const struct loss *los
     if (waiter->is_loop && loss->time >= LOOP_FILE_SHARE * loss->life && share >= LOCK_SHARE)
         return PROBLEM;
     if (load < LEAST_LOAD)
-        return HARMLESS;
+        return waiter->is_loop ? NOTE : HARMLESS;
     /* A client waits too, so half the load is enough. */
     return is_in_mid_task(scene, loss) && share >= PEER_SHARE &&
                    load >= PROBLEM_LOAD / (waiter->has_clients + 1) && !is_flusher(scene, loss)
@@ -185,15 +193,16 @@ static enum verdict judge_peer(const struct scene *scene, const struct loss *los
     const struct activity *wait = &loss->largest;
     double load = loss->time / scene->length, mean = loss_mean_wait(loss);
     if (!is_in_mid_task(scene, loss)) {
-        return unanswered_share(loss) > 0.5 && !is_named(scene, loss, SUBSCRIBES) &&
-                       !is_named(scene, loss, MAY_LISTEN)
+        bool may_ask = unanswered_share(loss) > 0.5 ||
+                       (wait_is_on(scene, wait, "unix") && is_repeated(scene, loss));
+        return may_ask && !is_named(scene, loss, SUBSCRIBES) && !is_named(scene, loss, MAY_LISTEN)
                    ? NOTE
                    : HARMLESS;
     }
     if (nagle_holds_requests(loss))
         return PROBLEM;
     bool is_very_slow =
-        mean >= VERY_SLOW_REPLY ||
+        mean >= VERY_SLOW_REPLY || loss->overdue >= OVERDUE_SHARE * loss->time ||
         loss_traffic_share(loss, TRAFFIC_OVERDUE) + loss_traffic_share(loss, TRAFFIC_SILENT) >=
             OVERDUE_SHARE;
     /* A write blocks only once a whole buffer is unread, so even short ones show a backlog. */
@@ -268,7 +277,7 @@ static bool is_lost(const struct scene *scene, const struct activity *wait) {
 
 void rule_waits(const struct scene *scene, finding_list *found) {
     loss_list losses = {0};
-    losses_list(scene, is_lost, LOOP_FILE_SHARE, &losses);
+    losses_list(scene, is_lost, scene->wants_notes ? LOOP_FILE_NOTE : LOOP_FILE_SHARE, &losses);
     array_each (loss, &losses) {
         enum verdict verdict = judge(scene, loss);
         if (verdict == PROBLEM || (verdict == NOTE && scene->wants_notes))

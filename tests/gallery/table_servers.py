@@ -1,10 +1,10 @@
-"""redis, nginx and PostgreSQL: each with a fault, idle, and under a light load."""
+"""redis, nginx and PostgreSQL: each with a fault, idle, and under a light load. And the demo."""
 
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
 
-from gallery.rows import Row
+from gallery.rows import LAUNCHED, Row
 
 if TYPE_CHECKING:
     from gallery.stage import Stage
@@ -63,6 +63,12 @@ def start_postgresql(stage: "Stage") -> None:
     time.sleep(1)
 
 
+def start_demo(stage: "Stage") -> None:
+    from harness import DEMO_SERVER
+
+    stage.watch(DEMO_SERVER, ready=None)
+
+
 def rows(name: str, set_up: Callable[["Stage"], None], **expected: Any) -> list[Row]:
     common: dict[str, Any] = {"set_up": set_up, "seconds": SECONDS, "why_options": LAST}
     return [
@@ -76,4 +82,5 @@ ROWS = [
     *rows("redis", start_redis, kind="stall", summary="keysCommand"),
     *rows("nginx", start_nginx, kind="wait", target=r"^tcp 127\.0\.0\.1:\d+$"),
     *rows("postgresql", start_postgresql, kind="lock", target="^lock in .*Lock"),
+    Row("demo", kind="lock", target="mail_lock", modes=[LAUNCHED], seconds=20, set_up=start_demo),
 ]

@@ -122,7 +122,6 @@ ROWS += [
     *pair("stall-own-clients", "own_clients.c", False, kind="stall", function="compact_log"),
 ]
 
-# Held out: why is not run on these until the work on its rules is done.
 ROWS += [
     *pair("cpu-pool", "busy_pool.c", kind="cpu", function="resize_image"),
     *pair("cpu-prefork", "busy_prefork.c", kind="cpu", function="hash_password"),
@@ -143,5 +142,7 @@ ROWS += [
     *pair("wait-log-reader", "slow_log_reader.c", kind="wait|lock", function="log_access",
           target="log-shipper"),
     *pair("stall-rehash", "loop_rehashes.c", kind="stall", function="rehash_table"),
-    *pair("stall-lookup", "pool_lookups.c", kind="stall", function="resolve_name", target="^udp"),
+    # From outside, a pool has no turns.
+    *pair("stall-lookup", "pool_lookups.c", kind="stall|wait", function="resolve_name",
+          target="^udp"),
 ]

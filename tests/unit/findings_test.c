@@ -167,6 +167,23 @@ TEST(findings_wait_tells_a_slow_peer_from_a_subscriber_and_a_fast_peer) {
     expect(TEN_SECONDS(reads), "");
 }
 
+TEST(findings_take_no_hint_from_the_names_of_a_runtime) {
+    struct act reads = {101, NULL, "query;main;take", STATE_READ, "pipe (cc)", AWAITS_ANSWER};
+    expect(TEN_SECONDS(reads), "wait take pipe (cc);");
+    reads.frames = "__libc_start_call_main;main;take";
+    expect(TEN_SECONDS(reads), "");
+    reads.frames = "core::ops::function::FnOnce::call_once;main;take";
+    expect(TEN_SECONDS(reads), "");
+}
+
+TEST(findings_wait_sees_a_few_long_reads_among_many_wakes) {
+    struct act asks = {101,           NULL,          "run;ask",          STATE_READ,
+                       "udp [::]:53", AWAITS_ANSWER, .for_clients = 0.7, .wakes = 100};
+    expect(TEN_SECONDS(asks), "");
+    asks.is_stuck = true;
+    expect(TEN_SECONDS(asks), "wait ask udp [::]:53;");
+}
+
 TEST(findings_wait_spread_over_a_pool_needs_slower_replies) {
     for (int64_t wakes = 5; wakes <= 20; wakes += 15) {
         struct act one = {101,      NULL,          "run;ask",           STATE_READ,
