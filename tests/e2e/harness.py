@@ -31,8 +31,10 @@ SOURCE = Path(__file__).resolve().parents[2]
 HOSTS = SOURCE / "tests/hosts"
 BUILD = Path(os.environ.get("PROFTOP_BUILD", SOURCE)).resolve()
 
+# What time limits are multiplied by, for an emulated machine.
+SLOWNESS = int(os.environ.get("PROFTOP_SLOWNESS", 1))
 # How long to wait for what must happen, in seconds. Only a failure takes this long.
-PATIENCE = 30.0
+PATIENCE = 30.0 * SLOWNESS
 
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
@@ -336,7 +338,7 @@ class TestCase(unittest.TestCase):
         *command: Word,
         status: Optional[int] = 0,
         input: Union[str, bytes, None] = None,
-        timeout: float = 2 * PATIENCE,
+        timeout: float = 60,
         **options: Any,
     ) -> "subprocess.CompletedProcess[str]":
         """Runs a program to its end, and checks its exit status unless that is None."""
@@ -345,7 +347,7 @@ class TestCase(unittest.TestCase):
         given = input.encode() if isinstance(input, str) else input
         out, err = (
             (stream or b"").decode(errors="replace")
-            for stream in process.communicate(given, timeout)
+            for stream in process.communicate(given, timeout * SLOWNESS)
         )
         if status is not None:
             self.assertEqual(process.returncode, status, f"{process.args}\n{out[-2000:]}{err}")

@@ -1,0 +1,60 @@
+"""Cross-compiles the tests' hosts for a guest, which asks through ask-host."""
+
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Callable, Iterator
+
+from roots import Word
+
+SYSROOT = "/mnt/sysroot"
+GCC = f"aarch64-linux-gnu-gcc --sysroot={SYSROOT}"
+COMPILERS = {
+    "cc": GCC.split(),
+    "c++": ["aarch64-linux-gnu-g++", f"--sysroot={SYSROOT}"],
+    "clang": ["clang", "--target=aarch64-linux-gnu", f"-idirafter{SYSROOT}/usr/include"],
+    "go": ["env", "GOARCH=arm64", "CGO_ENABLED=1", f"CC={GCC}", "go"],
+}
+
+Enter = Callable[..., list[Word]]
+
+
+def answer(request: Path, enter: Enter, sysroot: Path) -> None:
+    (request / "ready").unlink()
+    compiler, *arguments = (request / "words").read_text().split("\0")[:-1]
+    if compiler == "clang":
+        runtimes = next(sysroot.glob("usr/lib/llvm-*/lib/clang/*/lib")).parent
+        arguments.append(f"-resource-dir={SYSROOT}/{runtimes.relative_to(sysroot)}")
+        arguments.append(f"-isystem/{runtimes.relative_to(sysroot)}/include")
+    with open(request / "out", "w") as out, open(request / "err", "w") as err:
+        status = subprocess.call(enter(*COMPILERS[compiler], *arguments), stdout=out, stderr=err)
+    (request / "status").write_text(str(status))
+
+
+@contextmanager
+def serving_compilers(work: Path, enter: Enter, sysroot: Path) -> Iterator[None]:
+    """The guest finds them in /mnt/work/bin."""
+    for folder in work / "requests", work / "bin":
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+    (work / "requests").chmod(0o1777)
+    for name in COMPILERS:
+        (work / "bin" / name).symlink_to("/mnt/source/tests/systems/ask-host")
+    is_over = threading.Event()
+
+    def serve() -> None:
+        while not is_over.wait(0.1):
+            # The asker removes its request, also when it is killed.
+            with suppress(FileNotFoundError):
+                for ready in list(work.glob("requests/*/ready")):
+                    answer(ready.parent, enter, sysroot)
+
+    server = threading.Thread(target=serve)
+    server.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        server.join()

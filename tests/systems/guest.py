@@ -1,0 +1,115 @@
+"""Boots a root under QEMU, with Debian's kernel and no network but loopback."""
+
+import lzma
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Mapping, Sequence
+
+from roots import PATH, Archive, Word, output_of, unpack
+
+HERE = Path(__file__).resolve().parent
+MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "9pnet_virtio", "9p")
+# The program, the board, and its console.
+MACHINES = {"arm64": ("aarch64", "virt", "ttyAMA0"), "amd64": ("x86_64", "q35", "ttyS0")}
+HOURS_ALLOWED = 6
+
+
+@dataclass(frozen=True)
+class Machine:
+    kernel: str  # A package that depends on it.
+    processor: str
+    has_systemd: bool = False
+
+
+def add_module(name: str, files: Mapping[str, Path], initrd: Path) -> None:
+    """Numbers it after those that it needs. One that has no file is built in."""
+    if name not in files or any(initrd.glob(f"*-{name}.ko")):
+        return
+    for needed in output_of("modinfo", "--field=depends", files[name]).strip().split(","):
+        add_module(needed.replace("-", "_"), files, initrd)
+    code = files[name].read_bytes()
+    path = initrd / f"{len(os.listdir(initrd)):03}-{name}.ko"
+    path.write_bytes(lzma.decompress(code) if files[name].suffix == ".xz" else code)
+
+
+def fetch_kernel(archive: Archive, package: str, folder: Path) -> None:
+    (meta,) = archive.download([package], with_dependencies=False)
+    name = output_of("dpkg-deb", "--field", meta, "Depends").split()[0]
+    parts = ["./boot", "*/fs/*", "*/9p/*", "*virtio*", "*crc*"]
+    unpack(archive.download([name], with_dependencies=False)[0], folder, "--wildcards", *parts)
+
+
+def make_boot_files(archive: Archive, package: str) -> tuple[Path, Path]:
+    """The kernel, and an initrd that can mount the disk and the shared folders."""
+    kernel, initrd = (archive.home / f"{package}-{archive.suite}.{x}" for x in ("kernel", "initrd"))
+    if initrd.exists() and initrd.stat().st_mtime > (HERE / "init").stat().st_mtime:
+        return kernel, initrd
+    with tempfile.TemporaryDirectory(dir=archive.home) as scratch:
+        folder, contents = Path(scratch), Path(scratch, "initrd")
+        fetch_kernel(archive, package, folder)
+        unpack(archive.download(["busybox-static"], with_dependencies=False)[0], folder)
+        contents.mkdir()
+        shutil.copy(next(folder.glob("**/bin/busybox")), contents)
+        shutil.copy(HERE / "init", contents)
+        files = {f.name.split(".")[0].replace("-", "_"): f for f in folder.rglob("*.ko*")}
+        for name in MODULES:
+            add_module(name, files, contents)
+        next(folder.glob("boot/vmlinuz-*")).rename(kernel)
+        names = "\n".join(os.listdir(contents)).encode()
+        cpio = ["cpio", "--create", "--format=newc", "--quiet"]
+        initrd.write_bytes(subprocess.check_output(cpio, input=names, cwd=contents))
+    return kernel, initrd
+
+
+def make_disk(root: Path) -> Path:
+    disk, unfinished = root.with_suffix(".disk"), root.with_suffix(".part")
+    if not disk.exists() or disk.stat().st_mtime < (root / "etc/unpacked").stat().st_mtime:
+        unfinished.write_bytes(b"")
+        subprocess.run(["mkfs.ext4", "-qFd", root, unfinished, "6G"], check=True)
+        unfinished.rename(disk)
+    return disk
+
+
+def run_in_guest(
+    archive: Archive, machine: Machine, root: Path, source: Path, work: Path, command: Sequence[str]
+) -> int:
+    """Runs the command as root in /mnt/source, and returns its status. `work` is /mnt/work."""
+    kernel, initrd = make_boot_files(archive, machine.kernel)
+    processor, board, console = MACHINES[archive.architecture]
+    status = work / "status"
+    status.unlink(missing_ok=True)
+    (work / "job").write_text(
+        f"export PATH={PATH} HOME=/root LANG=C.UTF-8\n"
+        "[ -e /etc/ld.so.cache ] || ldconfig\n"
+        f"cd /mnt/source && {shlex.join(command)} </dev/null 2>&1\n"
+        "echo $? >/mnt/work/status; /busybox poweroff -f\n"
+    )
+    has_kvm = processor == platform.machine() and os.environ.get("GUEST_KVM") == "1"
+    settings = f"console={console} loglevel=1 panic=-1 systemd.show_status=0"
+    share = "local,security_model=none,multidevs=remap,mount_tag"
+    qemu: list[Word] = [f"qemu-system-{processor}", "-nodefaults", "-no-reboot"]
+    for option, value in (
+        ("machine", f"{board},accel={'kvm' if has_kvm else 'tcg'}"),
+        ("cpu", "host" if has_kvm else machine.processor),
+        ("smp", "2"),
+        ("m", "3G"),
+        ("display", "none"),
+        ("serial", "stdio"),
+        ("kernel", kernel),
+        ("initrd", initrd),
+        ("append", settings + " -- systemd" * machine.has_systemd),
+        ("drive", f"if=virtio,format=raw,cache=unsafe,file={make_disk(root)}"),
+        ("virtfs", f"{share}=source,readonly=on,path={source}"),
+        ("virtfs", f"{share}=work,path={work}"),
+    ):
+        qemu += [f"-{option}", value]
+    subprocess.run(qemu, stdin=subprocess.DEVNULL, timeout=3600 * HOURS_ALLOWED)
+    if not status.exists():
+        raise SystemExit("test-on: the guest stopped before its command had ended")
+    return int(status.read_text())

@@ -1,0 +1,31 @@
+"""What goes into each kind of root."""
+
+BASE = "base-files base-passwd bash coreutils dash diffutils findutils grep libc-bin mawk sed"
+BASE += " util-linux mount"
+
+LIBRARIES = """libc6-dev libcjson-dev zlib1g-dev libprotobuf-c-dev libunwind-dev libdw-dev
+    libelf-dev liblzma-dev libiberty-dev libncurses-dev"""
+
+BUILD_TOOLS = "make pkgconf protobuf-c-compiler"
+
+# The programs that the tests watch and use. Tests that need others are skipped.
+TESTED = f"""?essential {BASE} {LIBRARIES} libmicrohttpd-dev libcmocka-dev libc6-dbg python3 tmux
+    socat jq procps make pkgconf binutils elfutils dpkg-dev libdevel-nytprof-perl ncurses-term
+    libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libgc-dev libclang-rt-dev libasan8
+    redis-server redis-tools nginx-light memcached sqlite3 xz-utils musl-dev systemd""".split()
+
+NATIVE = [*TESTED, *f"{BUILD_TOOLS} gcc g++ clang lld golang-go musl-tools".split()]
+
+CROSS_COMPILER = f"{BASE} {BUILD_TOOLS} gcc-aarch64-linux-gnu libc6-dev-arm64-cross".split()
+CROSS_COMPILERS = [*CROSS_COMPILER, "g++-aarch64-linux-gnu", "clang", "golang-go"]
+
+SMOKE = f"{BASE} {LIBRARIES}".split()
+
+# What a release lacks, or names otherwise.
+REPLACEMENTS = {
+    "bullseye": {"libclang-rt-dev": "clang", "libasan8": "libasan6", "libmimalloc-dev": "clang"},
+}
+
+
+def in_suite(suite: str, packages: list[str]) -> list[str]:
+    return [REPLACEMENTS.get(suite, {}).get(package, package) for package in packages]
