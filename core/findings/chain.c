@@ -25,13 +25,22 @@ bool wait_is_for_lock(const struct scene *scene, const struct activity *wait) {
            wait_is_on(scene, wait, ON_FUTEX);
 }
 
+/* The place follows in every sentence, and need not be said twice. */
+static bool is_named_for_its_place(const struct scene *scene, const struct activity *wait) {
+    static const char prefix[] = ON_LOCK "taken in ";
+    return wait_is_on(scene, wait, prefix) &&
+           !strcmp(
+               model_text(scene->model, wait->on) + strlen(prefix),
+               model_text(scene->model, place_of_stack(scene->model, wait->stack).line.function));
+}
+
 struct phrase wait_describe(const struct scene *scene, const struct activity *wait) {
     const char *on = model_text(scene->model, wait->on);
     if (!*on && wait->state == STATE_COND_WAIT)
         return phrase_of("on a condition variable");
     if (!*on)
         return phrase_of("in the state '%s'", thread_state_name(wait->state));
-    if (text_starts_with(on, ON_OWN_LOCK))
+    if (text_starts_with(on, ON_OWN_LOCK) || is_named_for_its_place(scene, wait))
         return phrase_of("for a lock");
     bool is_peer =
         text_starts_with(on, "tcp") || text_starts_with(on, "udp") || text_starts_with(on, "unix");
@@ -119,10 +128,17 @@ static bool find_other_end(const struct scene *scene, const struct chain *chain,
     const struct scene_thread *busiest = NULL;
     double most = -1;
     bool *serves = memory_zeroed(scene->threads.count, sizeof *serves);
+    bool *writes_too = memory_zeroed(scene->threads.count, sizeof *writes_too);
+    const struct activity *last = &chain->waits[chain->count - 1];
     mark_servers(scene, chain, serves);
+    array_each (wait, &scene->waits)
+        writes_too[wait->thread] |= wait->state == STATE_WRITE && last->state == STATE_WRITE &&
+                                    wait->on == last->on &&
+                                    scene->threads.items[wait->thread].row.task.pid ==
+                                        scene->threads.items[last->thread].row.task.pid;
     array_each (other, &scene->threads) {
         size_t position = scene_position(scene, other);
-        if (!(serves[position] || is_named_by(scene, &chain->waits[chain->count - 1], other)) ||
+        if (!(serves[position] || is_named_by(scene, last, other)) || writes_too[position] ||
             is_in_chain(chain, position))
             continue;
         bool only_joins = other->row.state == STATE_JOIN || other->row.state == STATE_CHILD_WAIT;
@@ -134,6 +150,7 @@ static bool find_other_end(const struct scene *scene, const struct chain *chain,
         }
     }
     free(serves);
+    free(writes_too);
     if (busiest)
         *next = scene_usual_activity(scene, busiest);
     return busiest;
@@ -204,7 +221,8 @@ static bool infer_holder(const struct scene *scene, struct chain *chain, struct 
             continue;
         struct activity empty = *wait;
         empty.time = 0;
-        struct activity *sum = map_item(&positions, &sums, wait->stack, empty);
+        struct activity *sum =
+            map_item(&positions, &sums, map_pair(wait->on, wait->on ? 0 : wait->stack), empty);
         sum->time += wait->time;
         most = sum->time > most.time ? *sum : most;
     }
@@ -214,6 +232,13 @@ static bool infer_holder(const struct scene *scene, struct chain *chain, struct 
     *next = most;
     chain->is_inferred |= most.time >= IN_USE_LOAD * scene->length;
     return most.time >= IN_USE_LOAD * scene->length;
+}
+
+/* A child often has its parent's name. Those who queue behind a writer are not its reader. */
+static bool is_own_waiter(const struct scene *scene, const struct activity *wait,
+                          const struct activity *holder) {
+    return wait_is_for_lock(scene, wait) && scene->threads.items[wait->thread].row.task.pid ==
+                                                scene->threads.items[holder->thread].row.task.pid;
 }
 
 struct chain chain_follow(const struct scene *scene, struct activity wait) {
@@ -232,7 +257,8 @@ struct chain chain_follow(const struct scene *scene, struct activity wait) {
         for (size_t i = 0; i < chain.count; i++)
             if (wait_is_for_lock(scene, &next) || scene_server_of(scene, next.on)
                     ? chain.waits[i].on == next.on
-                    : is_named_by(scene, &next, &scene->threads.items[chain.waits[i].thread]))
+                    : !is_own_waiter(scene, &chain.waits[i], &next) &&
+                          is_named_by(scene, &next, &scene->threads.items[chain.waits[i].thread]))
                 return chain;
         chain.waits[chain.count++] = next;
     }

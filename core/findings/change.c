@@ -70,7 +70,7 @@ static void report(const struct scene *scene, const struct cost *cost, const cha
     const struct model *model = scene->model;
     name_id on = cost->wait.on;
     struct finding *finding = find_same_cause(found, cost);
-    if (finding && finding->tells_change)
+    if (finding && (finding->tells_change || finding->kind == FINDING_DEADLOCK))
         return;
     if (finding) {
         finding_say(finding, " That is up from %.0f%% to %.0f%% of a %s %s.", 100 * cost->before,

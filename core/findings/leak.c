@@ -3,6 +3,7 @@
 
 #include "core/analysis/coverage.h"
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/findings/parts.h"
 
@@ -161,6 +162,10 @@ static void tell_limit(const struct levels *levels, const struct trend *trend,
     finding_add_figure(finding, "seconds_to_limit", seconds);
 }
 
+static bool is_in_python(const struct model *model, struct place place) {
+    return text_ends_with(model_text(model, place.line.file), ".py");
+}
+
 static void report(const struct levels *levels, const struct leak *leak, finding_list *found) {
     const struct model *model = levels->model;
     const struct profile *profile =
@@ -185,7 +190,10 @@ static void report(const struct levels *levels, const struct leak *leak, finding
                 .text);
     finding_say(&finding, ". It is at %s.", units_format(trend->last, "bytes").text);
     tell_limit(levels, trend, &finding);
-    if (finding.place.line.function && leak->source == &pages)
+    if (leak->source != &heap && is_in_python(model, finding.place))
+        finding_say(&finding, " That only needed the next arena, so another function may be the "
+                              "one that leaks: PYTHONMALLOC=malloc tells.");
+    else if (finding.place.line.function && leak->source == &pages)
         finding_say(&finding, " In a shared heap, that may stand for another function's leak.");
     if (!finding.place.line.function)
         finding_say(&finding,

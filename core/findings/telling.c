@@ -189,7 +189,9 @@ static void tell_groups(const struct model *model, const struct finding *finding
 void findings_write_text(const struct findings *findings, const struct findings_source *source,
                          struct buffer *out) {
     if (!findings->problems)
-        buffer_add_text(out, "Nothing is wrong, as far as proftop can see.\n\n");
+        buffer_add_text(out, source->follows_event
+                                 ? "Apart from that, proftop sees no problem.\n\n"
+                                 : "Nothing is wrong, as far as proftop can see.\n\n");
     array_each (finding, &findings->list) {
         size_t number = (size_t)(finding - findings->list.items) + 1;
         if (number == findings->problems + 1)

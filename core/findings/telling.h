@@ -11,6 +11,7 @@ struct findings_source {
     bool has_history;         /* Else it samples afresh, so that times do not apply. */
     bool has_same_pids;
     const char *group_key; /* Divide each finding's evidence by this; or NULL. */
+    bool follows_event;    /* The text comes after word of a crash, or the like. */
 };
 
 /* "since 14:02:10", or "from 14:02:10 to 14:05:00" for what is over. */

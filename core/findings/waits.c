@@ -1,9 +1,11 @@
 /* Time lost to a lock, a peer, a pipe or a file, told by where its chain of waits ends. */
 #include "core/findings/causes.h"
+#include "core/findings/idle_queue.h"
 #include "core/findings/nagle.h"
 #include "core/findings/rules.h"
 
 #include "core/base/clock.h"
+#include "core/base/units.h"
 
 /* A load is time lost over the time that passed: the number of threads that wait, on average. */
 static const double LEAST_LOAD = 0.1;   /* Less is within what any busy program loses. */
@@ -29,6 +31,8 @@ static const double LOOP_FILE_NOTE = 0.01;
 static const double VISIBLE_HOLD = 2 * MILLISECOND;
 /* Holders that wait this many times as long for a CPU as they run make any lock look contended. */
 enum { TIMES_STARVED = 4 };
+/* A contended lock changes hands many times in this time. */
+enum { STUCK_MS = 3000 };
 /* Threads that wake this many times as often as a waiter do not depend on each of its replies. */
 enum { TIMES_LIVELIER = 10 };
 /* Sleeping for this share of its time, a thread sets its own pace. */
@@ -168,6 +172,8 @@ static bool is_flusher(const struct scene *scene, const struct loss *loss) {
 }
 
 static enum verdict judge_lock(const struct scene *scene, const struct loss *loss) {
+    if (idle_queue_explains(scene, loss))
+        return HARMLESS;
     bool is_starved = loss->ready > TIMES_STARVED * loss->cpu && loss->ready > loss->time;
     return loss->time >= PROBLEM_LOAD * scene->length &&
                    loss->time >= LOCK_SHARE * (loss->cpu + loss->held_up) && !is_starved
@@ -232,6 +238,23 @@ static enum verdict judge(const struct scene *scene, const struct loss *loss) {
                : judge_peer(scene, loss);
 }
 
+/* With no holder to follow there is no circle to show, but the wait that never ends is plain. */
+static void tell_stuck(const struct scene *scene, const struct loss *loss,
+                       struct finding *finding) {
+    size_t count = 0;
+    int64_t since = 0;
+    array_each (thread, &scene->threads)
+        if (thread->row.state == STATE_LOCK && thread->row.since <= scene->range.to - STUCK_MS &&
+            thread->row.task.pid == waiter_of(scene, loss)->row.task.pid &&
+            scene_last_activity(scene, thread).on == loss->largest.on) {
+            count++;
+            since = MAX(since, thread->row.since);
+        }
+    if (count == loss->threads)
+        finding_say(finding, " No waiter has had it for %s, so this may be a deadlock.",
+                    units_duration(scene->range.to - since).text);
+}
+
 static void report(const struct scene *scene, const struct loss *loss, bool is_problem,
                    finding_list *found) {
     struct activity first = loss->largest;
@@ -246,6 +269,8 @@ static void report(const struct scene *scene, const struct loss *loss, bool is_p
     struct finding finding = loss_tell(scene, loss, chain.count == 1 && !chain.has_end);
     finding.is_problem = is_problem;
     finding.kind = causes_tell(scene, &chain, loss_mean_wait(loss) < VISIBLE_HOLD, &finding);
+    if (chain.count == 1 && !chain.has_end)
+        tell_stuck(scene, loss, &finding);
     finding.subject = last->on ?: last->state;
     if (finding.kind == FINDING_CPU)
         finding.subject = scene->threads.items[chain.end.thread].row.task.thread;

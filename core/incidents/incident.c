@@ -106,7 +106,8 @@ static void tell(const struct incident *incident, const struct findings *finding
     } else {
         buffer_add_text(out, "What proftop why says of the recording:\n\n");
         const char *const words[] = {recording, NULL};
-        findings_write_text(findings, &(struct findings_source){words, true, true}, out);
+        findings_write_text(
+            findings, &(struct findings_source){words, true, true, .follows_event = true}, out);
     }
 }
 

@@ -184,6 +184,36 @@ TEST(findings_wait_sees_a_few_long_reads_among_many_wakes) {
     expect(TEN_SECONDS(asks), "wait ask udp [::]:53;");
 }
 
+TEST(findings_lock_spares_idle_workers_that_queue_to_wait_for_work) {
+    for (int is_near = 0; is_near < 2; is_near++) {
+        struct act leader = {101,          "pool",       is_near ? "run;next" : "listener",
+                             STATE_ACCEPT, "listen :80", AWAITS_WORK};
+        struct act one = {102, "pool", "run;enter", STATE_FILE_LOCK, "flock a", AWAITS_ANSWER};
+        struct act two = one;
+        two.tid++;
+        expect(TEN_SECONDS(leader, one, two), is_near ? "" : "wait enter flock a;");
+    }
+}
+
+TEST(findings_lock_says_when_no_waiter_gets_it) {
+    struct act busy = {101, NULL, "serve", .cpu = 0.1, .for_clients = 0.9};
+    struct act stuck = {102, NULL, "upgrade", STATE_LOCK, "lock taken in upgrade", AWAITS_ANSWER};
+    for (int is_stuck = 0; is_stuck < 2; is_stuck++) {
+        stuck.is_stuck = is_stuck;
+        struct finding found =
+            expect(TEN_SECONDS(busy, stuck), "lock upgrade lock taken in upgrade;");
+        assert_contains(found.summary, "for a lock in upgrade");
+        assert_int_equal(strstr(found.summary, "may be a deadlock") != NULL, is_stuck);
+    }
+}
+
+TEST(findings_follow_a_lock_to_a_pipe_whose_reader_has_the_same_name) {
+    struct act waits = {101, NULL, "log", STATE_LOCK, "lock log", AWAITS_ANSWER, .holder = 102};
+    struct act writes = {102, NULL, "log;flush", STATE_WRITE, "pipe (server)", AWAITS_ANSWER};
+    struct finding found = expect(TEN_SECONDS(waits, writes), "wait flush pipe (server);");
+    assert_contains(found.summary, "for lock log");
+}
+
 TEST(findings_wait_spread_over_a_pool_needs_slower_replies) {
     for (int64_t wakes = 5; wakes <= 20; wakes += 15) {
         struct act one = {101,      NULL,          "run;ask",           STATE_READ,
