@@ -74,11 +74,11 @@ static long make_folder(const char *path) {
         return -ENAMETOOLONG;
     for (char *slash = inside; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        long made = kernel(SYS_mkdir, inside, 0700);
+        long made = kernel(SYS_mkdirat, AT_FDCWD, inside, 0700);
         if (made != -EEXIST && !cause)
             cause = made;
     }
-    long result = kernel(SYS_access, inside, W_OK);
+    long result = kernel(SYS_faccessat, AT_FDCWD, inside, W_OK);
     return result == -ENOENT && cause ? cause : result;
 }
 

@@ -17,19 +17,24 @@ static bool is_loader(const struct link_map *object) {
     return object->l_addr == _r_debug.r_ldbase;
 }
 
-static const struct link_map *first_after_us(void) {
-    for (const struct link_map *object = _r_debug.r_map; object && !is_loader(object);
-         object = object->l_next)
-        if (object->l_ld == _DYNAMIC)
-            return object->l_next;
-    return NULL;
-}
-
 /* Not strcmp, which a sanitizer may intercept before it has started. */
 static bool is_same(const char *a, const char *b) {
     while (*a && *a == *b)
         a++, b++;
     return *a == *b;
+}
+
+/* It follows the program, and on arm64 it has no GNU hash. */
+static const struct link_map *past_vdso(const struct link_map *object) {
+    return object && is_same(object->l_name, "linux-vdso.so.1") ? object->l_next : object;
+}
+
+static const struct link_map *first_after_us(void) {
+    for (const struct link_map *object = _r_debug.r_map; object && !is_loader(object);
+         object = object->l_next)
+        if (object->l_ld == _DYNAMIC)
+            return past_vdso(object->l_next);
+    return NULL;
 }
 
 static const ElfW(Sym) * symbol_in(const struct link_map *object, const char *name, uint32_t hash) {

@@ -28,8 +28,11 @@ def answer(request: Path, enter: Enter, sysroot: Path) -> None:
         runtimes = next(sysroot.glob("usr/lib/llvm-*/lib/clang/*/lib")).parent
         arguments.append(f"-resource-dir={SYSROOT}/{runtimes.relative_to(sysroot)}")
         arguments.append(f"-isystem/{runtimes.relative_to(sysroot)}/include")
+    # A program keeps the paths of its libraries, so they must be those that the guest has.
+    script = f'mount --bind /mnt/work/requests/{request.name}/tmp /tmp && exec "$@"'
+    command = ["sh", "-c", script, "sh", *COMPILERS[compiler], *arguments]
     with open(request / "out", "w") as out, open(request / "err", "w") as err:
-        status = subprocess.call(enter(*COMPILERS[compiler], *arguments), stdout=out, stderr=err)
+        status = subprocess.call(enter(*command), stdout=out, stderr=err)
     (request / "status").write_text(str(status))
 
 

@@ -2,7 +2,6 @@
 
 import lzma
 import os
-import platform
 import shlex
 import shutil
 import subprocess
@@ -24,7 +23,6 @@ HOURS_ALLOWED = 6
 class Machine:
     kernel: str  # A package that depends on it.
     processor: str
-    has_systemd: bool = False
 
 
 def add_module(name: str, files: Mapping[str, Path], initrd: Path) -> None:
@@ -90,20 +88,19 @@ def run_in_guest(
         f"cd /mnt/source && {shlex.join(command)} </dev/null 2>&1\n"
         "echo $? >/mnt/work/status; /busybox poweroff -f\n"
     )
-    has_kvm = processor == platform.machine() and os.environ.get("GUEST_KVM") == "1"
-    settings = f"console={console} loglevel=1 panic=-1 systemd.show_status=0"
+    settings = f"console={console} loglevel=1 panic=-1"
     share = "local,security_model=none,multidevs=remap,mount_tag"
     qemu: list[Word] = [f"qemu-system-{processor}", "-nodefaults", "-no-reboot"]
     for option, value in (
-        ("machine", f"{board},accel={'kvm' if has_kvm else 'tcg'}"),
-        ("cpu", "host" if has_kvm else machine.processor),
+        ("machine", f"{board},accel=tcg"),
+        ("cpu", machine.processor),
         ("smp", "2"),
         ("m", "3G"),
         ("display", "none"),
         ("serial", "stdio"),
         ("kernel", kernel),
         ("initrd", initrd),
-        ("append", settings + " -- systemd" * machine.has_systemd),
+        ("append", settings),
         ("drive", f"if=virtio,format=raw,cache=unsafe,file={make_disk(root)}"),
         ("virtfs", f"{share}=source,readonly=on,path={source}"),
         ("virtfs", f"{share}=work,path={work}"),

@@ -18,14 +18,3 @@ NATIVE = [*TESTED, *f"{BUILD_TOOLS} gcc g++ clang lld golang-go musl-tools".spli
 
 CROSS_COMPILER = f"{BASE} {BUILD_TOOLS} gcc-aarch64-linux-gnu libc6-dev-arm64-cross".split()
 CROSS_COMPILERS = [*CROSS_COMPILER, "g++-aarch64-linux-gnu", "clang", "golang-go"]
-
-SMOKE = f"{BASE} {LIBRARIES}".split()
-
-# What a release lacks, or names otherwise.
-REPLACEMENTS = {
-    "bullseye": {"libclang-rt-dev": "clang", "libasan8": "libasan6", "libmimalloc-dev": "clang"},
-}
-
-
-def in_suite(suite: str, packages: list[str]) -> list[str]:
-    return [REPLACEMENTS.get(suite, {}).get(package, package) for package in packages]
