@@ -129,10 +129,13 @@ class Waits(Case):
 
 class Asyncio(Case):
     def blocked_turn(self, *source):
+        """The longer of two, which span the second that `why` needs."""
+
         def find():
             turns = self.ask("slow", *source)["slowest"]
             ended = (turn for turn in turns if not turn["running"])
-            return next((turn for turn in ended if "load_settings" in turn["stack"]), None)
+            blocked = [turn for turn in ended if "load_settings" in turn["stack"]]
+            return len(blocked) >= 2 and max(blocked, key=lambda turn: turn["ms"])
 
         return wait_until(find, "the turn")
 
@@ -143,7 +146,7 @@ class Asyncio(Case):
 
     def test_a_blocking_call_in_a_coroutine_is_a_stall(self):
         host, source = self.begin(True, "blocking_coroutine.py")
-        host.stdin.write(b"\n")
+        host.stdin.write(2 * b"\n")
         blocked_ms = float(self.lines(host, 2)[1])
         self.assertGreaterEqual(self.blocked_turn(*source)["ms"], blocked_ms - 1)
         self.check_why("--last", 999, *source)
