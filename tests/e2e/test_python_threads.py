@@ -98,14 +98,12 @@ class Gil(Case):
                 host, source = self.begin(is_launched, "gil_hog.py", "stuck")
                 host.stdin.write(b"\n")
                 host.wait_for_output("ready")
-
-                def all_blocked():
-                    rows = {row["name"]: row for row in self.threads(*source)}
-                    waits = [rows.get(f"server {number}", {}) for number in range(3)]
-                    waits = [(row.get("on"), row.get("blocked_by")) for row in waits]
-                    return "the hog" in rows and waits == 3 * [(GIL, rows["the hog"]["tid"])]
-
-                wait_until(all_blocked, "three threads behind the hog")
+                hog = int(self.lines(host, 1)[0].split()[1])
+                wanted = {f"server {number}": (GIL, hog) for number in range(3)}
+                self.expect_threads(
+                    source, wanted, lambda row: (row["name"], (row["on"], row["blocked_by"]))
+                )
+                self.expect_threads(source, {hog: "the hog"}, lambda row: (row["tid"], row["name"]))
                 waits = self.folded("-t", "offcpu", "--tag", f"on={GIL}", "-d", 0.3, *source)
                 self.assertGreater(total_under(waits, "serve"), 0)
 

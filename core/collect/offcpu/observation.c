@@ -96,7 +96,10 @@ static void explain_futex(struct process *process, const struct blocked_call *ca
         command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && expected == CONTENDED_MUTEX);
     seen->state = hint == WAIT_FOR_RWLOCK || is_mutex_call ? STATE_LOCK : hint ?: STATE_FUTEX;
     seen->lock = call->arguments[0];
-    const struct interpreter_lock *global = &process->interpreter->threading.lock;
+    struct interpreter_lock *global = &process->interpreter->threading.lock;
+    /* A snapshot of an attached process is over before the first tick would find it. */
+    if (!global->size && interpreter_of(process))
+        *global = interpreter_of(process)->kind->threading->find_lock(process);
     if (interpreter_lock_has(global, seen->lock)) {
         seen->lock_kind = LOCK_INTERPRETER;
         seen->hold = interpreter_of(process)->kind->threading->read_hold(process, global);

@@ -20,7 +20,8 @@ def hog():
 
 def hog_in_one_call():
     libc = ctypes.PyDLL("libc.so.6")
-    libc.write(1, b"ready\n", 6)
+    line = b"ready %d\n" % threading.get_native_id()
+    libc.write(1, line, len(line))
     libc.read(0, ctypes.create_string_buffer(1), 1)
 
 
