@@ -7,6 +7,7 @@ import subprocess
 
 import harness
 from harness import build_host, total_under, wait_until
+from watching import collector_of
 
 STATES = {
     "in_sleep": "sleep",
@@ -87,6 +88,9 @@ class Threads(harness.TestCase):
 
     def test_threads_that_share_a_cpu_are_running_or_runnable(self):
         self.start_states("busy")
+        # On their CPU, the collector would be the one that runs whenever it looks.
+        others = os.sched_getaffinity(0) - os.sched_getaffinity(self.host.pid)
+        os.sched_setaffinity(collector_of(self.host.socket), others)
         expected = ["runnable", "runnable", "running"]
         self.wait_for_tick_with("computes", expected.__eq__, "one thread to run and two to wait")
         stream = self.stream(self.host.socket)
