@@ -14,15 +14,22 @@ PYTHON_FUNCTION = r"<module>|<lambda>|(Thread|Event|Condition)\."
 
 
 class Running(RecordingCase):
+    def sample(self, workload, mode):
+        """0.2 s of CPU time, which takes longer to get on a busy machine."""
+        for seconds in 0.8, 3, 12:
+            work = workload(self.dir, seconds)
+            host = self.prepare(mode, *work.command, hz=499, privileged=True)
+            stacks = self.do_work(host, work)
+            sampled = {s: n for s, n in stacks.items() if len(s) > 1 or s[0] == CUT}
+            if sum(sampled.values()) > 200_000:
+                return sampled
+        self.fail(f"too little has a stack: {stacks}")
+
     def check(self, workload):
         for mode in MODES:
             with self.subTest(mode):
-                work = workload(self.dir, 0.8)
-                host = self.prepare(mode, *work.command, hz=499, privileged=True)
-                stacks = self.do_work(host, work)
-                sampled = {s: n for s, n in stacks.items() if len(s) > 1 or s[0] == CUT}
+                sampled = self.sample(workload, mode)
                 cut = {stack: n for stack, n in sampled.items() if stack[0] == CUT}
-                self.assertGreater(sum(sampled.values()), 200_000, stacks)
                 # One sample more, as a run this short has only a few hundred.
                 self.assertLessEqual(sum(cut.values()), sum(sampled.values()) / 100 + 8000, cut)
                 roots = {"__libc_start_main", "start_thread", "_dl_start", "_dl_init", CUT}
