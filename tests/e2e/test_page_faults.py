@@ -63,7 +63,8 @@ class Attached(LeakCase):
                          touched.cum("touch_shared"))
 
     def test_churn_does_not_outrank_the_leak_or_crowd_out_cpu_samples(self):
-        recording, growth = self.record_growth("leak", "churn", "in-thread")
+        # Beside the churn, a sample stands for about 1 MiB of the leak.
+        recording, growth = self.record_growth("leak", "churn", "in-thread", size=48 * MIB)
         held = self.assert_holds("leak", recording, growth, least=0.3)
         self.assertLess(held.cum("churn"), held.cum("leak"))
         touched = self.report("-t", "faults", recording)
@@ -72,7 +73,8 @@ class Attached(LeakCase):
         self.assertNotIn("lost", self.report(recording).stderr)
 
     def test_threads_and_children_that_start_later(self):
-        self.assert_holds("leak_once", *self.record_growth("short-threads", "in-child"), least=0.5)
+        recording, growth = self.record_growth("short-threads", "in-child", size=48 * MIB)
+        self.assert_holds("leak_once", recording, growth, least=0.5)
 
     def test_a_buffer_that_moves_as_it_grows(self):
         self.assert_holds("grow_and_move", *self.record_growth("move"))

@@ -16,9 +16,13 @@ enum {
     SAMPLES_PER_TICK = 80,
     LEAST_SHARE = 4,
     MAX_PERIOD = 1 << 20,
-    /* A loop whose faults are a multiple of the period is always sampled at the same place. So the
-       period is a prime, and after this many samples another one. */
-    SAMPLES_PER_PERIOD = 1024,
+    /* A loop is sampled at the same few places if some of its rounds make nearly a multiple of the
+       period. So that is a prime drawn by chance, and after this many samples another one. Each CPU
+       adds to the cost of a change, and loses the period that it had under way. */
+    SAMPLES_PER_PERIOD = 128,
+    SAMPLES_PER_PERIOD_AND_CPU = 16,
+    /* Shorter periods have no other prime near them. */
+    LEAST_REDRAWN_PERIOD = 13,
     ALL_BUFFERS_BYTES = 4 << 20,
     MAX_BUFFER_BYTES = 2 << 20,
     MIN_BUFFER_BYTES = 256 << 10,
@@ -108,7 +112,7 @@ static void open_watch(struct fault_events *events, struct fault_watch wanted) {
     struct fault_watch *watch = memory_zeroed(1, sizeof *watch);
     *watch = wanted;
     watch->serial = ++events->serials;
-    watch->opened_at = events->session->now;
+    watch->reviewed_at = wanted.reviewed_at ?: events->session->now;
     array_push(&events->watches, watch);
     array_each (buffer, events->buffers)
         if (!add_counter(events, watch, buffer)) {
@@ -165,9 +169,16 @@ static void watch_descendants(struct fault_events *events, uint64_t serial, int6
         }
 }
 
-static void reopen(struct fault_events *events, struct fault_watch *old, int64_t period) {
+static int64_t draw_period(struct fault_events *events, int64_t about) {
     /* Periods under 5 would save little, and match the shortest loops. */
-    period = period < 5 ? 1 : prime_from(MIN(period, MAX_PERIOD));
+    if (about < LEAST_REDRAWN_PERIOD)
+        return about < 5 ? 1 : prime_from(about);
+    double factor = 0.85 + 0.25 * random_fraction(&events->session->random);
+    return prime_from(MIN(rounded(factor * (double)about), MAX_PERIOD));
+}
+
+static void reopen(struct fault_events *events, struct fault_watch *old, int64_t about) {
+    int64_t period = draw_period(events, about);
     bool was_wrong = old->was_lowered && period > 2 * old->period;
     uint64_t serial = old->serial;
     struct fault_watch wanted = {
@@ -178,6 +189,11 @@ static void reopen(struct fault_events *events, struct fault_watch *old, int64_t
         .patience = was_wrong ? MIN(2 * old->patience, MOST_PATIENCE) : old->patience,
         .was_lowered = 2 * period <= old->period,
     };
+    if (about == old->period) {
+        wanted.reviewed_at = old->reviewed_at;
+        wanted.peak_samples = old->peak_samples;
+        wanted.was_lowered = old->was_lowered;
+    }
     /* The new ones come first: the kernel patches its own code when the last such event goes. */
     if (wanted.thread && thread_is_live(wanted.thread))
         open_watch(events, wanted);
@@ -208,11 +224,12 @@ struct fault_watch *fault_events_count_sample(struct fault_events *events, uint6
 
 void fault_events_note_overflow(struct fault_events *events, uint64_t id) {
     struct fault_watch *watch = map_get_pointer(&events->watches_by_id, id);
-    if (watch)
+    if (watch && !events->has_just_calmed)
         watch->has_overflowed = events->has_crowded_watch = true;
 }
 
 void fault_events_calm(struct fault_events *events) {
+    events->has_just_calmed = events->has_crowded_watch;
     /* Reopening removes this watch, and adds others only at the end. */
     for (size_t i = events->watches.count; events->has_crowded_watch && i--;) {
         struct fault_watch *watch = events->watches.items[i];
@@ -224,29 +241,34 @@ void fault_events_calm(struct fault_events *events) {
 
 static void review_period(struct fault_events *events, struct fault_watch *watch) {
     int64_t share = share_of_samples(events);
-    if (watch->period == 1 || events->session->now - watch->opened_at < watch->patience)
-        return;
-    if (2 * watch->peak_samples < share) {
-        reopen(events, watch, watch->period * watch->peak_samples / share);
-    } else if (watch->samples >= SAMPLES_PER_PERIOD) {
-        double factor = 0.9 + 0.2 * random_fraction(&events->session->random);
-        reopen(events, watch, MAX(rounded(factor * (double)watch->period), 5));
-    } else {
-        watch->opened_at = events->session->now;
+    int64_t cpus = (int64_t)watch->counters.count;
+    if (watch->period > 1 && events->session->now - watch->reviewed_at >= watch->patience) {
+        if (2 * watch->peak_samples < share) {
+            reopen(events, watch, watch->period * watch->peak_samples / share);
+            return;
+        }
+        watch->reviewed_at = events->session->now;
         watch->peak_samples = 0;
     }
+    if (watch->period >= LEAST_REDRAWN_PERIOD &&
+        watch->samples >= MAX(SAMPLES_PER_PERIOD, SAMPLES_PER_PERIOD_AND_CPU * cpus))
+        reopen(events, watch, watch->period);
+}
+
+static bool has_ended(const struct fault_watch *watch) {
+    return !watch->thread && perf_event_has_ended(watch->counters.items->fd);
 }
 
 void fault_events_tick(struct fault_events *events) {
     array_keep(watch, &events->closed, free_if_drained(events, *watch, events->session->now));
     events->busy_watches = 0;
     array_each (watch, &events->watches) {
-        events->busy_watches += (*watch)->tick_samples > 0;
+        events->busy_watches += (*watch)->tick_samples > 0 && !has_ended(*watch);
         (*watch)->tick_samples = 0;
     }
     for (size_t i = events->watches.count; i--;) {
         struct fault_watch *watch = events->watches.items[i];
-        if (!watch->thread && perf_event_has_ended(watch->counters.items->fd))
+        if (has_ended(watch))
             close_watch(events, watch);
         else
             review_period(events, watch);

@@ -20,7 +20,7 @@ struct fault_watch {
     bool has_overflowed;
     int64_t closed_at;                           /* 0 while it is open. */
     int64_t samples, tick_samples, peak_samples; /* In all, in this tick, and in its fullest. */
-    int64_t opened_at, patience;                 /* The period is not lowered for that long. */
+    int64_t reviewed_at, patience;               /* The period is not lowered for that long. */
     bool was_lowered;
 };
 
@@ -45,6 +45,7 @@ struct fault_events {
     uint64_t serials;
     int64_t busy_watches; /* Those with samples in the last tick. */
     bool is_tried, has_crowded_watch;
+    bool has_just_calmed; /* So a full buffer is the work of events that are closed by now. */
     uint32_t stack_bytes;
 };
 
