@@ -64,6 +64,14 @@ class Profiles(SpanCase):
     def test_spans_far_shorter_than_a_period_with_perf(self):
         self.check_brief("perf")
 
+    @needs_perf_events
+    def test_the_last_samples_of_a_thread_keep_their_span(self):
+        self.play("short_threads", env={"PROFTOP_SAMPLER": "perf", "PROFTOP_HZ": 250})
+        stacks = self.folded("--group", "span", self.path)
+        whole = total_under(stacks, "in_get")
+        self.assertGreater(whole, 0)
+        self.assertGreater(total_under(stacks, "in_get", "[get]"), 0.95 * whole, stacks)
+
     def test_every_profile_has_them(self):
         host = self.start_host(self.program(), "every_profile", stdin=subprocess.PIPE)
         host.wait_for_output("ready")

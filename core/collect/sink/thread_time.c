@@ -106,8 +106,11 @@ void thread_time_sample(struct process *process, struct thread *thread, stack_id
         weight = time_account_sample(time, stack, cpu_clock);
         account->likely_rest = MIN(weight, session_period_ns(session)) / 2;
         /* Perf events reach few short threads, so each sample is kept for the whole group. */
-        if (process->has_probes && cpu_clock < THREAD_YOUTH)
-            short_threads_group(process, thread)->balance.stack = stack;
+        if (process->has_probes && cpu_clock < THREAD_YOUTH) {
+            struct cpu_balance *balance = &short_threads_group(process, thread)->balance;
+            balance->stack = stack;
+            balance->tags = context.tags;
+        }
     }
     thread_time_note_clock(thread, cpu_clock);
     account->parks_since_sample = 0;

@@ -48,6 +48,22 @@ const struct area_thread *turn_area_thread(struct process *process, struct threa
     return NULL;
 }
 
+uint64_t turn_area_mark_address(struct process *process, struct thread *thread) {
+    const struct turn_area *area = process->turns->area;
+    const struct area_thread *shared = turn_area_thread(process, thread);
+    struct turns_thread *own = thread->turns;
+    if (shared) {
+        own->mark_address = shared->mark_address;
+    } else if (area && !own->mark_address &&
+               own->claims_searched != process->probes.header->turn_claims) {
+        own->claims_searched = process->probes.header->turn_claims;
+        for (size_t i = 0, count = turn_area_thread_count(area); i < count; i++)
+            if (area->threads[i].tid == thread->own_tid)
+                own->mark_address = area->threads[i].mark_address;
+    }
+    return own->mark_address;
+}
+
 static void copy_text(char text[RING_NAME_BYTES], const char *shared) {
     memcpy(text, shared, RING_NAME_BYTES);
     text[RING_NAME_BYTES - 1] = '\0';

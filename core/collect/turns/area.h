@@ -12,6 +12,8 @@ void turn_area_close(struct process *process);
 void turn_area_match_threads(struct process *process);
 /* NULL where the thread has no place. */
 const struct area_thread *turn_area_thread(struct process *process, struct thread *thread);
+/* Where the thread keeps its mark, or kept it until it ended; 0 where it has had no place. */
+uint64_t turn_area_mark_address(struct process *process, struct thread *thread);
 static inline size_t turn_area_thread_count(const struct turn_area *area) {
     uint32_t count = area ? area->thread_count : 0;
     return MIN(count, AREA_THREADS);

@@ -24,7 +24,9 @@ struct turns_process {
 struct turns_thread {
     unsigned place; /* One more than its place in the area; 0 for none. */
     bool has_had_place;
-    bool is_cut_off; /* It has gone, and what it was in the middle of has been counted. */
+    uint64_t mark_address;
+    uint32_t claims_searched; /* How many places had been claimed when that was last looked for. */
+    bool is_cut_off;          /* It has gone, and what it was in the middle of has been counted. */
 
     /* Where only polls see its loop: */
     stack_id loop_stack;

@@ -59,16 +59,17 @@ struct thread_context turns_context_of_sample(struct process *process, struct th
                                               const struct stack_memory *memory, int64_t time) {
     uint64_t mark = turns_read_mark(process, thread);
     const struct area_thread *shared = turn_area_thread(process, thread);
-    if (!shared)
-        return (struct thread_context){.place = turn_estimates_place(thread, time)};
-    uint64_t offset = shared->mark_address - memory->start;
+    /* A thread's last samples are read after it has left its place. */
+    uint64_t offset = turn_area_mark_address(process, thread) - memory->start;
     struct area_interval outermost;
     /* Where the copy falls short of the mark, the present one will do for a turn that began before
      * the sample. */
     if (memory->size >= sizeof mark && offset <= memory->size - sizeof mark)
         memcpy(&mark, memory->bytes + offset, sizeof mark);
-    else if (read_outermost(process, shared, &outermost) && outermost.began > time)
+    else if (shared && read_outermost(process, shared, &outermost) && outermost.began > time)
         mark = 0;
+    if (!shared && !mark)
+        return (struct thread_context){.place = turn_estimates_place(thread, time)};
     return turn_area_context(process, mark);
 }
 

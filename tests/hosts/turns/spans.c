@@ -41,6 +41,19 @@ static void brief(void) {
     printf("each %ld\n", count);
 }
 
+static void *one_short_span(void *unused) {
+    proftop_span_begin("get");
+    for (double end = thread_cpu() + 0.02; thread_cpu() < end;)
+        in_get();
+    proftop_span_end();
+    return unused;
+}
+
+static void short_threads(void) {
+    for (int i = 0; i < 30; i++)
+        pthread_join(start(one_short_span, NULL), NULL);
+}
+
 static void *hold_lock(void *unused) {
     proftop_span_begin("holder");
     pthread_mutex_lock(&lock);
@@ -251,6 +264,7 @@ int main(int argc, char **argv) {
         const char *name;
         void (*play)(void);
     } scenes[] = {{"brief", brief},
+                  {"short_threads", short_threads},
                   {"every_profile", every_profile},
                   {"scopes", scopes},
                   {"deep", deep},
