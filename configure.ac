@@ -18,6 +18,16 @@ AC_PROG_RANLIB
 AC_PROG_LN_S
 PKG_PROG_PKG_CONFIG
 
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <features.h>]],
+                                   [[_Static_assert(__GLIBC_PREREQ(2, 28), "");]])],
+                  [], [AC_MSG_ERROR([proftop needs glibc 2.28 or later])])
+dnl Before 2.34, glibc was several libraries.
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlsym], [dl])
+AC_SEARCH_LIBS([timer_create], [rt])
+AC_SEARCH_LIBS([gai_suspend], [anl])
+AC_CHECK_FUNCS([closefrom])
+
 dnl proftop itself lists its options and keys for the man page.
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 AC_ARG_VAR([EMULATOR], [in a cross build, the command that runs the programs that it makes])

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -33,6 +34,20 @@ static bool write_all(int fd, const char *at, size_t size, bool waits) {
 bool file_write_all(int fd, const void *bytes, size_t size) {
     return write_all(fd, bytes, size, false);
 }
+
+#ifndef HAVE_CLOSEFROM
+void closefrom(int first) {
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd >= first && fd != dirfd(folder))
+            close(fd);
+    }
+    closedir(folder);
+}
+#endif
 
 void file_close(int *fd) {
     if (*fd >= 0)

@@ -12,6 +12,11 @@ bool file_write_all(int fd, const void *bytes, size_t size);
 /* Closes the descriptor unless it is -1, and makes it -1. */
 void file_close(int *fd);
 
+#ifndef HAVE_CLOSEFROM
+/* As glibc has it from 2.34 on. */
+void closefrom(int first);
+#endif
+
 /* Like read, but waits even where the descriptor was inherited as one that does not block. */
 ssize_t file_read_some(int fd, void *bytes, size_t size);
 

@@ -1,5 +1,5 @@
-/* Finds the rule for an address: from .eh_frame, else from .debug_frame. That is slow, so callers
- * cache the result. Addresses are the file's own. */
+/* Finds the rule for an address: from .eh_frame, else from .debug_frame, else from the code. That
+ * is slow, so callers cache the result. Addresses are the file's own. */
 #pragma once
 
 #include "core/cfi/symbolic_step.h"

@@ -169,7 +169,7 @@ static bool try_step(struct trial *trial, struct rule *rule) {
     unw_word_t value;
     *rule = (struct rule){.kind = RULE_ROOT};
     int result = unw_init_remote(&cursor, address_space(), trial) == 0 ? unw_step(&cursor) : -1;
-    if (trial->has_guessed)
+    if (trial->has_guessed || trial->reads > MAX_READS)
         return false;
     if (result <= 0)
         return result == 0;

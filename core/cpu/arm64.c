@@ -11,15 +11,46 @@ const struct rule rule_on_entry = {
     .steps = {{0, REGISTER_PC, REGISTER_LINK}},
 };
 
-/* The slot that an adrp at `address` and the ldr after it load into `loaded`; else 0. */
-static uint64_t slot_loaded(const uint8_t *code, uint64_t address, unsigned loaded) {
-    uint32_t page = instruction_at(code), load = instruction_at(code + 4);
+/* The slot that an adrp at `address`, and an ldr after it, load into `loaded`; else 0. */
+static uint64_t slot_of(uint32_t page, uint32_t load, uint64_t address, unsigned loaded) {
     if ((page & 0x9f000000) != 0x90000000 || (load & 0xffc00000) != 0xf9400000 ||
         base_of(load) != target_of(page) || target_of(load) != loaded)
         return 0;
     int64_t pages = signed_field_of(page, 5, 19) * 4 + field_of(page, 29, 2);
     return (address & ~UINT64_C(0xfff)) + ((uint64_t)pages << 12) +
            (uint64_t)field_of(load, 10, 12) * 8;
+}
+
+static uint64_t slot_loaded(const uint8_t *code, uint64_t address, unsigned loaded) {
+    return slot_of(instruction_at(code), instruction_at(code + 4), address, loaded);
+}
+
+/* Moves `at` back to what last wrote a register. False if a jump or a call comes first. */
+static bool find_writer(const uint8_t *code, size_t *at, unsigned number) {
+    while (*at) {
+        uint32_t word = instruction_at(code + (*at -= 4));
+        struct transfer transfer;
+        bool is_branch = (word & 0x1c000000) == 0x14000000;
+        if (is_branch)
+            return false;
+        if (!is_transfer(word, &transfer)
+                ? target_of(word) == number
+                : transfer.is_load && (target_of(word) == number ||
+                                       (transfer.count == 2 && transfer.registers[1] == number)))
+            return true;
+    }
+    return false;
+}
+
+/* Under -fno-plt, the call's arguments may be set up between the three instructions. */
+static uint64_t slot_called(const uint8_t *code, uint64_t start, unsigned number) {
+    size_t at = CALL_MAX_BYTES - 4;
+    if (!find_writer(code, &at, number))
+        return 0;
+    uint32_t load = instruction_at(code + at);
+    return find_writer(code, &at, base_of(load))
+               ? slot_of(instruction_at(code + at), load, start + at, number)
+               : 0;
 }
 
 enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target) {
@@ -32,7 +63,7 @@ enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *
     }
     if (!is_indirect_call(word))
         return CALL_NONE;
-    *target = slot_loaded(code, address - CALL_MAX_BYTES, base_of(word));
+    *target = slot_called(code, address - CALL_MAX_BYTES, base_of(word));
     return *target ? CALL_THROUGH_SLOT : CALL_INDIRECT;
 }
 

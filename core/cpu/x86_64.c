@@ -16,11 +16,6 @@ bool cpu_signal_rule(const uint8_t *code, size_t size, size_t at, struct rule *r
     return false;
 }
 
-/* cpu_trace_frame goes by the prologue instead. */
-bool cpu_rule_by_epilogue(const uint8_t *code, size_t size, size_t at, struct rule *rule) {
-    return false;
-}
-
 static int32_t displacement_at(const uint8_t *code) {
     int32_t value;
     memcpy(&value, code, sizeof value);

@@ -2,7 +2,12 @@
 
 #include "core/collect/ring/header.h"
 
+#include <libiberty/libiberty.h>
 #include <sys/wait.h>
+
+const char *host_info_signal_name(int number) {
+    return number < __SIGRTMIN ? strsigno(number) : "SIGRT";
+}
 
 void host_info_describe(const struct process *process) {
     struct model *model = process->session->model;
@@ -29,7 +34,7 @@ static void describe_end(const struct process *process, struct buffer *words) {
     else if (status < 0)
         buffer_add_text(words, "ended without calling exit: killed or crashed");
     else if (WIFSIGNALED(status))
-        buffer_format(words, "killed by SIG%s", sigabbrev_np(WTERMSIG(status)) ?: "RT");
+        buffer_format(words, "killed by %s", host_info_signal_name(WTERMSIG(status)));
     else
         buffer_format(words, "exited with status %d", WEXITSTATUS(status));
 }

@@ -3,6 +3,8 @@
 
 #include "core/collect/state/process.h"
 
+/* Such as "SIGSEGV". */
+const char *host_info_signal_name(int number);
 /* Makes this process the one that the model is named for. */
 void host_info_describe(const struct process *process);
 /* Follows the host's settings and execs. Where a process has ended, rewrites `end_reason`. */

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/file.h"
+#include "core/server/host_info.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -49,7 +50,7 @@ static void add_crash(struct incident_queue *queue, struct crash crash) {
     else if (crash.status < 0)
         error_set(&reason, "ended without calling exit: it was killed or it crashed");
     else if (WIFSIGNALED(crash.status))
-        error_set(&reason, "was killed by SIG%s", sigabbrev_np(WTERMSIG(crash.status)));
+        error_set(&reason, "was killed by %s", host_info_signal_name(WTERMSIG(crash.status)));
     else
         error_set(&reason, "exited with status %d", WEXITSTATUS(crash.status));
     error_set(&reason, "%s (pid %d) %s.", model_text(queue->model, crash.name), crash.pid,

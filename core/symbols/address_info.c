@@ -144,6 +144,12 @@ static const struct symbol *wait_that_jumps_to(struct binary *binary, uint64_t s
     return NULL;
 }
 
+/* glibc before 2.34 has its release in its files' names, and musl is its own loader. */
+static bool is_libc(const char *file) {
+    return text_starts_with(file, "libc.so") || text_starts_with(file, "libc-2.") ||
+           text_starts_with(file, "libpthread-2.") || text_starts_with(file, "ld-musl-");
+}
+
 union address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
                                           uint64_t address) {
     binary_load_tables(binary);
@@ -162,10 +168,11 @@ union address_info binary_resolve_address(struct binaries *binaries, struct bina
     struct buffer name = {0};
     format_name(binary, symbol, start, &name);
 
-    union address_info info = {.is_known = true, .rule = intern_rule(binaries, &rule)};
+    union address_info info = {.is_known = true, .rule = intern_rule(binaries, &rule) & INT32_MAX};
+    info.has_unwind_data = symbolic_step_function_start(&binary->rules.eh_frame, address);
     info.wait = wait_state_of(name.items) & 0x3f;
-    info.is_libc_helper = !symbol && !binary->has_debug_info &&
-                          text_starts_with(text_basename(binary->path), "libc.so");
+    info.is_libc_helper =
+        !symbol && !binary->has_debug_info && is_libc(text_basename(binary->path));
     if (!binary->is_probes)
         info.frame = frame_at(binaries, binary, named, start, name.items, true) & 0xffffff;
     array_free(&name);

@@ -60,7 +60,12 @@ static void add(struct code_map *map, const struct mapping *mapping, enum keepin
         if (old->is_permanent || (keeping == KEEP_SAME && is_same(old, mapping)) ||
             (keeping == KEEP_FILES && old->path && (!old->neighbour || old->binary)))
             return;
-        remove_at(map, i);
+        /* A file is first mapped whole. Where its code comes first, as on arm64, the gap before its
+         * data is then given back, and may go to another. */
+        if (keeping == KEEP_NONE && old->start < mapping->start)
+            old->limit = mapping->start;
+        else
+            remove_at(map, i);
     }
     if (map->mappings.count >= MAX_MAPPINGS || mapping->start >= mapping->limit)
         return;

@@ -92,6 +92,8 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
         if (HAS_LINK_REGISTER && certainty != KNOWS_CALL && binary)
             info = blurred(binaries, binary, address - mapping->bias, certainty);
         certainty = KNOWS_CALL;
+        if (!depth)
+            stack->may_be_in_glibc = !binary || info.has_unwind_data;
         if (depth < WAIT_FRAMES && !stack->wait)
             stack->wait = info.wait;
         /* glibc blocks in helpers that all its calls share. Unnamed, they only hide the call. */
@@ -126,7 +128,7 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
 struct unwind_result unwind_intern(struct model *model, const struct native_stack *stack) {
     stack_id id = stacks_intern(&model->stacks, stack->frames + stack->root,
                                 COUNT_OF(stack->frames) - stack->root);
-    return (struct unwind_result){id, stack->is_whole, stack->wait};
+    return (struct unwind_result){id, stack->is_whole, stack->wait, stack->may_be_in_glibc};
 }
 
 struct unwind_result unwind_stack(struct code_map *code, const struct unwind_input *input) {

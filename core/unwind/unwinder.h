@@ -18,6 +18,7 @@ struct native_stack {
     size_t root;
     bool is_whole;          /* If not, the outermost frame is FRAME_NAME_CUT. */
     enum thread_state wait; /* What a futex wait is for, going by the innermost functions. */
+    bool may_be_in_glibc;   /* False where the innermost frame has no unwind data, as in musl. */
     frame_id frames[UNWIND_MAX_FRAMES + 1];
     uint64_t stack_pointers[UNWIND_MAX_FRAMES + 1];
 };
@@ -26,6 +27,7 @@ struct unwind_result {
     stack_id stack;
     bool is_whole;
     enum thread_state wait;
+    bool may_be_in_glibc;
     bool has_unread; /* Some interpreted frames could not be named. */
 };
 

@@ -1,6 +1,7 @@
 #include "probes/base/settings.h"
 
 #include "probes/base/environment.h"
+#include "probes/base/glibc.h"
 #include "probes/base/kernel.h"
 #include "probes/base/text_file.h"
 #include "probes/protocol/conditions.h"
@@ -63,7 +64,7 @@ const char *settings_check_output(const char *path) {
         return "its name is too long";
     snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
     long result = kernel_named(CPU_ACCESS(folder, W_OK));
-    return result == 0 ? NULL : strerrordesc_np((int)-result);
+    return result == 0 ? NULL : glibc_error_text((int)-result);
 }
 
 /* Returns 0 where files can be made in it, or else a negated errno. */
@@ -95,7 +96,7 @@ void settings_prepare_incidents(struct settings *settings) {
     long result = settings->incidents ? make_folder(settings->incidents) : 0;
     if (result != 0)
         settings_warn("PROFTOP_INCIDENTS=%.200s cannot be written: %s", settings->incidents,
-                      strerrordesc_np((int)-result));
+                      glibc_error_text((int)-result));
 }
 
 enum cpu_sampler settings_read_sampler(bool warns) {

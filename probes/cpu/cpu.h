@@ -3,6 +3,7 @@
  * Besides the functions below, the processor's own file defines:
  * RED_ZONE_BYTES                   How far below the stack pointer a function may keep data.
  * HAS_OLD_SYMBOL_VERSIONS          Whether glibc has the older versions that hook_table.h means.
+ * OLD_THREADS_FLAG_OFFSET          Of multiple_threads in a pthread_t, before glibc 2.32.
  * SECCOMP_ARCHITECTURE             What a filter sees in seccomp_data.arch.
  * RELOCATION_CALL, _POINTER        The types of the relocations that fill the GOT.
  * CPU_ACCESS and its like          The name and arguments of the system call that libc makes for

@@ -3,9 +3,8 @@
 
 #include "probes/hooks/connections.h"
 #include "probes/libc/real.h"
-#include "probes/libc/symbol_search.h"
 
-enum { CALL_EPOLL_PWAIT2 = 441, URING_ENTER_GETEVENTS = 1 };
+enum { URING_ENTER_GETEVENTS = 1 };
 
 static struct wait wait_of_epoll(int epoll, bool is_instant) {
     return (struct wait){WAIT_EPOLL, is_instant, .object = (uintptr_t)epoll};
@@ -22,21 +21,10 @@ EXPORT int epoll_pwait(int epoll, struct epoll_event *events, int room, int time
     return WAITING(wait, REAL(epoll_pwait)(epoll, events, room, timeout, mask));
 }
 
-typedef int epoll_pwait2_function(int epoll, struct epoll_event *events, int room,
-                                  const struct timespec *timeout, const sigset_t *mask);
-
-/* Not the default version, so that a program that looks for it does not find it where libc has
- * none. */
-EXPORT epoll_pwait2_function epoll_pwait2_hook;
-__asm__(".symver epoll_pwait2_hook, epoll_pwait2@GLIBC_2.35, remove");
-
-int epoll_pwait2_hook(int epoll, struct epoll_event *events, int room,
-                      const struct timespec *timeout, const sigset_t *mask) {
-    static epoll_pwait2_function *_Atomic next;
-    if (!next)
-        next = symbol_search_next("epoll_pwait2") ?: dlsym(RTLD_NEXT, "epoll_pwait2");
+EXPORT int epoll_pwait2(int epoll, struct epoll_event *events, int room,
+                        const struct timespec *timeout, const sigset_t *mask) {
     struct wait wait = wait_of_epoll(epoll, false);
-    return WAITING(wait, next(epoll, events, room, timeout, mask));
+    return WAITING(wait, REAL(epoll_pwait2)(epoll, events, room, timeout, mask));
 }
 
 struct wait event_loops_wait_of_call(long number, const long a[6], uintptr_t frame) {
@@ -44,7 +32,7 @@ struct wait event_loops_wait_of_call(long number, const long a[6], uintptr_t fra
     case LEGACY_CALL(epoll_wait):
     case SYS_epoll_pwait:
         return wait_of_epoll((int)a[0], (int)a[3] == 0);
-    case CALL_EPOLL_PWAIT2:
+    case SYS_epoll_pwait2:
         return wait_of_epoll((int)a[0], false);
     case LEGACY_CALL(poll):
     case SYS_ppoll:

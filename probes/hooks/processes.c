@@ -35,25 +35,19 @@ EXEC_HOOK(fexecve, (fd, argv, envp), int fd, char *const argv[], char *const env
 EXEC_HOOK(execveat, (folder, path, argv, envp, flags), int folder, const char *path,
           char *const argv[], char *const envp[], int flags)
 
-#define SPAWN_HOOK(name, forwarded)                                                            \
-    EXPORT int name(int *child, const char *path, const posix_spawn_file_actions_t *actions,   \
-                    const posix_spawnattr_t *attributes, char *const arguments[],              \
-                    char *const environment[]) {                                               \
-        return COUNTING(true,                                                                  \
-                        (forwarded)(child, path, actions, attributes, arguments, environment), \
-                        result != 0);                                                          \
+#define SPAWN_HOOK(name)                                                                      \
+    EXPORT int name(int *child, const char *path, const posix_spawn_file_actions_t *actions,  \
+                    const posix_spawnattr_t *attributes, char *const arguments[],             \
+                    char *const environment[]) {                                              \
+        return COUNTING(true,                                                                 \
+                        REAL(name)(child, path, actions, attributes, arguments, environment), \
+                        result != 0);                                                         \
     }
 
-/* Looked up at each call: a dlsym that fails at load, in an older glibc, would call malloc in every
- * program. Their version is not the default, so only callers built against glibc's bind to them. */
-#define PIDFD_SPAWN(name) ((__typeof__(posix_spawn) *)dlsym(RTLD_NEXT, name))
-__asm__(".symver pidfd_spawn_hook, pidfd_spawn@GLIBC_2.39, remove");
-__asm__(".symver pidfd_spawnp_hook, pidfd_spawnp@GLIBC_2.39, remove");
-
-SPAWN_HOOK(posix_spawn, REAL(posix_spawn))
-SPAWN_HOOK(posix_spawnp, REAL(posix_spawnp))
-SPAWN_HOOK(pidfd_spawn_hook, PIDFD_SPAWN("pidfd_spawn"))
-SPAWN_HOOK(pidfd_spawnp_hook, PIDFD_SPAWN("pidfd_spawnp"))
+SPAWN_HOOK(posix_spawn)
+SPAWN_HOOK(posix_spawnp)
+SPAWN_HOOK(pidfd_spawn)
+SPAWN_HOOK(pidfd_spawnp)
 
 EXPORT FILE *popen(const char *command, const char *mode) {
     return openers_note_stream(COUNTING(true, REAL(popen)(command, mode), !result), REAL(popen),

@@ -1,5 +1,6 @@
 /* Hooks on the calls by which a host restricts itself in ways that the probes would break, and on
  * syscall(), by which it can reach past any other hook. */
+#include "probes/base/glibc.h"
 #include "probes/hooks/connections.h"
 #include "probes/hooks/event_loops.h"
 #include "probes/hooks/restarts.h"
@@ -16,7 +17,6 @@
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
-#include <sys/single_threaded.h>
 
 /* Libraries test for seccomp with calls that are bound to fail, such as one with no filter. */
 static void before_filter(bool is_strict, long argument) {
@@ -126,7 +126,7 @@ EXPORT int mlockall(int flags) {
     size_t ring_bytes = image.ring_bytes;
     if (!state_is_ours())
         return result;
-    if (result != 0 && errno == ENOMEM && state_ring() && __libc_single_threaded) {
+    if (result != 0 && errno == ENOMEM && state_ring() && glibc_is_single_threaded()) {
         state_report(FAILURE_NO_RING);
         timers_shut_down();
         kernel(SYS_munmap, image.mapping, ring_bytes);

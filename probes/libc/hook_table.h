@@ -3,13 +3,14 @@
  *
  * EAGER(name)            An exported hook, whose real function is looked up at load: its fast path
  *                        may call real.name.
- * LAZY(name[, version])  The same, looked up at its first REAL(name). Give a version where libc has
- *                        an older one that behaves otherwise: its callers then bypass the hook.
- * NEWER(name, version)   An exported hook on a function that libc may lack; it calls dlsym itself.
- * ALIAS(name, real)      An exported hook that uses another row's real function.
- * NEW, DELETE            An exported C++ operator; hooks/cxx_new.c makes the hook from the row.
- * PATCH(name, hook)      Not exported: callers' GOT entries for `name` are set to `hook`.
- * CALLED(name)           No hook; a real function that other hooks call. */
+ * LAZY(name[, versions]) The same, looked up at its first REAL(name). List glibc's versions where
+ * it has an older one that behaves otherwise: its callers then bypass the hook. NEWER(name,
+ * versions)  The same, for a function that glibc 2.28 lacks. It has no default version, so that a
+ * program which looks for the function finds only a real one. ALIAS(name, real)      An exported
+ * hook that uses another row's real function. NEW, DELETE            An exported C++ operator;
+ * hooks/cxx_new.c makes the hook from the row. PATCH(name, hook)      Not exported: callers' GOT
+ * entries for `name` are set to `hook`. CALLED(name)           No hook; a real function that other
+ * hooks call. */
 #pragma once
 
 #include <aio.h>
@@ -56,6 +57,26 @@ ssize_t __recv_chk(int fd, void *bytes, size_t size, size_t room, int flags);
 ssize_t __recvfrom_chk(int fd, void *bytes, size_t size, size_t room, int flags,
                        __SOCKADDR_ARG address, socklen_t *address_size);
 
+/* The NEWER rows. A library that was built on an older glibc hooks them on a newer one. */
+int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                            const struct timespec *deadline);
+int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
+                               const struct timespec *deadline);
+int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
+                               const struct timespec *deadline);
+int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                           const struct timespec *deadline);
+int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline);
+int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock,
+                         const struct timespec *deadline);
+int epoll_pwait2(int epoll, struct epoll_event *events, int room, const struct timespec *timeout,
+                 const sigset_t *mask);
+int execveat(int folder, const char *path, char *const argv[], char *const envp[], int flags);
+__typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
+pid_t _Fork(void);
+int close_range(unsigned first, unsigned last, int flags);
+void closefrom(int first);
+
 // clang-format off
 #define HOOK_TABLE(EAGER, LAZY, NEWER, ALIAS, NEW, DELETE, PATCH, CALLED) \
     /* Heap */ \
@@ -94,27 +115,30 @@ ssize_t __recvfrom_chk(int fd, void *bytes, size_t size, size_t room, int flags,
     PATCH(mi_free_size, free) PATCH(mi_free_aligned, free) PATCH(mi_free_size_aligned, free) \
     /* Locks */ \
     EAGER(pthread_mutex_lock) EAGER(pthread_mutex_unlock) CALLED(pthread_mutex_trylock) \
-    LAZY(pthread_mutex_timedlock) LAZY(pthread_mutex_clocklock) LAZY(mtx_lock) LAZY(mtx_timedlock) \
-    LAZY(mtx_unlock) LAZY(pthread_rwlock_rdlock) CALLED(pthread_rwlock_tryrdlock) \
-    LAZY(pthread_rwlock_timedrdlock) LAZY(pthread_rwlock_clockrdlock) LAZY(pthread_rwlock_wrlock) \
+    LAZY(pthread_mutex_timedlock) NEWER(pthread_mutex_clocklock, "2.30", "2.34") LAZY(mtx_lock) \
+    LAZY(mtx_timedlock) LAZY(mtx_unlock) LAZY(pthread_rwlock_rdlock) \
+    CALLED(pthread_rwlock_tryrdlock) LAZY(pthread_rwlock_timedrdlock) \
+    NEWER(pthread_rwlock_clockrdlock, "2.30", "2.34") LAZY(pthread_rwlock_wrlock) \
     CALLED(pthread_rwlock_trywrlock) LAZY(pthread_rwlock_timedwrlock) \
-    LAZY(pthread_rwlock_clockwrlock) LAZY(pthread_rwlock_unlock) LAZY(pthread_mutex_init) \
+    NEWER(pthread_rwlock_clockwrlock, "2.30", "2.34") LAZY(pthread_rwlock_unlock) \
+    LAZY(pthread_mutex_init) \
     LAZY(pthread_mutex_destroy) LAZY(pthread_rwlock_init) LAZY(pthread_rwlock_destroy) \
     LAZY(mtx_init) LAZY(mtx_destroy) LAZY(sem_init) LAZY(sem_destroy) \
     /* Mappings */ \
     EAGER(mmap) ALIAS(mmap64, mmap) LAZY(munmap) LAZY(mremap) LAZY(mprotect) \
     LAZY(shmat) LAZY(shmdt) LAZY(sbrk) LAZY(brk) \
     /* Other waits */ \
-    LAZY(pthread_cond_wait, "GLIBC_2.3.2") LAZY(pthread_cond_timedwait, "GLIBC_2.3.2") \
-    LAZY(pthread_cond_clockwait) LAZY(cnd_wait) LAZY(cnd_timedwait) LAZY(pthread_barrier_wait) \
-    LAZY(sem_wait) LAZY(sem_timedwait) LAZY(sem_clockwait) LAZY(pthread_join) \
-    LAZY(pthread_timedjoin_np) LAZY(pthread_clockjoin_np) LAZY(thrd_join) \
+    LAZY(pthread_cond_wait, "2.3.2") LAZY(pthread_cond_timedwait, "2.3.2") \
+    NEWER(pthread_cond_clockwait, "2.30", "2.34") LAZY(cnd_wait) LAZY(cnd_timedwait) \
+    LAZY(pthread_barrier_wait) LAZY(sem_wait) LAZY(sem_timedwait) \
+    NEWER(sem_clockwait, "2.30", "2.34") LAZY(pthread_join) LAZY(pthread_timedjoin_np) \
+    NEWER(pthread_clockjoin_np, "2.31", "2.34") LAZY(thrd_join) \
     /* Event loops and connections */ \
-    LAZY(epoll_wait) LAZY(epoll_pwait) NEWER(epoll_pwait2, "GLIBC_2.35") LAZY(accept) \
+    LAZY(epoll_wait) LAZY(epoll_pwait) NEWER(epoll_pwait2, "2.35") LAZY(accept) \
     LAZY(accept4) LAZY(read) LAZY(__read_chk) LAZY(readv) LAZY(recv) LAZY(__recv_chk) \
     LAZY(recvfrom) LAZY(__recvfrom_chk) LAZY(recvmsg) LAZY(connect) LAZY(close) \
     /* Threads */ \
-    LAZY(pthread_create) LAZY(thrd_create) LAZY(timer_create, "GLIBC_2.34") LAZY(mq_notify) \
+    LAZY(pthread_create) LAZY(thrd_create) LAZY(timer_create, "2.3.3", "2.34") LAZY(mq_notify) \
     /* Signals and jumps */ \
     LAZY(sigaction) ALIAS(__sigaction, sigaction) LAZY(signal) ALIAS(bsd_signal, signal) \
     ALIAS(ssignal, signal) LAZY(__sysv_signal) ALIAS(sysv_signal, __sysv_signal) LAZY(sigset) \
@@ -125,11 +149,11 @@ ssize_t __recvfrom_chk(int fd, void *bytes, size_t size, size_t room, int flags,
     LAZY(thrd_sleep) LAZY(usleep) LAZY(sleep) LAZY(aio_suspend) ALIAS(aio_suspend64, aio_suspend) \
     LAZY(gai_suspend) \
     /* Processes and libraries */ \
-    LAZY(execve) LAZY(execv) LAZY(execvp) LAZY(execvpe) LAZY(fexecve) LAZY(execveat) \
+    LAZY(execve) LAZY(execv) LAZY(execvp) LAZY(execvpe) LAZY(fexecve) NEWER(execveat, "2.34") \
     ALIAS(execl, execve) ALIAS(execle, execve) ALIAS(execlp, execvpe) LAZY(fork) LAZY(popen) \
-    LAZY(system) LAZY(posix_spawn, "GLIBC_2.15") LAZY(posix_spawnp, "GLIBC_2.15") \
-    NEWER(pidfd_spawn, "GLIBC_2.39") NEWER(pidfd_spawnp, "GLIBC_2.39") LAZY(_exit) \
-    ALIAS(_Exit, _exit) LAZY(_Fork) LAZY(dlclose) \
+    LAZY(system) LAZY(posix_spawn, "2.15") LAZY(posix_spawnp, "2.15") \
+    NEWER(pidfd_spawn, "2.39") NEWER(pidfd_spawnp, "2.39") LAZY(_exit) \
+    ALIAS(_Exit, _exit) NEWER(_Fork, "2.34") LAZY(dlclose) \
     /* Descriptors */ \
     LAZY(open) LAZY(open64) LAZY(openat) LAZY(openat64) LAZY(__open_2) LAZY(__open64_2) \
     LAZY(__openat_2) LAZY(__openat64_2) LAZY(creat) LAZY(creat64) LAZY(mkstemp) LAZY(mkstemp64) \
@@ -139,14 +163,14 @@ ssize_t __recvfrom_chk(int fd, void *bytes, size_t size, size_t room, int flags,
     LAZY(fcntl64) LAZY(eventfd) LAZY(epoll_create) LAZY(epoll_create1) LAZY(timerfd_create) \
     LAZY(signalfd) LAZY(inotify_init) LAZY(inotify_init1) LAZY(fopen) LAZY(fopen64) LAZY(freopen) \
     LAZY(freopen64) LAZY(tmpfile) LAZY(tmpfile64) LAZY(opendir) LAZY(fclose) LAZY(pclose) \
-    LAZY(closedir) LAZY(close_range) LAZY(closefrom) LAZY(vfork) \
+    LAZY(closedir) NEWER(close_range, "2.34") NEWER(closefrom, "2.34") LAZY(vfork) \
     /* Restrictions and raw system calls */ \
     EAGER(syscall) LAZY(prctl) LAZY(mlockall)
 // clang-format on
 
 #define SKIP(...)
 #define EAGER_FUNCTIONS(X) HOOK_TABLE(X, SKIP, SKIP, SKIP, SKIP, SKIP, SKIP, SKIP)
-#define LAZY_FUNCTIONS(X) HOOK_TABLE(SKIP, X, SKIP, SKIP, SKIP, SKIP, SKIP, X)
+#define LAZY_FUNCTIONS(X) HOOK_TABLE(SKIP, X, X, SKIP, SKIP, SKIP, SKIP, X)
 #define NEW_OPERATORS(X) HOOK_TABLE(SKIP, SKIP, SKIP, SKIP, X, SKIP, SKIP, SKIP)
 #define DELETE_OPERATORS(X) HOOK_TABLE(SKIP, SKIP, SKIP, SKIP, SKIP, X, SKIP, SKIP)
 #define PATCHED_FUNCTIONS(X) HOOK_TABLE(SKIP, SKIP, SKIP, SKIP, SKIP, SKIP, X, SKIP)

@@ -11,16 +11,24 @@ struct real_functions real;
 struct code_range real_libc_code;
 
 /* One string, because every process would have to relocate an array of pointers. */
-#define NAME_OF(name, ...) #name "\0" __VA_ARGS__ "\0"
+#define NAME_OF(...) NAME_AND_VERSION(__VA_ARGS__, , )
+#define NAME_AND_VERSION(name, version, ...) #name "\0" version "\0"
 static const char names[] = EAGER_FUNCTIONS(NAME_OF) LAZY_FUNCTIONS(NAME_OF);
+
+static bool is_glibc(const char *path) {
+    return strstr(path, "/libc.so") || strstr(path, "/libpthread.so") || strstr(path, "/librt.so");
+}
 
 static void *look_up(const char *name, const char *version) {
     void *function = dlsym(RTLD_NEXT, name);
+    if (!function)
+        dlerror();
     Dl_info found;
+    char label[sizeof "GLIBC_2.10.10"] = "GLIBC_";
     /* Before glibc 2.36 dlsym gave libc's oldest version. Another library's hook has only one. */
     if (HAS_OLD_SYMBOL_VERSIONS && *version && strverscmp(gnu_get_libc_version(), "2.36") < 0 &&
-        dladdr(function, &found) && strstr(found.dli_fname, "/libc.so"))
-        return dlvsym(RTLD_NEXT, name, version) ?: function;
+        dladdr(function, &found) && is_glibc(found.dli_fname))
+        return dlvsym(RTLD_NEXT, name, strncat(label, version, sizeof "2.10.10" - 1)) ?: function;
     return function;
 }
 

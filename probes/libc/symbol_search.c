@@ -103,5 +103,8 @@ bool symbol_search_is_possible(void) {
     const struct link_map *object = first_after_us();
     while (object && !is_loader(object) && dynamic_table(object, DT_GNU_HASH))
         object = object->l_next;
-    return object && is_loader(object) && symbol_search_next("gnu_get_libc_version");
+    /* Before glibc 2.34 these are each in a library of its own, which may follow the loader. */
+    return object && is_loader(object) && symbol_search_next("gnu_get_libc_version") &&
+           symbol_search_next("pthread_create") && symbol_search_next("timer_create") &&
+           symbol_search_next("dlclose") && symbol_search_next("gai_suspend");
 }

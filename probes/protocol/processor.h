@@ -9,10 +9,10 @@
  * cpu_strip_signature           A return address, without the signature in its top bits. */
 #pragma once
 
+#include "probes/protocol/call_numbers.h"
 #include "probes/protocol/page.h"
 
 #include <stdint.h>
-#include <sys/syscall.h>
 
 #if defined __x86_64__
 #include "probes/protocol/x86_64.h"

@@ -1,10 +1,10 @@
 #include "probes/record/modules.h"
 
+#include "probes/base/glibc.h"
 #include "probes/libc/real.h"
 #include "probes/ring/capture.h"
 
 #include <link.h>
-#include <sys/single_threaded.h>
 
 enum { MAX_PERMANENT = 256, MAX_PATH_BYTES = 1024 };
 
@@ -118,7 +118,7 @@ static int announce_if_transient(struct dl_phdr_info *info, size_t size, void *c
  * at a fork, and the exit must not wait for it. */
 void modules_announce_transient(void) {
     struct ring_header *ring = state_ring();
-    if (ring && __libc_single_threaded && (capture_take_activity() || !image.has_timers))
+    if (ring && glibc_is_single_threaded() && (capture_take_activity() || !image.has_timers))
         dl_iterate_phdr(announce_if_transient,
                         &(struct walk){0, ring->unloads_done, ring->unloads_done});
 }

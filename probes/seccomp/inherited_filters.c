@@ -1,6 +1,7 @@
 #include "probes/seccomp/inherited_filters.h"
 
 #include "probes/base/environment.h"
+#include "probes/base/glibc.h"
 #include "probes/base/kernel.h"
 #include "probes/base/settings.h"
 #include "probes/base/text_file.h"
@@ -9,7 +10,6 @@
 
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 /* How many filters are known to allow the probes, in two digits so that it can be changed in place.
@@ -34,8 +34,8 @@ static unsigned number_in(const char *text) {
 static unsigned count_filters(void) {
     struct text_file status;
     /* Filters are a thread's own. The shorter path costs the kernel half as much. */
-    if (!text_file_open(&status,
-                        __libc_single_threaded ? "/proc/self/status" : "/proc/thread-self/status"))
+    if (!text_file_open(&status, glibc_is_single_threaded() ? "/proc/self/status"
+                                                            : "/proc/thread-self/status"))
         return kernel(SYS_prctl, PR_GET_SECCOMP) == 0 ? 0 : UNCOUNTED;
     const char *line, *mode = NULL, *count = NULL;
     while (!mode && (line = text_file_line(&status)))

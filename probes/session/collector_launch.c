@@ -1,5 +1,6 @@
 #include "probes/session/collector_launch.h"
 
+#include "probes/base/glibc.h"
 #include "probes/libc/real.h"
 #include "probes/systemd/forking_unit.h"
 
@@ -52,7 +53,7 @@ const char *collector_explain(const char *program, int error) {
     if (error == -EACCES && kernel(SYS_statfs, program, &mount) == 0 && (mount.f_flags & ST_NOEXEC))
         return "it lies on a noexec mount (in a systemd unit with NoExecPaths=, add it to "
                "ExecPaths=)";
-    return strerrordesc_np(-error);
+    return glibc_error_text(-error);
 }
 
 static void close_from(int first) {

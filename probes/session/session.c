@@ -1,6 +1,7 @@
 #include "probes/session/session.h"
 
 #include "probes/base/environment.h"
+#include "probes/base/glibc.h"
 #include "probes/record/heap.h"
 #include "probes/record/modules.h"
 #include "probes/record/openers.h"
@@ -113,7 +114,7 @@ static const char *explain(int error) {
     case ENOTSOCK:
         return "a file that is not a socket is in the way";
     default:
-        return strerrordesc_np(-error);
+        return glibc_error_text(-error);
     }
 }
 

@@ -62,7 +62,7 @@ void sample_handler_install(void) {
                                        SA_SIGINFO | SA_ONSTACK | SA_RESTART | ACTION_HAS_RESTORER,
                                        cpu_signal_return, ~UINT64_C(0)};
     struct kernel_action old = {0};
-    sample_handler_awaits_first_thread = __libc_single_threaded;
+    sample_handler_awaits_first_thread = glibc_is_single_threaded();
     /* Save the old action before the change, for a signal that comes at once; and after it, in case
      * glibc set its handler between the two calls. */
     if (kernel_sigaction(SAMPLE_SIGNAL, NULL, &old) != 0 || old.handler == on_signal)

@@ -2,9 +2,8 @@
  * Safe in a signal handler. */
 #pragma once
 
+#include "probes/base/glibc.h"
 #include "probes/base/state.h"
-
-#include <sys/single_threaded.h>
 
 void sample_handler_install(void);
 /* Returns once no thread is in our handler, or after a while. The timers must have been stopped. */
@@ -17,7 +16,7 @@ extern _Atomic bool sample_handler_awaits_first_thread HIDDEN;
 /* glibc sets its own handler when it makes its first thread. That one ignores our signals, so only
  * samples are lost until this takes the signal back. */
 static inline void sample_handler_reclaim(void) {
-    if (!LIKELY(__libc_single_threaded ||
+    if (!LIKELY(glibc_is_single_threaded() ||
                 !atomic_load_explicit(&sample_handler_awaits_first_thread, memory_order_relaxed)) &&
         state_is_ours())
         sample_handler_install();

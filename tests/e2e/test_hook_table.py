@@ -8,10 +8,10 @@ from processor import IS_ARM64
 
 
 def table_rows():
-    """Each row as its kind, its name, and its last column."""
+    """Each row as its kind, its name, and its other columns."""
     text = (SOURCE / "probes/libc/hook_table.h").read_text()
     table = text[text.index("#define HOOK_TABLE"):text.index("// clang-format on")]
-    return re.findall(r'\b([A-Z]+)\((\w+)(?:, "?([^)"]+)"?)?\)', table.split("\n", 1)[1])
+    return re.findall(r'\b([A-Z]+)\((\w+)(?:, ([^)]+))?\)', table.split("\n", 1)[1])
 
 
 class HookTable(harness.TestCase):
@@ -19,12 +19,13 @@ class HookTable(harness.TestCase):
 
     @needs("nm")
     def test_the_library_exports_exactly_the_hooks_of_the_table(self):
-        marks = {"NEWER": "@"} if IS_ARM64 else {"LAZY": "@@", "NEWER": "@"}
-        expected = [
-            name + (marks[kind] + last if kind in marks and last else "")
-            for kind, name, last in table_rows()
-            if kind not in ("PATCH", "CALLED")
-        ]
+        expected = []
+        for kind, name, last in table_rows():
+            versions = [f"@GLIBC_{version}" for version in re.findall(r'"([\d.]+)"', last)]
+            if kind == "LAZY" and versions:
+                versions = [] if IS_ARM64 else ["@" + versions[0], *versions[1:]]
+            if kind not in ("PATCH", "CALLED"):
+                expected += [name + version for version in versions or [""]]
         lines = self.execute("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()
         exported = [name for _, kind, name in map(str.split, lines) if kind != "A"]
         hooks = [name for name in exported if not re.fullmatch(r"proftop_\w+@@PROFTOP_1", name)]

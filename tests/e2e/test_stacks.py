@@ -1,7 +1,7 @@
 """Whole stacks, running and parked, from every shape of frame."""
 
 from harness import build_host, needs
-from processor import MARKED_BRANCHES, MARKED_STUBS, SIGNAL_RETURN, VDSO_FUNCTIONS
+from processor import IS_ARM64, MARKED_BRANCHES, MARKED_STUBS, SIGNAL_RETURN, VDSO_FUNCTIONS
 from recorded import CUT, MODES, RecordingCase, holding
 
 PLAIN_SHAPES = """plain large aligned with_alloca aligned_alloca by_pointer pushing
@@ -36,7 +36,10 @@ class Shapes(RecordingCase):
         for shape in PLAIN_SHAPES:
             with self.subTest(kind, shape=shape):
                 live = [stack for stack in stacks if kind == "parked" or "long_gone" not in stack]
-                self.assert_calls(live, f"enter_{shape}", shape)
+                # Parked in a leaf and called through a pointer, it fits its twin just as well.
+                is_hidden = IS_ARM64 and kind == "parked" and shape == "pushing_by_pointer"
+                names = {stack[-2] for stack in holding(live, f"enter_{shape}")} if is_hidden else ()
+                self.assert_calls(live, f"enter_{shape}", "[unknown]" if "[unknown]" in names else shape)
         for shape in handlers:
             with self.subTest(kind, shape=shape):
                 self.assert_calls(stacks, SIGNAL_RETURN, shape)

@@ -117,3 +117,13 @@ TEST(jit_names_follow_a_map_that_grows_or_is_written_afresh) {
     jit_names_free(&names);
     fixture_free(host);
 }
+
+TEST(a_mapping_in_the_gap_of_a_file_leaves_its_code) {
+    struct code_map map = {0};
+    code_map_add(&map, &(struct mapping){.start = 0x10000, .limit = 0x60000, .inode = 1});
+    code_map_add(&map, &(struct mapping){.start = 0x40000, .limit = 0x41000, .inode = 2});
+    assert_int_equal(code_map_known(&map, 0x20000, 0)->inode, 1);
+    assert_int_equal(code_map_known(&map, 0x40000, 0)->inode, 2);
+    assert_null(code_map_known(&map, 0x50000, 0));
+    code_map_clear(&map);
+}

@@ -8,7 +8,14 @@
 #include <microhttpd.h>
 #include <stdio.h>
 
+#if MHD_VERSION < 0x00097002
+typedef int http_result;
+#else
+typedef enum MHD_Result http_result;
+#endif
+
 enum {
+    TOO_LARGE = 413, /* libmicrohttpd has had three names for it. */
     MAX_CONNECTIONS = 128,
     MAX_SUSPENDED = 32, /* Fewer, so that /metrics always gets through. */
     MAX_INPUT_BYTES = 1 << 20,
@@ -62,8 +69,8 @@ static void suspend(struct server *server, struct exchange *exchange) {
     MHD_suspend_connection(exchange->connection);
 }
 
-static enum MHD_Result add_key(void *input, enum MHD_ValueKind kind, const char *key,
-                               const char *value) {
+static http_result add_key(void *input, enum MHD_ValueKind kind, const char *key,
+                           const char *value) {
     buffer_format(input, "%s ", key);
     return MHD_YES;
 }
@@ -90,12 +97,12 @@ static void dispatch(struct server *server, struct exchange *exchange, const cha
              strcmp(method, "POST") != 0)
         routes_refuse(reply, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
     else if (request->input.count > MAX_INPUT_BYTES)
-        routes_refuse(reply, MHD_HTTP_CONTENT_TOO_LARGE, "send at most %d bytes", MAX_INPUT_BYTES);
+        routes_refuse(reply, TOO_LARGE, "send at most %d bytes", MAX_INPUT_BYTES);
     else if (routes_dispatch(server->source, request, reply, &exchange->job))
         suspend(server, exchange);
 }
 
-static enum MHD_Result send_reply(struct exchange *exchange) {
+static http_result send_reply(struct exchange *exchange) {
     struct reply *reply = &exchange->reply;
     /* The body lives until the exchange is finished. */
     struct MHD_Response *response = MHD_create_response_from_buffer(
@@ -117,15 +124,15 @@ static enum MHD_Result send_reply(struct exchange *exchange) {
         snprintf(disposition, sizeof disposition, "attachment; filename=\"%s\"", reply->download);
         MHD_add_response_header(response, "Content-Disposition", disposition);
     }
-    enum MHD_Result result = MHD_queue_response(exchange->connection, reply->status, response);
+    http_result result = MHD_queue_response(exchange->connection, reply->status, response);
     MHD_destroy_response(response);
     return result;
 }
 
 /* Called for the headers, for each chunk of the body, at its end, and again after a resume. */
-static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *piece,
-                              size_t *piece_size, void **state) {
+static http_result handle(void *context, struct MHD_Connection *connection, const char *path,
+                          const char *method, const char *version, const char *piece,
+                          size_t *piece_size, void **state) {
     struct server *server = context;
     struct exchange *exchange = *state;
     if (!exchange) {

@@ -1,5 +1,6 @@
 #include "tui/source/attach.h"
 
+#include "core/base/file.h"
 #include "tui/source/child.h"
 #include "tui/source/install_paths.h"
 #include "tui/source/processes.h"

@@ -81,7 +81,7 @@ static enum lock_kind kind_of_mutex(const struct model *model, stack_id stack) {
 }
 
 static void explain_futex(struct process *process, const struct blocked_call *call,
-                          enum thread_state hint, struct observation *seen) {
+                          const struct unwind_result *where, struct observation *seen) {
     enum {
         COMMAND_LOCK_PI2 = 13,
         CONTENDED_MUTEX = 2,
@@ -89,11 +89,13 @@ static void explain_futex(struct process *process, const struct blocked_call *ca
         BARRIER_FUTEX_OFFSET = 4
     };
     struct model *model = process->session->model;
+    enum thread_state hint = where->wait;
     int command = (int)call->arguments[1] & FUTEX_CMD_MASK;
     uint32_t expected = (uint32_t)call->arguments[2];
     /* A condition wait that is taking its mutex back waits for a lock. */
     bool is_mutex_call =
-        command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && expected == CONTENDED_MUTEX);
+        command == FUTEX_LOCK_PI ||
+        (where->may_be_in_glibc && command == FUTEX_WAIT && expected == CONTENDED_MUTEX);
     seen->state = hint == WAIT_FOR_RWLOCK || is_mutex_call ? STATE_LOCK : hint ?: STATE_FUTEX;
     seen->lock = call->arguments[0];
     struct interpreter_lock *global = &process->interpreter->threading.lock;
@@ -103,6 +105,9 @@ static void explain_futex(struct process *process, const struct blocked_call *ca
     if (interpreter_lock_has(global, seen->lock)) {
         seen->lock_kind = LOCK_INTERPRETER;
         seen->hold = interpreter_of(process)->kind->threading->read_hold(process, global);
+    } else if (!where->may_be_in_glibc && (seen->state == STATE_LOCK || hint == STATE_BARRIER)) {
+        /* musl lays these out in another way. */
+        seen->lock_kind = hint == STATE_BARRIER ? LOCK_NONE : LOCK_OWNERLESS;
     } else if (hint == WAIT_FOR_RWLOCK) {
         seen->lock_kind = LOCK_RWLOCK;
         seen->lock = (seen->lock & ~(uint64_t)7) - RWLOCK_FUTEX_OFFSET;
@@ -275,7 +280,7 @@ struct observation observe_thread(struct process *process, struct thread *thread
         fingerprints_remember(own->fingerprints, &print);
     }
     if (seen.state == STATE_FUTEX)
-        explain_futex(process, &call, result.wait, &seen);
+        explain_futex(process, &call, &result, &seen);
     /* It has just taken the lock, or has yet to see that it lost it. */
     if (seen.hold.own_tid == thread->own_tid)
         seen.hold.own_tid = 0;

@@ -12,9 +12,9 @@ static const struct {
     long calls[MAX_CALLS_OF_A_KIND]; /* The first may be 0, which is read. */
     const char *channels[4];
 } kinds[] = {
-    {STATE_FUTEX, {SYS_futex, CALL_FUTEX_WAITV}, {"futex"}},
+    {STATE_FUTEX, {SYS_futex, SYS_futex_waitv}, {"futex"}},
     {STATE_POLL,
-     {LEGACY_CALL(epoll_wait), SYS_epoll_pwait, CALL_EPOLL_PWAIT2, LEGACY_CALL(poll), SYS_ppoll,
+     {LEGACY_CALL(epoll_wait), SYS_epoll_pwait, SYS_epoll_pwait2, LEGACY_CALL(poll), SYS_ppoll,
       LEGACY_CALL(select), SYS_pselect6, SYS_io_getevents, SYS_io_uring_enter},
      {"poll", "select"}},
     {STATE_SLEEP, {SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall}, {"nanosleep"}},

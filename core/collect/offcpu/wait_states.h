@@ -3,9 +3,6 @@
 
 #include "core/model/thread_state.h"
 
-/* Calls that are newer than some headers. */
-enum { CALL_OPENAT2 = 437, CALL_FACCESSAT2 = 439, CALL_EPOLL_PWAIT2 = 441, CALL_FUTEX_WAITV = 449 };
-
 enum thread_state wait_state_of_call(long number);
 /* By the kernel function that it sleeps in, where the call may not be read. */
 enum thread_state wait_state_of_channel(const char *function);

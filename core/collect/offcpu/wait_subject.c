@@ -308,7 +308,7 @@ static const struct {
     long calls[MAX_CALLS_OF_A_SHAPE];
 } shapes[] = {
     {of_futex, {SYS_futex}},
-    {of_epoll, {LEGACY_CALL(epoll_wait), SYS_epoll_pwait, CALL_EPOLL_PWAIT2}},
+    {of_epoll, {LEGACY_CALL(epoll_wait), SYS_epoll_pwait, SYS_epoll_pwait2}},
     {of_poll, {LEGACY_CALL(poll), SYS_ppoll}},
     {of_select, {LEGACY_CALL(select), SYS_pselect6}},
     {of_sleep, {SYS_nanosleep, SYS_clock_nanosleep}},
@@ -341,8 +341,8 @@ static const struct {
       LEGACY_CALL(chown), SYS_execve}},
     {of_path_at,
      {SYS_newfstatat, SYS_statx, SYS_faccessat, SYS_readlinkat, SYS_unlinkat, SYS_renameat,
-      SYS_renameat2, SYS_linkat, SYS_mkdirat, SYS_fchmodat, SYS_fchownat, CALL_OPENAT2,
-      CALL_FACCESSAT2}},
+      SYS_renameat2, SYS_linkat, SYS_mkdirat, SYS_fchmodat, SYS_fchownat, SYS_openat2,
+      SYS_faccessat2}},
 };
 
 static const struct {

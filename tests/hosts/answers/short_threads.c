@@ -1,20 +1,24 @@
-/* Threads that each compute for 1, 3 or 8 ms. The argument is the CPU seconds for each kind. */
+/* Threads that each compute for 1, 3 or 8 ms. The argument is the CPU seconds for each kind.
+ * What a thread spent includes its start, which under emulation is not small. */
 #include "answer.h"
 
 static double spent[3];
 
 NAMED static void *one_ms(void *unused) {
-    spent[0] += COMPUTE(0.001);
+    (void)COMPUTE(0.001);
+    spent[0] += thread_cpu();
     return unused;
 }
 
 NAMED static void *three_ms(void *unused) {
-    spent[1] += COMPUTE(0.003);
+    (void)COMPUTE(0.003);
+    spent[1] += thread_cpu();
     return unused;
 }
 
 NAMED static void *eight_ms(void *unused) {
-    spent[2] += COMPUTE(0.008);
+    (void)COMPUTE(0.008);
+    spent[2] += thread_cpu();
     return unused;
 }
 

@@ -10,7 +10,7 @@ TEST(probes_symbol_search_finds_what_dlsym_does) {
     assert_true(symbol_search_is_possible());
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         void *found = symbol_search_next(names[i]);
-        assert_non_null(found);
+        assert_int_equal(!found, !dlsym(RTLD_NEXT, names[i]));
         /* Before glibc 2.36, dlsym gives the oldest of several versions. */
         if (__GLIBC_PREREQ(2, 36))
             assert_ptr_equal(found, dlsym(RTLD_NEXT, names[i]));

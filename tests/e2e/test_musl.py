@@ -1,0 +1,55 @@
+"""Programs on musl, which are attached to. It has no unwind data and no frame pointers."""
+
+import platform
+import subprocess
+
+from harness import build_host, needs, total_under
+from recorded import CUT, RecordingCase, share
+from test_threads import STATES
+from watching import self_measured
+
+# For the kernel's headers, which musl does not come with.
+HEADERS = ["-idirafter/usr/include", f"-idirafter/usr/include/{platform.machine()}-linux-gnu"]
+
+
+@needs("musl-gcc")
+class Dynamic(RecordingCase):
+    flags = []
+
+    def build(self, source, *more):
+        return build_host(source, *HEADERS, *self.flags, *more, compiler="musl-gcc")
+
+    def test_each_wait_has_its_word_and_a_whole_stack(self):
+        host = self.start(self.build("profiles/states.c"), stdin=subprocess.PIPE)
+        host.wait_for_output("ready")
+        threads = self.parked(host.pid)
+        self.assertEqual([thread["stack"] for thread in threads if CUT in thread["stack"]], [])
+        others = [thread for thread in threads if thread["tid"] != host.pid]
+        self.assertEqual({thread["name"]: thread["state"] for thread in others}, STATES)
+        for thread in others:
+            self.assertEqual(thread["stack"][1], thread["name"], thread)
+            self.assertFalse(thread.get("blocked_by"), "a mutex of musl's names no holder")
+
+    def test_a_launched_program_has_its_wall_time(self):
+        program = self.build("answers/wall_split.c")
+        done = self.proftop("record", "-t", "wall", "-o", "run.proftop", "--", program, 8,
+                            privileged=True)
+        stacks = self.folded("-t", "wall", "run.proftop", privileged=True)
+        truth = self_measured(done.stdout)
+        self.assertGreater(len(truth), 1)
+        for function, spent in truth.items():
+            measured = 100 * total_under(stacks, "main", function) / sum(stacks.values())
+            self.assertAlmostEqual(measured, 100 * spent / sum(truth.values()), delta=3)
+
+    def test_time_inside_libc_has_its_callers(self):
+        stacks = self.cpu_stacks("attached", self.build("stacks/in_libc.c"), privileged=True)
+        self.assertGreater(share(stacks, lambda stack: "main" in stack and CUT not in stack), 97)
+        calls = {"sorts": "qsort", "prints": "snprintf", "parses": "strtod", "allocates": "free"}
+        for caller, callee in calls.items():
+            self.assertGreater(total_under(stacks, "main", caller), 0)
+            strays = [s for s in stacks if callee in s and "main" in s and caller not in s]
+            self.assertEqual(strays, [])
+
+
+class Static(Dynamic):
+    flags = ["-static"]
