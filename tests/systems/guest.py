@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping, Sequence
 
+from kernel import build_kernel
 from roots import PATH, Archive, Word, output_of, unpack
 
 HERE = Path(__file__).resolve().parent
@@ -17,11 +18,16 @@ MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "9pnet_virtio",
 # The program, the board, and its console.
 MACHINES = {"arm64": ("aarch64", "virt", "ttyAMA0"), "amd64": ("x86_64", "q35", "ttyS0")}
 HOURS_ALLOWED = 6
+OWN_64K_KERNEL = "linux-64k"
+# The tests need /tmp on a disk. The other units only take time.
+SYSTEMD_SETTINGS = """TERM=dumb systemd.unit=job.service systemd.show_status=0 systemd.firstboot=0
+    systemd.mask=tmp.mount systemd.mask=ldconfig.service
+    systemd.mask=systemd-journal-catalog-update.service""".split()
 
 
 @dataclass(frozen=True)
 class Machine:
-    kernel: str  # A package that depends on it.
+    kernel: str  # A package that depends on it, or OWN_64K_KERNEL.
     processor: str
 
 
@@ -36,11 +42,14 @@ def add_module(name: str, files: Mapping[str, Path], initrd: Path) -> None:
     path.write_bytes(lzma.decompress(code) if files[name].suffix == ".xz" else code)
 
 
-def fetch_kernel(archive: Archive, package: str, folder: Path) -> None:
-    (meta,) = archive.download([package], with_dependencies=False)
-    name = output_of("dpkg-deb", "--field", meta, "Depends").split()[0]
-    parts = ["./boot", "*/fs/*", "*/9p/*", "*virtio*", "*crc*"]
-    unpack(archive.download([name], with_dependencies=False)[0], folder, "--wildcards", *parts)
+def fetch_kernel(archive: Archive, package: str, folder: Path, kernel: Path) -> None:
+    """Leaves its modules in the folder."""
+    if package != OWN_64K_KERNEL:
+        parts = ["./boot", "*/fs/*", "*/9p/*", "*virtio*", "*crc*"]
+        unpack(archive.download_behind(package), folder, "--wildcards", *parts)
+        next(folder.glob("boot/vmlinuz-*")).rename(kernel)
+    elif not kernel.exists():
+        build_kernel(archive, kernel)
 
 
 def make_boot_files(archive: Archive, package: str) -> tuple[Path, Path]:
@@ -50,7 +59,7 @@ def make_boot_files(archive: Archive, package: str) -> tuple[Path, Path]:
         return kernel, initrd
     with tempfile.TemporaryDirectory(dir=archive.home) as scratch:
         folder, contents = Path(scratch), Path(scratch, "initrd")
-        fetch_kernel(archive, package, folder)
+        fetch_kernel(archive, package, folder, kernel)
         unpack(archive.download(["busybox-static"], with_dependencies=False)[0], folder)
         contents.mkdir()
         shutil.copy(next(folder.glob("**/bin/busybox")), contents)
@@ -58,7 +67,6 @@ def make_boot_files(archive: Archive, package: str) -> tuple[Path, Path]:
         files = {f.name.split(".")[0].replace("-", "_"): f for f in folder.rglob("*.ko*")}
         for name in MODULES:
             add_module(name, files, contents)
-        next(folder.glob("boot/vmlinuz-*")).rename(kernel)
         names = "\n".join(os.listdir(contents)).encode()
         cpio = ["cpio", "--create", "--format=newc", "--quiet"]
         initrd.write_bytes(subprocess.check_output(cpio, input=names, cwd=contents))
@@ -84,11 +92,13 @@ def run_in_guest(
     status.unlink(missing_ok=True)
     (work / "job").write_text(
         f"export PATH={PATH} HOME=/root LANG=C.UTF-8\n"
-        "[ -e /etc/ld.so.cache ] || ldconfig\n"
+        "stty -onlcr <&1; ldconfig\n"
+        # Debian's kernels start at 3. The tests of that setting set it themselves.
+        "echo 2 >/proc/sys/kernel/perf_event_paranoid; echo 0 >/proc/sys/kernel/yama/ptrace_scope\n"
         f"cd /mnt/source && {shlex.join(command)} </dev/null 2>&1\n"
-        "echo $? >/mnt/work/status; /busybox poweroff -f\n"
+        "echo $? >/mnt/work/status; sync -f /mnt/work\n"
     )
-    settings = f"console={console} loglevel=1 panic=-1"
+    settings = f"console={console} loglevel=1 panic=-1 proftop.guest {' '.join(SYSTEMD_SETTINGS)}"
     share = "local,security_model=none,multidevs=remap,mount_tag"
     qemu: list[Word] = [f"qemu-system-{processor}", "-nodefaults", "-no-reboot"]
     for option, value in (
@@ -101,7 +111,7 @@ def run_in_guest(
         ("kernel", kernel),
         ("initrd", initrd),
         ("append", settings),
-        ("drive", f"if=virtio,format=raw,cache=unsafe,file={make_disk(root)}"),
+        ("drive", f"if=virtio,format=raw,cache=unsafe,snapshot=on,file={make_disk(root)}"),
         ("virtfs", f"{share}=source,readonly=on,path={source}"),
         ("virtfs", f"{share}=work,path={work}"),
     ):

@@ -76,6 +76,12 @@ class Archive:
         subprocess.run([*apt, "download", *packages], cwd=folder, check=True)
         return [max(folder.glob(f"{name}_*.deb"), key=os.path.getmtime) for name in packages]
 
+    def download_behind(self, meta_package: str) -> Path:
+        """The package of the present version, that one without a version stands for."""
+        (meta,) = self.download([meta_package], with_dependencies=False)
+        name = output_of("dpkg-deb", "--field", meta, "Depends").split()[0].rstrip(",")
+        return self.download([name], with_dependencies=False)[0]
+
 
 def unpack(package: Path, folder: Path, *selection: str) -> list[str]:
     """Returns the paths. `selection` is more arguments for tar."""
