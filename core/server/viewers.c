@@ -24,7 +24,7 @@ enum {
 
 static void watch(struct viewer *viewer, bool has_more) {
     uint32_t events =
-        EPOLLHUP | (viewer->has_stopped_asking ? 0 : EPOLLIN) | (has_more ? EPOLLOUT : 0);
+        EPOLLHUP | (viewer->has_stopped_asking ? 0u : EPOLLIN) | (has_more ? EPOLLOUT : 0u);
     if (events != viewer->watched_events)
         event_loop_watch(viewer->fd, viewer->watched_events = events,
                          (struct wake){WAKE_VIEWER, viewer->fd});

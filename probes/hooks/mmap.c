@@ -100,10 +100,10 @@ EXPORT int munmap(void *address, size_t size) {
 EXPORT void *mremap(void *address, size_t old_size, size_t size, int flags, ...) {
     va_list rest;
     va_start(rest, flags);
-    void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    void *target = flags & (MREMAP_FIXED | REMAP_KEEPS_SOURCE) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     struct ring_draft draft =
-        mappings_begin_unmapping(address, flags & MREMAP_DONTUNMAP ? 0 : old_size, EVENT_MOVED);
+        mappings_begin_unmapping(address, flags & REMAP_KEEPS_SOURCE ? 0 : old_size, EVENT_MOVED);
     void *mapping = REAL(mremap)(address, old_size, size, flags, target);
     mappings_end_unmapping(draft, mapping != MAP_FAILED);
     if (draft.event && mapping != MAP_FAILED && mappings_are_watched(__builtin_return_address(0)))

@@ -30,7 +30,7 @@ static void before_filter(bool is_strict, long argument) {
 static void before_prctl(long option, long mode, long filter) {
     if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || mode == SECCOMP_MODE_FILTER))
         before_filter(mode == SECCOMP_MODE_STRICT, filter);
-    if (option == PR_SET_SYSCALL_USER_DISPATCH && mode != PR_SYS_DISPATCH_OFF)
+    if (option == OPTION_USER_DISPATCH && mode != USER_DISPATCH_OFF)
         session_disable(FAILURE_DISPATCH);
     if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
         kernel_tsc_faults = true;

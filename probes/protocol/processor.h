@@ -9,7 +9,7 @@
  * cpu_strip_signature           A return address, without the signature in its top bits. */
 #pragma once
 
-#include "probes/protocol/call_numbers.h"
+#include "probes/protocol/newer_linux.h"
 #include "probes/protocol/page.h"
 
 #include <stdint.h>

@@ -197,7 +197,8 @@ static inline void end_span(struct area_thread *thread, uint16_t flags) {
     }
     struct area_interval *span = &thread->spans[depth];
     uint16_t outer_set = span->outer_set;
-    close_interval(thread, span, flags | EVENT_SPAN | (depth ? EVENT_NESTED : 0), TURN_COUNTS);
+    close_interval(thread, span, (uint16_t)(flags | EVENT_SPAN | (depth ? EVENT_NESTED : 0)),
+                   TURN_COUNTS);
     /* Only now may a signal handler's span take this place. */
     atomic_signal_fence(memory_order_seq_cst);
     self.turns.depth = depth;

@@ -11,17 +11,23 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from kernel import build_kernel
-from roots import PATH, Archive, Word, output_of, unpack
+from packages import BASE
+from roots import PATH, Archive, Word, inside, make_root, output_of, unpack
 
 HERE = Path(__file__).resolve().parent
 MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "9pnet_virtio", "9p")
-# The program, the board, and its console.
-MACHINES = {"arm64": ("aarch64", "virt", "ttyAMA0"), "amd64": ("x86_64", "q35", "ttyS0")}
+# The program, the board, its console, and the program's package.
+MACHINES = {
+    "arm64": ("aarch64", "virt", "ttyAMA0", "qemu-system-arm"),
+    "amd64": ("x86_64", "q35", "ttyS0", "qemu-system-x86"),
+}
+# Under Debian 12's QEMU 7.2, Linux 6.12 has crashed in its scheduler's hooks for perf events.
+EMULATOR_SUITE = "trixie"
 HOURS_ALLOWED = 6
 OWN_64K_KERNEL = "linux-64k"
 # The tests need /tmp on a disk. The other units only take time.
 SYSTEMD_SETTINGS = """TERM=dumb systemd.unit=job.service systemd.show_status=0 systemd.firstboot=0
-    systemd.mask=tmp.mount systemd.mask=ldconfig.service
+    systemd.mask=tmp.mount systemd.mask=ldconfig.service systemd.mask=systemd-modules-load.service
     systemd.mask=systemd-journal-catalog-update.service""".split()
 
 
@@ -87,7 +93,10 @@ def run_in_guest(
 ) -> int:
     """Runs the command as root in /mnt/source, and returns its status. `work` is /mnt/work."""
     kernel, initrd = make_boot_files(archive, machine.kernel)
-    processor, board, console = MACHINES[archive.architecture]
+    processor, board, console, package = MACHINES[archive.architecture]
+    emulator = make_root(
+        Archive(archive.home, EMULATOR_SUITE, "amd64"), processor, [*BASE.split(), package]
+    )
     status = work / "status"
     status.unlink(missing_ok=True)
     (work / "job").write_text(
@@ -98,7 +107,8 @@ def run_in_guest(
         f"cd /mnt/source && {shlex.join(command)} </dev/null 2>&1\n"
         "echo $? >/mnt/work/status; sync -f /mnt/work\n"
     )
-    settings = f"console={console} loglevel=1 panic=-1 proftop.guest {' '.join(SYSTEMD_SETTINGS)}"
+    settings = f"console={console} loglevel=4 oops=panic panic=-1 proftop.guest"
+    settings = " ".join([settings, *SYSTEMD_SETTINGS])
     share = "local,security_model=none,multidevs=remap,mount_tag"
     qemu: list[Word] = [f"qemu-system-{processor}", "-nodefaults", "-no-reboot"]
     for option, value in (
@@ -112,10 +122,12 @@ def run_in_guest(
         ("initrd", initrd),
         ("append", settings),
         ("drive", f"if=virtio,format=raw,cache=unsafe,snapshot=on,file={make_disk(root)}"),
-        ("virtfs", f"{share}=source,readonly=on,path={source}"),
+        ("virtfs", f"{share}=source,readonly=on,path=/mnt/source"),
         ("virtfs", f"{share}=work,path={work}"),
     ):
         qemu += [f"-{option}", value]
+    mounts = {"/mnt/source": source, str(archive.home): archive.home}
+    qemu = inside(emulator, mounts, "/", *qemu)
     subprocess.run(qemu, stdin=subprocess.DEVNULL, timeout=3600 * HOURS_ALLOWED)
     if not status.exists():
         raise SystemExit("test-on: the guest stopped before its command had ended")

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/seccomp_trial.h"
 #include "core/base/text.h"
+#include "probes/protocol/newer_linux.h"
 
 #include <dirent.h>
 #include <errno.h>

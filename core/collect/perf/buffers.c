@@ -14,6 +14,14 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+/* Flips the flag `build_id`, which older headers have no name for. */
+static void toggle_build_ids(struct perf_event_attr *attributes) {
+    enum { BIT = 34 };
+    size_t flags = offsetof(struct perf_event_attr, read_format) + sizeof attributes->read_format;
+    if (attributes->mmap2)
+        ((uint8_t *)attributes)[flags + BIT / 8] ^= 1 << BIT % 8;
+}
+
 int perf_open_event(const struct session *session, struct perf_event_attr attributes, pid_t tid,
                     int cpu) {
     attributes.size = sizeof attributes;
@@ -25,12 +33,13 @@ int perf_open_event(const struct session *session, struct perf_event_attr attrib
     attributes.sample_id_all = attributes.exclude_hv = attributes.use_clockid = true;
     attributes.exclude_kernel = session->is_perf_user_only;
     attributes.clockid = CLOCK_MONOTONIC;
+    toggle_build_ids(&attributes);
     long fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     /* Linux has had page sizes since 5.11, and build ids since 5.12. */
     if (fd < 0 && errno == EINVAL &&
-        (attributes.build_id || (attributes.sample_type & PERF_SAMPLE_DATA_PAGE_SIZE))) {
-        attributes.build_id = false;
-        attributes.sample_type &= ~(uint64_t)PERF_SAMPLE_DATA_PAGE_SIZE;
+        (attributes.mmap2 || (attributes.sample_type & SAMPLE_PAGE_SIZE))) {
+        toggle_build_ids(&attributes);
+        attributes.sample_type &= ~(uint64_t)SAMPLE_PAGE_SIZE;
         fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     }
     return (int)fd;

@@ -5,6 +5,9 @@
 
 #include <linux/perf_event.h>
 
+/* PERF_SAMPLE_DATA_PAGE_SIZE and PERF_RECORD_MISC_MMAP_BUILD_ID, which older headers lack. */
+enum { SAMPLE_PAGE_SIZE = 1 << 22, MAPPING_HAS_BUILD_ID = 1 << 14 };
+
 struct perf_buffer {
     int fd, cpu;
     struct perf_event_mmap_page *page;

@@ -93,7 +93,6 @@ static bool add_counter(struct perf_events *events, struct perf_counter counter,
         .comm = reach == PERF_THREAD || reach == PERF_DESCENDANTS,
         .mmap = reports_code,
         .mmap2 = reports_code,
-        .build_id = reports_code,
     };
     counter.fd = perf_open_event(events->session, attributes, counter.tid, buffer->cpu);
     if (counter.fd < 0)

@@ -89,7 +89,7 @@ static bool add_counter(struct fault_events *events, struct fault_watch *watch,
     struct perf_event_attr attributes = {
         .config = PERF_COUNT_SW_PAGE_FAULTS_MIN,
         .sample_period = (uint64_t)watch->period,
-        .sample_type = PERF_SAMPLE_DATA_PAGE_SIZE,
+        .sample_type = SAMPLE_PAGE_SIZE,
         .sample_stack_user = events->stack_bytes,
         .inherit = watch->is_inherited,
         /* Without the probes, only a prompt read can say where an interpreter's memory goes. */

@@ -268,7 +268,7 @@ static void on_mapping(struct process *process, const struct mapping_record *rec
         .offset = record->offset,
         .path = mapped_file_is_named(record->path) ? (char *)record->path : NULL,
     };
-    if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+    if (record->header.misc & MAPPING_HAS_BUILD_ID)
         elf_file_spell_build_id(mapping.build_id, record->build_id,
                                 MIN(record->build_id_size, sizeof record->build_id));
     else

@@ -20,7 +20,7 @@ static void add_character(struct buffer *text, uint32_t character) {
     unsigned more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
     uint8_t bytes[4] = {(uint8_t)(leads[more] | character >> 6 * more)};
     for (unsigned i = 1; i <= more; i++)
-        bytes[i] = 0x80 | (character >> 6 * (more - i) & 0x3f);
+        bytes[i] = (uint8_t)(0x80 | (character >> 6 * (more - i) & 0x3f));
     buffer_add(text, bytes, more + 1);
 }
 

@@ -300,9 +300,9 @@ static void on_turn(struct process *process, const struct ring_record *record) {
     struct thread *thread = thread_find(process, record->tid);
     struct interval interval = {.first = (uint32_t)record->subject,
                                 .last = (uint32_t)(record->subject >> 32),
-                                .flags = (record->flags & EVENT_SPAN ? TURN_IS_SPAN : 0) |
-                                         (record->flags & EVENT_NESTED ? TURN_NESTED : 0) |
-                                         (record->flags & EVENT_CUT_OFF ? TURN_CUT_OFF : 0),
+                                .flags = (record->flags & EVENT_SPAN ? TURN_IS_SPAN : 0u) |
+                                         (record->flags & EVENT_NESTED ? TURN_NESTED : 0u) |
+                                         (record->flags & EVENT_CUT_OFF ? TURN_CUT_OFF : 0u),
                                 .length = (int64_t)record->amount,
                                 .cpu = (int64_t)record->detail,
                                 .tags = turn_area_context(process, record->mark).tags};

@@ -19,7 +19,8 @@ void turn_figures_draw_histogram(const struct slow_turns *turns, struct rect are
 }
 
 void turn_figures_draw_groups(const struct slow_turns *turns, struct rect area) {
-    size_t shown = MIN(turns->groups.count, (size_t)MAX(area.height - 1, 0));
+    size_t room = area.height > 1 ? (size_t)area.height - 1 : 0;
+    size_t shown = MIN(turns->groups.count, room);
     struct pen pen = pen_at(area, 0);
     pen_text(&pen, STYLE_HEADING, TURN_FIGURES_HEADING "  GROUP");
     if (shown < turns->groups.count)

@@ -1,8 +1,11 @@
-/* System calls that are newer than the oldest kernel headers that proftop builds with. Since Linux
- * 5.1 a new call has the same number on every processor. */
+/* What is newer than the oldest kernel headers that proftop builds with. Since Linux 5.1 a new
+ * system call has the same number on every processor. */
 #pragma once
 
 #include <sys/syscall.h>
+
+enum { REMAP_KEEPS_SOURCE = 4 };                           /* MREMAP_DONTUNMAP */
+enum { OPTION_USER_DISPATCH = 59, USER_DISPATCH_OFF = 0 }; /* PR_SET_SYSCALL_USER_DISPATCH */
 
 #ifndef SYS_io_uring_setup
 #define SYS_io_uring_setup 425
