@@ -12,6 +12,8 @@ struct interpreter_lock {
     uint8_t flag, condition, mutex; /* Offsets. The flag is an int. */
 };
 
+/* The collector stores `size` last (release), so after a true answer all the fields are visible. */
 static inline bool interpreter_lock_has(const struct interpreter_lock *lock, uint64_t address) {
-    return address - lock->start < lock->size;
+    uint8_t size = __atomic_load_n(&lock->size, __ATOMIC_ACQUIRE);
+    return address - lock->start < size;
 }
