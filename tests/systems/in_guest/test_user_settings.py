@@ -71,5 +71,6 @@ class Restricted(GuestCase):
         self.assertIn("perf_event_paranoid is 3", report.stderr)
 
     def test_a_leak_is_found(self):
-        done = self.proftop("why", "-d", 15, "--", build_host("faults/eats_memory.c"), status=None)
+        host = self.start_host(build_host("faults/eats_memory.c"))
+        done = self.proftop("why", "-d", 15, host.socket, status=None)
         self.assertRegex(done.stdout, r"(?s)grows by.*keep_forever")
