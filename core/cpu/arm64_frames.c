@@ -3,7 +3,7 @@
 #include "core/cpu/arm64_instructions.h"
 #include "core/cpu/rule.h"
 
-enum { MAX_STEPS = 2048, MAX_OPEN_PATHS = 32, MAX_FRAME_BYTES = 1 << 20 };
+enum { MAX_STEPS = 8192, MAX_OPEN_PATHS = 192, MAX_FRAME_BYTES = 1 << 20 };
 
 static bool is_signal_trampoline(const uint8_t *code, size_t size, size_t at) {
     static const uint32_t calls_sigreturn[] = {0xd2801168, 0xd4000001};
@@ -26,40 +26,53 @@ bool cpu_signal_rule(const uint8_t *code, size_t size, size_t at, struct rule *r
     return true;
 }
 
+/* Where the caller's value of a register is: in the frame, or still in the register. */
+struct origin {
+    bool is_in_frame;
+    int32_t offset;
+};
+
 /* One way from an address to its function's end. Offsets are from the stack pointer there. */
 struct path {
     size_t at;
     int64_t sp;
-    register_set stored, loaded; /* Still to be saved at that address; and already saved. */
-    int32_t offsets[REGISTER_STACK];
+    struct origin origins[REGISTER_STACK];
+    /* The function may not have saved a register yet, or may jump to another that saves it again.
+     */
+    register_set stored;
+    struct {
+        struct origin origin;
+        int32_t offset;
+    } stores[REGISTER_STACK];
     bool has_lost_link;
 };
+
+static void follow_store(struct path *path, unsigned number, int32_t offset) {
+    if ((path->stored & REGISTER_BIT(number)) || (number == REGISTER_LINK && path->has_lost_link))
+        return;
+    path->stored |= REGISTER_BIT(number);
+    path->stores[number].origin = path->origins[number];
+    path->stores[number].offset = offset;
+}
+
+static void follow_load(struct path *path, unsigned number, int32_t offset) {
+    bool is_own = (path->stored & REGISTER_BIT(number)) && path->stores[number].offset == offset;
+    /* What lies below the stack pointer was written after the address. */
+    if (is_own || offset >= 0) {
+        path->origins[number] =
+            is_own ? path->stores[number].origin : (struct origin){true, offset};
+        path->stored &= ~REGISTER_BIT(number);
+    }
+    if (number == REGISTER_LINK)
+        path->has_lost_link = !is_own && offset < 0;
+}
 
 static void follow_transfer(struct path *path, const struct transfer *transfer) {
     for (unsigned i = 0; i < transfer->count; i++) {
         unsigned number = transfer->registers[i];
-        register_set bit = REGISTER_BIT(number);
         int32_t offset = (int32_t)(path->sp + transfer->offset + 8 * (int64_t)i);
-        if (!(bit & (REGISTERS_PRESERVED | REGISTER_BIT(REGISTER_LINK))))
-            continue;
-        if (!transfer->is_load) {
-            if (!((path->stored | path->loaded) & bit) &&
-                !(number == REGISTER_LINK && path->has_lost_link)) {
-                path->stored |= bit;
-                path->offsets[number] = offset;
-            }
-            continue;
-        }
-        bool is_own_store = (path->stored & bit) && path->offsets[number] == offset;
-        /* What lies below the stack pointer was written after the address. */
-        bool is_saved = !is_own_store && offset >= 0;
-        path->loaded = is_saved ? path->loaded | bit : path->loaded & ~bit;
-        if (is_saved) {
-            path->stored &= ~bit;
-            path->offsets[number] = offset;
-        }
-        if (number == REGISTER_LINK)
-            path->has_lost_link = !is_own_store && !is_saved;
+        if (REGISTER_BIT(number) & (REGISTERS_PRESERVED | REGISTER_BIT(REGISTER_LINK)))
+            (transfer->is_load ? follow_load : follow_store)(path, number, offset);
     }
     path->sp += transfer->base_change;
 }
@@ -91,13 +104,13 @@ static bool finish(const struct path *path, struct rule *rule) {
         return false;
     *rule = rule_on_entry;
     rule->cfa.offset = (int32_t)path->sp;
-    rule->unchanged &= ~path->loaded;
     for (uint8_t number = 0; number < (uint8_t)REGISTER_STACK; number++) {
-        if (!(path->loaded & REGISTER_BIT(number)))
+        if (!path->origins[number].is_in_frame)
             continue;
+        rule->unchanged &= ~REGISTER_BIT(number);
         bool is_link = number == REGISTER_LINK;
         rule->steps[is_link ? 0 : rule->step_count++] =
-            (struct register_rule){path->offsets[number] - rule->cfa.offset,
+            (struct register_rule){path->origins[number].offset - rule->cfa.offset,
                                    is_link ? (uint8_t)REGISTER_PC : number, BASE_CFA, true};
     }
     return true;

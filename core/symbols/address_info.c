@@ -165,6 +165,9 @@ union address_info binary_resolve_address(struct binaries *binaries, struct bina
     /* lld gives its stubs no unwind data. */
     if (rule.kind == RULE_NONE && symbol && symbol->is_stub)
         rule = rule_on_entry;
+    /* Before Go 1.17, its unwind data gives it a caller. */
+    if (symbol && strcmp(symbol->name, "runtime.goexit") == 0)
+        rule = (struct rule){.kind = RULE_ROOT};
     struct buffer name = {0};
     format_name(binary, symbol, start, &name);
 

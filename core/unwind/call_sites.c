@@ -109,6 +109,26 @@ static size_t find_run(struct function function, struct binary *user, size_t *fi
     return (uint32_t)run;
 }
 
+/* Without unwind data a function may have no symbol either. It begins where a call last leads. */
+static uint64_t start_by_calls(struct binary *binary, uint64_t address, uint64_t start) {
+    uint64_t key = UINT64_C(1) << 63 | address, known = map_get(&binary->call_site_runs, key);
+    if (known)
+        return known - 1;
+    array_each (segment, &binary->file.segments) {
+        size_t size = MIN(segment->p_filesz, MAX_CODE_BYTES);
+        const uint8_t *code = segment->p_type == PT_LOAD && address - segment->p_vaddr < size
+                                  ? elf_file_at(&binary->file, segment->p_vaddr, size)
+                                  : NULL;
+        for (uint64_t at = CALL_MAX_BYTES, target; code && at < size; at += INSTRUCTION_ALIGNMENT)
+            if (cpu_call_before(code + at - CALL_MAX_BYTES, segment->p_vaddr + at, &target) ==
+                    CALL_DIRECT &&
+                target <= address)
+                start = MAX(start, target);
+    }
+    map_set(&binary->call_site_runs, key, start + 1);
+    return start;
+}
+
 struct listing {
     struct function functions[MAX_FUNCTIONS];
     size_t function_count, count;
@@ -151,7 +171,10 @@ struct link_candidates call_sites_of(const struct mapped_code *code, uint64_t ad
     const struct mapping *home = code_map_find(code->map, address, code->epoch);
     struct listing listing = {{{home->binary}}, 1, .return_addresses = room};
     bool is_complete = true;
-    binary_function(home->binary, address - home->bias, &listing.functions[0].start);
+    uint64_t within = address - home->bias, *start = &listing.functions[0].start;
+    binary_function(home->binary, within, start);
+    if (!binary_address_info(code->map->binaries, home->binary, within).has_unwind_data)
+        *start = start_by_calls(home->binary, within, *start);
     for (size_t i = 0; i < listing.function_count && listing.functions[i].start; i++) {
         struct function function = listing.functions[i];
         bool is_exported = exported_name(function);

@@ -91,6 +91,14 @@ void modules_prepare(void) {
     dl_iterate_phdr(keep_permanent, NULL);
 }
 
+uintptr_t modules_permanent_code_at(uintptr_t address) {
+    for (const struct code *code = permanent_code; code < permanent_code + permanent_code_count;
+         code++)
+        if (address - code->event.subject < code->event.amount)
+            return code->event.subject;
+    return 0;
+}
+
 void modules_announce_permanent(void) {
     for (size_t i = 0; i < permanent_code_count; i++)
         announce(&permanent_code[i], 0);

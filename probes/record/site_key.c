@@ -2,6 +2,7 @@
 
 #include "probes/base/environment.h"
 #include "probes/base/state.h"
+#include "probes/record/modules.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -28,6 +29,7 @@ struct loaded_object {
     uint64_t rest[8];
 };
 
+static bool may_scan;
 static int (*find_object)(uintptr_t address, struct loaded_object *found);
 
 /* Caches. An entry made stale by dlopen or dlclose only makes some keys less exact. */
@@ -38,6 +40,7 @@ void site_key_prepare(void) {
     /* valgrind would report each word of the scan that was never written, as the host's error. */
     if (strstr(environment_get("LD_PRELOAD") ?: "", "/vgpreload_memcheck"))
         return;
+    may_scan = true;
     find_object = dlsym(RTLD_NEXT, "_dl_find_object");
     if (!find_object)
         dlerror();
@@ -72,9 +75,16 @@ static _Atomic uintptr_t *known_page(uintptr_t address) {
 __attribute__((noinline)) static bool look_up(uintptr_t address) {
     struct loaded_object object;
     uintptr_t page = address & -(uintptr_t)MIN_PAGE_BYTES, ours = (uintptr_t)look_up;
-    bool is_code = find_object(address, &object) == 0 &&
-                   (ours < object.start || ours >= object.limit) &&
-                   page < (data_start(&object) & -(uintptr_t)MIN_PAGE_BYTES);
+    bool is_code;
+    if (find_object) {
+        is_code = find_object(address, &object) == 0 &&
+                  (ours < object.start || ours >= object.limit) &&
+                  page < (data_start(&object) & -(uintptr_t)MIN_PAGE_BYTES);
+    } else {
+        /* Before glibc 2.35, a plugin's code cannot be found without the loader's lock. */
+        uintptr_t start = modules_permanent_code_at(address);
+        is_code = start && start != modules_permanent_code_at(ours);
+    }
     atomic_store_explicit(known_page(address), page + is_code, memory_order_relaxed);
     return is_code;
 }
@@ -117,7 +127,7 @@ uint64_t site_key(const void *frame) {
            count = (MIN_PAGE_BYTES - offset) / sizeof *words;
     /* The offset stands for the stack's depth, and is the same in threads that do the same. */
     struct scan scan = {mixed(0, offset), 0};
-    if (!find_object)
+    if (!may_scan)
         return scan.hash;
     scan = scan_words(scan, words, count < MAX_WORDS ? count : MAX_WORDS);
     if (count < MIN_WORDS && scan.addresses < MIN_ADDRESSES)

@@ -36,6 +36,8 @@ SLOWNESS = int(os.environ.get("PROFTOP_SLOWNESS", 1))
 # How long to wait for what must happen, in seconds. Only a failure takes this long.
 PATIENCE = 30.0 * SLOWNESS
 
+OLD_GLIBC = int(os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]) < 34
+
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
 
@@ -116,6 +118,8 @@ def build_host(
             str(program),
             str(path),
             *extra,
+            # Before glibc 2.34 these are libraries of their own.
+            *(["-ldl", "-lrt", "-lanl"] if OLD_GLIBC and compiler != "musl-gcc" else []),
         ],
     )
     with _locked(folder / ".lock"):
@@ -131,6 +135,8 @@ def needs(*commands: str) -> Callable[[T], T]:
     missing = [command for command in commands if not find_command(command)]
     return unittest.skipIf(missing, f"needs {', '.join(missing)}")  # type: ignore[return-value]
 
+
+needs_mimalloc = unittest.skipUnless(Path("/usr/include/mimalloc.h").exists(), "needs mimalloc")
 
 # The ordinary user cannot run what lies in root's home folder.
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"

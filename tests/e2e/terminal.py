@@ -21,12 +21,13 @@ class Terminal:
         self.case = case
         self.socket = Path(tempfile.mktemp(suffix=".tmux", prefix="", dir=case.dir))
         # In the foreground, the server is a child that the test ends like any other.
-        case.start("tmux", "-S", self.socket, "-f", "/dev/null", "-D")
-        wait_until(self.socket.exists, "tmux to listen")
+        # Before 3.2 it has no such flag, and the first command starts it.
+        server = case.start("tmux", "-S", self.socket, "-f", "/dev/null", "-D")
+        wait_until(lambda: self.socket.exists() or server.poll() is not None, "tmux to listen")
         settings = {"TERM": "tmux-256color", "PS1": "ready> ", **(env or {})}
         shell = ["env", *(f"{name}={value}" for name, value in settings.items())]
         shell += ["bash", "--norc", "--noprofile", "--noediting"]
-        self.tmux("set", "-g", "status", "off", ";", "new", "-d", "-x", width, "-y", height, *shell)
+        self.tmux("start", ";", "set", "-g", "status", "off", ";", "new", "-d", "-x", width, "-y", height, *shell)
         case.addCleanup(self.tmux, "kill-server")
         self.wait_for("ready>")
 

@@ -16,6 +16,8 @@ from processor import MARKED_BRANCHES, MARKED_STUBS
 from recorded import CUT, MODES, RecordingCase, holding, share, tell
 from watching import collector_of, status_of
 
+MAIN_CALLER = "__libc_start_main" if harness.OLD_GLIBC else "__libc_start_call_main"
+
 NESTED = "stacks/nested.c"
 WITH_INLINED = ("main", "outer", "inlined", "inner")
 WITHOUT_INLINED = ("main", "outer", "inner")
@@ -67,7 +69,7 @@ class BinaryCase(RecordingCase):
         """The program's frames go by where their functions begin, so the stacks stay few."""
         stack = max(stacks, key=stacks.get)
         self.assertNotIn(CUT, stack)
-        self.assertRegex(";".join(stack), r"__libc_start_call_main(;program\+0x[0-9a-f]+){3}$")
+        self.assertRegex(";".join(stack), rf"{MAIN_CALLER}(;program\+0x[0-9a-f]+){{3}}$")
         self.assertFalse({"outer", "inner"} & {name for stack in stacks for name in stack})
 
 
@@ -142,7 +144,7 @@ class DebugInformation(BinaryCase):
             stacks = self.watch(mode, build_host(NESTED))
             self.assert_calls(stacks, *WITH_INLINED)
             # It is local, so only libc6-dbg has its name.
-            self.assert_calls(stacks, "__libc_start_call_main", "main")
+            self.assert_calls(stacks, MAIN_CALLER, "main")
             self.assert_calls(self.folded("--no-inline", self.recording), *WITHOUT_INLINED)
             places = places_in(self.recording)
             self.assertIn(("inner", "nested.c", line_with("The hot line")), places)
@@ -286,6 +288,6 @@ class BrokenFiles(BinaryCase):
                 self.assertTrue(holding(stacks, "read"), stacks)
                 self.assertGreater(sum(stacks.values()), 90_000)
                 if name != "unwind data":
-                    self.assertTrue(holding(stacks, "__libc_start_call_main"), stacks)
+                    self.assertTrue(holding(stacks, MAIN_CALLER), stacks)
                 if name == "lines":
                     self.assertTrue(holding(stacks, "outer"), stacks)

@@ -1,5 +1,6 @@
 """-- COMMAND: the command runs as it would alone."""
 
+import ctypes
 import os
 import pty
 import signal
@@ -110,7 +111,7 @@ class OnTerminal(workshop.TestCase):
         process = self.start(
             PROFTOP,
             *map(str, arguments),
-            preexec_fn=lambda: os.login_tty(far_end),
+            preexec_fn=lambda: ctypes.CDLL("libutil.so.1").login_tty(far_end),
             start_new_session=False,
         )
         os.close(far_end)

@@ -70,7 +70,8 @@ def add_case(hazard):
         self.survives(hazard, "perf")
 
     tests = {"test_unharmed": test, "test_unharmed_with_perf": test_with_perf}
-    globals()[hazard.name] = type(hazard.name, (HazardCase,), tests)
+    case = type(hazard.name, (HazardCase,), tests)
+    globals()[hazard.name] = harness.needs_mimalloc(case) if "-lmimalloc" in hazard.flags else case
 
 
 for each in HAZARDS:

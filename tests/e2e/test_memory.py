@@ -136,7 +136,9 @@ class Heap(MemoryCase):
     @harness.needs("redis-server")
     def test_redis_agrees_with_its_own_count(self):
         path = self.dir / "redis.sock"
-        options = ("--port", 0, "--unixsocket", path, "--save", "", "--enable-debug-command", "yes")
+        options = ("--port", 0, "--unixsocket", path, "--save", "")
+        if " v=6." not in self.execute("redis-server", "--version").stdout:
+            options += ("--enable-debug-command", "yes")
         host = self.start_host("redis-server", *options, env={"PROFTOP_HEAP_RATE": 65536})
         wait_until(lambda: harness.answers(path), "redis to listen")
 

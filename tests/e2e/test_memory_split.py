@@ -165,11 +165,13 @@ class OtherWays(SplitCase):
         self.host.wait_for_output("did detach")
         self.assertEqual(self.assert_sites("mmap").total, 20 * MIB)
 
+    @harness.needs_mimalloc
     def test_mimalloc_by_its_own_names(self):
         self.play(source="mimalloc.c", flags=("-lmimalloc",), PROFTOP_HEAP_RATE=1)
         self.assert_sites("heap")
         self.assertNotIn("no hook", self.proftop("memory", *self.source).stderr)
 
+    @harness.needs_mimalloc
     def test_names_without_a_hook_are_told_of_and_not_called_freed(self):
         self.play(source="mimalloc.c", flags=("-DOWN_HEAP", "-lmimalloc"))
         self.settles_at(margin=6, heap=7, arenas=43, retained=0)

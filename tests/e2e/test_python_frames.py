@@ -1,17 +1,16 @@
 """Python's frames among the native ones. PROFTOP_TEST_PYTHON names the interpreter to try."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 
 from harness import HOSTS, build_host, total_under, wait_until
+from interpreter import PYTHON, needs_new_python
 from pprof_file import PprofFile
 from recorded import CUT, RecordingCase, holding, tell
 from samplers import needs_perf_events
 
-PYTHON = os.environ.get("PROFTOP_TEST_PYTHON", "/usr/bin/python3")
 UNREAD = "[unread Python]"
 LOOP = "_PyEval_EvalFrameDefault"
 
@@ -21,6 +20,7 @@ def line_of(script, mark):
     return next(number for number, line in enumerate(lines, 1) if line.endswith(f"# {mark}"))
 
 
+@needs_new_python
 class PythonCase(RecordingCase):
     def copy(self, script):
         return shutil.copy(HOSTS / "python" / script, self.dir)

@@ -4,14 +4,13 @@ PROFTOP_TEST_PYTHON names another interpreter than Debian's.
 """
 
 import json
-import os
 import shutil
 import subprocess
 
 from harness import HOSTS, total_under, wait_until
+from interpreter import PYTHON, needs_new_python
 from recorded import RecordingCase
 
-PYTHON = os.environ.get("PROFTOP_TEST_PYTHON", "/usr/bin/python3")
 GIL = "lock GIL"
 
 
@@ -19,6 +18,7 @@ def wait_of(row):
     return row["name"], (row["state"], row["tags"].get("awaits"), row["on"])
 
 
+@needs_new_python
 class Case(RecordingCase):
     def begin(self, is_launched, script, *arguments):
         """Returns the host, and the words that name it to proftop."""

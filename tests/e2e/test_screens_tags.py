@@ -13,7 +13,7 @@ SAMPLES = [
 ]
 
 
-def field(number: int, value: int | bytes) -> bytes:
+def field(number: int, value) -> bytes:
     """One protobuf field. Everything here is small enough for a varint of one byte."""
     if isinstance(value, int):
         return bytes([number << 3, value])

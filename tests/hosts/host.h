@@ -3,6 +3,8 @@
 #ifndef TESTS_HOST_H
 #define TESTS_HOST_H
 
+#include "older_glibc.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>

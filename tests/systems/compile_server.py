@@ -11,11 +11,13 @@ from roots import Word
 
 SYSROOT = "/mnt/sysroot"
 GCC = f"aarch64-linux-gnu-gcc --sysroot={SYSROOT}"
+MUSL_FOLDERS = "/usr/lib/aarch64-linux-musl", "/usr/include/aarch64-linux-musl"
+MUSL_FLAGS = f"-specs={MUSL_FOLDERS[0]}/musl-gcc.specs -idirafter/usr/aarch64-linux-gnu/include"
 CROSS_COMPILERS = {
     "cc": GCC.split(),
     "c++": ["aarch64-linux-gnu-g++", f"--sysroot={SYSROOT}"],
     "clang": ["clang", "--target=aarch64-linux-gnu", f"-idirafter{SYSROOT}/usr/include"],
-    "musl-gcc": [*GCC.split(), f"-specs={SYSROOT}/usr/lib/aarch64-linux-musl/musl-gcc.specs"],
+    "musl-gcc": f"aarch64-linux-gnu-gcc {MUSL_FLAGS}".split(),
     "go": ["env", "GOARCH=arm64", "CGO_ENABLED=1", f"CC={GCC}", "go"],
 }
 
@@ -26,7 +28,6 @@ Enter = Callable[..., list[Word]]
 
 
 def answer(request: Path, compilers: Compilers, enter: Enter, sysroot: Path) -> None:
-    (request / "ready").unlink()
     compiler, *arguments = (request / "words").read_text().split("\0")[:-1]
     if compiler == "clang" and compilers is CROSS_COMPILERS:
         runtimes = next(sysroot.glob("usr/lib/llvm-*/lib/clang/*/lib")).parent
@@ -56,7 +57,8 @@ def serving(compilers: Compilers, work: Path, enter: Enter, sysroot: Path) -> It
             # The asker removes its request, also when it is killed.
             with suppress(FileNotFoundError):
                 for ready in list(work.glob("requests/*/ready")):
-                    answer(ready.parent, compilers, enter, sysroot)
+                    if not (ready.parent / "status").exists():
+                        answer(ready.parent, compilers, enter, sysroot)
 
     server = threading.Thread(target=serve)
     server.start()

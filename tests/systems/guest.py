@@ -26,8 +26,9 @@ EMULATOR_SUITE = "trixie"
 HOURS_ALLOWED = 6
 OWN_64K_KERNEL = "linux-64k"
 # The tests need /tmp on a disk. The other units only take time.
-SYSTEMD_SETTINGS = """TERM=dumb systemd.unit=job.service systemd.show_status=0 systemd.log_level=crit systemd.firstboot=0
-    systemd.mask=tmp.mount systemd.mask=ldconfig.service systemd.mask=systemd-modules-load.service
+SYSTEMD_SETTINGS = """TERM=dumb systemd.unit=job.service systemd.firstboot=0
+    systemd.show_status=0 systemd.log_level=crit systemd.mask=tmp.mount
+    systemd.mask=ldconfig.service systemd.mask=systemd-modules-load.service
     systemd.mask=systemd-journal-catalog-update.service""".split()
 
 

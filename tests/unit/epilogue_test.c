@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 struct tally {
+    bool is_of_calls;
     size_t tried, found, wrong;
 };
 
@@ -18,12 +19,13 @@ static const struct register_rule *step_for(const struct rule *rule, unsigned ta
     return NULL;
 }
 
-static bool agrees(const struct rule *ours, const struct rule *truth, unsigned target) {
+/* In a prologue or an epilogue, a register and its slot may both hold the caller's value. */
+static bool agrees(const struct rule *ours, const struct rule *truth, unsigned target,
+                   bool is_in_call) {
     const struct register_rule *a = step_for(ours, target), *b = step_for(truth, target);
-    /* Unwind data may go on naming a slot that has been popped, or name one only later. */
-    bool is_popped = b && b->offset < -truth->cfa.offset;
-    return a ? !b || memcmp(a, b, sizeof *a) == 0
-             : !b || is_popped || !(ours->unchanged & REGISTER_BIT(target));
+    if (a && b && a->loads && b->loads)
+        return memcmp(a, b, sizeof *a) == 0;
+    return !is_in_call || !b || (!a && !(ours->unchanged & REGISTER_BIT(target)));
 }
 
 static void judge(const struct rule_finder *finder, const Elf64_Phdr *segment, const uint8_t *code,
@@ -37,8 +39,9 @@ static void judge(const struct rule_finder *finder, const Elf64_Phdr *segment, c
         ours.cfa.base != REGISTER_STACK)
         return;
     tally->found++;
-    if (ours.cfa.offset != truth.cfa.offset || !agrees(&ours, &truth, REGISTER_PC) ||
-        !agrees(&ours, &truth, REGISTER_FRAME)) {
+    if (ours.cfa.offset != truth.cfa.offset ||
+        !agrees(&ours, &truth, REGISTER_PC, tally->is_of_calls) ||
+        !agrees(&ours, &truth, REGISTER_FRAME, tally->is_of_calls)) {
         print_message("differs at %#lx: %d, not %d\n", segment->p_vaddr + at, ours.cfa.offset,
                       truth.cfa.offset);
         tally->wrong++;
@@ -47,11 +50,11 @@ static void judge(const struct rule_finder *finder, const Elf64_Phdr *segment, c
 
 typedef bool chooser(const uint8_t *code, size_t size, size_t at, uint64_t *seed);
 
-static struct tally judge_libc(chooser *is_chosen) {
+static struct tally judge_libc(chooser *is_chosen, bool is_of_calls) {
     Dl_info libc;
     struct elf_file file;
     struct rule_finder finder;
-    struct tally tally = {0};
+    struct tally tally = {is_of_calls};
     uint64_t seed = 18;
     assert_true(dladdr(gnu_get_libc_version(), &libc));
     int fd = elf_file_open_path(libc.dli_fname);
@@ -79,7 +82,7 @@ static bool ends_call(const uint8_t *code, size_t size, size_t at, uint64_t *see
 }
 
 TEST(epilogues_give_the_rules_of_libcs_calls) {
-    struct tally tally = judge_libc(ends_call);
+    struct tally tally = judge_libc(ends_call, true);
     assert_in_range(tally.tried, 1000, SIZE_MAX);
     /* Most of the others report a failed check, and never return. */
     assert_in_range(tally.found, tally.tried * 3 / 4, tally.tried);
@@ -95,7 +98,7 @@ static bool is_anywhere(const uint8_t *code, size_t size, size_t at, uint64_t *s
 }
 
 TEST(epilogues_give_the_rules_of_libcs_instructions) {
-    struct tally tally = judge_libc(is_anywhere);
+    struct tally tally = judge_libc(is_anywhere, false);
     assert_in_range(tally.found, 2000, tally.tried);
     assert_in_range(tally.wrong, 0, tally.found / 500);
 }

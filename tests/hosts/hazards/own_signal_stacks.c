@@ -87,7 +87,7 @@ static void use_full(void) {
 }
 
 static void use_minimal(void) {
-    const size_t sizes[] = {OLD_MINSIGSTKSZ, sysconf(_SC_MINSIGSTKSZ)};
+    const size_t sizes[] = {OLD_MINSIGSTKSZ, least_signal_stack()};
     for (int i = 0; i < 2; i++) {
         if (!install(sizes[i]))
             continue;

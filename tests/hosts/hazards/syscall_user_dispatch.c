@@ -7,6 +7,11 @@
 #include <sys/prctl.h>
 #include <ucontext.h>
 
+#ifndef PR_SET_SYSCALL_USER_DISPATCH
+enum { PR_SET_SYSCALL_USER_DISPATCH = 59, PR_SYS_DISPATCH_ON = 1 };
+enum { SYSCALL_DISPATCH_FILTER_ALLOW, SYSCALL_DISPATCH_FILTER_BLOCK };
+#endif
+
 enum { GUEST_CALL = 0x1234 };
 
 struct range {
@@ -39,7 +44,8 @@ __attribute__((noinline)) static long run_guest(long argument) {
 
 static int find_libc_code(struct dl_phdr_info *module, size_t size, void *found) {
     (void)size;
-    if (!strstr(module->dlpi_name, "/libc.so"))
+    /* The one that returns from a signal handler. */
+    if (!strstr(module->dlpi_name, __GLIBC_PREREQ(2, 34) ? "/libc.so" : "/libpthread.so"))
         return 0;
     for (int i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];

@@ -33,6 +33,9 @@ int main(void) {
     for (int sig = 1; sig < NSIG; sig++) {
         uintptr_t reset[4] = {0}, old[4] = {0};
         CHECK(calls[sig] == is_usable(sig), "signal %d came %d times", sig, (int)calls[sig]);
+        /* An older glibc has set its own handlers before main, and never does so again. */
+        if (!__GLIBC_PREREQ(2, 34) && sig > SIGSYS && sig < SIGRTMIN)
+            continue;
         syscall(SYS_rt_sigaction, sig, reset, old, sizeof(uint64_t));
         CHECK(!is_usable(sig) || old[0] == (uintptr_t)count, "another handler for signal %d", sig);
     }

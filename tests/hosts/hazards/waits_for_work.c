@@ -106,6 +106,9 @@ static void *close_when_cancelled(void *unused) {
 
 static void check_cancellation(long call, double delay) {
     void *result;
+    /* Before glibc 2.36, the checking twin of read was no cancellation point. */
+    if (!__GLIBC_PREREQ(2, 36) && __USE_FORTIFY_LEVEL && call == READ)
+        return;
     pthread_t thread = start(block, (void *)call);
     work(delay);
     pthread_cancel(thread);

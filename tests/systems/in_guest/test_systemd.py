@@ -41,6 +41,7 @@ class Service(GuestCase):
         for path, text in re.findall(r"```ini\n# (\S+)\n(.*?)```", MANUAL, re.S):
             Path(path).parent.mkdir(exist_ok=True)
             Path(path).write_text(text)
+        self.systemctl("daemon-reload")
         self.addCleanup(shutil.rmtree, STATE, ignore_errors=True)
         self.addCleanup(self.systemctl, "reset-failed")
         self.addCleanup(self.systemctl, "stop", "shop", "shop-proftop")
@@ -52,9 +53,9 @@ class Service(GuestCase):
         return self.systemctl("show", "--value", "-p", name, "shop")
 
     def start_shop(self, *settings, source="faults/forking_service.c", arguments=None, user="shop"):
-        shutil.copy(build_host(source), "/usr/local/bin/shop")
+        shutil.copy(build_host(source), "/usr/bin/shop")
         arguments = f"{PID_FILE} stays" if arguments is None else arguments
-        lines = ["[Service]", f"User={user}", f"ExecStart=/usr/local/bin/shop {arguments}"]
+        lines = ["[Service]", f"User={user}", f"ExecStart=/usr/bin/shop {arguments}"]
         (UNITS / "shop.service").write_text("\n".join([*lines, *settings, ""]))
         self.systemctl("daemon-reload")
         self.systemctl("start", "shop")
@@ -90,7 +91,7 @@ class Service(GuestCase):
             "PrivateTmp=yes", "ProtectSystem=strict", "ProtectHome=yes", "NoNewPrivileges=yes",
             "MemoryDenyWriteExecute=yes", "SystemCallArchitectures=native", "LockPersonality=yes",
             "RestrictAddressFamilies=AF_UNIX", "PrivateDevices=yes", "ProtectProc=invisible",
-            "NoExecPaths=/", "ExecPaths=/usr/local/bin/shop /usr/lib /usr/libexec/proftop",
+            "NoExecPaths=/", "ExecPaths=/usr/bin/shop /usr/lib /usr/libexec/proftop",
         )
         self.assert_is_watched()
         self.assert_stops_cleanly()
@@ -149,7 +150,8 @@ class Service(GuestCase):
                                 user=user)
                 wait_until(lambda: PID_FILE.exists() and PID_FILE.read_text())
                 self.assertEqual(self.property("MainPID"), PID_FILE.read_text().strip())
-                self.assertGreater(self.report("-d", 2, SOCKET, privileged=True).cum("in_daemon"), 0)
+                report = self.report("-d", 2, SOCKET, privileged=True)
+                self.assertGreater(report.cum("in_daemon"), 0)
                 self.assert_stops_cleanly()
 
     def test_a_forking_service_of_root_keeps_its_main_process(self):
@@ -170,10 +172,10 @@ class Service(GuestCase):
         self.assertGreater(limits["throttled_periods"], limits["periods"] / 2)
 
     def test_a_memory_limit_is_foreseen_and_the_kill_is_recorded(self):
-        self.start_shop("MemoryMax=96M", *from_manual("StateDirectory=", "Environment=PROFTOP_OUTPUT="),
-                        source="faults/eats_memory.c", arguments="")
+        output = from_manual("StateDirectory=", "Environment=PROFTOP_OUTPUT=")
+        self.start_shop("MemoryMax=96M", *output, source="faults/eats_memory.c", arguments="")
         findings = json.loads(self.as_shop("why", "--json", "-d", 12, SOCKET, status=None))
-        self.assertEqual([findings[0][key] for key in ("kind", "function")], ["leak", "keep_forever"])
+        self.assertEqual((findings[0]["kind"], findings[0]["function"]), ("leak", "keep_forever"))
         self.assertIn("limit", findings[0]["summary"])
         limits = json.loads(self.as_shop("memory", "--json", SOCKET))["cgroup_memory"]
         self.assertEqual(limits["limit"], 96 << 20)

@@ -127,3 +127,9 @@ TEST(probes_governor_keeps_sampling_through_a_stall_of_the_collector) {
     }
     finish();
 }
+
+/* For site_key on an older glibc: the test program is all of the code. */
+uintptr_t modules_permanent_code_at(uintptr_t address) {
+    extern const char __executable_start[], etext[];
+    return address >= (uintptr_t)__executable_start && address < (uintptr_t)etext;
+}
