@@ -165,7 +165,8 @@ static bool express_cfa(const struct trial *trial, struct term cfa, struct rule 
 }
 
 static bool try_step(struct trial *trial, struct rule *rule) {
-    unw_cursor_t cursor;
+    /* On arm64, libunwind 1.8 gives whatever lay in the cursor for x0 to x3. */
+    unw_cursor_t cursor = {0};
     unw_word_t value;
     *rule = (struct rule){.kind = RULE_ROOT};
     int result = unw_init_remote(&cursor, address_space(), trial) == 0 ? unw_step(&cursor) : -1;

@@ -103,12 +103,44 @@ bool cpu_is_import(uint64_t relocation_type) {
     return relocation_type == R_AARCH64_JUMP_SLOT || relocation_type == R_AARCH64_GLOB_DAT;
 }
 
-struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
+enum { REGISTER_CALL_NUMBER = 8 };
+
+/* It begins by moving x0 to x8, or by a jump to a function that does. */
+static bool takes_call_number(const uint8_t *code, size_t size, size_t at) {
+    enum { MAX_STEPS = 4 };
+    int64_t distance;
+    for (int steps = 0; steps < MAX_STEPS && size >= 4 && at <= size - 4; steps++) {
+        uint32_t word = instruction_at(code + at);
+        if (word == BTI_C)
+            at += 4;
+        else if (is_plain_jump(word) && is_direct_jump(word, &distance))
+            at += (size_t)distance;
+        else
+            return (word & 0x7fffffff) == 0x2a0003e8;
+    }
+    return false;
+}
+
+bool cpu_asks_for_other_call(const uint8_t *code, size_t size, size_t at, const uint8_t *site,
+                             const struct registers *registers) {
+    size_t writer = CALL_MAX_BYTES - 4;
+    if (!(registers->known & REGISTER_BIT(REGISTER_CALL_NUMBER)) ||
+        !takes_call_number(code, size, at) || !find_writer(site, &writer, 0))
+        return false;
+    uint32_t word = instruction_at(site + writer);
+    bool is_constant = (word & 0x7fe00000) == 0x52800000;
+    return is_constant && field_of(word, 5, 16) != registers->values[REGISTER_CALL_NUMBER];
+}
+
+struct registers cpu_registers_in_call(long number, const uint64_t arguments[6], uint64_t sp,
                                        uint64_t pc) {
     struct registers registers = {0};
     registers_set(&registers, REGISTER_STACK, sp);
     registers_set(&registers, REGISTER_PC, pc);
-    for (unsigned i = 0; has_arguments && i < 6; i++)
+    if (number < 0)
+        return registers;
+    registers_set(&registers, REGISTER_CALL_NUMBER, (uint64_t)number);
+    for (unsigned i = 0; i < 6; i++)
         registers_set(&registers, i, arguments[i]);
     return registers;
 }

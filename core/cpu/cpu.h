@@ -66,8 +66,13 @@ uint64_t cpu_stub_slot(const uint8_t *code, size_t size, uint64_t address);
 uint32_t cpu_stub_bytes(const uint8_t *code, size_t size, uint64_t entry_size);
 bool cpu_is_import(uint64_t relocation_type);
 
-/* The registers of a thread that is blocked in a system call. */
-struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
+/* The registers of a thread that is blocked in a system call, or with a negative number in none. */
+struct registers cpu_registers_in_call(long number, const uint64_t arguments[6], uint64_t sp,
                                        uint64_t pc);
+/* For a thread that is blocked in the function at `code[at]`: where that function is told which
+ * system call to make, as `syscall` is, whether the call after `site` told it another. `site` has
+ * CALL_MAX_BYTES. */
+bool cpu_asks_for_other_call(const uint8_t *code, size_t size, size_t at, const uint8_t *site,
+                             const struct registers *registers);
 /* A sample of PERF_REGISTER_MASK, put in DWARF's order. */
 struct registers cpu_registers_from_perf(const uint64_t values[REGISTER_COUNT]);

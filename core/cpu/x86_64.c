@@ -115,12 +115,18 @@ bool cpu_is_import(uint64_t relocation_type) {
     return relocation_type == R_X86_64_JUMP_SLOT || relocation_type == R_X86_64_GLOB_DAT;
 }
 
-struct registers cpu_registers_in_call(const uint64_t arguments[6], bool has_arguments, uint64_t sp,
+/* The return address is on the stack, so there are no calls to choose among. */
+bool cpu_asks_for_other_call(const uint8_t *code, size_t size, size_t at, const uint8_t *site,
+                             const struct registers *registers) {
+    return false;
+}
+
+struct registers cpu_registers_in_call(long number, const uint64_t arguments[6], uint64_t sp,
                                        uint64_t pc) {
     static const uint8_t order[6] = {5, 4, 1, 10, 8, 9};
     struct registers registers = {.values = {[REGISTER_STACK] = sp, [REGISTER_PC] = pc},
                                   .known = 1 << REGISTER_STACK | 1 << REGISTER_PC};
-    for (size_t i = 0; has_arguments && i < sizeof order; i++)
+    for (size_t i = 0; number >= 0 && i < sizeof order; i++)
         registers_set(&registers, order[i], arguments[i]);
     return registers;
 }

@@ -133,7 +133,18 @@ struct listing {
     struct function functions[MAX_FUNCTIONS];
     size_t function_count, count;
     uint64_t *return_addresses;
+    const struct registers *registers;
 };
+
+static bool asks_for_other_call(struct function function, const struct binary *user, uint64_t site,
+                                const struct registers *registers) {
+    const struct elf_file *file = &function.binary->file;
+    const uint8_t *code = elf_file_at(file, function.start, 1),
+                  *call = elf_file_at(&user->file, site - CALL_MAX_BYTES, CALL_MAX_BYTES);
+    return code && call &&
+           cpu_asks_for_other_call(file->bytes, file->size, (size_t)(code - file->bytes), call,
+                                   registers);
+}
 
 /* These two are false where there is no room. */
 static bool add_function(struct listing *listing, struct function function) {
@@ -157,7 +168,8 @@ static bool add_sites(struct listing *listing, struct function function,
         if (site.is_jump && site.address &&
             !add_function(listing, (struct function){user, site.address}))
             return false;
-        if (site.is_jump || address - 1 - mapping->start >= mapping->limit - mapping->start)
+        if (site.is_jump || address - 1 - mapping->start >= mapping->limit - mapping->start ||
+            asks_for_other_call(function, user, site.address, listing->registers))
             continue;
         if (listing->count == CALL_SITES_MAX)
             return false;
@@ -167,9 +179,11 @@ static bool add_sites(struct listing *listing, struct function function,
 }
 
 struct link_candidates call_sites_of(const struct mapped_code *code, uint64_t address,
+                                     const struct registers *registers,
                                      uint64_t room[CALL_SITES_MAX]) {
     const struct mapping *home = code_map_find(code->map, address, code->epoch);
-    struct listing listing = {{{home->binary}}, 1, .return_addresses = room};
+    struct listing listing = {
+        {{home->binary}}, 1, .return_addresses = room, .registers = registers};
     bool is_complete = true;
     uint64_t within = address - home->bias, *start = &listing.functions[0].start;
     binary_function(home->binary, within, start);

@@ -48,7 +48,8 @@ static bool follows_call(const struct walk *walk, enum rule_kind kind) {
 __attribute__((noinline)) static enum walk_status
 search_for_link(struct walk *walk, const struct rule *rule, enum link_certainty *certainty) {
     uint64_t room[CALL_SITES_MAX];
-    struct link_candidates candidates = call_sites_of(walk->context, walk_address(walk), room);
+    struct link_candidates candidates =
+        call_sites_of(walk->context, walk_address(walk), &walk->registers, room);
     return link_search_step(walk, rule, &candidates, certainty);
 }
 

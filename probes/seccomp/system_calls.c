@@ -77,6 +77,11 @@ const struct seccomp_call seccomp_calls[] = {
 
     /* Making the socket and starting the collector. */
     NAMED_CALL(FOR_START, REQUIRED, CPU_ACCESS(0, W_OK)),
+#if HAS_LEGACY_CALLS && !__GLIBC_PREREQ(2, 33)
+    CALL(lstat, FOR_START, OPTIONAL),
+    CALL(stat, FOR_START, OPTIONAL),
+    CALL(fstat, FOR_START, OPTIONAL, {NO_FD}),
+#endif
     CALL(statfs, FOR_START, OPTIONAL),
     CALL(getcwd, FOR_START, OPTIONAL),
     NAMED_CALL(FOR_START, OPTIONAL, CPU_MKDIR(0, 0700)),

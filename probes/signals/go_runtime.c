@@ -19,9 +19,9 @@ static bool is_in_go_object(uintptr_t address) {
     return names && memmem(names, dynamic_value(holder, DT_STRSZ), name, sizeof name);
 }
 
-/* Go has one handler for all signals, and always sets it for SIGURG, to preempt goroutines. */
+/* Go has one handler for all signals, and always sets it for SIGFPE. */
 void go_runtime_notice(int number, const void *handler, unsigned long flags) {
-    if (number != SIGURG || !(flags & SA_ONSTACK) || !is_in_go_object((uintptr_t)handler))
+    if (number != SIGFPE || !(flags & SA_ONSTACK) || !is_in_go_object((uintptr_t)handler))
         return;
     for (size_t i = 0; i < LENGTH_OF(handlers) && !go_runtime_owns(handler); i++)
         atomic_compare_exchange_strong(&handlers[i], &(const void *){NULL}, handler);

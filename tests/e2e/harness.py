@@ -136,6 +136,9 @@ def needs(*commands: str) -> Callable[[T], T]:
     return unittest.skipIf(missing, f"needs {', '.join(missing)}")  # type: ignore[return-value]
 
 
+needs_new_tools = unittest.skipIf(OLD_GLIBC, "needs the servers and tools of Debian 12")
+# nginx has had the flag since 1.19.5.
+NGINX_TO_STDERR = [] if OLD_GLIBC else ["-e", "stderr"]
 needs_mimalloc = unittest.skipUnless(Path("/usr/include/mimalloc.h").exists(), "needs mimalloc")
 
 # The ordinary user cannot run what lies in root's home folder.

@@ -28,7 +28,7 @@ class Terminal:
         shell = ["env", *(f"{name}={value}" for name, value in settings.items())]
         shell += ["bash", "--norc", "--noprofile", "--noediting"]
         self.tmux("start", ";", "set", "-g", "status", "off", ";", "new", "-d", "-x", width, "-y", height, *shell)
-        case.addCleanup(self.tmux, "kill-server")
+        case.addCleanup(case.execute, "tmux", "-S", self.socket, "kill-server", status=None)
         self.wait_for("ready>")
 
     def tmux(self, *arguments: Word) -> str:

@@ -155,7 +155,7 @@ class Heap(MemoryCase):
         before = both_counts()
         ask("DEBUG POPULATE 200000 key 500")
         full = both_counts()
-        ask("FLUSHALL SYNC")
+        ask("FLUSHALL")
         emptied = both_counts()
         growth = full[0] - before[0]
         self.assertGreater(growth, 100e6)

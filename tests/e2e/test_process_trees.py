@@ -8,7 +8,7 @@ import unittest
 import urllib.request
 
 import harness
-from harness import IS_ROOT, SOURCE, answers, build_host, find_command, free_port, needs, total_under, wait_until
+from harness import NGINX_TO_STDERR, IS_ROOT, SOURCE, answers, build_host, find_command, free_port, needs, total_under, wait_until
 from watching import HostCase, collector_of, status_of
 
 NGINX = """
@@ -58,7 +58,7 @@ class Trees(HostCase):
         port = free_port()
         (self.dir / "nginx.conf").write_text(NGINX % port)
         (self.dir / "page").write_text(" ".join(str(n * n % 9973) for n in range(200000)))
-        command = [find_command("nginx"), "-p", self.dir, "-c", "nginx.conf", "-e", "stderr"]
+        command = [find_command("nginx"), "-p", self.dir, "-c", "nginx.conf", *NGINX_TO_STDERR]
         master = self.start_host(*command, privileged=True)
         wait_until(lambda: answers(port), "nginx")
 

@@ -46,7 +46,8 @@ class Choice(SamplerCase):
             caught = int(status.partition("SigCgt:")[2].split()[0], 16)
             found[sampler] = caught >> 32 & 1
             self.assertGreater(self.report("--interpreter", host.socket).cum("Py_BytesMain"), 0.1e9)
-        self.assertEqual(found, {"timer": 1, "perf": 0})
+        # An older glibc sets a handler of its own from the start.
+        self.assertEqual(found, {"timer": 1, "perf": int(harness.OLD_GLIBC)})
 
     def test_auto_keeps_the_timer_where_perf_events_would_lose_the_kernel(self):
         if PARANOIA is not None and PARANOIA < 2:

@@ -35,7 +35,7 @@ class OneInAHundred(SlowCase):
             self.assertGreaterEqual(turn["ms"], SLOW_MS)
             self.assertAlmostEqual(turn["cpu_ms"], SLOW_MS * (cause == "computes"), delta=10)
             self.assertLess(turn["stack"].index("serve"), turn["stack"].index(cause))
-            start = datetime.datetime.fromisoformat(turn["start"]).timestamp()
+            start = datetime.datetime.strptime(turn["start"], "%Y-%m-%dT%H:%M:%S.%f%z").timestamp()
             self.assertAlmostEqual(start, time.time(), delta=self.timeout)
         return path, guilty
 

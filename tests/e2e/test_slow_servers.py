@@ -14,6 +14,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import NGINX_TO_STDERR, needs_new_tools
 from harness import LIBRARY, answers, build_host, find_command, needs, wait_until
 from slow_case import SlowCase
 
@@ -112,6 +113,7 @@ class ServerCase(SlowCase):
         self.assertEqual([t for t in self.listed if t["running"] and t["ms"] > 1000], [])
 
 
+@needs_new_tools
 @needs("redis-server")
 class Redis(ServerCase):
     def command(self, *words):
@@ -173,7 +175,7 @@ class Nginx(ServerCase):
                 gzip on; gzip_comp_level 9; types {{ text/html html; }}
                 server {{ listen unix:{self.dir}/server.sock; root .; }} }}""",
         )
-        flags = "-e", "stderr", "-p", self.dir, "-c", "nginx.conf"
+        flags = *NGINX_TO_STDERR, "-p", self.dir, "-c", "nginx.conf"
         self.launch(find_command("nginx"), *flags, env=self.clock_the_loop())
         for _ in range(3):
             for _ in range(99):
@@ -182,6 +184,7 @@ class Nginx(ServerCase):
         self.check_requests()
 
 
+@needs_new_tools
 @needs("memcached")
 class Memcached(ServerCase):
     def store(self, verb, key, value):

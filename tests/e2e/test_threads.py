@@ -7,6 +7,7 @@ import subprocess
 
 import harness
 from harness import build_host, total_under, wait_until
+from processor import IS_ARM64
 from watching import collector_of
 
 STATES = {
@@ -57,7 +58,9 @@ class Threads(harness.TestCase):
     def check_waits(self, *flags):
         self.start_states(flags=flags)
         for thread in self.wait_for_states(STATES):
-            self.assertIn(thread["name"], thread["stack"])
+            # Two functions with frames of one size call flock, which keeps no return address.
+            is_hidden = IS_ARM64 and thread["stack"][-2:] == ["[unknown]", "flock"]
+            self.assertIn("[unknown]" if is_hidden else thread["name"], thread["stack"])
             self.assertIn("start_thread", thread["stack"])
             self.assertTrue({"main", "in_join"} & set(thread["created_by"]), thread)
 

@@ -6,7 +6,7 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import answers, build_host, find_command, free_port, needs, wait_until
+from harness import NGINX_TO_STDERR, answers, build_host, find_command, free_port, needs, wait_until
 from recorded import RecordingCase, tell
 from terminal import ScreenCase
 
@@ -99,7 +99,7 @@ class Servers(TitleCase):
             "fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;\n"
             f"server {{ listen 127.0.0.1:{port}; }} }}"
         )
-        nginx = [find_command("nginx"), "-e", "stderr", "-p", self.dir, "-c", "nginx.conf"]
+        nginx = [find_command("nginx"), *NGINX_TO_STDERR, "-p", self.dir, "-c", "nginx.conf"]
         server = self.start(*nginx)
         wait_until(lambda: answers(port))
         wait_until(lambda: self.titles("-p", server.pid).count("nginx: worker process") == 2)

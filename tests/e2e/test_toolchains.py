@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import HOSTS, build_host, needs, wait_until
+from harness import OLD_GLIBC, needs_new_tools, HOSTS, build_host, needs, wait_until
 from recorded import MODES, holding
 from test_binaries import NESTED, WITH_INLINED, BinaryCase
 
@@ -12,10 +12,12 @@ GENERATED = "[generated code]"
 
 
 class DebugFormats(BinaryCase):
+    @needs_new_tools
     def test_zstd(self):
         flags = "-fno-asynchronous-unwind-tables", "-Wl,--compress-debug-sections=zstd"
         self.check(build_host(NESTED, *flags), *WITH_INLINED, modes=["attached"])
 
+    @needs_new_tools
     def test_zstd_in_a_debug_file(self):
         program, debug = self.split()
         self.tool("objcopy", "--decompress-debug-sections", debug)
@@ -47,7 +49,8 @@ class SameNames(BinaryCase):
 
 class Waits(BinaryCase):
     def test_waits_in_a_libc_without_debug_information(self):
-        libc = self.copy(self.tool("cc", "-print-file-name=libc.so.6").strip(), "libc.so.6")
+        name = "libpthread.so.0" if OLD_GLIBC else "libc.so.6"
+        libc = self.copy(self.tool("cc", f"-print-file-name={name}").strip(), name)
         data = libc.read_bytes()
         build_id = re.search(r"Build ID: (\w+)", self.tool("readelf", "-n", libc))[1]
         libc.write_bytes(data.replace(bytes.fromhex(build_id), bytes(len(build_id) // 2)))

@@ -104,6 +104,11 @@ class TargetCase(harness.TestCase):
         return {stack[0][1:-1]: report.cum(stack[0]) for stack in stacks}
 
 
+# Only the first pid namespace lists a lock whose taker has exited.
+IS_NESTED = os.readlink("/proc/self/ns/pid") != "pid:[4026531836]"
+IN_THIS_NAMESPACE = {"flock": ("answer", "flock {dir}/ledger.lock")} if IS_NESTED else {}
+
+
 class EachKind(TargetCase):
     def begin(self, *wrapper, is_launched, changes=None):
         command = [*wrapper, build_host("waits/each_wait.c", "-w")]
@@ -112,7 +117,7 @@ class EachKind(TargetCase):
         facts = {name: int(port) for name, port in self_measured(host.output()).items()}
         expected = {
             name: (awaits, on and on.format(dir=self.dir, **facts))
-            for name, (awaits, on) in {**EACH_WAIT, **(changes or {})}.items()
+            for name, (awaits, on) in {**EACH_WAIT, **IN_THIS_NAMESPACE, **(changes or {})}.items()
         }
         return host, expected
 

@@ -5,6 +5,7 @@ import subprocess
 import time
 import unittest
 
+from harness import NGINX_TO_STDERR, needs_new_tools
 from harness import answers, find_command, free_port, needs, total_under, wait_until
 from test_postgresql import BIN
 from test_wait_targets import TargetCase
@@ -39,6 +40,7 @@ class Servers(TargetCase):
             self.fail(f"expected {awaits} on {pattern}, and last saw {seen}")
         return seen[1]
 
+    @needs_new_tools
     @needs("redis-server", "redis-cli")
     def test_a_client_of_a_slow_redis(self):
         port, path = free_port(), self.dir / "redis.sock"
@@ -91,7 +93,7 @@ class Servers(TargetCase):
         self.addCleanup(upstream.close)
         port, upstream_port = free_port(), upstream.getsockname()[1]
         (self.dir / "nginx.conf").write_text(NGINX % (port, upstream_port))
-        command = [find_command("nginx"), "-p", self.dir, "-c", "nginx.conf", "-e", "stderr"]
+        command = [find_command("nginx"), "-p", self.dir, "-c", "nginx.conf", *NGINX_TO_STDERR]
         host = self.start_host(*command)
         wait_until(lambda: answers(port), "nginx")
         (worker,) = wait_until(
@@ -119,7 +121,7 @@ class Servers(TargetCase):
         self.addCleanup(upstream.close)
         port, upstream_port = free_port(), upstream.getsockname()[1]
         (self.dir / "nginx.conf").write_text(NGINX % (port, upstream_port))
-        command = [find_command("nginx"), "-p", self.dir, "-c", "nginx.conf", "-e", "stderr"]
+        command = [find_command("nginx"), "-p", self.dir, "-c", "nginx.conf", *NGINX_TO_STDERR]
         host = self.start_host(*command, env={"PROFTOP_HZ": "1000"})
         wait_until(lambda: answers(port), "nginx")
 

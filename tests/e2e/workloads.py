@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Optional
 
-from harness import Word, answers, find_command, wait_until
+from harness import NGINX_TO_STDERR, Word, answers, find_command, wait_until
 
 
 @dataclass
@@ -83,7 +83,7 @@ def nginx(folder: Path, size: float) -> Work:
                 assert link.makefile("rb").read().count(b" 200 OK") == 100
 
     program = find_command("nginx") or "nginx"
-    return Work([program, "-e", "stderr", "-p", folder, "-c", "nginx.conf"], client)
+    return Work([program, *NGINX_TO_STDERR, "-p", folder, "-c", "nginx.conf"], client)
 
 
 WORKLOADS = (sqlite3, xz, perl, python3, redis, nginx, cc1plus)

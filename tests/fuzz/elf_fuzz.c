@@ -17,7 +17,7 @@ static void exercise_code(struct code_map *code, struct binary *binary) {
         words[i] = BIAS + 1 + (text.sh_addr + text.sh_size * i / ADDRESSES) % (MAPPED_BYTES - 1);
     struct stack_memory memory = {(const uint8_t *)words, STACK, sizeof words};
     for (size_t i = 0; i < ADDRESSES; i++) {
-        struct unwind_input input = {cpu_registers_in_call(words, true, STACK, words[i]), &memory};
+        struct unwind_input input = {cpu_registers_in_call(0, words, STACK, words[i]), &memory};
         unwind_frames(code, &input, &stack);
     }
     /* Only after a call is there anything to find, so try every address. */

@@ -12,7 +12,7 @@ BUILD_TOOLS = "make pkgconf protobuf-c-compiler"
 # stands for one that Debian 11 lacks.
 TESTED = f"""?essential {BASE} {LIBRARIES} libmicrohttpd-dev libcmocka-dev libc6-dbg python3 tmux
     socat jq procps make pkgconf binutils elfutils dpkg-dev libdevel-nytprof-perl ncurses-term
-    libjemalloc-dev libgoogle-perftools-dev libgc-dev
+    libjemalloc-dev libgoogle-perftools-dev libgc-dev libdebuginfod1
     ?exact-name(libmimalloc-dev) ?exact-name(libclang-rt-dev) ?exact-name(libasan8)
     redis-server redis-tools nginx-light memcached sqlite3 xz-utils musl-dev systemd""".split()
 

@@ -131,7 +131,7 @@ TEST(unwinder_finds_our_frame_pointer_when_it_is_not_given) {
     begin();
     outer(0);
     own.input.registers =
-        cpu_registers_in_call((uint64_t[6]){0}, false, own.cfas[2], own.return_address);
+        cpu_registers_in_call(-1, (uint64_t[6]){0}, own.cfas[2], own.return_address);
     own.input.is_in_call = true;
     assert_contains(unwind(), "_when_it_is_not_given;outer;middle$");
     assert_true(own.stack.is_whole);

@@ -248,6 +248,8 @@ struct observation observe_thread(struct process *process, struct thread *thread
     if (call.is_running)
         return observe_running(process, thread);
 
+    struct registers registers =
+        cpu_registers_in_call(call.number, call.arguments, call.sp, call.pc);
     call.number = as_libc_means_it(&call);
     struct remote_stack stack;
     stack.memory = (struct stack_memory){.bytes = stack.bytes, .fetch = fetch_window};
@@ -266,9 +268,8 @@ struct observation observe_thread(struct process *process, struct thread *thread
                                    ? fingerprint_take(&process->code, &stack.memory, call.sp)
                                    : (struct fingerprint){0};
     code_map_use_thread(&process->code, thread->files.tid, stack.tid);
-    struct unwind_input input = {
-        cpu_registers_in_call(call.arguments, call.number >= 0, call.sp, call.pc), &stack.memory,
-        code_updates_epoch(process), .is_in_call = call.number >= 0};
+    struct unwind_input input = {registers, &stack.memory, code_updates_epoch(process),
+                                 .is_in_call = call.number >= 0};
     struct unwind_result result = sink_unwind(
         process, &input, &(struct chain_source){CHAIN_OF_PARKED_THREAD, .thread = thread});
     if ((stack.windows > 1 || interpreter_of(process)) && observe_schedule(process, thread))

@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"io/ioutil"
 	"os"
 	"time"
 )
@@ -22,7 +23,7 @@ func noteVisitor() {
 func main() {
 	fmt.Println("started")
 	go func() {
-		io.Copy(io.Discard, os.Stdin)
+		io.Copy(ioutil.Discard, os.Stdin)
 		os.Exit(0)
 	}()
 	for len(visitors) < 4000 {
