@@ -4,6 +4,7 @@ import platform
 import subprocess
 
 from harness import build_host, needs, total_under
+from processor import IS_ARM64
 from recorded import CUT, RecordingCase, share
 from test_threads import STATES
 from watching import self_measured
@@ -23,10 +24,13 @@ class Dynamic(RecordingCase):
         host = self.start(self.build("profiles/states.c"), stdin=subprocess.PIPE)
         host.wait_for_output("ready")
         threads = self.parked(host.pid)
+        states = {each["name"]: each["state"] for each in threads if each["tid"] != host.pid}
+        self.assertEqual(states, STATES)
+        # There pause and poll make the same system call from a leaf, so its caller is in doubt.
+        if IS_ARM64 and self.flags:
+            threads = [thread for thread in threads if thread["name"] != "in_signal_wait"]
         self.assertEqual([thread["stack"] for thread in threads if CUT in thread["stack"]], [])
-        others = [thread for thread in threads if thread["tid"] != host.pid]
-        self.assertEqual({thread["name"]: thread["state"] for thread in others}, STATES)
-        for thread in others:
+        for thread in (thread for thread in threads if thread["tid"] != host.pid):
             self.assertEqual(thread["stack"][1], thread["name"], thread)
             self.assertFalse(thread.get("blocked_by"), "a mutex of musl's names no holder")
 
