@@ -8,13 +8,28 @@
 /* Reading more than this would hold up sampling. */
 enum { MAX_SECTION_BYTES = 64 << 20 };
 
-static int compare_entries(const void *left, const void *right) {
-    return ORDER(((const struct fde_entry *)left)->function,
-                 ((const struct fde_entry *)right)->function);
+static size_t digit_of(struct fde_entry entry, unsigned place) {
+    return ((uint32_t)entry.function ^ UINT32_C(1) << 31) >> 8 * place & UINT8_MAX;
+}
+
+/* By radix, since qsort would hold up sampling for a large static program. */
+static void sort_entries(struct fde_entry *entries, size_t count) {
+    struct fde_entry *spare = memory_zeroed(count, sizeof *spare);
+    for (unsigned place = 0; place < sizeof entries->function; place++) {
+        struct fde_entry *from = place % 2 ? spare : entries, *to = place % 2 ? entries : spare;
+        size_t starts[UINT8_MAX + 2] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[digit_of(from[i], place) + 1]++;
+        for (size_t digit = 1; digit < COUNT_OF(starts); digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[digit_of(from[i], place)]++] = from[i];
+    }
+    free(spare);
 }
 
 static void use_own_index(struct fde_table *table) {
-    array_sort(&table->own_index, compare_entries);
+    sort_entries(table->own_index.items, table->own_index.count);
     table->index = FDE_OWN_INDEX;
     table->count = table->own_index.count;
 }

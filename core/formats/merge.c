@@ -13,6 +13,7 @@ struct merge {
     const struct dataset *reference; /* The first dataset that has units. */
     struct profile profile;
     const struct measure *reference_measures[PROFILE_MAX_MEASURES]; /* By column. */
+    struct tally (*tallies)[PROFILE_MAX_MEASURES];                  /* By dataset and column. */
     struct copier copier;
     struct table table;
     bool overflows;
@@ -82,20 +83,21 @@ static double unit_factor(const struct dataset *dataset, const struct measure *o
     return step ? (double)time_step(dataset, own) / (double)step : 1;
 }
 
-/* The sum of the magnitudes of all that goes into a column. */
-static double column_total(const struct merge *merge, const struct measure *wanted,
+/* Tallies all that goes into the next column, and returns the sum of its magnitudes. */
+static double tally_column(const struct merge *merge, const struct measure *wanted,
                            const char *unit) {
     double total = 0;
     for (size_t i = 0; i < merge->count; i++) {
         const struct dataset *dataset = &merge->datasets[i];
         const struct measure *own = counterpart(merge, dataset, wanted);
         double factor = unit_factor(dataset, own, unit) / (double)own->scale;
-        struct tally tally = {0};
-        tally_update(&tally, dataset->model,
-                     &(struct tally_key){.measure = *own, .range = dataset->range});
-        array_each (sample, &tally.rows)
+        struct tally *tally = &merge->tallies[i][merge->profile.measure_count];
+        tally_update(
+            tally, dataset->model,
+            &(struct tally_key){
+                .measure = *own, .range = dataset->range, .by_task = true, .by_tags = true});
+        array_each (sample, &tally->rows)
             total += (double)magnitude(sample->value) * factor;
-        tally_free(&tally);
     }
     return total;
 }
@@ -118,7 +120,7 @@ static void add_column(struct merge *merge, const struct measure *wanted) {
         unit = "nanoseconds";
         measure.scale = 1;
     }
-    double total = column_total(merge, wanted, unit);
+    double total = tally_column(merge, wanted, unit);
     while (measure.scale > 1 && total * (double)measure.scale >= 0x1p63)
         measure.scale /= 10;
     merge->overflows |= total >= 0x1p63;
@@ -149,11 +151,7 @@ static void add_values(struct merge *merge, const struct dataset *dataset, size_
                          *sum = &merge->profile.measures[column];
     double factor = (double)sum->scale / (double)own->scale *
                     unit_factor(dataset, own, model_text(copier->import.model, sum->unit));
-    struct tally tally = {0};
-    tally_update(&tally, dataset->model,
-                 &(struct tally_key){
-                     .measure = *own, .range = dataset->range, .by_task = true, .by_tags = true});
-    array_each (sample, &tally.rows) {
+    array_each (sample, &merge->tallies[dataset - merge->datasets][column].rows) {
         struct table_row row = {.task = sample->task,
                                 .stack = copier_stack(copier, sample->stack),
                                 .tags = copier_tags(copier, sample->tags)};
@@ -162,7 +160,6 @@ static void add_values(struct merge *merge, const struct dataset *dataset, size_
         table_add(&merge->table, &row, column,
                   factor == 1 ? sample->value : rounded((double)sample->value * factor));
     }
-    tally_free(&tally);
 }
 
 /* Returns the time that the dataset covers. */
@@ -195,6 +192,15 @@ static int64_t count_runs(const struct dataset *datasets, size_t count) {
     return sum;
 }
 
+static void merge_free(struct merge *merge) {
+    for (size_t i = 0; i < merge->count; i++)
+        for (size_t column = 0; column < PROFILE_MAX_MEASURES; column++)
+            tally_free(&merge->tallies[i][column]);
+    free(merge->tallies);
+    copier_free(&merge->copier);
+    table_free(&merge->table);
+}
+
 bool merge_models(struct model *merged, const struct dataset *datasets, size_t count,
                   struct error *error) {
     if (count == 0)
@@ -205,9 +211,10 @@ bool merge_models(struct model *merged, const struct dataset *datasets, size_t c
         merge.reference = &datasets[i];
     if (!check_alike(&merge, error))
         return false;
+    merge.tallies = memory_zeroed(count, sizeof *merge.tallies);
     describe(&merge);
     if (merge.overflows) {
-        copier_free(&merge.copier);
+        merge_free(&merge);
         return fail(error, "cannot merge: the values add up to more than 2^63");
     }
     merged->runs = count_runs(datasets, count);
@@ -215,7 +222,6 @@ bool merge_models(struct model *merged, const struct dataset *datasets, size_t c
     for (size_t i = 0; i < count; i++)
         duration = wrapping_add(duration, add_dataset(&merge, &datasets[i]));
     import_finish_table(&merge.copier.import, &merge.profile, &merge.table, duration);
-    copier_free(&merge.copier);
-    table_free(&merge.table);
+    merge_free(&merge);
     return true;
 }

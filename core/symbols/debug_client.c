@@ -126,6 +126,7 @@ static void send_requests(struct debug_client *client) {
         checked = binary;
         request.fd = binary->fd;
         request.debug_fd = binary->debug.fd;
+        request.is_debug_file_verified = binary->debug.is_verified;
         array_push(&client->asked, request);
     }
     if (client->asked.count)

@@ -38,7 +38,8 @@ static struct debug_info *load_debug_info(const char *collector_pid,
         debug_fd = reopen(collector_pid, request->debug_fd);
     elf_file_map(&info->file, fd);
     /* The collector does not verify a large debug file. */
-    if (!elf_file_map(&info->debug, debug_fd) || !debug_file_matches(&info->debug, &info->file)) {
+    if (!elf_file_map(&info->debug, debug_fd) ||
+        !(request->is_debug_file_verified || debug_file_matches(&info->debug, &info->file))) {
         elf_file_close(&info->debug);
         close(debug_fd);
         bool has_own = elf_file_section(&info->file, ".debug_info").bytes;

@@ -11,7 +11,7 @@ struct debug_request {
     uint64_t address, function_start;
     uint32_t binary, frame;
     int32_t fd, debug_fd; /* The collector's, reached through /proc. */
-    uint64_t wants_name_only;
+    uint32_t wants_name_only, is_debug_file_verified;
 };
 
 /* Replies come in order. Each is its whole size as a uint32_t, and then for each source line: its

@@ -26,8 +26,8 @@ def quiet_hosts(rig: Rig) -> None:
     cases = [
         ("beside one busy thread", "busy", 1, 0.6),
         ("beside an idle host", "parked", 0, 0.1),
-        ("beside 1,000 parked threads", "parked", 1000, 1),
-        ("beside 10,000 parked threads", "parked", 10000, 5),
+        ("beside 1,000 parked threads", "parked", 1000, 0.4),
+        ("beside 10,000 parked threads", "parked", 10000, 2),
     ]
     with ExitStack() as stack:
         hosts = [stack.enter_context(rig.standing_by(name, amount)) for _, name, amount, _ in cases]

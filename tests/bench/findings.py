@@ -53,16 +53,24 @@ def cpu_seconds_of(*command: Path) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def why_on_a_day(rig: Rig) -> None:
+def make_days(rig: Rig) -> dict[str, tuple[Path, float]]:
+    """For each host, a recording of a day and the MiB of its history."""
     program = compile_with_core(rig, "day_of.c")
     with ExitStack() as stack:
         hosts = start_hosts(rig, stack)
         rig.run("sleep", SAMPLE_SECONDS)
         for host in hosts.values():
             rig.run(rig.proftop, "record", "-o", f"{host.process.pid}.proftop", host.socket)
-    print("\nThe CPU time of `why` on a day of history, with reading the file")
+    days = {}
     for title, host in hosts.items():
         day = rig.scratch / f"day-{host.process.pid}.proftop"
-        mib = int(rig.run(program, f"{host.process.pid}.proftop", day)) / 2**20
+        days[title] = day, int(rig.run(program, f"{host.process.pid}.proftop", day)) / 2**20
+    return days
+
+
+def why_on_a_day(rig: Rig) -> None:
+    days = make_days(rig)
+    print("\nThe CPU time of `why` on a day of history, with reading the file")
+    for title, (day, mib) in days.items():
         seconds = min(cpu_seconds_of(rig.proftop, Path("why"), day) for _ in range(3))
         verdict(title, seconds, 1, " s", f"{mib:.1f} MiB of history")

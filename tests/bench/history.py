@@ -48,5 +48,5 @@ def redis_day(rig: Rig) -> None:
         report = json.loads(rig.run(rig.proftop, "report", "--json", "--sample-index", "samples", host.socket))
         peak_when_read = status_kib(collector, "VmHWM") / 1024
     print(f"\nA day of redis, {report['total']:,} CPU samples; every six hours: {', '.join(f'{mib:.1f}' for mib in resident)} MiB")
-    verdict("the collector's peak memory", peak, 48, " MiB")
-    verdict("  once a viewer has read it all", peak_when_read, 48, " MiB")
+    verdict("the collector's peak memory", peak, 24, " MiB")
+    verdict("  once a viewer has read it all", peak_when_read, 24, " MiB")

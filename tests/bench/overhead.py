@@ -127,26 +127,26 @@ def share_in_probes(rig: Rig, command: list[Word]) -> None:
 
 
 def arithmetic(rig: Rig) -> None:
-    compare(rig, "arithmetic under 30 frames", [rig.workloads, "arithmetic", 1200], [PLAIN_AGAIN, PROFTOP, *peers()], 1.01)
+    compare(rig, "arithmetic under 30 frames", [rig.workloads, "arithmetic", 1200], [PLAIN_AGAIN, PROFTOP, *peers()], 1.007)
 
 
 def sqlite(rig: Rig) -> None:
     command: list[Word] = ["sqlite3", ":memory:", SQL]
-    compare(rig, "sqlite3 building a table", command, [PLAIN_AGAIN, PROFTOP, empty_sampler(rig), *peers()], 1.03)
+    compare(rig, "sqlite3 building a table", command, [PLAIN_AGAIN, PROFTOP, empty_sampler(rig), *peers()], 1.02)
     share_in_probes(rig, command)
 
 
 def allocator(rig: Rig) -> None:
     tools = [PLAIN_AGAIN, PROFTOP, forwarding_hooks(rig), empty_sampler(rig), *peers()]
     slow = [tool for tool in tools if tool.name == "heaptrack"]
-    compare(rig, "only malloc and free", [rig.workloads, "allocate", 130], [tool for tool in tools if tool not in slow], 1.15)
+    compare(rig, "only malloc and free", [rig.workloads, "allocate", 130], [tool for tool in tools if tool not in slow], 1.09)
     compare(rig, "the same, shorter", [rig.workloads, "allocate", 8], slow)
 
 
 def locks(rig: Rig) -> None:
     tools = [PLAIN_AGAIN, PROFTOP, forwarding_hooks(rig), empty_sampler(rig), *peers()]
-    compare(rig, "only lock and unlock", [rig.workloads, "lock", 110], tools, 1.25)
-    compare(rig, "the same, never threaded", [rig.workloads, "lock-alone", 110], [PROFTOP], 1.25)
+    compare(rig, "only lock and unlock", [rig.workloads, "lock", 110], tools, 1.10)
+    compare(rig, "the same, never threaded", [rig.workloads, "lock-alone", 110], [PROFTOP], 1.10)
 
 
 def commands(rig: Rig) -> None:
@@ -155,7 +155,7 @@ def commands(rig: Rig) -> None:
         command: list[Word] = [shell, "-c", "for _ in $(seq 2000); do /bin/true; done"]
         pairs = [in_turn(rig, PROFTOP, command, (-1) ** turn) for turn in range(rig.rounds)]
         print(f"  from {shell}: wall {spread([pair.wall for pair in pairs])}   all CPU {spread([pair.all for pair in pairs])}")
-        verdict_of_ratios("  wall", [pair.wall for pair in pairs], 1.5)
+        verdict_of_ratios("  wall", [pair.wall for pair in pairs], 1.25)
 
 
 def start_up(rig: Rig) -> None:

@@ -22,8 +22,8 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 ROUNDS = 3
 IDLE_SECONDS = 8
-TARGET_STACKS = 100_000
-TARGETS = {"connect": 1000.0, "key": 50.0, "idle": 2.0}
+TARGET_STACKS = 1_000_000
+TARGETS = {"key": 100.0, "idle": 3.0}
 
 # In the order in which they are pressed; a key with no title only leads to the next.
 KEYS = [
@@ -157,7 +157,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         feed = build_feed(build, Path(folder))
         columns = {stacks: measure(build, feed, stacks) for stacks in sizes}
-    print(f"{'stacks':34}" + "".join(f"{stacks:>11,}" for stacks in sizes) + "  target at 100,000")
+    print(f"{'stacks':34}" + "".join(f"{stacks:>11,}" for stacks in sizes) + "  target at 1,000,000")
     for kind, title in columns[sizes[0]]:
         figures = "".join(f"{column[kind, title]:11.1f}" for column in columns.values())
         target = TARGETS.get(kind)

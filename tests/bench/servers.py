@@ -83,7 +83,7 @@ def one_set(rig: Rig, work: Work, tools: list[Tool], count: int) -> dict[str, li
     }
 
 
-def compare(rig: Rig, work: Work, tools: list[Tool], count: int, rounds: int, allowed: float = 0.02) -> None:
+def compare(rig: Rig, work: Work, tools: list[Tool], count: int, rounds: int) -> None:
     """A process can be lucky in where its memory lies, so each set of rounds has fresh servers."""
     everyone = [*{tool.base.name: tool.base for tool in [PLAIN, *tools]}.values(), *tools]
     sets = []
@@ -95,8 +95,8 @@ def compare(rig: Rig, work: Work, tools: list[Tool], count: int, rounds: int, al
         rates, p99s = zip(*(each[tool.name] for each in sets))
         print(f"  {tool.name:<32} throughput {spread(rates)}   p99 {spread(p99s)}", flush=True)
         if tool.has_probes:
-            verdict_of_ratios("  throughput", rates, 1 - allowed)
-            verdict_of_ratios("  p99", p99s, 1 + allowed)
+            verdict_of_ratios("  throughput", rates, 0.99)
+            verdict_of_ratios("  p99", p99s, 1.02)
 
 
 def measure(rig: Rig, work: Work) -> None:
@@ -124,7 +124,7 @@ def nginx_connection_storm(rig: Rig) -> None:
     others = "cpu,offcpu,heap,mmap,locks,threads,turns,faults"
     without = Tool("proftop without fds", {**library, "PROFTOP_PROBES": others}, has_probes=True)
     whole = Tool("proftop, to that without fds", library, has_probes=True, compared_with=without)
-    compare(rig, NGINX_STORM, [PLAIN_AGAIN, whole], 2 * rig.rounds, 24, allowed=0.01)
+    compare(rig, NGINX_STORM, [PLAIN_AGAIN, whole], 2 * rig.rounds, 24)
 
 
 def servers_under_peers(rig: Rig) -> None:

@@ -38,6 +38,8 @@ def peers() -> list[Tool]:
         Tool("gperftools CPU", {"LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": "gperf.out"}),
         Tool("jemalloc prof, to jemalloc", {**JEMALLOC, "MALLOC_CONF": "prof:true"}, needs_jemalloc=True),
         Tool("perf --call-graph dwarf", prefix=["perf", "record", "-q", "-F", 99, "--call-graph", "dwarf", "-o", "perf.data"]),
+        Tool("perf -e page-faults", prefix=["perf", "record", "-q", "-e", "page-faults", "-g", "-o", "faults.data"]),
+        Tool("strace -f -T", prefix=["strace", "-f", "-T", "-o", "strace.out"]),
         Tool("heaptrack", prefix=["heaptrack", "-o", "heaptrack.out"]),
     ]
     if missing := [tool.name for tool in tools if tool.prefix and not shutil.which(str(tool.prefix[0]))]:

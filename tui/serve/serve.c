@@ -14,20 +14,24 @@ struct logged {
     bool has_ended;
 };
 
+/* It may search the history, so it is asked only when there is something to say. */
+static const char *name_of(const struct source *source) {
+    return model_text(source->model, source_program_name(source));
+}
+
 static void log_changes(const struct source *source, bool awaits_restart, struct logged *logged) {
     const struct model *model = source->model;
-    const char *name = model_text(model, source_program_name(source));
     if (source->generation != logged->generation) {
         *logged = (struct logged){source->generation};
-        say("now watching %s, process %d", name, model->host.pid);
+        say("now watching %s, process %d", name_of(source), model->host.pid);
     }
     say_notices(model, logged->notices, NULL);
     logged->notices = model->notices.count;
     if (source->state == SOURCE_ENDED && !logged->has_ended)
-        say("%s has ended: %s%s", name, source->ending.message,
+        say("%s has ended: %s%s", name_of(source), source->ending.message,
             awaits_restart ? "; waiting for it to start again" : "");
     else if (source->has_pid_ended && !logged->has_ended)
-        say("%s has ended", name);
+        say("%s has ended", name_of(source));
     logged->has_ended = source->state == SOURCE_ENDED || source->has_pid_ended;
 }
 
