@@ -33,22 +33,16 @@ static bool precedes_trampoline(const struct fde_table *table, uint64_t address)
            code[sizeof code - 1] != 0xc3;
 }
 
-/* A thread's first function calls the program's through a pointer, and then at once another that
- * ends the thread or the process. musl's say so in no other way. */
 static bool starts_thread(const uint8_t *code, size_t size, size_t at, struct rule *rule) {
     enum { MAX_BYTES_BETWEEN = 16 };
     uint64_t target;
-    if (at < CALL_MAX_BYTES || size - at <= STUB_MAX_BYTES + MAX_BYTES_BETWEEN ||
+    if (at < CALL_MAX_BYTES || size - at <= MAX_BYTES_BETWEEN ||
         cpu_call_before(code + at + 1 - CALL_MAX_BYTES, at + 1, &target) != CALL_INDIRECT)
         return false;
     for (size_t end = at + 2; end <= at + MAX_BYTES_BETWEEN; end++)
         if (cpu_call_before(code + end - CALL_MAX_BYTES, end, &target) == CALL_DIRECT &&
-            target < size - STUB_MAX_BYTES) {
-            bool ends = !cpu_stub_slot(code + target, STUB_MAX_BYTES, target) &&
-                        !cpu_rule_by_epilogue(code, size, target, rule);
-            *rule = (struct rule){.kind = ends ? RULE_ROOT : RULE_NONE};
-            return ends;
-        }
+            target < size)
+            return !cpu_rule_by_epilogue(code, size, target, rule);
     return false;
 }
 
@@ -77,6 +71,10 @@ void rule_finder_find(struct rule_finder *finder, uint64_t address, struct rule 
         rule->kind = RULE_ROOT;
     else if (precedes_trampoline(&finder->eh_frame, address))
         rule->kind = RULE_TRAMPOLINE;
-    else if (!find_in_code(file, address, rule, cpu_rule_by_epilogue))
-        find_in_code(file, address, rule, starts_thread);
+    else
+        find_in_code(file, address, rule, cpu_rule_by_epilogue);
+}
+
+bool rule_finder_may_start_thread(const struct rule_finder *finder, uint64_t address) {
+    return find_in_code(finder->eh_frame.file, address, &(struct rule){0}, starts_thread);
 }

@@ -15,3 +15,6 @@ void rule_finder_open(struct rule_finder *finder, const struct elf_file *file, i
                       int debug_fd);
 void rule_finder_close(struct rule_finder *finder);
 void rule_finder_find(struct rule_finder *finder, uint64_t address, struct rule *rule);
+/* Whether the address is in a call through a pointer, which is at once followed by a call that
+ * never returns. That is what a thread's first function does. */
+bool rule_finder_may_start_thread(const struct rule_finder *finder, uint64_t address);

@@ -11,14 +11,20 @@ const struct rule rule_on_entry = {
     .steps = {{0, REGISTER_PC, REGISTER_LINK}},
 };
 
+/* What an adrp at `address` gives; 1 for any other instruction. */
+static uint64_t page_of(uint32_t word, uint64_t address) {
+    int64_t pages = signed_field_of(word, 5, 19) * 4 + field_of(word, 29, 2);
+    return (word & 0x9f000000) == 0x90000000
+               ? (address & ~UINT64_C(0xfff)) + ((uint64_t)pages << 12)
+               : 1;
+}
+
 /* The slot that an adrp at `address`, and an ldr after it, load into `loaded`; else 0. */
 static uint64_t slot_of(uint32_t page, uint32_t load, uint64_t address, unsigned loaded) {
-    if ((page & 0x9f000000) != 0x90000000 || (load & 0xffc00000) != 0xf9400000 ||
+    if (page_of(page, address) == 1 || (load & 0xffc00000) != 0xf9400000 ||
         base_of(load) != target_of(page) || target_of(load) != loaded)
         return 0;
-    int64_t pages = signed_field_of(page, 5, 19) * 4 + field_of(page, 29, 2);
-    return (address & ~UINT64_C(0xfff)) + ((uint64_t)pages << 12) +
-           (uint64_t)field_of(load, 10, 12) * 8;
+    return page_of(page, address) + (uint64_t)field_of(load, 10, 12) * 8;
 }
 
 static uint64_t slot_loaded(const uint8_t *code, uint64_t address, unsigned loaded) {
@@ -75,6 +81,16 @@ enum call_kind cpu_jump_at(const uint8_t *code, size_t size, uint64_t address, u
         return is_indirect_jump(instruction_at(code)) ? CALL_INDIRECT : CALL_NONE;
     *target = address + (uint64_t)distance;
     return CALL_DIRECT;
+}
+
+/* An adrp, and then an add. */
+bool cpu_points_before(const uint8_t *code, uint64_t address, uint64_t target) {
+    size_t at = CALL_MAX_BYTES - 4;
+    uint32_t word = instruction_at(code + at);
+    int64_t amount;
+    return is_addition(word, &amount) && (uint64_t)amount == (target & 0xfff) &&
+           find_writer(code, &at, base_of(word)) &&
+           page_of(instruction_at(code + at), address - CALL_MAX_BYTES + at) == target >> 12 << 12;
 }
 
 /* A stub is [bti c], adrp x16, ldr x17, add x16, [autia1716], br x17. Returns 0 for other code. */

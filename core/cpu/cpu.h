@@ -43,6 +43,9 @@ enum call_kind { CALL_NONE, CALL_DIRECT, CALL_THROUGH_SLOT, CALL_INDIRECT };
 enum call_kind cpu_call_before(const uint8_t *code, uint64_t address, uint64_t *target);
 /* The same for a jump that begins at `address`, of which `size` bytes can be read. */
 enum call_kind cpu_jump_at(const uint8_t *code, size_t size, uint64_t address, uint64_t *target);
+/* Whether the instruction that ends at `address` completes a pointer to `target`, given the same.
+ * It matters only where there is a link register. */
+bool cpu_points_before(const uint8_t *code, uint64_t address, uint64_t target);
 /* Guesses the size of a function's locals from its prologue. The last two guesses are defaults. */
 size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,
                              uint32_t guesses[MAX_FRAME_GUESSES]);

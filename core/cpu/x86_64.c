@@ -63,6 +63,10 @@ enum call_kind cpu_jump_at(const uint8_t *code, size_t size, uint64_t address, u
     return code[0] == 0xff && (code[1] & 0x38) == 0x20 ? CALL_INDIRECT : CALL_NONE;
 }
 
+bool cpu_points_before(const uint8_t *code, uint64_t address, uint64_t target) {
+    return false;
+}
+
 /* Adds up each "sub $N, %rsp", and "add $-128, %rsp". Bytes of other instructions may look like
  * one, so every running total is a guess for the caller to check. */
 size_t cpu_guess_local_bytes(const uint8_t *prologue, size_t size,

@@ -3,7 +3,7 @@
 #include "core/cpu/cpu.h"
 #include "core/cpu/x86_64_instructions.h"
 
-enum { MAX_TRACED_BYTES = 2048, MAX_FRAME_BYTES = 1 << 20 };
+enum { MAX_TRACED_BYTES = 2048, MAX_JUMPS = 64, MAX_FRAME_BYTES = 1 << 20 };
 
 static bool is_followed(const struct instruction *step) {
     unsigned opcode = step->opcode;
@@ -43,7 +43,11 @@ static bool follow(const struct instruction *step, struct frame_layout *layout) 
 
 bool cpu_trace_frame(const uint8_t *code, size_t size, struct frame_layout *layout) {
     *layout = (struct frame_layout){0};
-    size_t at = 0;
+    struct {
+        size_t target;
+        uint32_t depth;
+    } jumps[MAX_JUMPS];
+    size_t at = 0, jump_count = 0;
     while (at < size && at < MAX_TRACED_BYTES) {
         struct instruction step = instruction_decode(code + at, size - at);
         if (!is_followed(&step))
@@ -51,6 +55,14 @@ bool cpu_trace_frame(const uint8_t *code, size_t size, struct frame_layout *layo
         if (!follow(&step, layout))
             return false;
         at += step.length;
+        if (is_conditional_jump(&step) && step.immediate > 0 && jump_count < MAX_JUMPS) {
+            jumps[jump_count].target = at + (size_t)step.immediate;
+            jumps[jump_count++].depth = layout->depth;
+        }
+        /* What was jumped over may have pushed arguments for a call that never returns. */
+        for (size_t i = 0; i < jump_count; i++)
+            if (jumps[i].target == at)
+                layout->depth = jumps[i].depth;
     }
     layout->is_complete = at == size;
     return true;

@@ -129,7 +129,7 @@ static void add_functions(struct symbol_table *table, struct raw_table raw_table
 }
 
 static void list_imports(const struct elf_file *file, const struct raw_table *symbols, int64_t tag,
-                         int64_t size_tag, struct map *imports) {
+                         int64_t size_tag, struct symbol_table *table) {
     uint64_t start = dynamic_entry(file, tag), size = dynamic_entry(file, size_tag);
     size = MIN(size, MAX_ENTRIES * sizeof(Elf64_Rela));
     const uint8_t *relocations = start ? elf_file_at(file, start, size) : NULL;
@@ -137,11 +137,11 @@ static void list_imports(const struct elf_file *file, const struct raw_table *sy
          at += sizeof(Elf64_Rela)) {
         Elf64_Rela relocation;
         memcpy(&relocation, relocations + at, sizeof relocation);
-        uint32_t name = cpu_is_import(ELF64_R_TYPE(relocation.r_info))
-                            ? raw_symbol(symbols, ELF64_R_SYM(relocation.r_info)).st_name
-                            : 0;
-        if (name)
-            map_set(imports, relocation.r_offset, (uintptr_t)(symbols->names + name));
+        uint32_t name = raw_symbol(symbols, ELF64_R_SYM(relocation.r_info)).st_name;
+        if (name && cpu_is_import(ELF64_R_TYPE(relocation.r_info)))
+            map_set(&table->imports, relocation.r_offset, (uintptr_t)(symbols->names + name));
+        if (name && HAS_LINK_REGISTER && tag == DT_RELA)
+            array_push(&table->pointed_to, symbols->names + name);
     }
 }
 
@@ -158,8 +158,8 @@ bool symbol_table_is_in_plt(const struct elf_file *file, uint64_t address) {
 
 static void add_stubs(struct symbol_table *table, const struct elf_file *file,
                       const struct raw_table *symbols) {
-    list_imports(file, symbols, DT_JMPREL, DT_PLTRELSZ, &table->imports);
-    list_imports(file, symbols, DT_RELA, DT_RELASZ, &table->imports);
+    list_imports(file, symbols, DT_JMPREL, DT_PLTRELSZ, table);
+    list_imports(file, symbols, DT_RELA, DT_RELASZ, table);
     for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
         struct elf_section section = elf_file_section(file, stub_sections[i]);
         uint64_t end = MIN(section.header.sh_size, MAX_ENTRIES);
@@ -189,6 +189,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file) {
 void symbol_table_free(struct symbol_table *table) {
     array_free(&table->functions);
     map_free(&table->imports);
+    array_free(&table->pointed_to);
 }
 
 static int compare_symbols(const void *left, const void *right) {

@@ -16,7 +16,8 @@ struct symbol {
 
 struct symbol_table {
     ARRAY(struct symbol) functions;
-    struct map imports; /* From a GOT slot to the name of the symbol that goes there. */
+    struct map imports;             /* From a GOT slot to the name of the symbol that goes there. */
+    ARRAY(const char *) pointed_to; /* Symbols whose addresses it takes, besides calling them. */
     bool is_sorted;
 };
 

@@ -150,6 +150,19 @@ static bool is_libc(const char *file) {
            text_starts_with(file, "libpthread-2.") || text_starts_with(file, "ld-musl-");
 }
 
+/* Before Go 1.17 its unwind data gave a goroutine's root a caller, and musl has none to say. */
+static bool is_unmarked_root(const struct binary *binary, const struct symbol *symbol,
+                             uint64_t address, enum rule_kind kind) {
+    const char *name = symbol ? symbol->name : "";
+    if (strcmp(name, "runtime.goexit") == 0)
+        return true;
+    bool may_be_musls = symbol ? !strcmp(name, "start") || !strcmp(name, "start_c11") ||
+                                     !strcmp(name, "libc_start_main_stage2")
+                               : is_libc(text_basename(binary->path));
+    return kind == RULE_NONE && may_be_musls &&
+           rule_finder_may_start_thread(&binary->rules, address);
+}
+
 union address_info binary_resolve_address(struct binaries *binaries, struct binary *binary,
                                           uint64_t address) {
     binary_load_tables(binary);
@@ -165,8 +178,7 @@ union address_info binary_resolve_address(struct binaries *binaries, struct bina
     /* lld gives its stubs no unwind data. */
     if (rule.kind == RULE_NONE && symbol && symbol->is_stub)
         rule = rule_on_entry;
-    /* Before Go 1.17, its unwind data gives it a caller. */
-    if (symbol && strcmp(symbol->name, "runtime.goexit") == 0)
+    if (is_unmarked_root(binary, symbol, address, rule.kind))
         rule = (struct rule){.kind = RULE_ROOT};
     struct buffer name = {0};
     format_name(binary, symbol, start, &name);

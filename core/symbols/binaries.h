@@ -36,6 +36,7 @@ struct variable {
 struct call_site_entry {
     uint64_t address; /* After a call; or the start of a function that jumps. */
     bool is_jump;
+    bool is_pointer; /* No site: the binary takes the function's address. */
 };
 
 struct binary {

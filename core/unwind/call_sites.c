@@ -75,6 +75,33 @@ static void scan_segment(const struct entrances *entrances, const Elf64_Phdr *se
     }
 }
 
+/* Its address is in its own binary's data or relocations, or the code there makes it. */
+static bool is_pointed_to_at_home(struct function function) {
+    const struct elf_file *file = &function.binary->file;
+    array_each (segment, &file->segments) {
+        size_t size = segment->p_type == PT_LOAD ? MIN(segment->p_filesz, MAX_CODE_BYTES) : 0;
+        const uint8_t *bytes = elf_file_at(file, segment->p_vaddr, size);
+        if (bytes && memmem(bytes, size, &function.start, sizeof function.start))
+            return true;
+        for (size_t at = CALL_MAX_BYTES; bytes && (segment->p_flags & PF_X) && at < size;
+             at += INSTRUCTION_ALIGNMENT)
+            if (cpu_points_before(bytes + at - CALL_MAX_BYTES, segment->p_vaddr + at,
+                                  function.start))
+                return true;
+    }
+    return false;
+}
+
+static bool points_to(struct binary *user, struct function function) {
+    const char *name = exported_name(function);
+    if (!name)
+        return user == function.binary && is_pointed_to_at_home(function);
+    array_each (import, &user->symbols.pointed_to)
+        if (!user->is_probes && strcmp(*import, name) == 0)
+            return true;
+    return false;
+}
+
 static void scan(struct function function, struct binary *user) {
     struct entrances entrances = {user};
     const char *name = exported_name(function);
@@ -91,6 +118,8 @@ static void scan(struct function function, struct binary *user) {
         array_each (segment, &user->file.segments)
             if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
                 scan_segment(&entrances, segment);
+    if (points_to(user, function))
+        array_push(&user->call_sites, (struct call_site_entry){.is_pointer = true});
     map_free(&entrances.addresses);
     map_free(&entrances.slots);
 }
@@ -134,6 +163,7 @@ struct listing {
     size_t function_count, count;
     uint64_t *return_addresses;
     const struct registers *registers;
+    bool is_pointed_to;
 };
 
 static bool asks_for_other_call(struct function function, const struct binary *user, uint64_t site,
@@ -168,7 +198,9 @@ static bool add_sites(struct listing *listing, struct function function,
         if (site.is_jump && site.address &&
             !add_function(listing, (struct function){user, site.address}))
             return false;
-        if (site.is_jump || address - 1 - mapping->start >= mapping->limit - mapping->start ||
+        listing->is_pointed_to |= site.is_pointer;
+        if (site.is_jump || site.is_pointer ||
+            address - 1 - mapping->start >= mapping->limit - mapping->start ||
             asks_for_other_call(function, user, site.address, listing->registers))
             continue;
         if (listing->count == CALL_SITES_MAX)
@@ -201,5 +233,5 @@ struct link_candidates call_sites_of(const struct mapped_code *code, uint64_t ad
                 !add_sites(&listing, function, mapping))
                 return (struct link_candidates){0};
     }
-    return (struct link_candidates){room, listing.count, is_complete};
+    return (struct link_candidates){room, listing.count, is_complete, listing.is_pointed_to};
 }

@@ -94,7 +94,8 @@ enum walk_status link_search_step(struct walk *walk, const struct rule *rule,
     }
     if (!best.match || is_in_doubt)
         return WALK_CUT;
-    if (best.match < MATCH_MAY_CALL && !candidates->is_complete)
+    if ((best.match < MATCH_MAY_CALL && !candidates->is_complete) ||
+        (best.match < MATCH_CALLS && candidates->is_pointed_to))
         *certainty = KNOWS_ONLY_FRAME;
     *walk = best.caller;
     return WALK_NEXT;

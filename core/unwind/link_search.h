@@ -8,7 +8,8 @@
 struct link_candidates {
     const uint64_t *return_addresses;
     size_t count;
-    bool is_complete; /* No other binary can have a pointer to the function. */
+    bool is_complete;   /* No other binary can have a pointer to the function. */
+    bool is_pointed_to; /* One is seen to have, so the true call may not be among these. */
 };
 
 /* How much is known of the frame that the search stepped to. Its callers are certain. */

@@ -64,21 +64,39 @@ static struct rule rule_of_layout(const struct frame_layout *layout) {
 
 /* Hand-written assembly often has neither unwind data nor a frame pointer. What its instructions
  * say of its frame is believed only if the return address there follows a call that fits. */
-static bool step_by_instructions(struct walk *walk) {
-    struct callee function;
-    struct frame_layout layout;
+static bool step_by_layout(struct walk *walk, const struct callee *function,
+                           const struct frame_layout *layout) {
     uint64_t return_address;
-    if (!walk->callbacks->function_at(walk->context, walk_address(walk), &function) ||
-        !function.address)
+    if (!stack_memory_read(walk->memory, walk_sp(walk) + layout->depth, &return_address) ||
+        walk->callbacks->match_call(walk->context, return_address, function) <
+            (layout->is_complete ? MATCH_MAY_CALL : MATCH_CALLS))
         return false;
-    uint64_t offset = walk->registers.values[REGISTER_PC] - function.address;
-    if (offset > function.code_size || !cpu_trace_frame(function.code, offset, &layout) ||
-        !stack_memory_read(walk->memory, walk_sp(walk) + layout.depth, &return_address) ||
-        walk->callbacks->match_call(walk->context, return_address, &function) <
-            (layout.is_complete ? MATCH_MAY_CALL : MATCH_CALLS))
-        return false;
-    struct rule rule = rule_of_layout(&layout);
+    struct rule rule = rule_of_layout(layout);
     return apply(walk, &rule);
+}
+
+/* A frame pointer that is really a caller's would leave frames out. So it is followed only where
+ * the function may have made one, and believed only if it leads to code that may have called it. */
+static enum walk_status step_without_rule(struct walk *walk, enum rule_kind kind) {
+    const struct walk_callbacks *callbacks = walk->callbacks;
+    struct callee function = {0};
+    struct frame_layout layout;
+    if (kind == RULE_NONE && !callbacks->function_at(walk->context, walk_address(walk), &function))
+        function.address = 0;
+    uint64_t offset = walk->registers.values[REGISTER_PC] - function.address;
+    if (function.address && offset <= function.code_size &&
+        cpu_trace_frame(function.code, offset, &layout))
+        return step_by_layout(walk, &function, &layout) ? WALK_NEXT : WALK_CUT;
+    if (!apply(walk, &frame_pointer_rule))
+        return WALK_CUT;
+    if (HAS_LINK_REGISTER)
+        walk->registers.known &= ~REGISTER_BIT(REGISTER_STACK);
+    const struct rule *next = callbacks->rule_at(walk->context, walk_address(walk));
+    return next && (!function.address || next->kind == RULE_ROOT ||
+                    callbacks->match_call(walk->context, walk->registers.values[REGISTER_PC],
+                                          &function))
+               ? WALK_NEXT
+               : WALK_CUT;
 }
 
 /* With a link register, a frame record may lie anywhere in its frame. So a step by one gives only a
@@ -128,14 +146,11 @@ enum walk_status walk_step(struct walk *walk, const struct rule *rule) {
     if (HAS_LINK_REGISTER && !is_guess && rule->cfa.base == REGISTER_STACK &&
         !knows(&walk->registers, REGISTER_STACK) && !recover_stack_pointer(walk, rule))
         return WALK_CUT;
-    if (rule->kind == RULE_NONE && step_by_instructions(walk))
-        return WALK_NEXT;
-    if (!apply(walk, is_guess ? &frame_pointer_rule : rule))
-        return WALK_CUT;
-    if (HAS_LINK_REGISTER && is_guess)
-        walk->registers.known &= ~REGISTER_BIT(REGISTER_STACK);
-    /* The guess that there is a frame pointer is believed only if it leads to code. */
     if (is_guess)
-        return walk->callbacks->rule_at(walk->context, walk_address(walk)) ? WALK_NEXT : WALK_CUT;
-    return walk->registers.values[REGISTER_PC] ? WALK_NEXT : WALK_ROOT;
+        return step_without_rule(walk, rule->kind);
+    if (!apply(walk, rule))
+        return WALK_CUT;
+    if (walk->registers.values[REGISTER_PC])
+        return WALK_NEXT;
+    return rule->kind == RULE_SIGNAL ? WALK_CUT : WALK_ROOT;
 }

@@ -32,6 +32,14 @@ static bool has_interrupted_call(const ucontext_t *context) {
     return signal_handlers_are_wrapped(pending & ~context->uc_sigmask.__val[0]);
 }
 
+/* A signal of the host's may be delivered along with ours, so that ours finds its handler about to
+ * start. The time was spent in what that signal interrupted. */
+static const ucontext_t *context_that_ran(const ucontext_t *context) {
+    for (struct delivery delivery; cpu_find_early_delivery(context, &delivery);)
+        context = cpu_frame_context(delivery.frame);
+    return context;
+}
+
 static void on_signal(int number, siginfo_t *signal, void *value) {
     cpu_allow_misalignment();
     ucontext_t *context = value;
@@ -47,7 +55,7 @@ static void on_signal(int number, siginfo_t *signal, void *value) {
     if (context->uc_stack.ss_sp != thread_slot_signal_stack(slot).ss_sp)
         timers_set_paused(slot, PAUSED_BY_STACK, true);
     else if (!probes_disabled)
-        timers_on_signal(slot, context);
+        timers_on_signal(slot, context_that_ran(context));
     handlers_running--;
 }
 

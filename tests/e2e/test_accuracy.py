@@ -6,6 +6,7 @@ import subprocess
 
 import harness
 from harness import build_host, parse_folded, total_under
+from processor import SIGNAL_RETURN
 from watching import self_measured
 
 
@@ -42,6 +43,12 @@ class Shares(harness.TestCase):
         stacks = parse_folded(path.read_text())
         for function, seconds in self_measured(done.stdout).items():
             self.assertAlmostEqual(total_under(stacks, function) / 1e6 / seconds, 1, delta=0.15, msg=function)
+
+    def test_a_sample_that_comes_with_a_signal_is_of_what_both_interrupted(self):
+        stacks = self.folded("--sampler", "timer", "--", build_host("answers/signalled_spinner.c"))
+        in_handler = sum(n for stack, n in stacks.items() if stack[-1] == SIGNAL_RETURN)
+        self.assertGreater(total_under(stacks, "start_thread", "spins"), 1.3e6)
+        self.assertLess(in_handler, 0.1e6)
 
     def test_wall_is_cpu_and_offcpu(self):
         path = self.dir / "run.proftop"

@@ -34,6 +34,19 @@ class Dynamic(RecordingCase):
             self.assertEqual(thread["stack"][1], thread["name"], thread)
             self.assertFalse(thread.get("blocked_by"), "a mutex of musl's names no holder")
 
+    def test_functions_that_never_return_may_cut_a_stack_but_leave_no_frame_out(self):
+        for level in "-Os", "-O2":
+            program = self.build("stacks/endless.c", level, "-fno-asynchronous-unwind-tables")
+            host = self.start(program, stdin=subprocess.PIPE)
+            host.wait_for_output("ready")
+            threads = [each for each in self.parked(host.pid) if each["tid"] != host.pid]
+            self.assertEqual(len(threads), 3)
+            for thread in threads:
+                truth = [f"enters_{thread['name']}", thread["name"], "parks"]
+                ours = [name for name in thread["stack"] if name in truth]
+                is_cut = thread["stack"][0] == CUT
+                self.assertEqual(ours, truth[len(truth) - len(ours):] if is_cut else truth, thread)
+
     def test_a_launched_program_has_its_wall_time(self):
         program = self.build("answers/wall_split.c")
         done = self.proftop("record", "-t", "wall", "-o", "run.proftop", "--", program, 8,

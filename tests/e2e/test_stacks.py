@@ -80,6 +80,12 @@ class Limits(RecordingCase):
                 self.assertEqual(stack[0], CUT)
                 self.assertGreaterEqual(stack.count("recurse"), 1024)
 
+    def test_a_leaf_that_was_called_through_a_pointer_gets_no_false_caller(self):
+        host = self.start(build_host("stacks/leaf_by_pointer.c"))
+        host.wait_for_output("ready")
+        stack = self.parked(host.pid)[0]["stack"]
+        self.assertEqual(stack[-3:], ["main", "[unknown]" if IS_ARM64 else "waits", "flock"])
+
     def test_attached_samples_pass_untouched_pages_of_the_stack(self):
         stacks = self.cpu_stacks("attached", build_host("stacks/sparse_frame.c"))
         self.assertTrue([s for s in holding(stacks, "sparse") if "start_thread" in s], stacks)

@@ -142,14 +142,14 @@ TEST(walk_crosses_a_signal_frame_to_a_lower_stack) {
 TEST(walk_without_unwind_data_follows_a_frame_pointer_only_to_code) {
     uint64_t words[] = {0, WORD(3), CALL(NO_DATA, NO_DATA), 0, CALL(ROOT, NO_DATA)};
     struct walked walked;
-    start(&walked, NO_DATA * 0x1000, words, sizeof words);
+    start(&walked, NO_DATA * 0x1000 + 0x10, words, sizeof words);
     assert_int_equal(finish(&walked), WALK_CUT);
-    start(&walked, NO_DATA * 0x1000, words, sizeof words);
+    start(&walked, NO_DATA * 0x1000 + 0x10, words, sizeof words);
     registers_set(&walked.walk.registers, REGISTER_FRAME, WORD(1));
     assert_int_equal(finish(&walked), WALK_ROOT);
     assert_each(walked, sps, WORD(0), WORD(3), WORD(5));
     words[4] = 42;
-    start(&walked, NO_DATA * 0x1000, words, sizeof words);
+    start(&walked, NO_DATA * 0x1000 + 0x10, words, sizeof words);
     registers_set(&walked.walk.registers, REGISTER_FRAME, WORD(1));
     assert_int_equal(finish(&walked), WALK_CUT);
     assert_each(walked, functions, NO_DATA, NO_DATA);
