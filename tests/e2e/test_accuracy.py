@@ -48,7 +48,7 @@ class Shares(harness.TestCase):
         stacks = self.folded("--sampler", "timer", "--", build_host("answers/signalled_spinner.c"))
         in_handler = sum(n for stack, n in stacks.items() if stack[-1] == SIGNAL_RETURN)
         self.assertGreater(total_under(stacks, "start_thread", "spins"), 1.3e6)
-        self.assertLess(in_handler, 0.1e6)
+        self.assertLess(in_handler, 0.02e6)
 
     def test_wall_is_cpu_and_offcpu(self):
         path = self.dir / "run.proftop"

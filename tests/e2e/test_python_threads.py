@@ -83,8 +83,9 @@ class Gil(Case):
         self.assertGreater(held.cum("hog"), held.cum("serve"))
         self.assertGreater(waited.cum("serve"), waited.cum("hog"))
         self.assertEqual(waited.cum("serve"), self.report("-t", "block", *late).cum("serve"))
-        # To wait for the GIL is not to wait for work.
-        self.assertEqual(self.ask("slow", *late)["count"], 0)
+        # To wait for the GIL is not to wait for work. From 3.13 on, each of the five threads may
+        # wait once on a semaphore as they start, which begins a turn that never ends.
+        self.assertLessEqual(self.ask("slow", *late)["count"], 5)
         self.check_why("run.proftop")
 
     def test_attached_why_names_the_hog(self):

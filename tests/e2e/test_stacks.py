@@ -24,7 +24,7 @@ class Shapes(RecordingCase):
         self.assert_calls(running, "enter_alloca_by_pointer", "alloca_by_pointer")
         # Nothing tells this frame from the remains of others: it may be cut, but never wrong.
         for stack in holding(parked, "alloca_by_pointer"):
-            self.assertIn(stack[-3], (CUT, "enter_alloca_by_pointer"))
+            self.assertIn(stack[stack.index("alloca_by_pointer") - 1], (CUT, "enter_alloca_by_pointer"))
         # A sample is a copy of one stack, and the frames under this handler are on another.
         self.check_stacks("running", running, ["in_handler"])
         for stack in holding(running, "on_signal_stack"):

@@ -19,7 +19,7 @@ static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t barrier;
 static sem_t semaphore;
 static int empty[2], full[2], word;
-static char bytes[1 << 20];
+static char bytes[2 << 20]; /* With the largest pages, a pipe holds 1 MiB. */
 
 static int listener(void) {
     int fd = socket(AF_UNIX, SOCK_STREAM, 0);
