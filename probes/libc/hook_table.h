@@ -58,6 +58,7 @@ ssize_t __recvfrom_chk(int fd, void *bytes, size_t size, size_t room, int flags,
                        __SOCKADDR_ARG address, socklen_t *address_size);
 
 /* The NEWER rows. A library that was built on an older glibc hooks them on a newer one. */
+// NOLINTBEGIN(readability-redundant-declaration)
 int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
                             const struct timespec *deadline);
 int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
@@ -76,6 +77,7 @@ __typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
 pid_t _Fork(void);
 int close_range(unsigned first, unsigned last, int flags);
 void closefrom(int first);
+// NOLINTEND(readability-redundant-declaration)
 
 // clang-format off
 #define HOOK_TABLE(EAGER, LAZY, NEWER, ALIAS, NEW, DELETE, PATCH, CALLED) \

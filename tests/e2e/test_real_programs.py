@@ -58,6 +58,19 @@ class Running(RecordingCase):
     def test_nginx(self):
         self.check(workloads.nginx)
 
+    @needs("redis-server", "redis-benchmark", "nginx")
+    def test_servers_reach_their_roots_parked_too(self):
+        for workload in workloads.redis, workloads.nginx:
+            for mode in MODES:
+                with self.subTest(mode, server=workload.__name__):
+                    work = workload(self.dir, 3)
+                    host = self.prepare(mode, *work.command, privileged=True)
+                    self.do_work(host, work)
+                    stacks = self.folded("-t", "wall", host.recorder.recording, privileged=True)
+                    sampled = {s: n for s, n in stacks.items() if len(s) > 1 or s[0] == CUT}
+                    cut = {stack: n for stack, n in sampled.items() if stack[0] == CUT}
+                    self.assertLess(sum(cut.values()), sum(sampled.values()) / 100, cut)
+
     @needs("g++")
     def test_cc1plus(self):
         self.check(workloads.cc1plus)
@@ -111,6 +124,10 @@ class Parked(RecordingCase):
     @needs("redis-server")
     def test_redis(self):
         self.check("redis-server", "--port", 0, "--unixsocket", "redis.sock", threads=4)
+
+    @needs("nginx")
+    def test_nginx(self):
+        self.check(*workloads.nginx(self.dir, 0).command, threads=1)
 
     @needs("memcached")
     def test_memcached(self):
