@@ -3,14 +3,14 @@
  *
  * EAGER(name)            An exported hook, whose real function is looked up at load: its fast path
  *                        may call real.name.
- * LAZY(name[, versions]) The same, looked up at its first REAL(name). List glibc's versions where
- * it has an older one that behaves otherwise: its callers then bypass the hook. NEWER(name,
- * versions)  The same, for a function that glibc 2.28 lacks. It has no default version, so that a
- * program which looks for the function finds only a real one. ALIAS(name, real)      An exported
- * hook that uses another row's real function. NEW, DELETE            An exported C++ operator;
- * hooks/cxx_new.c makes the hook from the row. PATCH(name, hook)      Not exported: callers' GOT
- * entries for `name` are set to `hook`. CALLED(name)           No hook; a real function that other
- * hooks call. */
+ * LAZY(name, version...) The same, looked up at its first REAL(name). Give versions only where libc
+ *                        has an older one that behaves otherwise: its callers then bypass the hook.
+ * NEWER(name, versions)  The same, for a function that glibc 2.28 lacks. It has no default version,
+ *                        so a program that looks for the function finds only a real one.
+ * ALIAS(name, real)      An exported hook that uses another row's real function.
+ * NEW, DELETE            An exported C++ operator; hooks/cxx_new.c makes the hook from the row.
+ * PATCH(name, hook)      Not exported: callers' GOT entries for `name` are set to `hook`.
+ * CALLED(name)           No hook; a real function that other hooks call. */
 #pragma once
 
 #include <aio.h>
