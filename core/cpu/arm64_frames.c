@@ -37,8 +37,7 @@ struct path {
     size_t at;
     int64_t sp;
     struct origin origins[REGISTER_STACK];
-    /* The function may not have saved a register yet, or may jump to another that saves it again.
-     */
+    /* The function may not have saved a register yet, or may jump to one that saves it again. */
     register_set stored;
     struct {
         struct origin origin;

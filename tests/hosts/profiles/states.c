@@ -83,7 +83,7 @@ KEEP_NAME static void *syncs(void *unused) {
 
 KEEP_NAME static void leak(int count, void *(*body)(void *)) {
     while (count--)
-        start_with_stack(body, NULL, 65536);
+        start_with_stack(body, NULL, 128 * 1024); /* The least on arm64. */
 }
 
 KEEP_NAME static void *ends(void *unused) {
