@@ -32,6 +32,8 @@ class HazardCase(harness.TestCase):
     timeout = 120 * REPEATS
 
     def survives(self, hazard, sampler):
+        if "-fsanitize=thread" in hazard.flags and os.sysconf("SC_PAGE_SIZE") == 16384:
+            self.skipTest("ThreadSanitizer cannot run with 16 KiB pages")
         program = build(hazard)
         launcher = [build_host(hazard.launcher)] if hazard.launcher else []
         preload = " ".join([*hazard.preload_before, str(LIBRARY), *hazard.preload])
