@@ -36,11 +36,9 @@ static void forget_old_verdicts(struct selection *selection) {
 static uint8_t judge(const struct selection *selection, function_id function) {
     const struct query *query = &selection->query;
     const char *name = selection_name(selection, function);
-    return (
-        uint8_t)(JUDGED |
-                 (pattern_is_set(query->focus) && pattern_matches(query->focus, name) ? IN_FOCUS
-                                                                                      : 0) |
-                 (pattern_is_set(query->hide) && pattern_matches(query->hide, name) ? HIDDEN : 0));
+    bool is_in_focus = pattern_is_set(query->focus) && pattern_matches(query->focus, name);
+    bool is_hidden = pattern_is_set(query->hide) && pattern_matches(query->hide, name);
+    return (uint8_t)(JUDGED | (is_in_focus ? IN_FOCUS : 0) | (is_hidden ? HIDDEN : 0));
 }
 
 static bool passes_patterns(struct selection *selection, const struct path *path) {

@@ -126,12 +126,6 @@ static bool is_dead_end(uint32_t word) {
            (word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0;
 }
 
-static bool was_visited(const size_t *visited, size_t count, size_t at) {
-    while (count && visited[count - 1] != at)
-        count--;
-    return count;
-}
-
 /* Runs on to a return, and notes what is taken off the stack on the way. Unlike a prologue, that
  * needs no symbol to start from. A path that runs past a call that never returns, into the next
  * function, has lost its link register and is dropped. */

@@ -40,6 +40,13 @@ extern const struct rule rule_on_entry;
 bool cpu_signal_rule(const uint8_t *code, size_t size, size_t at, struct rule *rule);
 bool cpu_rule_by_epilogue(const uint8_t *code, size_t size, size_t at, struct rule *rule);
 
+/* For the search for a return, which follows each jump once. */
+static inline bool was_visited(const size_t *visited, size_t count, size_t at) {
+    while (count && visited[count - 1] != at)
+        count--;
+    return count;
+}
+
 static inline bool rule_equals(const struct rule *a, const struct rule *b) {
     return memcmp(a, b, sizeof *a) == 0;
 }

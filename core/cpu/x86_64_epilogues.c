@@ -4,7 +4,7 @@
 #include "core/cpu/x86_64_instructions.h"
 
 enum { MAX_STEPS = 8192, MAX_OPEN_PATHS = 192, MAX_FRAME_BYTES = 1 << 20, MAX_UNALIGNED_CALLS = 4 };
-enum { SYSCALL = TWO_BYTES | 0x05, LEAVE = 0xc9, STORE = 0x89, LOAD = 0x8b, LOAD_ADDRESS = 0x8d };
+enum { SYSCALL = TWO_BYTES | 0x05, STORE = 0x89, LOAD = 0x8b, LOAD_ADDRESS = 0x8d };
 enum { NOP = 0x90, LONG_NOP = TWO_BYTES | 0x1e, NO_TARGET = -1 };
 
 /* An offset from what rsp or rbp held at the address in question; unknown with NO_REGISTER. */
@@ -120,14 +120,13 @@ static void follow(struct code code, struct path *path, const struct instruction
     unsigned opcode = step->opcode;
     int64_t amount;
     bool is_of_memory = step->operand == NO_REGISTER;
-    if (is_push(step) || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
-        (opcode == 0xff && (step->reg & 7) == 6)) {
+    if (is_push(step) || is_other_push(step)) {
         path->sp = place_of(path, ENCODED_RSP, -8);
         if (is_push(step))
             store(path, step->operand, path->sp, true);
-    } else if (is_pop(step) || opcode == 0x8f || opcode == 0x9d) {
+    } else if (is_pop(step) || is_other_pop(step)) {
         pop(path, step->operand);
-    } else if (opcode == LEAVE) {
+    } else if (is_leave(step)) {
         path->sp = path->fp;
         pop(path, ENCODED_RBP);
     } else if (is_call(step)) {
@@ -165,12 +164,6 @@ static bool finish(const struct path *path, struct rule *rule) {
                 place.offset - rule->cfa.offset, dwarf_numbers[number], BASE_CFA, true};
     }
     return true;
-}
-
-static bool was_visited(const size_t *visited, size_t count, size_t at) {
-    while (count && visited[count - 1] != at)
-        count--;
-    return count;
 }
 
 static bool find_return(struct code code, struct path start, bool may_ask_callees,

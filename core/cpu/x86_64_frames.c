@@ -6,10 +6,7 @@
 enum { MAX_TRACED_BYTES = 2048, MAX_JUMPS = 64, MAX_FRAME_BYTES = 1 << 20 };
 
 static bool is_followed(const struct instruction *step) {
-    unsigned opcode = step->opcode;
-    bool moves_stack = opcode == 0x68 || opcode == 0x6a || opcode == 0x8f ||
-                       (opcode & ~1u) == 0x9c || opcode == 0xc9 ||
-                       (opcode == 0xff && (step->reg & 7) == 6);
+    bool moves_stack = is_other_push(step) || is_other_pop(step) || is_leave(step);
     return step->length && !moves_stack && !is_plain_jump(step) && !is_return(step) &&
            !is_dead_end(step);
 }

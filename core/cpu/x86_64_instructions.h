@@ -32,6 +32,20 @@ static inline bool is_pop(const struct instruction *step) {
     return (step->opcode & ~7u) == 0x58;
 }
 
+/* These two move a constant, the flags or a ModRM operand. */
+static inline bool is_other_push(const struct instruction *step) {
+    return step->opcode == 0x68 || step->opcode == 0x6a || step->opcode == 0x9c ||
+           (step->opcode == 0xff && (step->reg & 7) == 6);
+}
+
+static inline bool is_other_pop(const struct instruction *step) {
+    return step->opcode == 0x8f || step->opcode == 0x9d;
+}
+
+static inline bool is_leave(const struct instruction *step) {
+    return step->opcode == 0xc9;
+}
+
 static inline bool is_call(const struct instruction *step) {
     return step->opcode == 0xe8 || (step->opcode == 0xff && (step->reg & 7) == 2);
 }
