@@ -57,8 +57,10 @@ class Choice(SamplerCase):
 
     @needs_kernel_samples
     def test_auto_takes_perf_events_and_leaves_them_for_a_deep_stack(self):
-        self.run_host("auto", "answers/turns_deep.c", privileged=True)
-        self.assertEqual(self.samplers_used(), ["timer", "perf", "timer"])
+        truth = self.run_host("auto", "answers/turns_deep.c", privileged=True)
+        # A thread also goes back to its timer while it is preempted over 600 times in a tick.
+        trips = range(1, 2 + int(truth["switches"]) // 600)
+        self.assertIn(self.samplers_used(), [["timer"] + ["perf", "timer"] * n for n in trips])
         stacks = self.folded(self.recording, privileged=True)
         self.assertAlmostEqual(total_under(stacks, "main", "shallow") / 1.5e6, 1, delta=0.05)
         self.assertLess(share(stacks, lambda stack: CUT in stack or NO_STACK in stack), 15)
@@ -159,8 +161,8 @@ class WithTimer(SamplerCase):
         for kind in "timer", "aio":
             truth = self.run_host(self.sampler, "answers/unmet_threads.c", kind, privileged=True)
             found = self.report(self.recording)
-            self.assertAlmostEqual(found.total / 1e9 / truth["all"], 1, delta=0.1, msg=kind)
-            self.assertAlmostEqual(found.cum("afterwards") / 0.3e9, 1, delta=0.25, msg=kind)
+            self.assertAlmostEqual(found.total / 1e9 / truth["all"], 1, delta=0.06, msg=kind)
+            self.assertAlmostEqual(found.cum("afterwards") / 0.3e9, 1, delta=0.15, msg=kind)
             if kind == "timer":
                 self.assertGreater(found.cum("callback"), 0.5e9)
             elif found.share(NO_STACK) > 20:

@@ -7,9 +7,14 @@ enum { MAX_GROUPS = 4096 };
 
 #define SAMPLE_TIMEOUT SECOND
 
+/* Its start routine, or 0 for a first thread. Those that libc made tell of none, and are a kind. */
+static uint64_t kind_of(const struct process *process, const struct thread *thread) {
+    return thread->probes.routine ?: thread->files.tid != process->shown_pid;
+}
+
 struct short_group *short_threads_group(struct process *process, const struct thread *thread) {
     struct sink *sink = process->session->sink;
-    uint64_t key = thread->probes.routine ^ (uint64_t)process->name << 44;
+    uint64_t key = kind_of(process, thread) ^ (uint64_t)process->name << 44;
     if (sink->short_groups.count >= MAX_GROUPS && !map_get(&sink->short_group_positions, key)) {
         short_threads_flush(process->session, true);
         sink->short_groups.count = 0;
@@ -24,7 +29,7 @@ void short_threads_add(struct process *process, const struct thread *thread, int
     struct short_totals *totals = &process->session->sink->short_totals;
     group->balance.amount += rest;
     group->title = titles_tag(process, TAGS_NONE);
-    group->task = (struct task){thread->probes.routine ? process->shown_pid : 0, 0, process->name,
+    group->task = (struct task){kind_of(process, thread) ? process->shown_pid : 0, 0, process->name,
                                 thread->name};
     if ((group->uses_perf_events = process->cpu_sampler == SAMPLER_PERF)) {
         totals->count++;

@@ -290,6 +290,15 @@ void thread_time_settle(struct process *process, struct thread *thread) {
     credit_off_cpu(process, thread, &settlement);
 }
 
+/* A process that lives on has a clock, and a guess may only draw on what that left unexplained. */
+static int64_t take_guess(struct process *process, int64_t guess) {
+    if (process->has_ended)
+        return guess;
+    guess = CLAMP(process->account->cpu_unseen, 0, guess);
+    process->account->cpu_unseen -= guess;
+    return guess;
+}
+
 static void credit_last_cpu(struct process *process, struct thread *thread) {
     const struct thread_account *account = thread->account;
     int64_t most_slack =
@@ -301,13 +310,15 @@ static void credit_last_cpu(struct process *process, struct thread *thread) {
     bool was_cut_off =
         process->has_probes && !thread->probes.has_told_end && thread_may_be_running(thread);
     if (was_cut_off && stack)
-        rest = MAX(rest, account->likely_rest);
+        rest += take_guess(process, MAX(account->likely_rest - rest, 0));
     else if (was_cut_off && process->cpu_sampler == SAMPLER_PERF && process->exit_status != 0)
         sink_count(process, SERIES_LOST, 1);
     if (stack && account->cpu_clock - account->time.cpu_at_birth >= THREAD_YOUTH)
         credit_cpu(process, thread, stack, 0, MAX(rest, 0));
     else if (process->has_probes)
         short_threads_add(process, thread, rest);
+    /* Its row must have the guess too, or the process's clock would bring that time again. */
+    thread_time_note_clock(thread, account->time.cpu_credited + rest);
 }
 
 void thread_time_end(struct process *process, struct thread *thread, int64_t ended) {

@@ -1,6 +1,8 @@
 /* Computes on a shallow stack, and then under 200 KiB of it. */
 #include "answer.h"
 
+#include <sys/resource.h>
+
 NAMED static void shallow(void) {
     COMPUTE(1.5);
 }
@@ -15,5 +17,8 @@ NAMED static void deep(void) {
 int main(void) {
     shallow();
     deep();
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("switches %ld\n", usage.ru_nvcsw + usage.ru_nivcsw);
     return 0;
 }
