@@ -187,7 +187,7 @@ union address_info binary_resolve_address(struct binaries *binaries, struct bina
     info.has_unwind_data = symbolic_step_function_start(&binary->rules.eh_frame, address);
     info.wait = wait_state_of(name.items) & 0x3f;
     info.is_libc_helper =
-        !symbol && !binary->has_debug_info && is_libc(text_basename(binary->path));
+        symbol ? !!strstr(symbol->name, "syscall_cancel") : is_libc(text_basename(binary->path));
     if (!binary->is_probes)
         info.frame = frame_at(binaries, binary, named, start, name.items, true) & 0xffffff;
     array_free(&name);

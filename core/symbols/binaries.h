@@ -17,7 +17,7 @@ union address_info {
     struct {
         frame_id frame : 24;
         enum thread_state wait : 6; /* What a futex wait under this function means, if it tells. */
-        bool is_libc_helper : 1; /* In libc, with no name and no debug information to give one. */
+        bool is_libc_helper : 1; /* In libc with no symbol, or its way into a cancellable call. */
         bool is_known : 1;       /* Keeps the word from being 0, which a map cannot hold. */
         uint32_t rule : 31;      /* In `binaries.rules`. */
         bool has_unwind_data : 1;

@@ -40,6 +40,13 @@ static inline void add_frame(struct native_stack *stack, size_t *to_skip, frame_
     stack->stack_pointers[stack->root] = sp;
 }
 
+static void keep_only_outermost(struct native_stack *stack) {
+    size_t outermost = stack->root;
+    stack->root = COUNT_OF(stack->frames);
+    if (outermost < stack->root)
+        add_frame(stack, &(size_t){0}, stack->frames[outermost], stack->stack_pointers[outermost]);
+}
+
 /* The return address of a signal handler or a fiber follows no call. */
 static bool follows_call(const struct walk *walk, enum rule_kind kind) {
     return walk->is_after_call && kind != RULE_SIGNAL && kind != RULE_TRAMPOLINE;
@@ -97,9 +104,12 @@ void unwind_frames(struct code_map *code, const struct unwind_input *input,
             stack->may_be_in_glibc = !binary || info.has_unwind_data;
         if (depth < WAIT_FRAMES && !stack->wait)
             stack->wait = info.wait;
-        /* glibc blocks in helpers that all its calls share. Unnamed, they only hide the call. */
+        /* glibc blocks in helpers that all its calls share, and they only hide the call. One that
+         * the program seems to call was jumped to, and is all that is left of it. */
         if (libc && binary == libc && !info.is_libc_helper)
             stack->root = COUNT_OF(stack->frames);
+        else if (libc && binary && binary != libc)
+            keep_only_outermost(stack);
         bool may_hide = depth ? binary == libc : input->is_in_call && !input->skipped;
         libc = may_hide && info.is_libc_helper ? binary : NULL;
         if (probes && binary && !binary->is_probes && depth + TAIL_CALLS_MAX < UNWIND_MAX_FRAMES &&
