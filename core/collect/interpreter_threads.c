@@ -28,9 +28,11 @@ static bool is_naming_due(const struct process *process, bool is_tick) {
     int64_t age = process->session->now - own->named_at;
     if (age < (int64_t)process->threads.count * NAMING_PAUSE_PER_THREAD)
         return false;
+    /* A scan may find a thread only after the process has gone quiet. */
+    bool has_changed = own->cpu_clock != process->account->cpu_clock ||
+                       own->known_threads != process->threads.count;
     return has_nameless_newcomer(process) ||
-           (is_tick && own->cpu_clock != process->account->cpu_clock &&
-            (process->threads.count > 1 || age >= LONE_THREAD_PAUSE));
+           (is_tick && has_changed && (process->threads.count > 1 || age >= LONE_THREAD_PAUSE));
 }
 
 void interpreter_threads_review(struct process *process, bool is_tick) {
@@ -45,6 +47,7 @@ void interpreter_threads_review(struct process *process, bool is_tick) {
     ring_header_tell_interpreter_lock(process, &own->lock);
     if (is_naming_due(process, is_tick)) {
         own->named_at = now;
+        own->known_threads = process->threads.count;
         own->cpu_clock = is_tick ? process->account->cpu_clock : -1;
         threading->name_threads(process, sink_give_thread_name);
     }

@@ -31,4 +31,5 @@ struct interpreter_threading {
 struct threading_process {
     struct interpreter_lock lock;
     int64_t named_at, cpu_clock; /* When names were last read, and the process's CPU time then. */
+    size_t known_threads;        /* How many of its threads we had met then. */
 };
