@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import workloads
-from harness import needs, wait_until
+from harness import SLOWNESS, needs, wait_until
 from recorded import CUT, MODES, RecordingCase, share
 
 # Those of the script in Parked, which elfutils does not see.
@@ -63,7 +63,7 @@ class Running(RecordingCase):
         for workload in workloads.redis, workloads.nginx:
             for mode in MODES:
                 with self.subTest(mode, server=workload.__name__):
-                    work = workload(self.dir, 3)
+                    work = workload(self.dir, 3 / SLOWNESS)
                     host = self.prepare(mode, *work.command, privileged=True)
                     self.do_work(host, work)
                     stacks = self.folded("-t", "wall", host.recorder.recording, privileged=True)

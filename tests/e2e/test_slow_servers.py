@@ -137,13 +137,15 @@ class Redis(ServerCase):
         for _ in range(200):
             self.command("PING")
         script = '"local n = 0 for i = 1, 2e7 do n = n + i end"'
+        # Outside a script, redis 8 flushes on another thread.
+        flush = "\"redis.call('FLUSHALL', 'SYNC')\""
         for function, *words in (
             ("debugCommand", "DEBUG", "POPULATE", 400000),
             ("keysCommand", "KEYS", "*nothing*"),
             ("debugCommand", "DEBUG", "SLEEP", 0.025),
             ("debugCommand", "DEBUG", "SLEEP", 0.15),
             ("evalGenericCommand", "EVAL", script, 0),
-            ("flushallCommand|flushAllDataAndResetRDB", "FLUSHALL", "SYNC"),
+            ("flushallCommand|flushAllDataAndResetRDB", "EVAL", flush, 0),
         ):
             self.command("SLOWLOG", "RESET")
             request = self.measure(function, lambda: self.command(*words))

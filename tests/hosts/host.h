@@ -79,6 +79,8 @@ static inline pthread_t start_with_stack(void *(*body)(void *), void *arg, size_
     pthread_t thread;
     pthread_attr_t attr;
     pthread_attr_init(&attr);
+    size_t least = (size_t)sysconf(_SC_THREAD_STACK_MIN); /* 128 KiB on arm64. */
+    stack_size = stack_size < least ? least : stack_size;
     CHECK(pthread_attr_setstacksize(&attr, stack_size) == 0, "stack size refused");
     int rc = pthread_create(&thread, &attr, body, arg);
     CHECK(rc == 0, "pthread_create: %s", strerror(rc));

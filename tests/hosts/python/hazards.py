@@ -43,9 +43,15 @@ def call_from_native_threads():
 
 
 def run_under_signals():
-    signal.signal(signal.SIGALRM, lambda *_: open(os.devnull).close())
-    signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+    # With a repeating timer, a slow machine would never get out of the handler.
+    def handle(*_):
+        open(os.devnull).close()
+        signal.setitimer(signal.ITIMER_REAL, 0.002)
+
+    signal.signal(signal.SIGALRM, handle)
+    signal.setitimer(signal.ITIMER_REAL, 0.002)
     burn(0.1)
+    signal.signal(signal.SIGALRM, lambda *_: None)
     signal.setitimer(signal.ITIMER_REAL, 0)
 
 

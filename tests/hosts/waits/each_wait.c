@@ -240,7 +240,7 @@ static void park_on_local_peers(void) {
     park("pipe-read", in_read, pipe_with("producer", 0, 0), 0);
     park("pipe-write", in_write, pipe_with("log-shipper", 1, 1), 0);
     park("pipe-input", in_read, pipe_with("upstream", 0, 1), 0);
-    park("splice-out", in_splice, open("/dev/zero", O_RDONLY), pipe_with("drain", 1, 0));
+    park("splice-out", in_splice, open("/dev/urandom", O_RDONLY), pipe_with("drain", 1, 0));
     park("own-pipe", in_read, own[0], 0);
     park("fifo", in_read, open("jobs.fifo", O_RDONLY), 0);
     park("fifo-open", in_open, O_RDONLY, 0);
