@@ -34,6 +34,13 @@ size_t tick_living_processes(const struct session *session) {
     return count;
 }
 
+/* A tick costs a microsecond for each thread. Among so many, sleepers are swept no more often. */
+int64_t tick_interval_unwatched(const struct session *session) {
+    enum { MANY_THREADS = 800 };
+    size_t threads = session->thread_count;
+    return TICK_INTERVAL * (threads >= 2 * MANY_THREADS ? 4 : threads >= MANY_THREADS ? 2 : 1);
+}
+
 bool tick_drain(struct session *session) {
     bool is_busy = false;
     perf_records_drain(session->perf, session->now);
@@ -155,6 +162,7 @@ struct slice *tick_cut(struct session *session, int64_t own_cpu) {
     struct range range = {history_end(&session->model->history)};
     range.to = MAX(session_model_time(session, session->now), range.from + 1);
     int64_t elapsed = (range.to - range.from) * MILLISECOND;
+    session->ticks_in_batch = MAX((elapsed + TICK_INTERVAL / 2) / TICK_INTERVAL, 1);
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID) - inventory_spent_in_tick(session);
     uint32_t storm_count = catch_up(session);
     bool is_final = tick_living_processes(session) == 0;

@@ -9,4 +9,6 @@ bool tick_drain(struct session *session);
  * ones are shown as they were just before they ended. Returns the slice, which the history owns. */
 struct slice *tick_cut(struct session *session, int64_t own_cpu);
 
+/* How long a batch may last while nobody reads the stream. */
+int64_t tick_interval_unwatched(const struct session *session);
 size_t tick_living_processes(const struct session *session);

@@ -180,6 +180,13 @@ static int64_t next_tick_time(const struct collector *collector) {
     return MIN(collector->next_tick, MAX(wanted, collector->last_tick + EXTRA_TICK_PAUSE));
 }
 
+static bool may_skip_tick(const struct collector *collector) {
+    int64_t interval = tick_interval_unwatched(collector->session);
+    return interval > TICK_INTERVAL && !collector->viewers.all.count &&
+           !collector->requests.all.count && !collector->output.is_recording &&
+           collector->session->now - collector->last_tick < interval - TICK_INTERVAL / 2;
+}
+
 static bool expects_children(const struct collector *collector) {
     bool expects = collector->connections.pending.count &&
                    peer_is_owner(&collector->connections.pending.items->peer);
@@ -243,7 +250,7 @@ static void run_once(struct collector *collector) {
     for (int i = 0; i < count; i++)
         handle_wake(collector, wakes[i]);
     collector->next_drain = tick_drain(session) ? session->now + BUSY_RING_PAUSE : INT64_MAX;
-    bool is_tick_due = session->now >= next_tick_time(collector);
+    bool is_tick_due = session->now >= next_tick_time(collector) && !may_skip_tick(collector);
     if (session->now >= collector->next_tick)
         collector->next_tick +=
             ((session->now - collector->next_tick) / TICK_INTERVAL + 1) * TICK_INTERVAL;

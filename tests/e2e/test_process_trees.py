@@ -1,9 +1,11 @@
 """One socket follows forks, execs, daemons and dropped privileges."""
 
+import json
 import os
 import signal
 import socket
 import subprocess
+import time
 import unittest
 import urllib.request
 
@@ -142,6 +144,20 @@ class Limits(HostCase):
         wait_until(lambda: len(parked()) == 10000, "every thread's stack", timeout=90)
         host.stdin.close()
         self.assertEqual(host.finish(), 0)
+
+    def test_many_threads_get_longer_slices_while_nobody_looks_and_lose_no_time(self):
+        host = self.start_host(build_host("faults/many_threads.c"), 2000, stdin=subprocess.PIPE)
+        host.wait_for_output("ready")
+        wait_until(lambda: len(self.threads(host.socket)) == 2001, "every thread")
+        time.sleep(6)
+        stream = self.stream(host.socket)
+        past = [each for each in stream.until("live") if each["type"] == "past"][-4:]
+        ticks = [stream.until("tick")[-1] for _ in range(9)]
+        self.assertGreater(min(each["to"] - each["from"] for each in past[:-1]), 700, past)
+        self.assertLess(min(each["to"] - each["from"] for each in ticks), 500)
+        flags = "--json", "-t", "wall", "--last", 6, "--focus", "^parked$"
+        found = json.loads(self.proftop("report", *flags, host.socket).stdout)
+        self.assertAlmostEqual(found["total"] / 2000e6 / found["duration_ms"], 1, delta=0.05)
 
     def test_threads_whose_announcements_were_lost_are_found(self):
         # With the collector stopped the ring fills, and the host is idle by the time that it goes on.

@@ -99,7 +99,7 @@ struct thread_account {
     } reported; /* Its counters at its last row. */
     struct {
         int64_t cpu_ns, runnable_ns, switches;
-    } recent; /* What that row held. */
+    } recent; /* What that row held, for each TICK_INTERVAL. */
 
     struct lockstep *lockstep; /* NULL until a timer sample that is not young. */
     bool is_in_lockstep;

@@ -10,6 +10,7 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
     bool wants_cpu = !account->seen.state || thread_state_wants_cpu(account->seen.state);
     tags_id tags = tags_union(&session->model->tags, account->seen.title, account->seen.tags);
     tags = tags_union(&session->model->tags, account->seen.context.tags, tags);
+    int64_t ticks = session->ticks_in_batch;
     struct thread_row row = {
         .task = thread_task(process, thread),
         .state = state,
@@ -34,7 +35,7 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
     array_push(&session->sink->batch.threads, row);
     account->reported = (__typeof__(account->reported)){
         account->cpu_clock, account->schedule.delay_ns, account->schedule.slices, account->faults};
-    account->recent = (__typeof__(account->recent)){row.cpu_ns, row.runnable_ns, row.switches};
+    account->recent = (__typeof__(account->recent)){row.cpu_ns / ticks, row.runnable_ns / ticks, row.switches / ticks};
     account->has_had_row = true;
 
     process->account->cpu_of_rows += row.cpu_ns;

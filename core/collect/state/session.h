@@ -53,6 +53,7 @@ struct session {
     struct settings settings;
     int64_t origin; /* The clock at the model's time 0. */
     int64_t now, kernel_tick;
+    int64_t ticks_in_batch; /* The length of the one being closed, in TICK_INTERVALs. */
     uint64_t random;
     bool is_perf_user_only; /* The kernel keeps its own time out of perf events. Set by perf/. */
 
