@@ -245,6 +245,10 @@ static void credit_unsampled(struct process *process, struct thread *thread, int
     }
 }
 
+void thread_time_close_gap(struct process *process, struct thread *thread, int64_t periods) {
+    credit_unsampled(process, thread, periods * session_period_ns(process->session));
+}
+
 static void credit_off_cpu(struct process *process, struct thread *thread,
                            struct settlement *settlement) {
     struct session *session = process->session;
