@@ -31,6 +31,8 @@ static void describe_end(const struct process *process, struct buffer *words) {
     words->count = 0;
     if (process->probes.was_stopped)
         buffer_add_text(words, "stopped sampling");
+    else if (status < 0 && !process->has_probes)
+        buffer_add_text(words, "its exit status is unknown");
     else if (status < 0)
         buffer_add_text(words, "ended without calling exit: killed or crashed");
     else if (WIFSIGNALED(status))

@@ -1,12 +1,13 @@
 """Watching a process that has no probes."""
 
+import os
 import subprocess
 import unittest
 import urllib.request
 from pathlib import Path
 
 import harness
-from harness import IS_ROOT, PROFTOP, build_host, needs, total_under, wait_until
+from harness import IS_ROOT, PROFTOP, SLOWNESS, build_host, needs, total_under, wait_until
 from recorded import NO_STACK, RecordingCase, holding, share, tell
 from watching import collector_of, self_measured
 
@@ -26,14 +27,14 @@ class Shares(RecordingCase):
         self.assertAlmostEqual(found, expected, delta=3, msg=self.stacks)
 
     def test_sixty_thirty_ten(self):
-        measured = self.run_split(2)
+        measured = self.run_split(2 * SLOWNESS)
         self.assertEqual(set(measured), {"sixty", "thirty", "ten"})
         for function, expected in measured.items():
             self.assert_share(function, expected)
 
     @as_root
     def test_kernel_time_goes_to_its_user_frame(self):
-        measured = self.run_split(1.5, "kernel", privileged=True)
+        measured = self.run_split(1.5 * SLOWNESS, "kernel", privileged=True)
         self.assert_share("sixty_in_kernel", measured["sixty"])
         self.assertNotIn("perf_event_paranoid", self.said)
 
@@ -45,6 +46,17 @@ class Shares(RecordingCase):
         self.assert_share(NO_STACK, measured["sixty"] - in_user_code)
         self.assert_share("thirty", measured["thirty"])
         self.assertEqual(self.said.count("perf_event_paranoid is 2"), 1, self.said)
+
+
+class Ends(RecordingCase):
+    def test_a_clean_exit_is_not_called_a_crash(self):
+        # Before Linux 6.15 the status is gone as soon as the parent has collected it.
+        host = self.start("sh", "-c", "read -r _", stdin=subprocess.PIPE)
+        recorder = self.start_recorder(host)
+        tell(host, "")
+        os.waitpid(host.pid, 0)
+        self.assertEqual(recorder.finish(), 0)
+        self.assertRegex(recorder.output(), "exited with status 0|its exit status is unknown")
 
 
 class Family(RecordingCase):
