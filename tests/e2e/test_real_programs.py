@@ -87,6 +87,15 @@ def is_same_frame(ours, theirs):
     return Path(path).name.startswith(file) and any(0 <= place < 0x4000 for place in places)
 
 
+def without_hidden(frames, depth):
+    """We leave out our own frames, and the helpers below a call in libc."""
+    frames = [frame for frame in frames if "libproftop" not in frame[2]]
+    below = frames[max(depth - 1, 0):]
+    is_in_libc = all(re.search(r"/lib(c|pthread)[.-]", frame[2]) for frame in below)
+    are_helpers = all(re.match("_|futex_|do_|$", frame[1]) for frame in below[1:])
+    return frames[:depth] if is_in_libc and are_helpers else frames
+
+
 @needs("eu-stack")
 class Parked(RecordingCase):
     def by_elfutils(self, pid):
@@ -106,7 +115,7 @@ class Parked(RecordingCase):
                     for t in self.parked(host.pid, "--no-inline", "--interpreter")
                 }
                 theirs = {
-                    tid: [frame for frame in frames if "libproftop" not in frame[2]]
+                    tid: without_hidden(frames, len(ours.get(tid, ())))
                     for tid, frames in self.by_elfutils(host.pid).items()
                 }
                 differences = [

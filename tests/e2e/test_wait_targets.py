@@ -139,7 +139,7 @@ class EachKind(TargetCase):
             {on for _, on in expected.values() if on}, set(self.time_by_target("run.proftop"))
         )
         answers = self.folded("-t", "offcpu", "--tag", "awaits=answer", "run.proftop")
-        self.assertGreater(total_under(answers, "in_flock"), 0)
+        self.assertGreater(total_under(answers, "flock"), 0)
         self.assertEqual(total_under(answers, "in_accept"), 0)
 
     def test_attached(self):

@@ -15,7 +15,9 @@ from packages import BASE
 from roots import PATH, Archive, Word, inside, make_root, output_of, unpack
 
 HERE = Path(__file__).resolve().parent
-MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "9pnet_virtio", "9p")
+MODULES: tuple[str, ...] = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "9pnet_virtio", "9p")
+# Elsewhere the kernel loads these when proftop first asks about a socket.
+MODULES += ("tcp_diag", "udp_diag", "unix_diag")
 # The program, the board, its console, and the program's package.
 MACHINES = {
     "arm64": ("aarch64", "virt", "ttyAMA0", "qemu-system-arm"),
@@ -52,7 +54,7 @@ def add_module(name: str, files: Mapping[str, Path], initrd: Path) -> None:
 def fetch_kernel(archive: Archive, package: str, folder: Path, kernel: Path) -> None:
     """Leaves its modules in the folder."""
     if package != OWN_64K_KERNEL:
-        parts = ["./boot", "*/fs/*", "*/9p/*", "*virtio*", "*crc*"]
+        parts = ["./boot", "*/fs/*", "*/9p/*", "*virtio*", "*crc*", "*/net/*_diag.ko*"]
         unpack(archive.download_behind(package), folder, "--wildcards", *parts)
         next(folder.glob("boot/vmlinuz-*")).rename(kernel)
     elif not kernel.exists():
@@ -62,7 +64,8 @@ def fetch_kernel(archive: Archive, package: str, folder: Path, kernel: Path) -> 
 def make_boot_files(archive: Archive, package: str) -> tuple[Path, Path]:
     """The kernel, and an initrd that can mount the disk and the shared folders."""
     kernel, initrd = (archive.home / f"{package}-{archive.suite}.{x}" for x in ("kernel", "initrd"))
-    if initrd.exists() and initrd.stat().st_mtime > (HERE / "init").stat().st_mtime:
+    changed = max((HERE / name).stat().st_mtime for name in ("init", "guest.py"))
+    if initrd.exists() and initrd.stat().st_mtime > changed:
         return kernel, initrd
     with tempfile.TemporaryDirectory(dir=archive.home) as scratch:
         folder, contents = Path(scratch), Path(scratch, "initrd")

@@ -13,7 +13,8 @@ import zlib
 def burn(seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        bytes(100_000)
+        for _ in range(50):
+            bytes(100_000)
 
 
 def recurse(depth):

@@ -6,11 +6,15 @@
 
 #include <alloca.h>
 
+#ifndef SLOWNESS
+#define SLOWNESS 1
+#endif
+
 extern int arrivals[2];
 
 #define COMPUTE_THEN_PARK()                                 \
     do {                                                    \
-        COMPUTE(0.04);                                      \
+        COMPUTE(0.04 * SLOWNESS);                           \
         CHECK(write(arrivals[1], "", 1) == 1, "write: %m"); \
         pause();                                            \
     } while (0)
