@@ -1,5 +1,5 @@
-/* day_of IN OUT: makes a recording of a day from one of some minutes, by playing it over and over
- * into slices as long as ageing would have left them. */
+/* day_of IN OUT TENTHS: makes a recording of a day from one of some minutes, by playing it over and
+ * over into slices as long as ageing would have left them. It has TENTHS of ten of those slices. */
 #include "core/base/file.h"
 #include "core/base/numbers.h"
 #include "core/formats/load.h"
@@ -44,15 +44,15 @@ static void add_slice(int64_t length) {
 }
 
 int main(int count, char **arguments) {
-    struct error error = {"usage: day_of IN OUT"};
+    struct error error = {"usage: day_of IN OUT TENTHS"};
     struct buffer out = {0};
     model_init(&model, MODEL_VIEWER_BUDGET);
-    if (count != 3 || !load_file(&model, arguments[1], &error))
+    if (count != 4 || !load_file(&model, arguments[1], &error))
         return fprintf(stderr, "%s\n", error.message), 1;
     source = model.history;
     history_init(&model.history, 32 << 20);
     for (size_t i = 0; i < COUNT_OF(tiers); i++)
-        for (int k = 0; k < tiers[i].count; k++)
+        for (int k = 0; k < tiers[i].count * strtol(arguments[3], NULL, 10) / 10; k++)
             add_slice(tiers[i].length);
     history_coarsen(&model.history, &model.catalog);
     recording_write_whole(&model, &out);

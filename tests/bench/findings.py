@@ -64,7 +64,7 @@ def make_days(rig: Rig) -> dict[str, tuple[Path, float]]:
     days = {}
     for title, host in hosts.items():
         day = rig.scratch / f"day-{host.process.pid}.proftop"
-        days[title] = day, int(rig.run(program, f"{host.process.pid}.proftop", day)) / 2**20
+        days[title] = day, int(rig.run(program, f"{host.process.pid}.proftop", day, 10)) / 2**20
     return days
 
 

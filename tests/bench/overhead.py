@@ -26,6 +26,7 @@ insert into t select x, hex(x * 2654435761 % 1000003), x * 7919 % 100003 from c;
 create index by_name on t(name); create index by_n on t(n, name);
 """
 PR_SET_CHILD_SUBREAPER = 36
+SWITCHED_OFF = Tool("the library, loaded but off", {"PROFTOP_JOIN": "-"}, has_probes=True)
 
 
 @dataclass
@@ -156,6 +157,9 @@ def commands(rig: Rig) -> None:
         pairs = [in_turn(rig, PROFTOP, command, (-1) ** turn) for turn in range(rig.rounds)]
         print(f"  from {shell}: wall {spread([pair.wall for pair in pairs])}   all CPU {spread([pair.all for pair in pairs])}")
         verdict_of_ratios("  wall", [pair.wall for pair in pairs], 1.25)
+        for tool in forwarding_hooks(rig), SWITCHED_OFF:
+            walls = [in_turn(rig, tool, command, (-1) ** turn).wall for turn in range(rig.rounds)]
+            print(f"    {tool.name}: wall {spread(walls)}")
 
 
 def start_up(rig: Rig) -> None:

@@ -153,7 +153,7 @@ def measure(build: Path, feed: Path, stacks: int) -> dict[tuple[str, str], float
 
 def main() -> None:
     build = Path(sys.argv[1]).resolve()
-    sizes = [int(word) for word in sys.argv[2:]] or [10_000, TARGET_STACKS, 1_000_000]
+    sizes = [int(word) for word in sys.argv[2:]] or [10_000, 100_000, TARGET_STACKS]
     with tempfile.TemporaryDirectory() as folder:
         feed = build_feed(build, Path(folder))
         columns = {stacks: measure(build, feed, stacks) for stacks in sizes}
