@@ -99,26 +99,36 @@ void faults_add_lost(struct session *session, const struct last_fault *last, int
     sink_add(session, sample);
 }
 
+/* Pages are touched in runs, and reading this many entries costs little more than one. */
+enum { PAGEMAP_WINDOW = 64 };
+
 struct pagemap {
     pid_t tid;
     int fd;
     bool is_tried;
+    uint64_t window_end; /* In pages; 0 while `entries` holds nothing. */
+    uint64_t entries[PAGEMAP_WINDOW];
 };
 
 /* A page that cannot be looked up counts as held, and only the process's total then limits it. */
 static enum page_state find_page(void *context, uint64_t address) {
     const uint64_t present = 1ull << 63, swapped = 1ull << 62, file_or_shared = 1ull << 61;
     struct pagemap *pagemap = context;
-    uint64_t entry;
+    uint64_t page = address / PAGE_BYTES, first = page - page % PAGEMAP_WINDOW;
     if (!pagemap->is_tried) {
         char path[48];
         snprintf(path, sizeof path, "/proc/%d/pagemap", pagemap->tid);
         pagemap->fd = open(path, O_RDONLY | O_CLOEXEC);
         pagemap->is_tried = true;
     }
-    off_t offset = (off_t)(address / PAGE_BYTES * sizeof entry);
-    if (pagemap->fd < 0 || pread(pagemap->fd, &entry, sizeof entry, offset) != sizeof entry)
+    if (pagemap->window_end != first + PAGEMAP_WINDOW) {
+        ssize_t got = pread(pagemap->fd, pagemap->entries, sizeof pagemap->entries,
+                            (off_t)(first * sizeof *pagemap->entries));
+        pagemap->window_end = got == sizeof pagemap->entries ? first + PAGEMAP_WINDOW : 0;
+    }
+    if (!pagemap->window_end)
         return PAGE_HELD;
+    uint64_t entry = pagemap->entries[page - first];
     return entry & file_or_shared        ? PAGE_SHARED
            : entry & (present | swapped) ? PAGE_HELD
                                          : PAGE_GONE;
