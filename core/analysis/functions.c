@@ -157,11 +157,14 @@ static size_t depth_outside_allocator(const struct selection *selection, uint8_t
     return path->depth;
 }
 
-void functions_allocation_sites(const struct selection *selection, function_totals *totals) {
+void functions_allocation_sites(struct selection *selection, function_totals *totals) {
     enum { LOOK_AHEAD = 16 };
     struct counter *counters = new_counters(selection);
-    uint8_t *roles = memory_zeroed(selection->functions.texts.count, 1);
     bool is_of_faults = selection->query.dataset.profile->measures[0].track == TRACK_FAULTS;
+    array_cover(&selection->site_roles, selection->functions.texts.count);
+    /* For faults a role depends on more than the name, so those are not kept. */
+    uint8_t *roles =
+        is_of_faults ? memory_zeroed(selection->site_roles.count, 1) : selection->site_roles.items;
     if (is_of_faults)
         judge_runtime_frames(selection, roles);
     array_each (path, &selection->paths) {
@@ -178,7 +181,8 @@ void functions_allocation_sites(const struct selection *selection, function_tota
             }
         }
     }
-    free(roles);
+    if (is_of_faults)
+        free(roles);
     list_and_free(selection, counters, totals);
 }
 

@@ -21,7 +21,7 @@ void functions_neighbours(const struct selection *selection, function_id functio
 
 /* Like functions_total, but a stack's flat value goes to the caller behind wrappers like xmalloc.
  */
-void functions_allocation_sites(const struct selection *selection, function_totals *totals);
+void functions_allocation_sites(struct selection *selection, function_totals *totals);
 
 struct line_total {
     name_id file; /* In the model's names. */

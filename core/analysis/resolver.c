@@ -62,11 +62,8 @@ static line_set runtime_lines_cached(struct resolver *resolver, frame_id frame) 
     return verdict->runtime;
 }
 
-struct resolved_stack resolver_resolve(struct resolver *resolver, stack_id stack,
-                                       struct names *table) {
+struct resolved_stack resolver_add(struct resolver *resolver, stack_id stack, struct names *table) {
     struct resolved_stack *resolved = &resolver->stacks.items[stack];
-    if (resolved->offset)
-        return *resolved;
     if (resolver->functions.count > MAX_FUNCTIONS_HELD)
         return (struct resolved_stack){1, 1};
     const struct frames *all = &resolver->model->frames;

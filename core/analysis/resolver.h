@@ -39,10 +39,15 @@ struct resolver {
 
 /* Forgets what no longer holds. Call it before a run of resolver_resolve. */
 void resolver_prepare(struct resolver *resolver, const struct model *model, enum stack_form form);
-/* May move `functions`. */
-struct resolved_stack resolver_resolve(struct resolver *resolver, stack_id stack,
-                                       struct names *table);
+struct resolved_stack resolver_add(struct resolver *resolver, stack_id stack, struct names *table);
 void resolver_free(struct resolver *resolver);
+
+/* May move `functions`. */
+static inline struct resolved_stack resolver_resolve(struct resolver *resolver, stack_id stack,
+                                                     struct names *table) {
+    struct resolved_stack known = resolver->stacks.items[stack];
+    return known.offset ? known : resolver_add(resolver, stack, table);
+}
 
 struct shown_frame {
     frame_id id;

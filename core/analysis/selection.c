@@ -20,6 +20,7 @@ void selection_free(struct selection *selection) {
     }
     array_free(&selection->paths);
     array_free(&selection->verdicts);
+    array_free(&selection->site_roles);
     names_free(&selection->functions);
 }
 
@@ -82,8 +83,8 @@ function_id selection_group(struct selection *selection, const struct tally_row 
     return group_of(selection, selection->query.dataset.model, sample);
 }
 
-static struct path path_of(struct selection *selection, struct resolver *resolver,
-                           const struct tally_row *sample, function_id group) {
+static inline struct path path_of(struct selection *selection, struct resolver *resolver,
+                                  const struct tally_row *sample, function_id group) {
     struct resolved_stack resolved =
         resolver_resolve(resolver, sample->stack, &selection->functions);
     return (struct path){
@@ -105,9 +106,12 @@ static void repoint_paths(struct selection *selection) {
     }
 }
 
+static bool filters_paths(const struct query *query) {
+    return pattern_is_set(query->focus) || pattern_is_set(query->hide) || query->zoom_depth;
+}
+
 bool selection_admits(struct selection *selection, const struct tally_row *sample) {
-    const struct query *query = &selection->query;
-    if (!pattern_is_set(query->focus) && !pattern_is_set(query->hide) && !query->zoom_depth)
+    if (!filters_paths(&selection->query))
         return true;
     struct resolver *resolver = &selection->sides[0].resolver;
     size_t capacity = resolver->functions.capacity;
@@ -157,6 +161,7 @@ static int64_t gather(struct selection *selection, struct selection_side *side,
 static int64_t add_paths(struct selection *selection, bool is_base, double factor) {
     struct selection_side *side = &selection->sides[is_base];
     int64_t total = 0;
+    bool is_filtered = filters_paths(&selection->query);
     function_id group = 0;
     double remainder = 0; /* Carried on, or a long tail of small stacks would round to nothing. */
     array_each (sample, &side->tally.rows) {
@@ -170,7 +175,7 @@ static int64_t add_paths(struct selection *selection, bool is_base, double facto
             path.value = rounded(exact);
             remainder = CLAMP(exact - (double)path.value, -0.499, 0.499);
         }
-        if (passes(selection, &path)) {
+        if (!is_filtered || passes(selection, &path)) {
             array_push(&selection->paths, path);
             total = wrapping_add(total, magnitude(path.value));
         }
@@ -184,6 +189,13 @@ static double base_factor(struct selection *selection, int64_t base_total) {
     if (scaling.kind != BASE_BY_TOTAL)
         return scaling.factor;
     return base_total ? (double)selection->unfiltered_total / (double)base_total : 1;
+}
+
+void selection_keep_warm(struct selection *selection, const struct dataset *dataset) {
+    struct selection_side *side = &selection->sides[0];
+    struct tally_key key = {.measure = *dataset_measure(dataset), .range = dataset->range};
+    tally_shelf_exchange(&side->shelf, &side->tally, dataset->model, &key);
+    tally_add_up(&side->tally, dataset->model, &key);
 }
 
 void selection_update(struct selection *selection, const struct query *query) {

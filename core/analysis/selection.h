@@ -69,12 +69,14 @@ struct selection {
     double base_factor; /* What the base's stored numbers were multiplied by. */
 
     struct selection_side sides[2];
-    ARRAY(uint8_t) verdicts;
+    ARRAY(uint8_t) verdicts, site_roles; /* By function. */
     char judged_by[2][PATTERN_MAX_BYTES + 1];
 };
 
 void selection_init(struct selection *selection);
 void selection_update(struct selection *selection, const struct query *query);
+/* Brings the sums for a dataset of the last update's model up to date, for a later update. */
+void selection_keep_warm(struct selection *selection, const struct dataset *dataset);
 void selection_free(struct selection *selection);
 
 /* Whether a sample of the dataset passes the filters of the last update. For writers that need

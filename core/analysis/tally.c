@@ -186,7 +186,9 @@ static struct span reusable_span(struct tally *tally, const struct history *hist
     return (struct span){wanted.first, wanted.first};
 }
 
-static void list_rows(struct tally *tally) {
+/* Returns whether any is negative. */
+static bool list_rows(struct tally *tally) {
+    bool has_negative = false;
     tally->rows.count = 0;
     for (size_t i = 0; i < tally->sums.count; i++) {
         const struct tally_sum *sum = &tally->sums.items[i];
@@ -197,8 +199,10 @@ static void list_rows(struct tally *tally) {
                                    : tally->places.items[i];
         row.value = sum->value;
         row.waiting = sum->waiting;
+        has_negative |= row.value < 0;
         array_push(&tally->rows, row);
     }
+    return has_negative;
 }
 
 /* The same for rows that differ only in `took`. */
@@ -237,7 +241,7 @@ static void cancel_moves(struct tally *tally, const struct model *model) {
     array_keep(row, &tally->rows, row->value > 0);
 }
 
-void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key) {
+void tally_add_up(struct tally *tally, const struct model *model, const struct tally_key *key) {
     struct span wanted = wanted_span(&model->history, key);
     struct span held = reusable_span(tally, &model->history, key, wanted);
     tally->key = *key;
@@ -269,8 +273,11 @@ void tally_update(struct tally *tally, const struct model *model, const struct t
     }
     array_free(&pass.busy);
     free(pass.verdicts);
-    list_rows(tally);
-    if (key->measure.track == TRACK_CPU || key->measure.track == TRACK_OFFCPU)
+}
+
+void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key) {
+    tally_add_up(tally, model, key);
+    if (list_rows(tally) && (key->measure.track == TRACK_CPU || key->measure.track == TRACK_OFFCPU))
         cancel_moves(tally, model);
     /* With no timeline the range never moves, so the sums are not worth their room. */
     if (!model_has_timeline(model))

@@ -39,6 +39,8 @@ struct tally {
 };
 
 void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key);
+/* Only the sums, which give a later update a head start. */
+void tally_add_up(struct tally *tally, const struct model *model, const struct tally_key *key);
 /* Also the way to tell a tally that its model was replaced. */
 void tally_free(struct tally *tally);
 

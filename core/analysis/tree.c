@@ -2,7 +2,7 @@
 
 #include "core/base/numbers.h"
 
-enum { LOOK_AHEAD = 8 };
+enum { LOOK_AHEAD = 16 };
 
 static void add_path(struct tree_node *node, const struct path *path) {
     node->path_count++;
@@ -44,17 +44,20 @@ static int compare_names(const void *left, const void *right, void *selection) {
 
 /* Makes the children, with their totals. Returns the value of the paths that end here. */
 static int64_t make_children(struct tree *tree, node_id id, const struct tree_node *node) {
+    bool inverted = tree->selection->query.inverted;
     int64_t self = 0;
     for (uint32_t i = 0; i < node->path_count; i++) {
         const struct path *const *order = tree->order.items + node->first_path, *path = order[i];
         /* Paths lie scattered, and waiting for memory is most of the work. */
         if (i + 2 * LOOK_AHEAD < node->path_count) {
+            const struct path *soon = order[i + LOOK_AHEAD];
+            uint32_t level = MIN(node->level, soon->depth);
             __builtin_prefetch(order[i + 2 * LOOK_AHEAD]);
-            __builtin_prefetch(order[i + LOOK_AHEAD]->functions + node->level);
+            __builtin_prefetch(&order[i + 2 * LOOK_AHEAD]->waiting);
+            __builtin_prefetch(soon->functions + (inverted ? soon->depth - level : level));
         }
-        function_id next = node->level < path_levels(path)
-                               ? path_at(path, node->level, tree->selection->query.inverted)
-                               : 0;
+        function_id next =
+            node->level < path_levels(path) ? path_at(path, node->level, inverted) : 0;
         tree->next_functions.items[i] = next;
         if (!next) {
             self = wrapping_add(self, path->is_base ? 0 : path->value);
@@ -74,23 +77,32 @@ static int64_t make_children(struct tree *tree, node_id id, const struct tree_no
 /* Rearranges the node's paths so that each child's are together, and those that end here last. */
 static void deal_paths(struct tree *tree, const struct tree_node *node) {
     struct tree_node *children = tree->nodes.items + node->first_child;
-    uint32_t dealt = node->first_path;
+    uint32_t dealt = node->first_path, *places = tree->child_of.items;
     for (uint32_t i = 0; i < node->child_count; i++) {
-        tree->child_of.items[children[i].function] = node->first_child + i;
-        children[i].first_path = dealt;
+        places[children[i].function] = children[i].first_path = dealt;
         dealt += children[i].path_count;
-        children[i].path_count = 0;
     }
-    for (uint32_t i = 0; i < node->path_count; i++) {
-        function_id next = tree->next_functions.items[i];
-        struct tree_node *child = &tree->nodes.items[tree->child_of.items[next]];
-        tree->spare.items[next ? child->first_path + child->path_count++ : dealt++] =
+    places[0] = dealt;
+    for (uint32_t i = 0; i < node->path_count; i++)
+        tree->spare.items[places[tree->next_functions.items[i]]++] =
             tree->order.items[node->first_path + i];
-    }
     memcpy(tree->order.items + node->first_path, tree->spare.items + node->first_path,
            node->path_count * sizeof *tree->order.items);
     for (uint32_t i = 0; i < node->child_count; i++)
-        tree->child_of.items[children[i].function] = 0;
+        places[children[i].function] = 0;
+}
+
+static void order_children(struct tree *tree, const struct tree_node *node) {
+    struct tree_node *children = tree->nodes.items + node->first_child;
+    double least = tree->least_ordered_share * (double)node->weight;
+    uint32_t ordered = 0;
+    for (uint32_t i = 0; i < node->child_count; i++)
+        if (!least || (double)children[i].weight >= least) {
+            struct tree_node child = children[i];
+            children[i] = children[ordered];
+            children[ordered++] = child;
+        }
+    qsort_r(children, ordered, sizeof *children, compare_names, (void *)tree->selection);
 }
 
 struct tree_node tree_expand(struct tree *tree, node_id id) {
@@ -102,8 +114,7 @@ struct tree_node tree_expand(struct tree *tree, node_id id) {
     node.self = make_children(tree, id, &node);
     node.child_count = (uint32_t)tree->nodes.count - node.first_child;
     if (node.child_count) {
-        qsort_r(tree->nodes.items + node.first_child, node.child_count, sizeof node, compare_names,
-                (void *)tree->selection);
+        order_children(tree, &node);
         deal_paths(tree, &node);
     }
     return tree->nodes.items[id] = node;

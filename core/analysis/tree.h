@@ -14,7 +14,7 @@ struct tree_node {
     uint32_t level; /* The root's is 0. */
     int64_t value, waiting, base;
     int64_t weight; /* For width: the magnitudes of value and base, so what has gone still shows. */
-    /* Once expanded. Children are adjacent, in order of name. */
+    /* Once expanded. Children are adjacent, in order of name but for those that are too light. */
     bool is_expanded;
     node_id first_child;
     uint32_t child_count;
@@ -24,11 +24,12 @@ struct tree_node {
 
 struct tree {
     const struct selection *selection;
+    double least_ordered_share; /* Of its parent's weight. Lighter children come last, unordered. */
     ARRAY(struct tree_node) nodes;
     ARRAY(const struct path *) order;
     ARRAY(const struct path *) spare;
     ARRAY(function_id) next_functions;
-    ARRAY(node_id) child_of;
+    ARRAY(node_id) child_of; /* By function: its node, or while paths are dealt its next place. */
 };
 
 /* Starts again from the root. Needed after each update of the selection. */

@@ -47,13 +47,27 @@ static int compare_sums(const void *left, const void *right) {
     return ORDER(b->value, a->value) ?: ORDER(a->stack, b->stack);
 }
 
-double stack_sums_rank(struct stack_sums *sums) {
-    double total = 0;
-    array_keep(sum, &sums->all, sum->value > 0);
-    array_each (sum, &sums->all)
-        total += sum->value;
+static void keep_largest(struct stack_sums *sums) {
     array_sort(&sums->all, compare_sums);
     sums->all.count = MIN(sums->all.count, MOST_STACKS);
+}
+
+double stack_sums_rank(struct stack_sums *sums) {
+    double total = 0;
+    struct stack_sum least = {0};
+    size_t count = sums->all.count;
+    sums->all.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct stack_sum sum = sums->all.items[i];
+        total += MAX(sum.value, 0);
+        if (compare_sums(&sum, &least) < 0)
+            sums->all.items[sums->all.count++] = sum;
+        if (sums->all.count == 2 * (size_t)MOST_STACKS) {
+            keep_largest(sums);
+            least = array_last(&sums->all);
+        }
+    }
+    keep_largest(sums);
     map_free(&sums->positions);
     return total;
 }

@@ -31,7 +31,11 @@ static bool warm_up_tallies(struct viewer *viewer) {
                             &(struct error){0}))
             continue;
         query.dataset.range = timeline_total(&viewer->timeline);
-        selection_update(&viewer->selection, &query);
+        /* The first round also has the stacks resolved. */
+        if (viewer->warmup_due && viewer->selection.query.dataset.model == viewer->model)
+            selection_keep_warm(&viewer->selection, &query.dataset);
+        else
+            selection_update(&viewer->selection, &query);
     }
     viewer->next_warmup = 0;
     viewer->warmup_due = began + WARMUP_EVERY_SECONDS * SECOND;

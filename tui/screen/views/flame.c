@@ -14,7 +14,7 @@ static void refresh(struct viewer *viewer, void *state) {
     struct flame *flame = state;
     struct query query = viewer_query(viewer, NULL);
     viewer_select(viewer, &query);
-    tree_reset(&viewer->icicle.tree, &viewer->selection);
+    icicle_show(&viewer->icicle, &viewer->selection);
     const bool *matches = viewer_matches(viewer);
     flame->matched = matches ? functions_matched_total(&viewer->selection, matches) : 0;
     if (viewer->must_reveal && icicle_reveal(&viewer->icicle, viewer->function, viewer->body.width))

@@ -34,7 +34,7 @@ static void refresh(struct viewer *viewer, void *state) {
     viewer_update_findings(viewer, false);
     thread_table_refresh(state, viewer);
     viewer_select(viewer, &query);
-    tree_reset(&viewer->icicle.tree, &viewer->selection);
+    icicle_show(&viewer->icicle, &viewer->selection);
 }
 
 static void layout_charts(struct viewer *viewer, struct rect *area) {

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { READABLE_WIDTH = 8, SCROLL_MARGIN = 2, ROOMY_PREVIEW = 16 };
+enum { READABLE_WIDTH = 8, SCROLL_MARGIN = 2, ROOMY_PREVIEW = 16, WIDEST_TERMINAL = 4096 };
 
 void icicle_free(struct icicle *icicle) {
     tree_free(&icicle->tree);
@@ -12,6 +12,11 @@ void icicle_free(struct icicle *icicle) {
     array_free(&icicle->cursor);
     array_free(&icicle->earlier_zooms);
     array_free(&icicle->boxes);
+}
+
+void icicle_show(struct icicle *icicle, const struct selection *selection) {
+    icicle->tree.least_ordered_share = 1.0 / WIDEST_TERMINAL;
+    tree_reset(&icicle->tree, selection);
 }
 
 void icicle_reset_view(struct icicle *icicle) {

@@ -31,6 +31,8 @@ struct icicle {
 };
 
 void icicle_free(struct icicle *icicle);
+/* Needed after each update of the selection. */
+void icicle_show(struct icicle *icicle, const struct selection *selection);
 /* Forgets the zoom and the cursor. */
 void icicle_reset_view(struct icicle *icicle);
 /* A preview shows the zoomed frame and what fits below it; otherwise the cursor is in sight. */
