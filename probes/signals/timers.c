@@ -11,6 +11,10 @@ enum {
     /* The same while perf events sample the thread. It bounds how late the timer takes over again
        when the collector finds that they lose samples. */
     STANDBY_INTERVAL_MS = 100,
+    /* The timer counts our handler's time too, so samples that take a whole interval would leave
+       the thread none. After each it gets this many times what the sample took. */
+    REST_PER_SAMPLE_TIME = 10,
+    FINEST_KERNEL_TICK_MS = 1,
 };
 
 /* Marks our timers' values, whose other bits are the slot's address. */
@@ -106,6 +110,16 @@ static int64_t wanted_interval(const struct ring_header *ring, int64_t cpu_time)
     return 1000 * MS / (hz >= 1 && hz <= HZ_MAX ? hz : HZ_DEFAULT);
 }
 
+/* Returns how long the thread must be left alone; 0 where that is no longer than a kernel tick. */
+static int64_t take_sample(const struct thread_slot *slot, int64_t cpu_time,
+                           const ucontext_t *context) {
+    capture_write(&(struct event){EVENT_CPU, slot->interval == YOUNG_INTERVAL_NS ? EVENT_YOUNG : 0,
+                                  .amount = (uint64_t)cpu_time},
+                  context);
+    int64_t rest = REST_PER_SAMPLE_TIME * (kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
+    return rest > FINEST_KERNEL_TICK_MS * MS ? rest : 0;
+}
+
 void timers_on_signal(struct thread_slot *slot, const ucontext_t *context) {
     struct ring_header *ring = state_ring();
     int32_t tid = slot->tid;
@@ -118,17 +132,15 @@ void timers_on_signal(struct thread_slot *slot, const ucontext_t *context) {
     }
     bool stands_by = *ring_perf_thread(ring, tid) == tid;
     int64_t cpu_time = stands_by ? 0 : kernel_cpu_time(CLOCK_THREAD_CPUTIME_ID);
-    if (!stands_by && (ring->settings.probes & PROBE_CPU))
-        capture_write(&(struct event){EVENT_CPU,
-                                      slot->interval == YOUNG_INTERVAL_NS ? EVENT_YOUNG : 0,
-                                      .amount = (uint64_t)cpu_time},
-                      context);
+    int64_t rest = !stands_by && (ring->settings.probes & PROBE_CPU)
+                       ? take_sample(slot, cpu_time, context)
+                       : 0;
     int64_t interval = stands_by ? STANDBY_INTERVAL_MS * MS : wanted_interval(ring, cpu_time);
     if (stands_by != slot->stands_by) {
         timers_stop(slot);
         start_timer(slot, stands_by, interval);
-    } else if (interval != slot->interval && !slot->pause_reasons) {
+    } else if ((interval != slot->interval || rest > interval) && !slot->pause_reasons) {
         slot->interval = interval;
-        set_timer(slot, interval, interval);
+        set_timer(slot, rest > interval ? rest : interval, interval);
     }
 }
