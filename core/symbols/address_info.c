@@ -115,12 +115,17 @@ frame_id binary_function_frame(struct binaries *binaries, struct binary *binary,
     return frame;
 }
 
-const struct symbol *binary_function(struct binary *binary, uint64_t address, uint64_t *start) {
-    *start = symbolic_step_function_start(&binary->rules.eh_frame, address);
+/* `start` comes as the unwind data has it, and leaves as the symbol does. */
+static const struct symbol *find_symbol(struct binary *binary, uint64_t address, uint64_t *start) {
     const struct symbol *symbol = symbol_table_find(&binary->symbols, address, *start);
     if (symbol)
         *start = symbol->address;
     return symbol;
+}
+
+const struct symbol *binary_function(struct binary *binary, uint64_t address, uint64_t *start) {
+    *start = symbolic_step_function_start(&binary->rules.eh_frame, address);
+    return find_symbol(binary, address, start);
 }
 
 /* glibc's waits on a semaphore each jump to a local function of their own, which has no symbol. */
@@ -171,8 +176,9 @@ union address_info binary_resolve_address(struct binaries *binaries, struct bina
     /* The walk took 1 off the return address, but no call precedes a trampoline. */
     uint64_t named =
         rule.kind == RULE_SIGNAL || rule.kind == RULE_TRAMPOLINE ? address + 1 : address;
-    uint64_t start;
-    const struct symbol *symbol = binary_function(binary, named, &start);
+    uint64_t start = symbolic_step_function_start(&binary->rules.eh_frame, named);
+    bool has_unwind_data = start;
+    const struct symbol *symbol = find_symbol(binary, named, &start);
     if (!symbol && start)
         symbol = wait_that_jumps_to(binary, start);
     /* lld gives its stubs no unwind data. */
@@ -184,7 +190,7 @@ union address_info binary_resolve_address(struct binaries *binaries, struct bina
     format_name(binary, symbol, start, &name);
 
     union address_info info = {.is_known = true, .rule = intern_rule(binaries, &rule) & INT32_MAX};
-    info.has_unwind_data = symbolic_step_function_start(&binary->rules.eh_frame, address);
+    info.has_unwind_data = has_unwind_data;
     info.wait = wait_state_of(name.items) & 0x3f;
     info.is_libc_helper =
         symbol ? !!strstr(symbol->name, "syscall_cancel") : is_libc(text_basename(binary->path));
