@@ -113,6 +113,7 @@ def build_host(
             "-g",
             "-pthread",
             "-D_GNU_SOURCE",
+            f"-DSLOWNESS={SLOWNESS}",
             *includes,
             "-o",
             str(program),

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 
-from harness import HOSTS, build_host, total_under, wait_until
+from harness import SLOWNESS, HOSTS, build_host, total_under, wait_until
 from interpreter import PYTHON, needs_new_python
 from pprof_file import PprofFile
 from recorded import CUT, RecordingCase, holding, tell
@@ -38,16 +38,16 @@ class PythonCase(RecordingCase):
 
         wait_until(is_waiting, "the script to read its input")
 
-    def record(self, script, sampler):
+    def record(self, script, sampler, *arguments, hz=499):
         """Runs a script to its end, and returns its host. The sampler may be "attached"."""
-        command = PYTHON, "-W", "ignore", self.copy(script)
+        command = PYTHON, "-W", "ignore", self.copy(script), *arguments
         options = {"stdin": subprocess.PIPE, "privileged": True}
         if sampler == "attached":
             host = self.start(*command, **options)
             self.wait_in_main(host)
-            host.recorder = self.start_recorder(host, "--hz", 499, privileged=True)
+            host.recorder = self.start_recorder(host, "--hz", hz, privileged=True)
         else:
-            settings = {"PROFTOP_HZ": 499, "PROFTOP_SAMPLER": sampler}
+            settings = {"PROFTOP_HZ": hz, "PROFTOP_SAMPLER": sampler}
             # As under a wrapper, the events are opened before the program is Python.
             host = self.start_host(
                 "sh", "-c", 'read -r _; exec "$@"', "sh", *command, env=settings, **options
@@ -63,7 +63,7 @@ class PythonCase(RecordingCase):
 class Shares(PythonCase):
     def measure(self, sampler):
         """Returns the host, the microseconds that it measured for each function, and ours."""
-        host = self.record("shares.py", sampler)
+        host = self.record("shares.py", sampler, SLOWNESS, hz=499 // SLOWNESS)
         known = json.loads(host.output())
         self.assert_seen(host.stacks, "<module>", "main", "repeat", "Parser.parse")
         self.assertFalse([stack for stack in holding(host.stacks, "main") if LOOP in stack])

@@ -1,6 +1,6 @@
 """Whole stacks, running and parked, from every shape of frame."""
 
-from harness import SLOWNESS, build_host, needs
+from harness import build_host, needs
 from processor import IS_ARM64, MARKED_BRANCHES, MARKED_STUBS, SIGNAL_RETURN, VDSO_FUNCTIONS
 from recorded import CUT, MODES, RecordingCase, holding
 
@@ -12,8 +12,6 @@ DEPTH = 1100
 
 class Shapes(RecordingCase):
     def check(self, mode, compiler, *flags, **options):
-        # Each shape must outlast a stall of the collector's, as when it opens a library.
-        flags = *flags, f"-DSLOWNESS={3 * SLOWNESS - 2}"
         library = build_host(
             "stacks/shapes_library.c", "-shared", "-fPIC", *flags, compiler=compiler
         )

@@ -4,6 +4,11 @@
 
 #include "../host.h"
 
+/* Above 1 under emulation, where system calls cost far more. */
+#ifndef SLOWNESS
+#define SLOWNESS 1
+#endif
+
 #define NAMED __attribute__((noinline))
 
 static inline double thread_cpu(void) {
@@ -13,14 +18,14 @@ static inline double thread_cpu(void) {
 }
 
 /* Computes in the caller's own frame, and gives the CPU time that it took. */
-#define COMPUTE(seconds)                                           \
-    ({                                                             \
-        double began_ = thread_cpu(), now_;                        \
-        do                                                         \
-            for (volatile int spin_ = 0; spin_ < 10000; spin_++) { \
-            }                                                      \
-        while ((now_ = thread_cpu()) < began_ + (seconds));        \
-        now_ - began_;                                             \
+#define COMPUTE(seconds)                                                      \
+    ({                                                                        \
+        double began_ = thread_cpu(), now_;                                   \
+        do                                                                    \
+            for (volatile int spin_ = 0; spin_ < 10000 * SLOWNESS; spin_++) { \
+            }                                                                 \
+        while ((now_ = thread_cpu()) < began_ + (seconds));                   \
+        now_ - began_;                                                        \
     })
 
 static inline double number_argument(int argc, char **argv, int index, double otherwise) {

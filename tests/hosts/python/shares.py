@@ -1,6 +1,7 @@
 """After a line of input, spends its CPU time in three ways, and prints the microseconds of each."""
 
 import json
+import sys
 import time
 import zlib
 
@@ -34,8 +35,9 @@ def repeat(work, seconds):
 def main():
     input()
     spent = {}
+    stretch = int(sys.argv[1]) if sys.argv[1:] else 1
     for work, seconds in (Parser().parse, 0.9), (compress, 0.54), (sort_by_key, 0.36):
-        spent[work.__qualname__] = 1e6 * repeat(work, seconds)
+        spent[work.__qualname__] = 1e6 * repeat(work, seconds * stretch)
     print(json.dumps(spent))
 
 

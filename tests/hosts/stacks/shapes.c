@@ -42,7 +42,7 @@ SHAPE(at_depth, (void), )
 /* The last argument of syscall goes on the stack. */
 #define PUSHING_SHAPE(name)                                 \
     KEEP_NAME void name(void) {                             \
-        COMPUTE(0.04 * SLOWNESS);                           \
+        COMPUTE(SHAPE_SECONDS);                             \
         CHECK(write(arrivals[1], "", 1) == 1, "write: %m"); \
         RAW_PAUSE(4L, 5L, 6L, 7L, 8L);                      \
         KEEP(0);                                            \
@@ -78,7 +78,7 @@ KEEP_NAME static void recurse(int depth) {
 }
 
 KEEP_NAME void in_vdso(void) {
-    for (double end = thread_cpu() + 0.1 * SLOWNESS; thread_cpu() < end;)
+    for (double end = thread_cpu() + 2.5 * SHAPE_SECONDS; thread_cpu() < end;)
         for (int i = 0; i < 5000; i++)
             now();
     CHECK(write(arrivals[1], "", 1) == 1, "write: %m");

@@ -6,15 +6,14 @@
 
 #include <alloca.h>
 
-#ifndef SLOWNESS
-#define SLOWNESS 1
-#endif
+/* Each shape must outlast a stall of the collector's, as when it opens a library. */
+#define SHAPE_SECONDS (0.04 * (3 * SLOWNESS - 2))
 
 extern int arrivals[2];
 
 #define COMPUTE_THEN_PARK()                                 \
     do {                                                    \
-        COMPUTE(0.04 * SLOWNESS);                           \
+        COMPUTE(SHAPE_SECONDS);                             \
         CHECK(write(arrivals[1], "", 1) == 1, "write: %m"); \
         pause();                                            \
     } while (0)
