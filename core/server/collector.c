@@ -184,7 +184,8 @@ static bool may_skip_tick(const struct collector *collector) {
     int64_t interval = tick_interval_unwatched(collector->session);
     return interval > TICK_INTERVAL && !collector->viewers.all.count &&
            !collector->requests.all.count && !collector->output.is_recording &&
-           collector->session->now - collector->last_tick < interval - TICK_INTERVAL / 2;
+           collector->session->now - collector->last_tick < interval - TICK_INTERVAL / 2 &&
+           !poller_needs_every_tick(collector->session);
 }
 
 static bool expects_children(const struct collector *collector) {

@@ -149,7 +149,7 @@ class Limits(HostCase):
         host = self.start_host(build_host("faults/many_threads.c"), 2000, stdin=subprocess.PIPE)
         host.wait_for_output("ready")
         wait_until(lambda: len(self.threads(host.socket)) == 2001, "every thread")
-        time.sleep(6)
+        time.sleep(10)
         stream = self.stream(host.socket)
         past = [each for each in stream.until("live") if each["type"] == "past"][-4:]
         ticks = [stream.until("tick")[-1] for _ in range(9)]

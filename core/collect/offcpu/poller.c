@@ -23,6 +23,9 @@ enum { MOST_THINNING_WHEN_IDLE = 2 };
 #define SWEEP_PAUSE_PER_THREAD (600 * MICROSECOND)
 #define SWEEP_PAUSE_MAX (2 * SECOND)
 
+/* Where one long sleeper has woken, others are likely to. */
+#define ALERT_AFTER_WAKING (3 * SECOND)
+
 /* A poll that seems to take longer was interrupted, or had to open a binary. */
 #define MAX_COST_OF_A_POLL (40 * MICROSECOND)
 
@@ -125,6 +128,8 @@ static void poll_thread(struct process *process, struct thread *thread) {
     int64_t now = clock_now();
     if (thread->is_gone || (may_have_run && !observe_anew(process, thread, now)))
         return;
+    if (may_have_run && !thread->offcpu->is_active)
+        process->session->poller->sleeper_woke_at = now;
     if (!may_have_run)
         turns_observe_still(process, thread, now);
     if (wait_tags_are_due(thread, now))
@@ -261,6 +266,16 @@ bool poller_is_up_to_date(const struct process *process) {
     const struct offcpu_process *own = process->offcpu;
     return own->swept_at == process->session->now ||
            own->cpu_unexplained == process->account->cpu_clock - own->cpu_of_threads;
+}
+
+bool poller_needs_every_tick(const struct session *session) {
+    if (session->now - session->poller->sleeper_woke_at < ALERT_AFTER_WAKING)
+        return true;
+    array_each (process, &session->processes)
+        array_each (thread, &(*process)->threads)
+            if ((*thread)->account->is_stale && !(*thread)->offcpu->is_active)
+                return true;
+    return false;
 }
 
 void poller_drop_ended(struct process *process) {
