@@ -152,7 +152,7 @@ static const struct symbol *wait_that_jumps_to(struct binary *binary, uint64_t s
 /* glibc before 2.34 has its release in its files' names, and musl is its own loader. */
 static bool is_libc(const char *file) {
     return text_starts_with(file, "libc.so") || text_starts_with(file, "libc-2.") ||
-           text_starts_with(file, "libpthread-2.") || text_starts_with(file, "ld-musl-");
+           text_starts_with(file, "libpthread") || text_starts_with(file, "ld-musl-");
 }
 
 /* Before Go 1.17 its unwind data gave a goroutine's root a caller, and musl has none to say. */

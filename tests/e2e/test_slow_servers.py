@@ -172,9 +172,9 @@ class Nginx(ServerCase):
         self.write("slow.html", "".join(random.Random(1).choices("ab", k=120000)))
         self.write(
             "nginx.conf",
-            f"""daemon off; master_process off; pid nginx.pid; events {{}}
+            f"""daemon off; error_log stderr; master_process off; pid nginx.pid; events {{}}
             http {{ {"".join(f"{kind}_temp_path .;" for kind in kinds)} access_log off;
-                gzip on; gzip_comp_level 9; types {{ text/html html; }}
+                keepalive_requests 1000; gzip on; gzip_comp_level 9; types {{ text/html html; }}
                 server {{ listen unix:{self.dir}/server.sock; root .; }} }}""",
         )
         flags = *NGINX_TO_STDERR, "-p", self.dir, "-c", "nginx.conf"

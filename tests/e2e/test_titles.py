@@ -94,7 +94,7 @@ class Servers(TitleCase):
     def test_nginx_workers_are_told_from_their_master(self):
         port = free_port()
         (self.dir / "nginx.conf").write_text(
-            "daemon off; pid nginx.pid; worker_processes 2; events {}\n"
+            "daemon off; error_log stderr; pid nginx.pid; worker_processes 2; events {}\n"
             "http { access_log off; client_body_temp_path .; proxy_temp_path .;\n"
             "fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;\n"
             f"server {{ listen 127.0.0.1:{port}; }} }}"

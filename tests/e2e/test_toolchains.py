@@ -51,6 +51,7 @@ class Waits(BinaryCase):
     def test_waits_in_a_libc_without_debug_information(self):
         name = "libpthread.so.0" if OLD_GLIBC else "libc.so.6"
         libc = self.copy(self.tool("cc", f"-print-file-name={name}").strip(), name)
+        self.tool("strip", libc)
         data = libc.read_bytes()
         build_id = re.search(r"Build ID: (\w+)", self.tool("readelf", "-n", libc))[1]
         libc.write_bytes(data.replace(bytes.fromhex(build_id), bytes(len(build_id) // 2)))

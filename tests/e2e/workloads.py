@@ -68,7 +68,7 @@ def nginx(folder: Path, size: float) -> Work:
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (folder / "page.html").write_text("".join(f"<p>{n * n}</p>" for n in range(300)))
     (folder / "nginx.conf").write_text(
-        f"""daemon off; pid nginx.pid; events {{}}
+        f"""daemon off; error_log stderr; pid nginx.pid; events {{}}
         http {{ {"".join(f"{kind}_temp_path .;" for kind in kinds)} access_log off; gzip on;
             types {{ text/html html; }} server {{ listen unix:{path}; root .; }} }}"""
     )

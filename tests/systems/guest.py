@@ -15,9 +15,9 @@ from packages import BASE
 from roots import PATH, Archive, Word, inside, make_root, output_of, unpack
 
 HERE = Path(__file__).resolve().parent
-MODULES: tuple[str, ...] = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "9pnet_virtio", "9p")
 # Elsewhere the kernel loads these when proftop first asks about a socket.
-MODULES += ("tcp_diag", "udp_diag", "unix_diag")
+SOCK_DIAG = ("tcp_diag", "udp_diag", "unix_diag")
+MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "9pnet_virtio", "9p", *SOCK_DIAG)
 # The program, the board, its console, and the program's package.
 MACHINES = {
     "arm64": ("aarch64", "virt", "ttyAMA0", "qemu-system-arm"),
