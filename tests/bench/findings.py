@@ -46,7 +46,7 @@ def watching_for_incidents(rig: Rig) -> None:
 
 
 def cpu_seconds_of(*command: Path) -> float:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{command} failed")

@@ -38,7 +38,7 @@ NAMED static void right(long path) {
     __asm__ volatile("nop; nop");
 }
 
-static void *work(void *unused) {
+static void *take_turns(void *unused) {
     void (*tag)(const char *key, const char *value) = dlsym(RTLD_DEFAULT, "proftop_tag");
     CHECK(tag, "the probes are not preloaded");
     for (long step = 0;; step++) {
@@ -66,7 +66,7 @@ int main(int argc, char **argv) {
             start_with_stack(parked, NULL, 128 * 1024);
         else if (strcmp(kind, "descriptors") == 0)
             CHECK(open("/dev/null", O_RDONLY) >= 0, "open: %m");
-    start(work, NULL);
+    start(take_turns, NULL);
     stand_by();
     return 0;
 }

@@ -66,13 +66,13 @@ def measure(rig: Rig, tools: list[Tool], command: list[Word]) -> list[Cost]:
         assert process.stdout
         own_timing = re.search(r"^seconds (\S+)$", process.stdout.read(), re.M)
         _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode:
+        if process.returncode and not tool.may_lose_its_child:
             raise SystemExit(f"{command[0]} failed under {tool.name}")
         cpu = usage.ru_utime + usage.ru_stime
         costs.append(Cost(float(own_timing[1]) if own_timing else time.monotonic() - began, cpu, cpu, bool(own_timing)))
     orphans = cpu_of_orphans()
     for tool, cost in zip(tools, costs):
-        cost.all += orphans if tool.has_probes else 0
+        cost.all += orphans if tool.has_probes or tool.may_lose_its_child else 0
     return costs
 
 
@@ -81,7 +81,7 @@ FIXED_COSTS: dict[str, Cost] = {}
 
 def without_start_up(rig: Rig, tool: Tool, cost: Cost) -> Cost:
     """perf and heaptrack take so long to start and end that it would decide a run of seconds."""
-    if not tool.prefix:
+    if not tool.prefix or tool.counts_start_up:
         return cost
     if tool.name not in FIXED_COSTS:
         FIXED_COSTS[tool.name] = sorted((measure(rig, [tool], ["/bin/true"])[0] for _ in range(5)), key=lambda each: each.all)[2]

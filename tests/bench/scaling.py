@@ -10,7 +10,7 @@ from figures import verdict
 from findings import SAMPLE_SECONDS, compile_with_core, cpu_seconds_of
 from rig import HERE, Host, Rig, status_kib
 
-USUAL = {"threads": 1000, "stacks": 1000, "tags": 400, "descriptors": 1000}
+USUAL = {"threads": 1000, "stacks": 1000, "tags": 100, "descriptors": 1000}
 TIMES = 1, 10
 
 

@@ -18,6 +18,8 @@ class Tool:
     prefix: list[Word] = field(default_factory=list)
     has_probes: bool = False
     needs_jemalloc: bool = False
+    counts_start_up: bool = False
+    may_lose_its_child: bool = False  # It then fails at the very end, or leaves the child to us.
     compared_with: Optional["Tool"] = None
 
     def environment(self, rig: Rig) -> dict[str, str]:
