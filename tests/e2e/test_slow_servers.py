@@ -36,6 +36,10 @@ def tolerance(milliseconds):
     return max(0.05 * milliseconds, 1)
 
 
+def unix_time(text):
+    return datetime.datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
+
+
 class ServerCase(SlowCase):
     def clock_the_loop(self):
         """The library that is loaded first is nearest to the server, so its turns are shorter."""
@@ -80,7 +84,7 @@ class ServerCase(SlowCase):
 
     def find_turn(self, request):
         def overlap(turn):
-            start = datetime.datetime.fromisoformat(turn["start"]).timestamp()
+            start = unix_time(turn["start"])
             return request.overlap(start, turn["ms"])
 
         turns = [turn for turn in self.listed if turn["tid"] == int(self.task.name)]
@@ -90,7 +94,7 @@ class ServerCase(SlowCase):
         def is_over():
             slow = self.slow("-n", 0, self.host.socket)
             self.listed = slow["slowest"]
-            end = datetime.datetime.fromisoformat(slow["to"]).timestamp()
+            end = unix_time(slow["to"])
             return slow if end > self.requests[-1].answered + 0.3 else None
 
         self.assertIsNone(wait_until(is_over)["incomplete"])
