@@ -35,7 +35,8 @@ void rows_add_thread(struct process *process, struct thread *thread, enum thread
     array_push(&session->sink->batch.threads, row);
     account->reported = (__typeof__(account->reported)){
         account->cpu_clock, account->schedule.delay_ns, account->schedule.slices, account->faults};
-    account->recent = (__typeof__(account->recent)){row.cpu_ns / ticks, row.runnable_ns / ticks, row.switches / ticks};
+    account->recent = (__typeof__(account->recent)){row.cpu_ns / ticks, row.runnable_ns / ticks,
+                                                    row.switches / ticks};
     account->has_had_row = true;
 
     process->account->cpu_of_rows += row.cpu_ns;
