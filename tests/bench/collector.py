@@ -43,7 +43,7 @@ def quiet_hosts(rig: Rig) -> None:
 
 def watched_busy_thread(rig: Rig) -> None:
     with rig.standing_by("busy", 1) as host:
-        viewer = subprocess.Popen(["socat", "-u", f"UNIX-CONNECT:{host.socket}", "/dev/null"])
+        viewer = host.start_viewer()
         time.sleep(3)
         verdict("beside one busy thread, with a viewer", percent_of_a_core([host.collector()])[0], 1, "%")
     viewer.wait()

@@ -58,6 +58,9 @@ class Host:
     process: "subprocess.Popen[bytes]"
     socket: Path
 
+    def start_viewer(self) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(["socat", "-u", f"UNIX-CONNECT:{self.socket}", "/dev/null"])
+
     def collector(self) -> int:
         """Found without connecting, since a viewer would have it read debug information."""
         wanted = b"\0--socket\0" + bytes(self.socket) + b"\0"

@@ -1,6 +1,5 @@
 """At ten times the usual threads, stacks, tags, descriptors and history, no cost may grow more."""
 
-import subprocess
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -35,10 +34,7 @@ def compare_hosts(rig: Rig, hosts: list[Host]) -> None:
     collectors = [host.collector() for host in hosts]
     time.sleep(SETTLE_SECONDS)
     say_growth("  the collector's CPU", percent_of_a_core(collectors), "% of a core")
-    viewers = [
-        subprocess.Popen(["socat", "-u", f"UNIX-CONNECT:{host.socket}", "/dev/null"])
-        for host in hosts
-    ]
+    viewers = [host.start_viewer() for host in hosts]
     time.sleep(3)
     say_growth("  with a viewer", percent_of_a_core(collectors), "% of a core")
     for viewer in viewers:

@@ -1,7 +1,6 @@
 """What it costs to be looked at: by a viewer, and by a scraper."""
 
 import statistics
-import subprocess
 import time
 import urllib.request
 
@@ -15,7 +14,7 @@ TARGETS_MS = {"/metrics": 20, "/debug/pprof/heap": 100}
 
 def demo_with_viewer(rig: Rig) -> None:
     with rig.host(rig.build / "tui/demo/demo-server") as host:
-        viewer = subprocess.Popen(["socat", "-u", f"UNIX-CONNECT:{host.socket}", "/dev/null"])
+        viewer = host.start_viewer()
         time.sleep(SETTLE_SECONDS)
         (share,) = percent_of_a_core([host.collector()])
         verdict("beside the demo server, with a viewer", share, 1, "%")

@@ -8,8 +8,7 @@
 /* Time is cut into slots of one period. Each round falls at a random moment of its slot, so that no
  * rhythm of the host's can lock on. */
 struct poller {
-    int64_t
-        sleeper_woke_at; /* When a thread that rounds had left alone was last found to have run. */
+    int64_t sleeper_woke_at; /* When one that rounds leave alone was last found to have run. */
     int64_t next_round, round_slot, next_slot;
     int64_t next_look; /* At the turns of any process. */
     int64_t cost;      /* CPU time since the last tick. */
@@ -27,9 +26,9 @@ void poller_look_at_turns(struct session *session);
 bool poller_catch_up(struct process *process);
 /* Whether every known thread's CPU clock is up to date. */
 bool poller_is_up_to_date(const struct process *process);
-/* Stops polling those that have ended. Call it before freeing any. */
 /* Whether threads are waking that only a tick would look at. */
 bool poller_needs_every_tick(const struct session *session);
+/* Stops polling those that have ended. Call it before freeing any. */
 void poller_drop_ended(struct process *process);
 /* Once a tick, with its cost: spaces polls out, or closer again, to keep within their budget. */
 void poller_pace(struct session *session, int64_t elapsed, int64_t tick_cost);
