@@ -4,61 +4,102 @@
 
 #include <ctype.h>
 
-struct counter {
-    int64_t flat[2], cum[2]; /* Of the dataset and of the base. */
-    const struct path *last; /* The path that `cum` last counted. */
+struct cum {
+    int64_t value;
+    const struct path *last; /* The path that it last counted. */
 };
 
-static struct counter *new_counters(const struct selection *selection) {
-    return memory_zeroed(selection->functions.texts.count, sizeof(struct counter));
+/* By function, for the dataset and for the base. They are apart so that more fit in the cache. */
+struct counters {
+    struct cum *cum[2];
+    int64_t *flat[2];
+};
+
+static struct counters new_counters(const struct selection *selection) {
+    struct counters counters = {0};
+    for (size_t side = 0; side < 2; side++) {
+        size_t count = !side || selection->query.base.model ? selection->functions.texts.count : 0;
+        counters.cum[side] = memory_zeroed(count, sizeof(struct cum));
+        counters.flat[side] = memory_zeroed(count, sizeof(int64_t));
+    }
+    return counters;
 }
 
-static void count_cum(struct counter *counter, const struct path *path) {
-    if (counter->last != path)
-        counter->cum[path->is_base] = wrapping_add(counter->cum[path->is_base], path->value);
-    counter->last = path;
+static void count_cum(struct cum *cum, const struct path *path, int64_t value) {
+    cum->value = wrapping_add(cum->value, cum->last == path ? 0 : value);
+    cum->last = path;
 }
 
-static void count_flat(struct counter *counter, const struct path *path) {
-    counter->flat[path->is_base] = wrapping_add(counter->flat[path->is_base], path->value);
+static void count_flat(const struct counters *counters, function_id function,
+                       const struct path *path) {
+    int64_t *flat = &counters->flat[path->is_base][function];
+    *flat = wrapping_add(*flat, path->value);
 }
 
-static void list_and_free(const struct selection *selection, struct counter *counters,
+static void list_and_free(const struct selection *selection, struct counters counters,
                           function_totals *totals) {
     totals->count = 0;
     for (function_id id = 0; id < selection->functions.texts.count; id++) {
-        const struct counter *counter = &counters[id];
-        if (counter->last)
-            array_push(totals, (struct function_total){id, counter->flat[0], counter->cum[0],
-                                                       counter->flat[1], counter->cum[1]});
+        struct function_total total = {id, counters.flat[0][id], counters.cum[0][id].value};
+        bool is_in_base = selection->query.base.model && counters.cum[1][id].last;
+        if (is_in_base) {
+            total.base_flat = counters.flat[1][id];
+            total.base_cum = counters.cum[1][id].value;
+        }
+        if (is_in_base || counters.cum[0][id].last)
+            array_push(totals, total);
     }
-    free(counters);
+    for (size_t side = 0; side < 2; side++) {
+        free(counters.cum[side]);
+        free(counters.flat[side]);
+    }
 }
 
 void functions_total(const struct selection *selection, function_totals *totals) {
-    struct counter *counters = new_counters(selection);
+    struct counters counters = new_counters(selection);
     array_each (path, &selection->paths) {
-        if (path->group)
-            count_cum(&counters[path->group], path);
-        for (size_t i = 0; i < path->depth; i++)
-            count_cum(&counters[path->functions[i]], path);
-        if (path->depth)
-            count_flat(&counters[path->functions[path->depth - 1]], path);
+        const struct path held = *path; /* A copy, which no store to a counter can change. */
+        struct cum *cum = counters.cum[held.is_base];
+        selection_fetch_ahead(selection, path);
+        if (held.group)
+            count_cum(&cum[held.group], path, held.value);
+        for (size_t i = 0; i < held.depth; i++)
+            count_cum(&cum[held.functions[i]], path, held.value);
+        if (held.depth)
+            count_flat(&counters, held.functions[held.depth - 1], path);
     }
     list_and_free(selection, counters, totals);
 }
 
-void functions_neighbours(const struct selection *selection, function_id function,
-                          enum neighbours kind, function_totals *totals) {
-    struct counter *counters = new_counters(selection);
-    array_each (path, &selection->paths)
-        for (size_t level = 1; level < path_levels(path); level++) {
-            function_id caller = path_at(path, level - 1, false),
-                        callee = path_at(path, level, false);
-            if ((kind == CALLERS ? callee : caller) == function)
-                count_cum(&counters[kind == CALLERS ? caller : callee], path);
+static void count_neighbour(const struct counters *counters, function_id function,
+                            const struct path *path) {
+    if (function)
+        count_cum(&counters->cum[path->is_base][function], path, path->value);
+}
+
+struct function_total functions_around(const struct selection *selection, function_id function,
+                                       function_totals neighbours[NEIGHBOUR_KINDS]) {
+    struct counters callers = new_counters(selection), callees = new_counters(selection);
+    int64_t flat[2] = {0}, cum[2] = {0};
+    array_each (path, &selection->paths) {
+        const function_id *first = path->functions, *end = first + path->depth;
+        bool occurs = path->group && path->group == function;
+        selection_fetch_ahead(selection, path);
+        if (occurs && path->depth)
+            count_neighbour(&callees, *first, path);
+        for (const function_id *at = first; (at = path_find(path, at, function)); at++) {
+            occurs = true;
+            count_neighbour(&callers, at > first ? at[-1] : path->group, path);
+            if (at + 1 < end)
+                count_neighbour(&callees, at[1], path);
+            else
+                flat[path->is_base] = wrapping_add(flat[path->is_base], path->value);
         }
-    list_and_free(selection, counters, totals);
+        cum[path->is_base] = wrapping_add(cum[path->is_base], occurs ? path->value : 0);
+    }
+    list_and_free(selection, callers, &neighbours[CALLERS]);
+    list_and_free(selection, callees, &neighbours[CALLEES]);
+    return (struct function_total){function, flat[0], cum[0], flat[1], cum[1]};
 }
 
 /* Wrappers are known by name: "malloc" and its kin with a short prefix or an underscore after, the
@@ -158,8 +199,10 @@ static size_t depth_outside_allocator(const struct selection *selection, uint8_t
 }
 
 void functions_allocation_sites(struct selection *selection, function_totals *totals) {
-    enum { LOOK_AHEAD = 16 };
-    struct counter *counters = new_counters(selection);
+    totals->count = 0;
+    if (!selection->paths.count)
+        return;
+    struct counters counters = new_counters(selection);
     bool is_of_faults = selection->query.dataset.profile->measures[0].track == TRACK_FAULTS;
     array_cover(&selection->site_roles, selection->functions.texts.count);
     /* For faults a role depends on more than the name, so those are not kept. */
@@ -168,15 +211,13 @@ void functions_allocation_sites(struct selection *selection, function_totals *to
     if (is_of_faults)
         judge_runtime_frames(selection, roles);
     array_each (path, &selection->paths) {
-        /* The paths' functions lie scattered in memory. */
-        if (selection->paths.items + selection->paths.count - path > LOOK_AHEAD)
-            __builtin_prefetch(path[LOOK_AHEAD].functions + path[LOOK_AHEAD].depth - 1);
+        selection_fetch_ahead(selection, path);
         size_t depth = is_of_faults ? depth_outside_allocator(selection, roles, path) : path->depth;
         for (size_t i = depth; i--;) {
             function_id function = path->functions[i];
             if (role_of(selection, roles, function) == SITE || i == 0) {
-                count_flat(&counters[function], path);
-                count_cum(&counters[function], path);
+                count_flat(&counters, function, path);
+                count_cum(&counters.cum[path->is_base][function], path, path->value);
                 break;
             }
         }
@@ -184,48 +225,6 @@ void functions_allocation_sites(struct selection *selection, function_totals *to
     if (is_of_faults)
         free(roles);
     list_and_free(selection, counters, totals);
-}
-
-static int compare_lines(const void *left, const void *right) {
-    const struct line_total *a = left, *b = right;
-    return ORDER(b->cum, a->cum) ?: ORDER(a->line, b->line);
-}
-
-void functions_lines(const struct selection *selection, function_id function, line_totals *totals) {
-    const struct model *model = selection->query.dataset.model;
-    name_id name = names_find(&model->names, selection_name(selection, function));
-    struct map positions = {0};
-    ARRAY(const struct path *) last_paths = {0};
-    stack_lines lines = {0};
-    totals->count = 0;
-    array_each (path, &selection->paths) {
-        size_t at = 0;
-        while (at < path->depth && path->functions[at] != function)
-            at++;
-        if (path->is_base || at == path->depth)
-            continue;
-        resolver_list_lines(model, path->stack, query_stack_form(&selection->query), &lines);
-        for (; at < lines.count; at++) {
-            const struct source_line *line = lines.items[at];
-            if (line->function != name || !line->line)
-                continue;
-            uint64_t key = map_pair(line->file, line->line), position = map_get(&positions, key);
-            if (!position) {
-                array_push(totals, (struct line_total){.file = line->file, .line = line->line});
-                map_set(&positions, key, position = totals->count);
-            }
-            array_cover(&last_paths, totals->count);
-            struct line_total *total = &totals->items[position - 1];
-            total->cum =
-                wrapping_add(total->cum, last_paths.items[position - 1] == path ? 0 : path->value);
-            total->flat = wrapping_add(total->flat, at + 1 == lines.count ? path->value : 0);
-            last_paths.items[position - 1] = path;
-        }
-    }
-    array_sort(totals, compare_lines);
-    map_free(&positions);
-    array_free(&last_paths);
-    array_free(&lines);
 }
 
 int64_t functions_matched_total(const struct selection *selection, const bool *is_marked) {

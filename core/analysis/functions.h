@@ -13,26 +13,16 @@ typedef ARRAY(struct function_total) function_totals;
 /* Lists the functions that occur, in no particular order. */
 void functions_total(const struct selection *selection, function_totals *totals);
 
-enum neighbours { CALLERS, CALLEES };
+enum neighbours { CALLERS, CALLEES, NEIGHBOUR_KINDS };
 
-/* Lists a function's direct callers or callees; `cum` is the value of the stacks with that call. */
-void functions_neighbours(const struct selection *selection, function_id function,
-                          enum neighbours kind, function_totals *totals);
+/* Returns a function's total, and lists its direct callers and callees, whose `cum` is the value of
+ * the stacks with that call. */
+struct function_total functions_around(const struct selection *selection, function_id function,
+                                       function_totals neighbours[NEIGHBOUR_KINDS]);
 
 /* Like functions_total, but a stack's flat value goes to the caller behind wrappers like xmalloc.
  */
 void functions_allocation_sites(struct selection *selection, function_totals *totals);
-
-struct line_total {
-    name_id file; /* In the model's names. */
-    uint32_t line;
-    int64_t flat, cum;
-};
-
-typedef ARRAY(struct line_total) line_totals;
-
-/* Lists a function's source lines, the hottest first. */
-void functions_lines(const struct selection *selection, function_id function, line_totals *totals);
 
 /* The value of the stacks that hold any of the marked functions. */
 int64_t functions_matched_total(const struct selection *selection, const bool *is_marked);

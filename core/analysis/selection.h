@@ -6,6 +6,8 @@
 #include "core/analysis/tally.h"
 #include "core/base/units.h"
 
+#include <wchar.h>
+
 /* One profile of one model, over a range. */
 struct dataset {
     const struct model *model;
@@ -116,4 +118,23 @@ static inline function_id path_at(const struct path *path, size_t level, bool in
     if (path->group && level-- == 0)
         return path->group;
     return path->functions[inverted ? path->depth - 1 - level : level];
+}
+
+/* The function's next place in the path, from `from` on; NULL for none. */
+static inline const function_id *path_find(const struct path *path, const function_id *from,
+                                           function_id function) {
+    return (const function_id *)wmemchr((const wchar_t *)from, (wchar_t)function,
+                                        (size_t)(path->functions + path->depth - from));
+}
+
+/* gcc drops the calls of a function that only prefetches, unless it has inlined them first. */
+#define FETCHER __attribute__((always_inline)) static inline void
+
+/* For a pass over all paths, whose functions lie scattered in memory. */
+FETCHER selection_fetch_ahead(const struct selection *selection, const struct path *path) {
+    enum { LOOK_AHEAD = 16 };
+    if (selection->paths.items + selection->paths.count - path > LOOK_AHEAD) {
+        __builtin_prefetch(path[LOOK_AHEAD].functions);
+        __builtin_prefetch(path[LOOK_AHEAD].functions + path[LOOK_AHEAD].depth - 1);
+    }
 }

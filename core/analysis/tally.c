@@ -7,6 +7,7 @@
 
 static void drop_sums(struct tally *tally) {
     array_free(&tally->sums);
+    array_free(&tally->stack_positions);
     array_free(&tally->places);
     map_free(&tally->positions);
     tally->is_reusable = false;
@@ -39,10 +40,21 @@ static struct tally_sum *find_sum(struct tally *tally, struct tally_row place) {
     return &array_last(&tally->sums);
 }
 
+static inline struct tally_sum *stack_sum(struct tally *tally, stack_id stack) {
+    if (stack >= tally->stack_positions.count)
+        array_cover(&tally->stack_positions, (size_t)stack + 1);
+    uint32_t *position = &tally->stack_positions.items[stack];
+    if (!*position) {
+        array_push(&tally->sums, (struct tally_sum){0});
+        *position = (uint32_t)tally->sums.count;
+    }
+    return &tally->sums.items[*position - 1];
+}
+
 static inline void add(struct tally *tally, struct tally_row place, int64_t value,
                        bool is_waiting) {
     struct tally_sum *sum =
-        is_by_stack_alone(&tally->key) ? &tally->sums.items[place.stack] : find_sum(tally, place);
+        is_by_stack_alone(&tally->key) ? stack_sum(tally, place.stack) : find_sum(tally, place);
     sum->value = wrapping_add(sum->value, value);
     if (is_waiting)
         sum->waiting = wrapping_add(sum->waiting, value);
@@ -181,27 +193,30 @@ static struct span reusable_span(struct tally *tally, const struct history *hist
                                  const struct tally_key *key, struct span wanted) {
     if (is_head_start(tally, history, key))
         return history_span(history, tally->covered);
-    tally->sums.count = tally->places.count = 0;
+    tally->sums.count = tally->stack_positions.count = tally->places.count = 0;
     map_clear(&tally->positions);
     return (struct span){wanted.first, wanted.first};
+}
+
+static inline int64_t list_row(struct tally *tally, struct tally_row row, size_t sum) {
+    row.value = tally->sums.items[sum].value;
+    row.waiting = tally->sums.items[sum].waiting;
+    if (row.value)
+        array_push(&tally->rows, row);
+    return row.value;
 }
 
 /* Returns whether any is negative. */
 static bool list_rows(struct tally *tally) {
     bool has_negative = false;
     tally->rows.count = 0;
-    for (size_t i = 0; i < tally->sums.count; i++) {
-        const struct tally_sum *sum = &tally->sums.items[i];
-        if (!sum->value)
-            continue;
-        struct tally_row row = is_by_stack_alone(&tally->key)
-                                   ? (struct tally_row){.stack = (stack_id)i}
-                                   : tally->places.items[i];
-        row.value = sum->value;
-        row.waiting = sum->waiting;
-        has_negative |= row.value < 0;
-        array_push(&tally->rows, row);
+    for (stack_id stack = 0; stack < tally->stack_positions.count; stack++) {
+        uint32_t position = tally->stack_positions.items[stack];
+        if (position)
+            has_negative |= list_row(tally, (struct tally_row){.stack = stack}, position - 1) < 0;
     }
+    for (size_t i = 0; i < tally->places.count; i++)
+        has_negative |= list_row(tally, tally->places.items[i], i) < 0;
     return has_negative;
 }
 
@@ -254,8 +269,6 @@ void tally_add_up(struct tally *tally, const struct model *model, const struct t
                     tag_filter_has_key(key->filter.tags, "tid");
     tally->is_reusable =
         !uses_ids && !key->filter.hides_idle && key->measure.track != TRACK_THREADS;
-    if (is_by_stack_alone(key))
-        array_cover(&tally->sums, model->stacks.links.count);
 
     struct pass pass = {.tally = tally, .model = model};
     if (tally->tag_conditions)

@@ -33,9 +33,11 @@ struct tally {
     uint64_t tag_conditions;
     struct range covered;
     bool is_reusable;
-    ARRAY(struct tally_sum) sums; /* By stack, or by position in `places`. */
-    ARRAY(struct tally_row) places;
+    ARRAY(struct tally_sum) sums;
+    /* Positions in `sums`, from 1: by stack where nothing else is kept apart, else by hash. */
+    ARRAY(uint32_t) stack_positions;
     struct map positions;
+    ARRAY(struct tally_row) places; /* What each of the hashed sums is of. */
 };
 
 void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key);

@@ -11,7 +11,8 @@ enum { TREE_ROOT };
 struct tree_node {
     function_id function; /* 0 at the root. */
     node_id parent;
-    uint32_t level; /* The root's is 0. */
+    uint32_t level;   /* The root's is 0. */
+    bool is_lined_up; /* Its paths are in the order of their forks. */
     int64_t value, waiting, base;
     int64_t weight; /* For width: the magnitudes of value and base, so what has gone still shows. */
     /* Once expanded. Children are adjacent, in order of name but for those that are too light. */
@@ -22,13 +23,20 @@ struct tree_node {
     uint32_t first_path, path_count; /* In `order`. */
 };
 
+/* Where a path leaves the trunk that it was compared with, and for which function; 0 if it ends. */
+struct tree_fork {
+    uint32_t level;
+    function_id next;
+};
+
 struct tree {
     const struct selection *selection;
     double least_ordered_share; /* Of its parent's weight. Lighter children come last, unordered. */
     ARRAY(struct tree_node) nodes;
     ARRAY(const struct path *) order;
+    ARRAY(struct tree_fork) forks, spare_forks; /* By place in `order`. */
     ARRAY(const struct path *) spare;
-    ARRAY(function_id) next_functions;
+    ARRAY(uint32_t) fork_places;
     ARRAY(node_id) child_of; /* By function: its node, or while paths are dealt its next place. */
 };
 

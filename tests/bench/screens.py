@@ -52,6 +52,7 @@ KEYS = [
     ("", "L"),
     ("all time", "a"),
     ("all: functions", "3"),
+    ("all: callers", "\n"),
     ("all: flame", "4"),
     ("all: invert", "i"),
     ("", "i"),

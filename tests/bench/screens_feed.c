@@ -31,10 +31,12 @@ static size_t pick(size_t count) {
 /* Each stack branches off an earlier one, as calls do, and is 12 to 35 frames deep. */
 static void make_stacks(size_t count) {
     ARRAY(frame_id) functions = {0};
+    name_id file = names_intern(&model.names, "server.cc");
     for (size_t i = 0; i < count / STACKS_PER_FUNCTION; i++) {
         char name[64];
         snprintf(name, sizeof name, "server::part%zu::Handler<Request>::step_%zu(int)", i % 50, i);
-        array_push(&functions, frames_named(&model.frames, names_intern(&model.names, name)));
+        struct source_line line = {names_intern(&model.names, name), file, (uint32_t)i + 1};
+        array_push(&functions, frames_add(&model.frames, 0, 0, &line, 1));
     }
     while (stacks.count < count) {
         frame_id frames[STACK_MAX_DEPTH];

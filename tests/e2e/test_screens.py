@@ -231,6 +231,18 @@ class Time(ScreenCase):
 class Files(ScreenCase):
     FOLDED = "main;a;leaf 50\nmain;b;leaf 20\nmain;b;b;deep 26\nmain;small 3\nmain;tiny;dust 1\n"
 
+    def test_a_long_table_is_in_order_to_its_end(self) -> None:
+        values = [1 + number * 7919 % 20000 for number in range(20000)]
+        screen = self.open_folded("".join(f"f{value} {value}\n" for value in values))
+        screen.press("3")
+        screen.wait_for(r"^>.* f20000\n.* f19999\n.* f19998\n")
+        screen.press("G")
+        screen.wait_for(r" f4\n.* f3\n.* f2\n>.* f1\n")
+        screen.press("i")
+        screen.wait_for(r"^>.* f1\n.* f2\n.* f3\n")
+        screen.press("i")
+        screen.wait_for(r" f4\n.* f3\n.* f2\n>.* f1\n")
+
     def test_moving_zooming_and_searching(self) -> None:
         screen = self.open_folded(self.FOLDED)
         screen.press("j", "j", "l")

@@ -29,15 +29,20 @@ TEST(functions_count_recursion_once) {
 
 TEST(functions_have_callers_and_callees) {
     struct fixture *file = fixture_load_text("a;f;x 1\nb;f;x 2\nb;f;f;f;y 4\nb;x 8\n");
-    function_totals totals = {0};
-    functions_neighbours(&file->selection, function_named(file, "f"), CALLERS, &totals);
-    assert_int_equal(totals.count, 3);
-    assert_int_equal(total_of(file, &totals, "b").cum, 6);
-    assert_int_equal(total_of(file, &totals, "f").cum, 4);
-    functions_neighbours(&file->selection, function_named(file, "f"), CALLEES, &totals);
-    assert_int_equal(total_of(file, &totals, "x").cum, 3);
-    assert_int_equal(total_of(file, &totals, "y").cum, 4);
-    array_free(&totals);
+    function_totals around[NEIGHBOUR_KINDS] = {0};
+    struct function_total own =
+        functions_around(&file->selection, function_named(file, "f"), around);
+    assert_int_equal(own.cum, 7);
+    assert_int_equal(own.flat, 0);
+    assert_int_equal(around[CALLERS].count, 3);
+    assert_int_equal(total_of(file, &around[CALLERS], "b").cum, 6);
+    assert_int_equal(total_of(file, &around[CALLERS], "f").cum, 4);
+    assert_int_equal(total_of(file, &around[CALLEES], "x").cum, 3);
+    assert_int_equal(total_of(file, &around[CALLEES], "y").cum, 4);
+    assert_int_equal(functions_around(&file->selection, function_named(file, "x"), around).flat,
+                     11);
+    array_free(&around[CALLERS]);
+    array_free(&around[CALLEES]);
     fixture_free(file);
 }
 

@@ -47,11 +47,13 @@ static const struct function_total *find_function(struct report *report, const c
     return found;
 }
 
-static void list_neighbours(const struct report *report, const struct options *options,
-                            enum neighbours kind, function_totals *totals) {
-    functions_neighbours(report->selection, report->functions.items->function, kind, totals);
-    sort(report->selection, totals, true);
-    totals->count = rows_shown(options, totals->count);
+static void list_neighbours(struct report *report, const struct options *options) {
+    functions_around(report->selection, report->functions.items->function, report->neighbours);
+    for (enum neighbours kind = 0; kind < NEIGHBOUR_KINDS; kind++) {
+        function_totals *totals = &report->neighbours[kind];
+        sort(report->selection, totals, true);
+        totals->count = rows_shown(options, totals->count);
+    }
 }
 
 static bool add_details(struct report *report, const struct options *options, struct error *error) {
@@ -62,9 +64,8 @@ static bool add_details(struct report *report, const struct options *options, st
     report->functions.items[0] = *found;
     report->functions.count = 1;
     report->has_details = true;
-    list_neighbours(report, options, CALLERS, &report->callers);
-    list_neighbours(report, options, CALLEES, &report->callees);
-    functions_lines(report->selection, report->functions.items->function, &report->lines);
+    list_neighbours(report, options);
+    function_lines_list(report->selection, report->functions.items->function, &report->lines);
     report->lines.count = rows_shown(options, report->lines.count);
     return true;
 }
@@ -112,8 +113,8 @@ static int print(struct capture *capture, const struct gate *gate) {
         report_write_gate(&report, &text);
     waits_free(&waits);
     array_free(&report.functions);
-    array_free(&report.callers);
-    array_free(&report.callees);
+    array_free(&report.neighbours[CALLERS]);
+    array_free(&report.neighbours[CALLEES]);
     array_free(&report.lines);
     return is_filled ? say_result(&text) : say_error(&error, EXIT_FAILURE);
 }

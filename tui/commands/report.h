@@ -1,6 +1,7 @@
 /* What `proftop report` has to say, and its two layouts. */
 #pragma once
 
+#include "core/analysis/function_lines.h"
 #include "core/analysis/functions.h"
 #include "core/analysis/gate.h"
 #include "core/analysis/waits.h"
@@ -14,7 +15,7 @@ struct report {
     function_totals functions; /* With --function, only that one. */
     size_t omitted;
     bool has_details;
-    function_totals callers, callees;
+    function_totals neighbours[NEIGHBOUR_KINDS];
     line_totals lines;
     const struct gate *gate;            /* Only with --fail-above. */
     const struct wait_summaries *waits; /* Only for offcpu grouped by target. It is not cut, */

@@ -130,8 +130,8 @@ void report_write_json(const struct report *report, struct buffer *out) {
     add_functions(root, "functions", selection, &report->functions, &margins);
     margins_free(&margins);
     if (report->has_details) {
-        add_functions(root, "callers", selection, &report->callers, NULL);
-        add_functions(root, "callees", selection, &report->callees, NULL);
+        add_functions(root, "callers", selection, &report->neighbours[CALLERS], NULL);
+        add_functions(root, "callees", selection, &report->neighbours[CALLEES], NULL);
         add_lines(root, selection, &report->lines);
     }
     if (report->gate)

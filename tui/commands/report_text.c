@@ -150,7 +150,7 @@ void report_write_text(const struct report *report, struct buffer *out) {
     margins_free(&margins);
     if (!report->has_details)
         return;
-    write_neighbours(report, "CALLER", &report->callers, out);
-    write_neighbours(report, "CALLEE", &report->callees, out);
+    write_neighbours(report, "CALLER", &report->neighbours[CALLERS], out);
+    write_neighbours(report, "CALLEE", &report->neighbours[CALLEES], out);
     write_lines(report, out);
 }

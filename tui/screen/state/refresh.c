@@ -1,12 +1,22 @@
 #include "tui/screen/state/refresh.h"
 
 #include "core/analysis/dataset.h"
+#include "core/analysis/functions.h"
 #include "core/analysis/slow_turns.h"
 #include "core/analysis/threads.h"
 #include "core/base/clock.h"
 
 /* A cached tally can be extended only until its last slice is merged, so each is renewed before. */
 enum { WARMUP_EVERY_SECONDS = 8, WARMUP_STEP_MS = 20 };
+
+/* The first round also has the stacks resolved, and the wrappers of allocators recognised. */
+static void select_first(struct selection *selection, const struct query *query) {
+    function_totals sites = {0};
+    selection_update(selection, query);
+    if (measure_is_state(dataset_measure(&query->dataset)))
+        functions_allocation_sites(selection, &sites);
+    array_free(&sites);
+}
 
 /* Adds up, between keys, what the likeliest keys need from all of history, so that they find it
  * cached. Overwrites the selection. Returns true where there is more to do at once. */
@@ -31,11 +41,10 @@ static bool warm_up_tallies(struct viewer *viewer) {
                             &(struct error){0}))
             continue;
         query.dataset.range = timeline_total(&viewer->timeline);
-        /* The first round also has the stacks resolved. */
         if (viewer->warmup_due && viewer->selection.query.dataset.model == viewer->model)
             selection_keep_warm(&viewer->selection, &query.dataset);
         else
-            selection_update(&viewer->selection, &query);
+            select_first(&viewer->selection, &query);
     }
     viewer->next_warmup = 0;
     viewer->warmup_due = began + WARMUP_EVERY_SECONDS * SECOND;

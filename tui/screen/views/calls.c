@@ -1,4 +1,5 @@
 /* One function: who calls it, what it calls, and which of its lines are hot. */
+#include "core/analysis/function_lines.h"
 #include "core/analysis/functions.h"
 #include "core/analysis/source_text.h"
 #include "core/base/text.h"
@@ -47,27 +48,22 @@ static void close_view(void *state) {
     source_text_free(&calls->source);
 }
 
-static void list_neighbours(struct calls *calls, const struct selection *selection,
-                            enum pane pane) {
-    struct grid *grid = &calls->grids[pane];
-    function_totals totals = {0};
-    functions_neighbours(selection, calls->total.function, pane == PANE_CALLERS ? CALLERS : CALLEES,
-                         &totals);
+static void list_neighbours(const struct calls *calls, const struct selection *selection,
+                            struct grid *grid, const function_totals *totals) {
     grid->is_absent[CHANGE] = !selection->query.base.model;
-    array_each (total, &totals) {
+    array_each (total, totals) {
         union cell *cells = grid_add(grid, total->function, STYLE_PLAIN);
         cells[VALUE].number = selection_amount(selection, total->cum);
         cells[SHARE].number = cells[BAR].number = percent(total->cum, calls->total.cum);
         cells[CHANGE].number = cells[VALUE].number - selection_amount(selection, total->base_cum);
         cells[NAME].text = selection_name(selection, total->function);
     }
-    array_free(&totals);
 }
 
 static void list_lines(struct calls *calls, const struct selection *selection) {
     struct grid *grid = &calls->grids[PANE_LINES];
     line_totals totals = {0};
-    functions_lines(selection, calls->total.function, &totals);
+    function_lines_list(selection, calls->total.function, &totals);
     totals.count = MIN(totals.count, MAX_LINES_LISTED);
     array_each (total, &totals) {
         const char *path = model_text(selection->query.dataset.model, total->file);
@@ -88,14 +84,9 @@ static void refresh(struct viewer *viewer, void *state) {
     const struct selection *selection = &viewer->selection;
     struct query query = viewer_query(viewer, NULL);
     bool is_new = calls->total.function != viewer->function;
-    function_totals totals = {0};
+    function_totals neighbours[NEIGHBOUR_KINDS] = {0};
     viewer_select(viewer, &query);
-    functions_total(selection, &totals);
-    calls->total = (struct function_total){viewer->function};
-    array_each (total, &totals)
-        if (total->function == viewer->function)
-            calls->total = *total;
-    array_free(&totals);
+    calls->total = functions_around(selection, viewer->function, neighbours);
     calls->pane = is_new ? PANE_TITLE : calls->pane;
     for (enum pane pane = 0; pane < PANE_COUNT; pane++) {
         struct grid *grid = &calls->grids[pane];
@@ -105,9 +96,12 @@ static void refresh(struct viewer *viewer, void *state) {
         if (pane == PANE_LINES)
             list_lines(calls, selection);
         else
-            list_neighbours(calls, selection, pane);
+            list_neighbours(calls, selection, grid,
+                            &neighbours[pane == PANE_CALLERS ? CALLERS : CALLEES]);
         grid_sort(grid);
     }
+    array_free(&neighbours[CALLERS]);
+    array_free(&neighbours[CALLEES]);
 }
 
 static void layout(struct viewer *viewer, void *state, struct rect area) {

@@ -4,15 +4,18 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum { TALLEST_PAGE = 1000, ROWS_PER_SAMPLE = 64 };
+
 void grid_reset_order(struct grid *grid, size_t sort_column) {
     grid->sort_column = sort_column;
     grid->is_reversed = grid->is_pinned = false;
+    grid->unsorted = 0;
 }
 
 void grid_clear(struct grid *grid) {
     array_each (text, &grid->texts)
         free(*text);
-    grid->rows.count = grid->cells.count = grid->texts.count = 0;
+    grid->rows.count = grid->cells.count = grid->texts.count = grid->unsorted = 0;
 }
 
 void grid_free(struct grid *grid) {
@@ -44,20 +47,44 @@ const char *grid_text(struct grid *grid, const char *format, ...) {
     return array_last(&grid->texts);
 }
 
-static int compare_numbers(const void *left, const void *right) {
+static int compare_rows(const void *left, const void *right, void *context) {
     const struct row *a = left, *b = right;
-    return ORDER(a->sorted_by.number, b->sorted_by.number) ?: ORDER(a->key, b->key);
-}
-
-static int compare_numbers_as_added(const void *left, const void *right) {
-    const struct row *a = left, *b = right;
-    return ORDER(a->sorted_by.number, b->sorted_by.number) ?: ORDER(a->index, b->index);
-}
-
-static int compare_texts(const void *left, const void *right, void *is_reversed) {
-    const struct row *a = left, *b = right;
+    const struct grid *grid = context;
+    if (!cell_is_text(grid->columns[grid->sort_column].format))
+        return ORDER(a->sorted_by.number, b->sorted_by.number)
+                   ?: grid->breaks_ties_as_added ? ORDER(a->index, b->index)
+                                                 : ORDER(a->key, b->key);
     int order = strcasecmp(a->sorted_by.text, b->sorted_by.text);
-    return (*(const bool *)is_reversed ? -order : order) ?: ORDER(a->key, b->key);
+    return (grid->is_reversed ? -order : order) ?: ORDER(a->key, b->key);
+}
+
+/* Moves to the front the rows that come first, some pages of them. Returns their number. */
+static size_t gather_first_rows(struct grid *grid) {
+    ARRAY(struct row) samples = {0};
+    struct row *rows = grid->rows.items;
+    size_t gathered = 0, bound = 4 * TALLEST_PAGE / ROWS_PER_SAMPLE;
+    if (grid->rows.count <= 2 * bound * ROWS_PER_SAMPLE)
+        return grid->rows.count;
+    for (size_t i = 0; i < grid->rows.count; i += ROWS_PER_SAMPLE)
+        array_push(&samples, rows[i]);
+    qsort_r(samples.items, samples.count, sizeof *rows, compare_rows, grid);
+    for (size_t i = 0; i < grid->rows.count; i++)
+        if (compare_rows(&rows[i], &samples.items[bound], grid) <= 0) {
+            struct row first = rows[i];
+            rows[i] = rows[gathered];
+            rows[gathered++] = first;
+        }
+    array_free(&samples);
+    return gathered;
+}
+
+static bool sort_rest_if_near_selection(struct grid *grid) {
+    size_t sorted = grid->rows.count - grid->unsorted;
+    if (!grid->unsorted || grid->selected + TALLEST_PAGE <= sorted)
+        return false;
+    qsort_r(grid->rows.items + sorted, grid->unsorted, sizeof(struct row), compare_rows, grid);
+    grid->unsorted = 0;
+    return true;
 }
 
 static bool is_sortable(const struct grid *grid, size_t column) {
@@ -93,18 +120,18 @@ static void sort_rows(struct grid *grid) {
             row->sorted_by.number =
                 isnan(row->sorted_by.number) ? INFINITY : sign * row->sorted_by.number;
     }
-    if (!cell_is_text(format))
-        array_sort(&grid->rows,
-                   grid->breaks_ties_as_added ? compare_numbers_as_added : compare_numbers);
-    else if (grid->rows.count)
-        qsort_r(grid->rows.items, grid->rows.count, sizeof(struct row), compare_texts,
-                &grid->is_reversed);
+    size_t first = gather_first_rows(grid);
+    grid->unsorted = grid->rows.count - first;
+    if (first)
+        qsort_r(grid->rows.items, first, sizeof(struct row), compare_rows, grid);
 }
 
 void grid_sort(struct grid *grid) {
     if (grid->sort_column != GRID_AS_ADDED)
         sort_rows(grid);
     find_selection(grid);
+    if (sort_rest_if_near_selection(grid))
+        find_selection(grid);
 }
 
 const struct row *grid_selected(const struct grid *grid) {
@@ -120,6 +147,7 @@ void grid_select(struct grid *grid, size_t position) {
     if (!grid->rows.count)
         return;
     grid->selected = MIN(position, grid->rows.count - 1);
+    sort_rest_if_near_selection(grid);
     grid->pinned_key = grid->rows.items[grid->selected].key;
     grid->is_pinned = true;
 }

@@ -65,6 +65,7 @@ struct grid {
     ARRAY(struct row) rows;
     ARRAY(union cell) cells;
     ARRAY(char *) texts;
+    size_t unsorted; /* So many rows at the end are in no order yet, far below the selection. */
 
     bool is_pinned; /* Until the user picks a row, the selection is the top one. */
     uint64_t pinned_key;
