@@ -115,6 +115,13 @@ def compare(rig: Rig, title: str, command: list[Word], tools: list[Tool], target
             verdict_of_ratios("  with the collector's", [pair.all for pair in pairs], target)
 
 
+def ten_times_as_long(rig: Rig, command: list[Word]) -> None:
+    """Much of a short run's cost comes once, such as reading symbols."""
+    pairs = [side_by_side(rig, PROFTOP, command, (-1) ** turn) for turn in range((rig.rounds + 1) // 2)]
+    own, whole = spread([pair.own for pair in pairs]), spread([pair.all for pair in pairs])
+    print(f"  {'proftop, ten times as long':<56}{own:<24}{whole}", flush=True)
+
+
 def share_in_probes(rig: Rig, command: list[Word]) -> None:
     """A check by another method: perf sees the probes' own instructions."""
     if not shutil.which("perf"):
@@ -129,6 +136,7 @@ def share_in_probes(rig: Rig, command: list[Word]) -> None:
 
 def arithmetic(rig: Rig) -> None:
     compare(rig, "arithmetic under 30 frames", [rig.workloads, "arithmetic", 1200], [PLAIN_AGAIN, PROFTOP, *peers()], 1.007)
+    ten_times_as_long(rig, [rig.workloads, "arithmetic", 12000])
 
 
 def sqlite(rig: Rig) -> None:

@@ -2,14 +2,17 @@
 
 import shutil
 
-from overhead import compare
+from overhead import compare, ten_times_as_long
 from rig import HERE, Rig, Word
 from tools import PLAIN_AGAIN, PROFTOP, Tool
+
+CPU_ONLY = Tool("proftop, PROFTOP_PROBES=cpu", {"PROFTOP_PROBES": "cpu"}, has_probes=True)
 
 
 def python(rig: Rig) -> None:
     spy: list[Word] = ["py-spy", "record", "--rate", 99, "--format", "raw", "-o", "spy.txt"]
     peer = Tool("py-spy", prefix=[*spy, "--"], counts_start_up=True, may_lose_its_child=True)
     peers = [peer] if shutil.which("py-spy") else []
-    command: list[Word] = ["/usr/bin/python3", HERE / "python_work.py", 3000]
-    compare(rig, "Python under 30 frames", command, [PLAIN_AGAIN, PROFTOP, *peers], 1.02)
+    command: list[Word] = ["/usr/bin/python3", HERE / "python_work.py"]
+    compare(rig, "Python under 30 frames", [*command, 3000], [PLAIN_AGAIN, PROFTOP, CPU_ONLY, *peers], 1.02)
+    ten_times_as_long(rig, [*command, 30000])

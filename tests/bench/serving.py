@@ -13,12 +13,14 @@ TARGETS_MS = {"/metrics": 20, "/debug/pprof/heap": 100}
 
 
 def demo_with_viewer(rig: Rig) -> None:
-    with rig.host(rig.build / "tui/demo/demo-server") as host:
-        viewer = host.start_viewer()
-        time.sleep(SETTLE_SECONDS)
-        (share,) = percent_of_a_core([host.collector()])
-        verdict("beside the demo server, with a viewer", share, 1, "%")
-    viewer.wait()
+    no_polls = {"PROFTOP_PROBES": "cpu,heap,mmap,locks,threads,turns,fds,faults"}
+    for title, settings in ("beside the demo server, with a viewer", {}), ("  without the offcpu probe", no_polls):
+        with rig.host(rig.build / "tui/demo/demo-server", watched=True, **settings) as host:
+            viewer = host.start_viewer()
+            time.sleep(SETTLE_SECONDS)
+            (share,) = percent_of_a_core([host.collector()])
+            verdict(title, share, 1, "%")
+        viewer.wait()
 
 
 def milliseconds_to_get(url: str) -> float:

@@ -9,6 +9,8 @@ from pathlib import Path
 from rig import HERE, Rig, Word
 
 JEMALLOC = {"LD_PRELOAD": "libjemalloc.so.2"}
+# With BPF events, perf rounds the time of a run up to a whole second.
+PERF_RECORD = ["perf", "record", "-q", "--no-bpf-event"]
 
 
 @dataclass
@@ -39,8 +41,8 @@ def peers() -> list[Tool]:
     tools = [
         Tool("gperftools CPU", {"LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": "gperf.out"}),
         Tool("jemalloc prof, to jemalloc", {**JEMALLOC, "MALLOC_CONF": "prof:true"}, needs_jemalloc=True),
-        Tool("perf --call-graph dwarf", prefix=["perf", "record", "-q", "-F", 99, "--call-graph", "dwarf", "-o", "perf.data"]),
-        Tool("perf -e page-faults", prefix=["perf", "record", "-q", "-e", "page-faults", "-g", "-o", "faults.data"]),
+        Tool("perf --call-graph dwarf", prefix=[*PERF_RECORD, "-F", 99, "--call-graph", "dwarf", "-o", "perf.data"]),
+        Tool("perf -e page-faults", prefix=[*PERF_RECORD, "-e", "page-faults", "-g", "-o", "faults.data"]),
         Tool("strace -f -T", prefix=["strace", "-f", "-T", "-o", "strace.out"]),
         Tool("heaptrack", prefix=["heaptrack", "-o", "heaptrack.out"]),
     ]

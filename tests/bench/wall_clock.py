@@ -3,7 +3,7 @@
 from figures import spread
 from overhead import SQL, measure
 from rig import Rig, Word
-from tools import PLAIN, PLAIN_AGAIN, PROFTOP, Tool
+from tools import PLAIN, PLAIN_AGAIN, PROFTOP, Tool, forwarding_hooks
 
 NO_PROBES = Tool("proftop, PROFTOP_PROBES=none", {"PROFTOP_PROBES": "none"}, has_probes=True)
 SETS_IN_A_ROUND = 9
@@ -11,10 +11,11 @@ SETS_IN_A_ROUND = 9
 
 def sqlite_in_turn(rig: Rig) -> None:
     command: list[Word] = ["sqlite3", ":memory:", SQL.replace("1300000", "400000")]
-    tools = [PLAIN, PLAIN_AGAIN, PROFTOP, NO_PROBES]
+    tools = [PLAIN, PLAIN_AGAIN, PROFTOP, NO_PROBES, forwarding_hooks(rig)]
     sets = []
     for turn in range(SETS_IN_A_ROUND * rig.rounds):
-        order = (tools[turn % 4:] + tools[: turn % 4])[:: (-1) ** (turn // 4)]
+        laps, first = divmod(turn, len(tools))
+        order = (tools[first:] + tools[:first])[:: (-1) ** laps]
         sets.append({tool.name: measure(rig, [tool], command)[0] for tool in order})
     print(f"\nsqlite3 on 400,000 rows, in turn: ratios to plain in {len(sets)} sets")
     for tool in tools[1:]:
