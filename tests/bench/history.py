@@ -39,7 +39,8 @@ def redis_minute(rig: Rig) -> None:
 def redis_day(rig: Rig) -> None:
     """History is full after a day. Here a day's ticks and CPU samples come in a few minutes."""
     more_samples = rig.compile(HERE / "more_samples.c", "-shared", "-fPIC", f"-DHASTE={HASTE}")
-    with busy_redis(rig, LD_PRELOAD=f"{more_samples} {probes_with_own_clock(rig, HASTE)}") as host:
+    libraries = f"{more_samples} {probes_with_own_clock(rig, HASTE)}"
+    with busy_redis(rig, LD_PRELOAD=libraries, PROFTOP_SAMPLER="timer") as host:
         collector, resident = host.collector(), []
         for _ in range(4):
             time.sleep(DAY_SECONDS / HASTE / 4)

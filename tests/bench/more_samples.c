@@ -12,15 +12,16 @@
 enum { SAMPLE_NS = 1000000000 / 99 / HASTE };
 
 __attribute__((constructor)) static void add_timer(void) {
-    static const char task[] = "signal: 23/";
-    char timers[1024] = "";
+    static const char label[] = "signal: ";
+    char timers[1024] = "", *rest;
     FILE *file = fopen("/proc/self/timers", "r");
-    CHECK(file && fread(timers, 1, sizeof timers - 1, file) && strstr(timers, task),
+    CHECK(file && fread(timers, 1, sizeof timers - 1, file) && strstr(timers, label),
           "the probes' timer is not in /proc/self/timers");
     fclose(file);
-    uintptr_t mark = strtoull(strstr(timers, task) + strlen(task), NULL, 16);
+    int number = (int)strtol(strstr(timers, label) + strlen(label), &rest, 10);
+    uintptr_t mark = strtoull(rest + 1, NULL, 16);
     struct sigevent delivery = {.sigev_notify = SIGEV_THREAD_ID,
-                                .sigev_signo = SIGURG,
+                                .sigev_signo = number,
                                 .sigev_value.sival_ptr = (void *)mark};
     delivery._sigev_un._tid = gettid();
     timer_t timer;

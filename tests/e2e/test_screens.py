@@ -87,6 +87,15 @@ class Views(ScreenCase):
         screen.press("Enter")
         screen.wait_for("heap, last 10s", r"4.75MiB 100.0 serve .* xmalloc")
 
+    def test_memory_keeps_the_order_of_its_heading_when_a_reset_is_refused(self) -> None:
+        screen = self.watch_scene()
+        screen.press("5")
+        self.scene.play("end killed by SIGSEGV")
+        self.scene.close()
+        screen.wait_for("ENDED", r"^> .* load_table")
+        screen.press("r")
+        screen.wait_for("nothing to reset", "GROWTH▼", r"^> .* remember_session")
+
     def test_locks_and_a_deadlock(self) -> None:
         screen = self.watch_scene()
         screen.press("6")

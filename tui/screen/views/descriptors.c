@@ -199,8 +199,10 @@ static void enter(struct viewer *viewer, void *state) {
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
     struct descriptors *view = state;
-    if (action == ACTION_RESET || action == ACTION_BASELINE)
+    if (action == ACTION_RESET || action == ACTION_BASELINE) {
         grid_reset_order(&view->grid, GROWTH);
+        grid_sort(&view->grid);
+    }
     return stack_pane_act(&view->stacks, action) || grid_act(&view->grid, action);
 }
 

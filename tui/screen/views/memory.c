@@ -167,8 +167,10 @@ static struct query shown_query(const struct viewer *viewer, const void *state) 
 
 static bool act(struct viewer *viewer, void *state, enum action action) {
     struct grid *grid = state;
-    if (action == ACTION_RESET || action == ACTION_BASELINE)
+    if (action == ACTION_RESET || action == ACTION_BASELINE) {
         grid_reset_order(grid, GROWTH);
+        grid_sort(grid); /* No refresh follows a key that is refused. */
+    }
     if (!grid->rows.count ||
         (action != ACTION_ENTER && action != ACTION_CALLS && action != ACTION_LOCATE))
         return grid_act(grid, action);

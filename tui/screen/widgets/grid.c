@@ -6,12 +6,6 @@
 
 enum { TALLEST_PAGE = 1000, ROWS_PER_SAMPLE = 64 };
 
-void grid_reset_order(struct grid *grid, size_t sort_column) {
-    grid->sort_column = sort_column;
-    grid->is_reversed = grid->is_pinned = false;
-    grid->unsorted = 0;
-}
-
 void grid_clear(struct grid *grid) {
     array_each (text, &grid->texts)
         free(*text);
@@ -78,13 +72,15 @@ static size_t gather_first_rows(struct grid *grid) {
     return gathered;
 }
 
-static bool sort_rest_if_near_selection(struct grid *grid) {
-    size_t sorted = grid->rows.count - grid->unsorted;
-    if (!grid->unsorted || grid->selected + TALLEST_PAGE <= sorted)
-        return false;
-    qsort_r(grid->rows.items + sorted, grid->unsorted, sizeof(struct row), compare_rows, grid);
+static void sort_rest(struct grid *grid) {
+    if (grid->unsorted)
+        qsort_r(grid->rows.items + grid->rows.count - grid->unsorted, grid->unsorted,
+                sizeof(struct row), compare_rows, grid);
     grid->unsorted = 0;
-    return true;
+}
+
+static bool is_near_unsorted(const struct grid *grid) {
+    return grid->unsorted && grid->selected + TALLEST_PAGE > grid->rows.count - grid->unsorted;
 }
 
 static bool is_sortable(const struct grid *grid, size_t column) {
@@ -126,12 +122,20 @@ static void sort_rows(struct grid *grid) {
         qsort_r(grid->rows.items, first, sizeof(struct row), compare_rows, grid);
 }
 
+void grid_reset_order(struct grid *grid, size_t sort_column) {
+    sort_rest(grid);
+    grid->sort_column = sort_column;
+    grid->is_reversed = grid->is_pinned = false;
+}
+
 void grid_sort(struct grid *grid) {
     if (grid->sort_column != GRID_AS_ADDED)
         sort_rows(grid);
     find_selection(grid);
-    if (sort_rest_if_near_selection(grid))
+    if (is_near_unsorted(grid)) {
+        sort_rest(grid);
         find_selection(grid);
+    }
 }
 
 const struct row *grid_selected(const struct grid *grid) {
@@ -147,7 +151,8 @@ void grid_select(struct grid *grid, size_t position) {
     if (!grid->rows.count)
         return;
     grid->selected = MIN(position, grid->rows.count - 1);
-    sort_rest_if_near_selection(grid);
+    if (is_near_unsorted(grid))
+        sort_rest(grid);
     grid->pinned_key = grid->rows.items[grid->selected].key;
     grid->is_pinned = true;
 }
