@@ -14,5 +14,6 @@ def python(rig: Rig) -> None:
     peer = Tool("py-spy", prefix=[*spy, "--"], counts_start_up=True, may_lose_its_child=True)
     peers = [peer] if shutil.which("py-spy") else []
     command: list[Word] = ["/usr/bin/python3", HERE / "python_work.py"]
-    compare(rig, "Python under 30 frames", [*command, 3000], [PLAIN_AGAIN, PROFTOP, CPU_ONLY, *peers], 1.02)
+    tools = [PLAIN_AGAIN, PROFTOP, CPU_ONLY, *peers]
+    compare(rig, "Python under 30 frames", [*command, 3000], tools, 1.02)
     ten_times_as_long(rig, [*command, 30000])
