@@ -8,7 +8,7 @@ import subprocess
 import unittest
 
 import harness
-from harness import IS_ROOT, PROFTOP, build_host, needs, total_under
+from harness import IS_ROOT, PROFTOP, build_host, needs, total_under, wait_until
 from recorded import NO_STACK, RecordingCase, share, tell
 from samplers import needs_perf_events
 from watching import collector_of, self_measured
@@ -104,6 +104,30 @@ class Freezes(StoppedCollectorCase):
         sampled, said = self.thaw("always")
         self.assertEqual(sampled, 0)
         self.assertIn("the collector stood still", said)
+
+
+@needs_perf_events
+class LostSamples(RecordingCase):
+    @unittest.skipUnless(IS_ROOT, "needs root, whose samples may lag further")
+    def test_time_whose_samples_were_lost_shows_though_the_thread_never_runs_again(self):
+        script = (
+            "import time\ninput()\nwhile time.process_time() < 1.5: pass\n"
+            "print('done', flush=True)\ninput()"
+        )
+        host = self.start_host(
+            "/usr/bin/python3", "-c", script,
+            env={"PROFTOP_SAMPLER": "perf"}, stdin=subprocess.PIPE, privileged=True,
+        )
+        collector = collector_of(host.socket)
+        wait_until(lambda: self.report(host.socket, privileged=True).total, "the first sample")
+        os.kill(collector, signal.SIGSTOP)
+        try:
+            tell(host, "")
+            host.wait_for_output("done")
+        finally:
+            os.kill(collector, signal.SIGCONT)
+        least = 1.5e9 - min(os.cpu_count() + 5, 24) * 0.0101e9
+        wait_until(lambda: self.report(host.socket, privileged=True).total > least, "all CPU time")
 
 
 @needs_perf_events

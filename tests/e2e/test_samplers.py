@@ -34,7 +34,9 @@ class SamplerCase(harness.TestCase):
 class Choice(SamplerCase):
     @needs_perf_events
     def test_perf_sets_no_timer_handler_or_stack(self):
-        script = "import time\nwhile time.process_time() < 0.5: pass\nprint('ready', flush=True)"
+        # Reading the clock is a system call, which an ordinary user's perf events do not sample.
+        script = "import time\nwhile time.process_time() < 0.5: sum(range(9999))\n"
+        script += "print('ready', flush=True)"
         found = {}
         for sampler in "timer", "perf":
             host = self.start_host(

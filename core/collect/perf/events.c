@@ -42,6 +42,7 @@ bool perf_events_open(struct perf_events *events) {
     while (2 * bytes * (size_t)get_nprocs_conf() <= ALL_BUFFERS_BYTES)
         bytes *= 2;
     events->refusal = perf_buffers_open(&events->buffers, events->session, bytes, MIN_BUFFER_BYTES);
+    events->session->perf_cpus = events->buffers.count;
     bytes = events->buffers.count ? events->buffers.items->data_bytes : MIN_BUFFER_BYTES;
     events->stack_bytes = (uint32_t)MIN(bytes / 4, MAX_STACK_BYTES);
     return events->buffers.count;

@@ -10,8 +10,6 @@
 /* For this long after an exec, a program that has yet to join is taken to be starting. */
 #define START_UP_TIMEOUT (100 * MILLISECOND)
 
-enum { SPARE_PERIODS = 4 };
-
 struct sample_record {
     struct perf_event_header header;
     int32_t pid, tid;
@@ -195,10 +193,9 @@ static void on_sample(struct perf_events *events, struct process *process,
         stack = result.stack;
         memory = copy.memory;
     }
-    /* Each CPU's event may be part of the way to a sample. More lag than that is time whose samples
-     * were lost, and which this and later ones must not make up. */
+    /* This sample and later ones must not make up for those that were lost. */
     if (process->has_probes && time > thread->account->observed_at)
-        thread_time_close_gap(process, thread, (int64_t)events->buffers.count + SPARE_PERIODS);
+        thread_time_close_gap(process, thread);
     thread_time_sample(process, thread, stack,
                        turns_context_of_sample(process, thread, &memory, time),
                        clock_at(process, thread, time, period), false);

@@ -217,14 +217,26 @@ void thread_time_retag(struct thread *thread, tags_id tags) {
     thread->account->seen.tags = tags;
 }
 
+/* An event on each CPU may be part of the way to its next sample. */
+static int64_t longest_perf_lag(const struct session *session) {
+    enum { SPARE_PERIODS = 4 };
+    return ((int64_t)session->perf_cpus + SPARE_PERIODS) * session_period_ns(session);
+}
+
+/* Samples of a thread that has run of late may still be on their way. */
+static int64_t perf_slack(const struct process *process, const struct thread *thread) {
+    const struct session *session = process->session;
+    int64_t slack = 3 * session_period_ns(session) +
+                    (process->has_probes && !session->is_perf_user_only ? 200 * MILLISECOND : 0);
+    return session->now - thread->account->ran_at > SECOND ? MIN(slack, longest_perf_lag(session))
+                                                           : slack;
+}
+
 /* How far samples may lag behind the CPU clock before the rest counts as unsampled. */
 static int64_t sampling_slack(const struct process *process, const struct thread *thread) {
     int64_t period = session_period_ns(process->session);
-    /* An event on each CPU may be part of the way to its next sample. */
     if (thread_uses_perf_events(process, thread))
-        return 3 * period + (process->has_probes && !process->session->is_perf_user_only
-                                 ? 200 * MILLISECOND
-                                 : 0);
+        return perf_slack(process, thread);
     if (!thread->probes.is_announced || !process_has_live_ring(process))
         return 0;
     /* A sample comes only once a long system call has returned. */
@@ -245,8 +257,8 @@ static void credit_unsampled(struct process *process, struct thread *thread, int
     }
 }
 
-void thread_time_close_gap(struct process *process, struct thread *thread, int64_t periods) {
-    credit_unsampled(process, thread, periods * session_period_ns(process->session));
+void thread_time_close_gap(struct process *process, struct thread *thread) {
+    credit_unsampled(process, thread, longest_perf_lag(process->session));
 }
 
 static void credit_off_cpu(struct process *process, struct thread *thread,

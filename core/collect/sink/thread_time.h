@@ -14,8 +14,8 @@ void thread_time_sample(struct process *process, struct thread *thread, stack_id
                         struct thread_context context, int64_t cpu_clock, bool is_young);
 /* Credits what a new program used before its probes started: the fork, the exec and the loader. */
 void thread_time_start_up(struct process *process, struct thread *thread, int64_t cpu_clock);
-/* Credits as unsampled all but so many periods of the CPU time that no sample has covered. */
-void thread_time_close_gap(struct process *process, struct thread *thread, int64_t periods);
+/* Credits as unsampled the CPU time whose perf samples must have been lost. */
+void thread_time_close_gap(struct process *process, struct thread *thread);
 void thread_time_note_clock(struct thread *thread, int64_t cpu_clock);
 void thread_time_note_schedule(struct thread *thread, const struct schedule *schedule);
 /* Takes its count of faults, and whether it is stopped. */

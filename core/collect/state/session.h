@@ -56,6 +56,7 @@ struct session {
     int64_t ticks_in_batch; /* The length of the one being closed, in TICK_INTERVALs. */
     uint64_t random;
     bool is_perf_user_only; /* The kernel keeps its own time out of perf events. Set by perf/. */
+    size_t perf_cpus;       /* Those that have a buffer. Set by perf/. */
 
     ARRAY(struct process *) processes;
     struct map by_pid;
