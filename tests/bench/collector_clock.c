@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -54,9 +55,14 @@ __attribute__((constructor)) static void prepare(void) {
     next_clock_gettime = dlsym(RTLD_NEXT, "clock_gettime");
     next_ppoll = dlsym(RTLD_NEXT, "ppoll");
     began = true_time();
+}
+
+/* Not before its first wait, since a collector begins by ignoring the signal. */
+static void take_signal(void) {
+    static bool is_taken;
     struct sigaction action = {.sa_handler = stand_still, .sa_flags = SA_RESTART};
     sigfillset(&action.sa_mask);
-    sigaction(SIGRTMIN, &action, NULL);
+    is_taken = is_taken || sigaction(SIGRTMIN, &action, NULL) == 0;
 }
 
 int clock_gettime(clockid_t clock, struct timespec *time) {
@@ -67,6 +73,7 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
 }
 
 int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask) {
+    take_signal();
     for (int64_t deadline = time_lived() + nanoseconds_of(timeout) / HASTE;;) {
         int64_t still = stood_still, left = deadline - time_lived();
         struct timespec shorter = timespec_of(left > 0 ? left : 0);

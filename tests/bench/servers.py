@@ -49,15 +49,24 @@ class Work:
     protocol: str
 
 
+def can_stand_still(collector: int) -> bool:
+    caught = Path(f"/proc/{collector}/status").read_text().partition("SigCgt:")[2].split()[0]
+    return bool(int(caught, 16) >> (signal.SIGRTMIN - 1) & 1)
+
+
 @contextmanager
 def serving(rig: Rig, work: Work, tool: Tool) -> Iterator[str]:
     """Gives the server as load.c wants it named. The server keeps to one core; a tool's helpers do not."""
     port = free_port()
     path = pid_file(rig, port)
-    with rig.host(*tool.prefix, *work.command(rig, port), watched=tool.has_probes, **tool.env) as host:
+    # As for an ordinary user. Perf events would come stamped ahead of a clock that has stood still.
+    settings = {"PROFTOP_SAMPLER": "timer", **tool.env}
+    with rig.host(*tool.prefix, *work.command(rig, port), watched=tool.has_probes, **settings) as host:
         wait_for(lambda: listens(port) and path.exists() and path.read_text(), work.title)
         pid = int(path.read_text())
         os.sched_setaffinity(pid, {CORES[-1]})
+        if tool.has_probes:
+            wait_for(lambda: can_stand_still(host.collector()), "the collector to take SIGRTMIN")
         try:
             yield f"{port}:{host.collector() if tool.has_probes else 0}{':aside' if tool.name == ASIDE else ''}"
         finally:
@@ -121,7 +130,7 @@ def nginx(rig: Rig) -> None:
 def nginx_connection_storm(rig: Rig) -> None:
     """What the fds probe adds, to a server that has all the others."""
     library = {"LD_PRELOAD": str(probes_with_own_clock(rig))}
-    others = "cpu,offcpu,heap,mmap,locks,threads,turns,faults"
+    others = "cpu,offcpu,heap,mmap,locks,threads,turns"
     without = Tool("proftop without fds", {**library, "PROFTOP_PROBES": others}, has_probes=True)
     whole = Tool("proftop, to that without fds", library, has_probes=True, compared_with=without)
     compare(rig, NGINX_STORM, [PLAIN_AGAIN, whole], 2 * rig.rounds, 24)

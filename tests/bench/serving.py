@@ -13,7 +13,7 @@ TARGETS_MS = {"/metrics": 20, "/debug/pprof/heap": 100}
 
 
 def demo_with_viewer(rig: Rig) -> None:
-    no_polls = {"PROFTOP_PROBES": "cpu,heap,mmap,locks,threads,turns,fds,faults"}
+    no_polls = {"PROFTOP_PROBES": "cpu,heap,mmap,locks,threads,turns,fds"}
     cases = {"beside the demo server, with a viewer": {}, "  without the offcpu probe": no_polls}
     for title, settings in cases.items():
         with rig.host(rig.build / "tui/demo/demo-server", watched=True, **settings) as host:
