@@ -103,7 +103,15 @@ static enum attempt attempt(void *mutex) {
                                      : CONTENDED(mutex, mark_of(mutex), call); \
     })
 
+static int lock_slowly(pthread_mutex_t *mutex), unlock_slowly(pthread_mutex_t *mutex);
+
+/* Never NULL, which spares the fast paths a test. The slow ones put the real functions there. */
+static int (*forward_lock)(pthread_mutex_t *mutex) = lock_slowly;
+static int (*forward_unlock)(pthread_mutex_t *mutex) = unlock_slowly;
+
 __attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex) {
+    if (forward_lock == lock_slowly)
+        forward_lock = REAL(pthread_mutex_lock);
     return LOCK_MUTEX(mutex, REAL(pthread_mutex_lock)(mutex));
 }
 
@@ -117,11 +125,12 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
     if (!LIKELY(!loops_is_queue(mutex)))
         return lock_queue(mutex, (uintptr_t)__builtin_dwarf_cfa(),
                           (uintptr_t)__builtin_return_address(0));
-    return looks_free(mutex) && LIKELY(real.pthread_mutex_lock) ? real.pthread_mutex_lock(mutex)
-                                                                : lock_slowly(mutex);
+    return LIKELY(looks_free(mutex)) ? forward_lock(mutex) : lock_slowly(mutex);
 }
 
 __attribute__((noinline)) static int unlock_slowly(pthread_mutex_t *mutex) {
+    if (forward_unlock == unlock_slowly)
+        forward_unlock = REAL(pthread_mutex_unlock);
     before_unlock(mutex);
     return mutex == interpreter_waits_mutex ? interpreter_waits_unlock(mutex)
                                             : REAL(pthread_mutex_unlock)(mutex);
@@ -129,10 +138,9 @@ __attribute__((noinline)) static int unlock_slowly(pthread_mutex_t *mutex) {
 
 /* glibc's lock word is 1 while held with nobody waiting. */
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
-    bool is_quiet = ((uint32_t)(lock_word(mutex) - 1) | self.slow_lock_calls) == 0 &&
-                    mutex != interpreter_waits_mutex;
-    return LIKELY(is_quiet && real.pthread_mutex_unlock) ? real.pthread_mutex_unlock(mutex)
-                                                         : unlock_slowly(mutex);
+    bool is_quiet = ((uint32_t)(lock_word(mutex) - 1) | self.slow_lock_calls) == 0;
+    return LIKELY(is_quiet) && LIKELY(mutex != interpreter_waits_mutex) ? forward_unlock(mutex)
+                                                                        : unlock_slowly(mutex);
 }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline) {
