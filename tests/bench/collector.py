@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack
 
 from figures import verdict
-from rig import HERE, Host, Rig, cpu_seconds, status_kib, wait_for
+from rig import Host, Rig, cpu_seconds, status_kib, wait_for
 
 SETTLE_SECONDS = 18  # Past the first merging of history, and until looks have thinned out.
 MEASURE_SECONDS = 10
@@ -66,9 +66,7 @@ def storms(rig: Rig) -> None:
 
 
 def unwinding(rig: Rig) -> None:
-    libraries = rig.run("pkg-config", "--libs", "libunwind-generic", "libdw", "liblzma", "zlib").split()
-    archives = [rig.build / "core/libcollect.a", rig.build / "core/libcore.a"]
-    program = rig.compile(HERE / "unwinding.c", f"-I{HERE.parents[1]}", *archives, *libraries, "-liberty", "-lm")
+    program = rig.make("unwinding")
     print()
     verdict("unwinding with warm caches, a frame", min(float(rig.run(program)) for _ in range(3)), 50, " ns")
 

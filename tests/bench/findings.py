@@ -7,17 +7,10 @@ from pathlib import Path
 
 from figures import verdict
 from history import busy_redis
-from rig import HERE, Host, Rig
+from rig import Host, Rig
 
 WATCH_SECONDS = 130  # Past the first look at all of history.
 SAMPLE_SECONDS = 40
-
-
-def compile_with_core(rig: Rig, name: str) -> Path:
-    packages = ["libcjson", "zlib", "libprotobuf-c"]
-    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", *packages], text=True)
-    libraries = [rig.build / "core/libcollect.a", rig.build / "core/libcore.a"]
-    return rig.compile(HERE / name, f"-I{HERE.parents[1]}", *libraries, *flags.split(), "-lm")
 
 
 def start_hosts(rig: Rig, stack: ExitStack) -> dict[str, Host]:
@@ -30,7 +23,7 @@ def start_hosts(rig: Rig, stack: ExitStack) -> dict[str, Host]:
 
 
 def watching_for_incidents(rig: Rig) -> None:
-    program = compile_with_core(rig, "watch_cost.c")
+    program = rig.make("watch_cost")
     with ExitStack() as stack:
         watchers = {
             title: subprocess.Popen(
@@ -55,7 +48,7 @@ def cpu_seconds_of(*command: Path) -> float:
 
 def make_days(rig: Rig) -> dict[str, tuple[Path, float]]:
     """For each host, a recording of a day and the MiB of its history."""
-    program = compile_with_core(rig, "day_of.c")
+    program = rig.make("day_of")
     with ExitStack() as stack:
         hosts = start_hosts(rig, stack)
         rig.run("sleep", SAMPLE_SECONDS)

@@ -91,6 +91,11 @@ class Rig:
             subprocess.run([str(word) for word in command], check=True)
         return program
 
+    def make(self, name: str) -> Path:
+        """One of the programs that tests/local.am links with the collector's code."""
+        self.run("make", "-C", self.build, f"tests/bench/{name}")
+        return self.build / "tests/bench" / name
+
     @property
     def workloads(self) -> Path:
         return self.compile(HERE / "workloads.c")

@@ -19,7 +19,7 @@ import termios
 import time
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[2]
+FEED = "tests/bench/screens_feed"
 ROUNDS = 3
 IDLE_SECONDS = 8
 TARGET_STACKS = 1_000_000
@@ -109,26 +109,16 @@ class Viewer:
         os.close(self.terminal)
 
 
-def build_feed(build: Path, folder: Path) -> Path:
-    packages = ["libcjson", "zlib", "libprotobuf-c"]
-    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", *packages], text=True)
-    inputs = [SOURCE / "tests/bench/screens_feed.c", build / "core/libcore.a"]
-    feed = folder / "feed"
-    compiler = ["cc", "-O2", "-D_GNU_SOURCE", f"-I{SOURCE}"]
-    subprocess.run([*compiler, "-o", feed, *inputs, *flags.split(), "-lm"], check=True)
-    return feed
-
-
-def measure(build: Path, feed: Path, stacks: int) -> dict[tuple[str, str], float]:
+def measure(build: Path, folder: Path, stacks: int) -> dict[tuple[str, str], float]:
     """From each row's kind and title to its figure."""
-    socket = feed.with_name(f"{stacks}.sock")
+    socket = folder / f"{stacks}.sock"
     results: dict[tuple[str, str], float] = {}
 
     def note(kind: str, title: str, figure: float) -> None:
         if title:
             results[kind, title] = min(figure, results.get((kind, title), figure))
 
-    with subprocess.Popen([feed, socket, str(stacks)], stdout=subprocess.PIPE) as server:
+    with subprocess.Popen([build / FEED, socket, str(stacks)], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
             note("", "history, MiB", int(server.stdout.readline()) / 2**20)
@@ -155,9 +145,9 @@ def measure(build: Path, feed: Path, stacks: int) -> dict[tuple[str, str], float
 def main() -> None:
     build = Path(sys.argv[1]).resolve()
     sizes = [int(word) for word in sys.argv[2:]] or [10_000, 100_000, TARGET_STACKS]
+    subprocess.run(["make", "-C", build, FEED], check=True, stdout=subprocess.DEVNULL)
     with tempfile.TemporaryDirectory() as folder:
-        feed = build_feed(build, Path(folder))
-        columns = {stacks: measure(build, feed, stacks) for stacks in sizes}
+        columns = {stacks: measure(build, Path(folder), stacks) for stacks in sizes}
     print(f"{'stacks':34}" + "".join(f"{stacks:>11,}" for stacks in sizes) + "  target at 1,000,000")
     for kind, title in columns[sizes[0]]:
         figures = "".join(f"{column[kind, title]:11.1f}" for column in columns.values())
