@@ -1,6 +1,7 @@
 #include "core/analysis/selection.h"
 
 #include "core/analysis/scaling.h"
+#include "core/base/clock.h"
 #include "core/base/numbers.h"
 
 #include <stdio.h>
@@ -191,11 +192,31 @@ static double base_factor(struct selection *selection, int64_t base_total) {
     return base_total ? (double)selection->unfiltered_total / (double)base_total : 1;
 }
 
-void selection_keep_warm(struct selection *selection, const struct dataset *dataset) {
+bool selection_keep_warm(struct selection *selection, const struct dataset *dataset,
+                         int64_t deadline) {
     struct selection_side *side = &selection->sides[0];
     struct tally_key key = {.measure = *dataset_measure(dataset), .range = dataset->range};
     tally_shelf_exchange(&side->shelf, &side->tally, dataset->model, &key);
-    tally_add_up(&side->tally, dataset->model, &key);
+    return tally_add_up(&side->tally, dataset->model, &key, deadline);
+}
+
+bool selection_resolve_until(struct selection *selection, const struct query *query,
+                             int64_t deadline) {
+    enum { STACKS_PER_CLOCK_READ = 256 };
+    struct selection_side *side = &selection->sides[0];
+    if (!selection_keep_warm(selection, &query->dataset, deadline))
+        return false;
+    resolver_prepare(&side->resolver, query->dataset.model, query_stack_form(query));
+    size_t resolved = 0;
+    for (stack_id stack = 0; stack < side->tally.stack_positions.count; stack++) {
+        if (!side->tally.stack_positions.items[stack] || side->resolver.stacks.items[stack].offset)
+            continue;
+        resolver_add(&side->resolver, stack, &selection->functions);
+        /* Past the resolver's limit nothing is kept, and there would be no end. */
+        if (++resolved % STACKS_PER_CLOCK_READ == 0 && clock_now() > deadline)
+            return !side->resolver.stacks.items[stack].offset;
+    }
+    return true;
 }
 
 void selection_update(struct selection *selection, const struct query *query) {

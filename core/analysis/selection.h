@@ -77,8 +77,13 @@ struct selection {
 
 void selection_init(struct selection *selection);
 void selection_update(struct selection *selection, const struct query *query);
-/* Brings the sums for a dataset of the last update's model up to date, for a later update. */
-void selection_keep_warm(struct selection *selection, const struct dataset *dataset);
+/* Brings the sums for a dataset of the last update's model up to date, for a later update.
+ * Returns false where the deadline came first. */
+bool selection_keep_warm(struct selection *selection, const struct dataset *dataset,
+                         int64_t deadline);
+/* The same, and it also resolves the stacks. The paths are stale until the next update. */
+bool selection_resolve_until(struct selection *selection, const struct query *query,
+                             int64_t deadline);
 void selection_free(struct selection *selection);
 
 /* Whether a sample of the dataset passes the filters of the last update. For writers that need

@@ -1,6 +1,7 @@
 #include "core/analysis/tally.h"
 
 #include "core/analysis/threads.h"
+#include "core/base/clock.h"
 #include "core/base/numbers.h"
 
 #include <stdio.h>
@@ -183,9 +184,10 @@ static struct span held_span(const struct tally *tally, const struct history *hi
 static bool is_head_start(const struct tally *tally, const struct history *history,
                           const struct tally_key *key) {
     struct span held = held_span(tally, history), wanted = wanted_span(history, key);
-    return asks_the_same(tally, key) &&
-           2 * (distance(held.first, wanted.first) + distance(held.last, wanted.last)) <
-               wanted.last - wanted.first;
+    bool is_its_start = tally->is_unfinished && held.first == wanted.first &&
+                        held.first < held.last && held.last <= wanted.last;
+    size_t work = distance(held.first, wanted.first) + distance(held.last, wanted.last);
+    return asks_the_same(tally, key) && (is_its_start || 2 * work < wanted.last - wanted.first);
 }
 
 /* The slices that the sums hold already, after emptying them where that is the shorter way. */
@@ -256,13 +258,24 @@ static void cancel_moves(struct tally *tally, const struct model *model) {
     array_keep(row, &tally->rows, row->value > 0);
 }
 
-void tally_add_up(struct tally *tally, const struct model *model, const struct tally_key *key) {
+/* Returns the position that it reached. */
+static size_t add_until(const struct pass *pass, size_t from, size_t to, int64_t deadline) {
+    for (; deadline != INT64_MAX && from < to; from++) {
+        add_between(pass, from, from + 1);
+        if (clock_now() > deadline)
+            return from + 1;
+    }
+    add_between(pass, from, to);
+    return to;
+}
+
+bool tally_add_up(struct tally *tally, const struct model *model, const struct tally_key *key,
+                  int64_t deadline) {
     struct span wanted = wanted_span(&model->history, key);
     struct span held = reusable_span(tally, &model->history, key, wanted);
     tally->key = *key;
     snprintf(tally->pattern, sizeof tally->pattern, "%s", pattern_text(key));
     tally->tag_conditions = tag_filter_digest(key->filter.tags);
-    tally->covered = extent(&model->history, wanted);
     /* Short-lived tasks lose their ids when slices merge, so sums that use ids are made afresh. */
     bool uses_ids = key->by_task || key->filter.pid || key->filter.tid ||
                     tag_filter_has_key(key->filter.tags, "pid") ||
@@ -270,6 +283,7 @@ void tally_add_up(struct tally *tally, const struct model *model, const struct t
     tally->is_reusable =
         !uses_ids && !key->filter.hides_idle && key->measure.track != TRACK_THREADS;
 
+    struct span reached = wanted;
     struct pass pass = {.tally = tally, .model = model};
     if (tally->tag_conditions)
         pass.verdicts = memory_zeroed(model->tags.ends.count, sizeof *pass.verdicts);
@@ -282,14 +296,17 @@ void tally_add_up(struct tally *tally, const struct model *model, const struct t
             add_threads(&pass, key->range.from, -1);
     } else {
         add_between(&pass, wanted.first, held.first);
-        add_between(&pass, held.last, wanted.last);
+        reached.last = add_until(&pass, held.last, wanted.last, deadline);
     }
     array_free(&pass.busy);
     free(pass.verdicts);
+    tally->covered = extent(&model->history, reached);
+    tally->is_unfinished = reached.last != wanted.last;
+    return !tally->is_unfinished;
 }
 
 void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key) {
-    tally_add_up(tally, model, key);
+    tally_add_up(tally, model, key, INT64_MAX);
     if (list_rows(tally) && (key->measure.track == TRACK_CPU || key->measure.track == TRACK_OFFCPU))
         cancel_moves(tally, model);
     /* With no timeline the range never moves, so the sums are not worth their room. */

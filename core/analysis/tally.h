@@ -32,7 +32,7 @@ struct tally {
     char pattern[PATTERN_MAX_BYTES + 1];
     uint64_t tag_conditions;
     struct range covered;
-    bool is_reusable;
+    bool is_reusable, is_unfinished;
     ARRAY(struct tally_sum) sums;
     /* Positions in `sums`, from 1: by stack where nothing else is kept apart, else by hash. */
     ARRAY(uint32_t) stack_positions;
@@ -41,8 +41,10 @@ struct tally {
 };
 
 void tally_update(struct tally *tally, const struct model *model, const struct tally_key *key);
-/* Only the sums, which give a later update a head start. */
-void tally_add_up(struct tally *tally, const struct model *model, const struct tally_key *key);
+/* Only the sums, which give a later update a head start. Returns false where it stopped at the
+ * deadline, and then the next call goes on from there. INT64_MAX is no deadline. */
+bool tally_add_up(struct tally *tally, const struct model *model, const struct tally_key *key,
+                  int64_t deadline);
 /* Also the way to tell a tally that its model was replaced. */
 void tally_free(struct tally *tally);
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from collector import SETTLE_SECONDS, percent_of_a_core
 from figures import verdict
-from findings import SAMPLE_SECONDS, compile_with_core, cpu_seconds_of
+from findings import SAMPLE_SECONDS, cpu_seconds_of
 from rig import HERE, Host, Rig, status_kib
 
 USUAL = {"threads": 1000, "stacks": 1000, "tags": 100, "descriptors": 1000}
@@ -58,5 +58,5 @@ def tenfold(rig: Rig) -> None:
         sample = record(rig, host)
     days = [rig.scratch / f"tenths-{times}.proftop" for times in TIMES]
     for day, times in zip(days, TIMES):
-        rig.run(compile_with_core(rig, "day_of.c"), sample, day, times)
+        rig.run(rig.make("day_of"), sample, day, times)
     compare_answers(rig, days)

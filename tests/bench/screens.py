@@ -7,6 +7,7 @@ is the best of three viewers, since other work on the machine only ever adds to 
 """
 
 import fcntl
+import itertools
 import os
 import pty
 import select
@@ -22,6 +23,7 @@ from pathlib import Path
 FEED = "tests/bench/screens_feed"
 ROUNDS = 3
 IDLE_SECONDS = 8
+WARM_UP_SECONDS = 8
 TARGET_STACKS = 1_000_000
 TARGETS = {"key": 100.0, "idle": 3.0}
 
@@ -94,11 +96,25 @@ class Viewer:
             sys.exit(f"the key {key!r} changed nothing")
         return (time.monotonic() - began) * 1000
 
+    def longest_pause(self) -> float:
+        """While it prepares for the likeliest keys. Each j or k moves in the table of threads."""
+        longest, until = 0.0, time.monotonic() + WARM_UP_SECONDS
+        for key in itertools.cycle(b"jk"):
+            began = time.monotonic()
+            if began > until:
+                break
+            os.write(self.terminal, bytes([key]))
+            select.select([self.terminal], [], [], 30)
+            longest = max(longest, time.monotonic() - began)
+            self.drain(0.05)
+        return longest * 1000
+
     def cpu_seconds(self) -> float:
         return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e9
 
     def idle_percent(self) -> float:
         self.drain(2)
+        self.settle()
         before = self.cpu_seconds()
         self.drain(IDLE_SECONDS)
         return (self.cpu_seconds() - before) / IDLE_SECONDS * 100
@@ -133,6 +149,7 @@ def measure(build: Path, folder: Path, stacks: int) -> dict[tuple[str, str], flo
                 server.send_signal(signal.SIGCONT)
                 time.sleep(0.6)
             viewer = Viewer(build / "tui/proftop", socket)
+            note("key", "longest pause after connecting, ms", viewer.longest_pause())
             note("idle", "idle: overview, % of a core", viewer.idle_percent())
             os.write(viewer.terminal, b"a4")
             note("idle", "idle: all-time flame, % of a core", viewer.idle_percent())

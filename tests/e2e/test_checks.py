@@ -25,6 +25,12 @@ TREE = {
 }
 
 
+class Benchmarks(harness.TestCase):
+    def test_their_scripts_load(self):
+        done = self.execute(sys.executable, SOURCE / "tests/bench/run", "--help", privileged=True)
+        self.assertIn("redis_day", done.stdout)
+
+
 class MadeUpTree(harness.TestCase):
     def plant(self, files):
         for name, text in files.items():

@@ -127,6 +127,30 @@ static void assert_tally_is_fresh(struct tally *kept, const struct model *model,
     tally_free(&fresh);
 }
 
+TEST(tally_added_up_in_steps_equals_a_fresh_one) {
+    struct fixture *host = fixture_host();
+    struct tally kept = {0};
+    uint64_t seed = 4;
+    size_t steps = 0;
+    fixture_run(host, &seed, 40, 250);
+    fixture_select(host, "wall", NULL);
+    struct tally_key tally_key = {*dataset_measure(&host->query.dataset), RANGE_ALL};
+    /* The deadline has passed, so each call adds one slice. */
+    while (!tally_add_up(&kept, &host->model, &tally_key, 0))
+        assert_true(++steps < host->model.history.slices.count);
+    assert_true(steps > 10);
+    assert_tally_is_fresh(&kept, &host->model, &tally_key);
+    for (size_t stop = 1; stop < steps; stop += 5) {
+        tally_free(&kept);
+        for (size_t step = 0; step < stop; step++)
+            tally_add_up(&kept, &host->model, &tally_key, 0);
+        fixture_run(host, &seed, 3, 250);
+        assert_tally_is_fresh(&kept, &host->model, &tally_key);
+    }
+    tally_free(&kept);
+    fixture_free(host);
+}
+
 TEST(tally_kept_through_moves_and_coarsening_equals_a_fresh_one) {
     static const char *const types[] = {"wall", "heap", "cpu", "threads"};
     struct fixture *host = fixture_host();

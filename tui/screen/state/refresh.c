@@ -8,8 +8,10 @@
 
 /* A cached tally can be extended only until its last slice is merged, so each is renewed before. */
 enum { WARMUP_EVERY_SECONDS = 8, WARMUP_STEP_MS = 20 };
+/* Debug information undoes the resolving as it arrives, so steps alone might never finish. */
+enum { MAX_WARMUP_STEPS = 400 };
 
-/* The first round also has the stacks resolved, and the wrappers of allocators recognised. */
+/* The first round also has the wrappers of allocators recognised. */
 static void select_first(struct selection *selection, const struct query *query) {
     function_totals sites = {0};
     selection_update(selection, query);
@@ -24,14 +26,14 @@ static bool warm_up_tallies(struct viewer *viewer) {
     static const struct {
         const char *type, *measure;
     } likely[] = {{"cpu"}, {"wall"}, {"heap", "inuse_space"}, {"heap", "inuse_objects"}};
-    int64_t began = clock_now();
+    int64_t began = clock_now(), deadline = began + WARMUP_STEP_MS * MILLISECOND;
     if (viewer->model->history.bytes < LARGE_HISTORY_BYTES || began < viewer->warmup_due ||
         !model_has_timeline(viewer->model))
         return false;
     if (viewer->is_stale)
         return !viewer->warmup_due;
     while (viewer->next_warmup < COUNT_OF(likely)) {
-        if (clock_now() - began > WARMUP_STEP_MS * MILLISECOND)
+        if (clock_now() > deadline)
             return true;
         size_t i = viewer->next_warmup++;
         struct query query = {.hides_inlined = viewer_has(viewer, CHOICE_NO_INLINED),
@@ -41,10 +43,16 @@ static bool warm_up_tallies(struct viewer *viewer) {
                             &(struct error){0}))
             continue;
         query.dataset.range = timeline_total(&viewer->timeline);
-        if (viewer->warmup_due && viewer->selection.query.dataset.model == viewer->model)
-            selection_keep_warm(&viewer->selection, &query.dataset);
-        else
+        bool knows_model = viewer->selection.query.dataset.model == viewer->model;
+        if (viewer->warmup_due && knows_model) {
+            selection_keep_warm(&viewer->selection, &query.dataset, INT64_MAX);
+        } else if (!knows_model || viewer->warmup_steps++ >= MAX_WARMUP_STEPS ||
+                   selection_resolve_until(&viewer->selection, &query, deadline)) {
             select_first(&viewer->selection, &query);
+        } else {
+            viewer->next_warmup = i;
+            return true;
+        }
     }
     viewer->next_warmup = 0;
     viewer->warmup_due = began + WARMUP_EVERY_SECONDS * SECOND;

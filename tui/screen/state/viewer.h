@@ -107,7 +107,7 @@ struct viewer {
     bool is_stale;          /* A choice changed: refresh before drawing. */
     bool has_deferred_work; /* Slow work was left for after the next drawing. */
     struct selection selection;
-    size_t next_warmup; /* See refresh.c. */
+    size_t next_warmup, warmup_steps; /* See refresh.c. */
     int64_t warmup_due;
     ARRAY(bool) matches;             /* Which functions the search matches. */
     struct readings shown, lifetime; /* Over the range, and up to its end. */
