@@ -19,6 +19,7 @@ void tree_reset(struct tree *tree, const struct selection *selection) {
     struct tree_node root = {0};
     tree->selection = selection;
     tree->nodes.count = tree->order.count = 0;
+    array_reserve(&tree->order, selection->paths.count);
     array_each (path, &selection->paths) {
         array_push(&tree->order, path);
         add_path(&root, path);

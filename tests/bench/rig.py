@@ -93,8 +93,8 @@ class Rig:
 
     def make(self, name: str) -> Path:
         """One of the programs that tests/local.am links with the collector's code."""
-        self.run("make", "-C", self.build, f"tests/bench/{name}")
-        return self.build / "tests/bench" / name
+        self.run("make", "-C", self.build, f"tests/bench-tools/{name}")
+        return self.build / "tests/bench-tools" / name
 
     @property
     def workloads(self) -> Path:

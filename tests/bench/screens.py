@@ -20,7 +20,7 @@ import termios
 import time
 from pathlib import Path
 
-FEED = "tests/bench/screens_feed"
+FEED = "tests/bench-tools/screens_feed"
 ROUNDS = 3
 IDLE_SECONDS = 8
 WARM_UP_SECONDS = 8
