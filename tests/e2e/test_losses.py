@@ -18,18 +18,22 @@ def lost_in(said):
     return int(re.search(r"(\d+) lost", said)[1])
 
 
+def go_on_without_collector(host, until):
+    collector = collector_of(host.socket)
+    os.kill(collector, signal.SIGSTOP)
+    try:
+        tell(host, "")
+        host.wait_for_output(until)
+    finally:
+        os.kill(collector, signal.SIGCONT)
+
+
 class StoppedCollectorCase(RecordingCase):
     def run_while_stopped(self, *command, until, **options):
         """Lets the host go from its first line of input to `until` with no collector."""
         host = self.start_host(*command, stdin=subprocess.PIPE, **options)
         host.recorder = self.start_recorder(host)
-        collector = collector_of(host.socket)
-        os.kill(collector, signal.SIGSTOP)
-        try:
-            tell(host, "")
-            host.wait_for_output(until)
-        finally:
-            os.kill(collector, signal.SIGCONT)
+        go_on_without_collector(host, until)
         return host
 
 
@@ -118,14 +122,8 @@ class LostSamples(RecordingCase):
             "/usr/bin/python3", "-c", script,
             env={"PROFTOP_SAMPLER": "perf"}, stdin=subprocess.PIPE, privileged=True,
         )
-        collector = collector_of(host.socket)
         wait_until(lambda: self.report(host.socket, privileged=True).total, "the first sample")
-        os.kill(collector, signal.SIGSTOP)
-        try:
-            tell(host, "")
-            host.wait_for_output("done")
-        finally:
-            os.kill(collector, signal.SIGCONT)
+        go_on_without_collector(host, "done")
         least = 1.5e9 - min(os.cpu_count() + 5, 24) * 0.0101e9
         wait_until(lambda: self.report(host.socket, privileged=True).total > least, "all CPU time")
 
