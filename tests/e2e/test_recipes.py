@@ -11,10 +11,16 @@ def unwrapped(text):
     return " ".join(text.split())
 
 
+def as_on_its_own_day(text):
+    """On any day but that of the recording, a time has its date before it."""
+    return re.sub(r"\d{4}-\d\d-\d\d (?=\d\d:\d\d)", "", text)
+
+
 class Recipes(harness.TestCase):
     def output_of(self, words):
         paths = [RECORDINGS / word if word.endswith(".proftop") else word for word in words]
-        return unwrapped(self.proftop(*paths, env={"TZ": "UTC"}, privileged=True).stdout)
+        output = self.proftop(*paths, env={"TZ": "UTC"}, privileged=True).stdout
+        return as_on_its_own_day(unwrapped(output))
 
     def test_each_example_is_the_start_of_the_real_output(self):
         page = (harness.SOURCE / "docs/recipes.md").read_text()
