@@ -8,6 +8,12 @@
 
 enum { HEAP_FILTER_SIZE = 65536, LOCK_ACCOUNT_COUNT = 1024, LOCK_CALLER_COUNTERS = 2048 };
 
+/* See record/heap_filter.c. */
+struct heap_filter {
+    _Atomic uint64_t bits[HEAP_FILTER_SIZE / 64];
+    _Atomic uint8_t counts[HEAP_FILTER_SIZE];
+};
+
 /* See record/lock_accounts.c. */
 struct lock_account {
     const void *_Atomic lock;
@@ -28,8 +34,7 @@ struct image {
     bool has_timers;
     _Atomic uint64_t busy_copiers; /* See ring/chains.c. */
     struct ring_header *mapping;   /* Stays when the probes go off, since a hook may still write. */
-    /* A counting filter of sampled blocks by address, so that most frees skip the heap table. */
-    _Alignas(MIN_PAGE_BYTES) _Atomic uint8_t heap_filter[HEAP_FILTER_SIZE];
+    _Alignas(MIN_PAGE_BYTES) struct heap_filter heap_filter;
     struct lock_account lock_accounts[LOCK_ACCOUNT_COUNT]; /* Wiped too: a child has no waiters. */
     /* See record/lock_lives.c. */
     _Atomic int32_t watched_locks;

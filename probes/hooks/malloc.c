@@ -21,7 +21,6 @@ static void *allocate_early(size_t size) {
     size_t offset = atomic_fetch_add(&early_used, rounded);
     if (offset + rounded > sizeof early_arena)
         return NULL;
-    *heap_filter_of(early_arena + offset) = UINT8_MAX; /* So that its free takes the slow path. */
     return early_arena + offset;
 }
 
@@ -30,8 +29,13 @@ static void free_slowly(void *block);
 /* Never NULL, which spares the fast path a test. */
 static void (*forward_free)(void *block) = free_slowly;
 
+static void free_unless_early(void *block) {
+    if (!is_early(block))
+        real.free(block);
+}
+
 void malloc_prepare(void) {
-    forward_free = real.free;
+    forward_free = early_used ? free_unless_early : real.free;
     allocator_code = code_range_of(real.malloc);
 }
 
@@ -84,7 +88,8 @@ __attribute__((noinline)) static void free_slowly(void *block) {
     REAL(free)(block);
 }
 
-EXPORT void free(void *block) {
+/* Aligned, so that it lies in one cache line. */
+__attribute__((aligned(64))) EXPORT void free(void *block) {
     if (heap_may_track(block))
         free_slowly(block);
     else
@@ -118,8 +123,8 @@ __attribute__((noinline)) static void *realloc_slowly(void *block, size_t size) 
 }
 
 EXPORT void *realloc(void *block, size_t size) {
-    return !heap_may_track(block) && heap_skips(size) ? real.realloc(block, size)
-                                                      : realloc_slowly(block, size);
+    bool is_plain = !is_early(block) && !heap_may_track(block) && heap_skips(size);
+    return is_plain ? real.realloc(block, size) : realloc_slowly(block, size);
 }
 
 EXPORT void *reallocarray(void *block, size_t count, size_t size) {

@@ -5,38 +5,14 @@
 #include "probes/record/threads.h"
 #include "probes/ring/capture.h"
 
-enum {
-    /* However rare its samples, a thread looks at the settings again after this many bytes. */
-    RECHECK_BYTES = 256 * 1024,
-    FILTER_SATURATED = UINT8_MAX,
-};
+/* However rare its samples, a thread looks at the settings again after this many bytes. */
+enum { RECHECK_BYTES = 256 * 1024 };
 
 SPARSE static struct site_loads loads;
 static struct governor governor = {&loads, GOVERNOR_CHAIN_DIVISOR};
 
 static struct heap_bucket *table_of(struct ring_header *ring) {
     return (struct heap_bucket *)((char *)ring + RING_HEADER_BYTES + image.data_bytes);
-}
-
-/* A count that has saturated stays so, which costs only speed. */
-void heap_filter_adjust(const void *block, int change) {
-    _Atomic uint8_t *filter = heap_filter_of(block);
-    uint8_t count = *filter;
-    while (count != FILTER_SATURATED && count + change >= 0 &&
-           !atomic_compare_exchange_weak(filter, &count, (uint8_t)(count + change)))
-        continue;
-}
-
-static bool track(struct ring_header *ring, const void *block) {
-    for (_Atomic uint64_t *slot;
-         (slot = heap_table_find(table_of(ring), image.heap_buckets, (uintptr_t)block, 0));)
-        if (atomic_compare_exchange_strong(slot, &(uint64_t){0}, (uintptr_t)block)) {
-            ring->tracked_blocks++;
-            heap_filter_adjust(block, 1);
-            return true;
-        }
-    state_report(FAILURE_HEAP_TABLE_FULL);
-    return false;
 }
 
 static bool untrack(struct ring_header *ring, const void *block) {
@@ -47,8 +23,23 @@ static bool untrack(struct ring_header *ring, const void *block) {
         return false;
     *slot = 0;
     ring->tracked_blocks--;
-    heap_filter_adjust(block, -1);
+    heap_filter_unmark(block);
     return true;
+}
+
+static bool track(struct ring_header *ring, const void *block) {
+    for (_Atomic uint64_t *slot;
+         (slot = heap_table_find(table_of(ring), image.heap_buckets, (uintptr_t)block, 0));)
+        if (atomic_compare_exchange_strong(slot, &(uint64_t){0}, (uintptr_t)block)) {
+            ring->tracked_blocks++;
+            if (heap_filter_mark(block))
+                return true;
+            /* Its free might go unseen, and would then look like a leak. */
+            untrack(ring, block);
+            return false;
+        }
+    state_report(FAILURE_HEAP_TABLE_FULL);
+    return false;
 }
 
 /* Each further sixteenth of the table in use, past the first quarter, halves the sampling. */

@@ -1,6 +1,7 @@
 /* Samples allocations, whichever allocator makes them. Safe in a signal handler. */
 #pragma once
 
+#include "probes/record/heap_filter.h"
 #include "probes/ring/ring.h"
 
 /* The fast path: false where heap_sampled must be told of this allocation. */
@@ -13,17 +14,6 @@ static inline bool heap_skips(size_t size) {
 
 /* After an allocation that heap_skips did not skip. Returns `block`, which may be NULL. */
 void *heap_sampled(void *block, size_t size);
-
-static inline _Atomic uint8_t *heap_filter_of(const void *block) {
-    return &image.heap_filter[(uintptr_t)block >> 4 & (HEAP_FILTER_SIZE - 1)];
-}
-
-void heap_filter_adjust(const void *block, int change);
-
-/* The fast path of a free: false for nearly every block that was not sampled. */
-static inline bool heap_may_track(const void *block) {
-    return !LIKELY(atomic_load_explicit(heap_filter_of(block), memory_order_relaxed) == 0);
-}
 
 /* Before a block is freed, since another thread may get its address at once. */
 void heap_freeing(const void *block);

@@ -1,6 +1,6 @@
 #include "probes/record/lock_lives.h"
 
-#include "probes/record/heap.h"
+#include "probes/record/heap_filter.h"
 #include "probes/record/threads.h"
 #include "probes/ring/capture.h"
 
@@ -23,7 +23,10 @@ static struct lock_entry *bucket_of(struct ring_header *ring, uint64_t address) 
 
 static void adjust_marks(uint64_t address, int change) {
     for (uint64_t back = 0; back <= REACH_BYTES; back += BLOCK_ALIGNMENT)
-        heap_filter_adjust((const void *)(address - back), change);
+        if (change > 0)
+            heap_filter_mark((const void *)(address - back));
+        else
+            heap_filter_unmark((const void *)(address - back));
     image.watched_locks += change;
 }
 

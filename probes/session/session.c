@@ -155,7 +155,7 @@ static void prepare_to_join(const struct settings *settings) {
     sampler = avoids_signals ? SAMPLER_PERF : settings->sampler;
     session.parent_pid = (int32_t)kernel(SYS_getppid);
     if (is_prepared) {
-        memset((void *)image.heap_filter, 0, sizeof image.heap_filter);
+        heap_filter_clear();
         return;
     }
     is_prepared = true;

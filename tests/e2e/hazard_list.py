@@ -22,6 +22,7 @@ class Hazard:
     flags: list[str] = field(default_factory=list)
     # Sources built first, with -shared -fPIC, as {dir}/lib<stem>.so.
     libraries: list[str] = field(default_factory=list)
+    library_flags: list[str] = field(default_factory=list)
     args: list[str] = field(default_factory=list)
     # Sonames to preload after libproftop.so, and before it.
     preload: list[str] = field(default_factory=list)
@@ -68,6 +69,14 @@ HAZARDS = [
     # Allocators
     Hazard("malloc_entry_points_storm", "hazards/malloc_entry_points_storm.c"),
     Hazard("malloc_in_executable", "hazards/malloc_in_executable.c"),
+    Hazard(
+        "frees_what_dlsym_allocated",
+        "hazards/frees_what_dlsym_allocated.c",
+        flags=["-L{dir}", "-lallocating_dlsym", *RUNPATH],
+        libraries=["hazards/allocating_dlsym.c"],
+        # Beside a library with only this kind of table, the probes look functions up by dlsym.
+        library_flags=["-Wl,--hash-style=sysv", "-ldl"],
+    ),
     Hazard(
         "jemalloc_function_pointers",
         "hazards/allocator_function_pointers.c",

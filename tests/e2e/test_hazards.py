@@ -19,7 +19,7 @@ PRIVILEGED = {"drop_privileges_chroot"}
 
 def build(hazard):
     libraries = [
-        build_host(source, "-shared", "-fPIC", name=f"lib{Path(source).stem}.so")
+        build_host(source, "-shared", "-fPIC", *hazard.library_flags, name=f"lib{Path(source).stem}.so")
         for source in hazard.libraries
     ]
     flags = [flag.replace("{dir}", str(libraries[0].parent)) if libraries else flag for flag in hazard.flags]
