@@ -31,11 +31,19 @@ static bool read_stack(const struct ring_record *record, struct ring_stack *stac
     return true;
 }
 
+/* Another core wrote the stack, and a walk would wait for its lines one after another. */
+static void prefetch(const struct stack_memory *memory) {
+    enum { LINE_BYTES = 64, MOST_BYTES = 4096 };
+    for (size_t at = 0; at < MIN(memory->size, (size_t)MOST_BYTES); at += LINE_BYTES)
+        __builtin_prefetch(memory->bytes + at);
+}
+
 static stack_id stack_of(struct process *process, const struct ring_record *record) {
     struct ring_stack stack;
     struct stack_memory memory;
     if (!read_stack(record, &stack, &memory))
         return sink_no_stack(process->session);
+    prefetch(&memory);
     struct unwind_input input = {.registers.known = stack.known_registers,
                                  .memory = &memory,
                                  .epoch = record->epoch,
