@@ -11,7 +11,7 @@ from typing import Callable, Iterator
 
 from figures import spread, verdict_of_ratios
 from rig import CORES, HERE, Rig, Word, free_port, listens, on_core, wait_for
-from tools import PLAIN, PLAIN_AGAIN, Tool, empty_sampler, peers, probes_with_own_clock
+from tools import PLAIN, PLAIN_AGAIN, Tool, empty_sampler, peers, probes_with_own_clock, stack_copier
 
 WARM_UP_ROUNDS = 2
 ASIDE = "proftop, as with a spare core"
@@ -111,7 +111,8 @@ def compare(rig: Rig, work: Work, tools: list[Tool], count: int, rounds: int) ->
 def measure(rig: Rig, work: Work) -> None:
     proftop = Tool("proftop", {"LD_PRELOAD": str(probes_with_own_clock(rig))}, has_probes=True)
     aside = Tool(ASIDE, {"LD_PRELOAD": str(probes_with_own_clock(rig, ASIDE_HASTE))}, has_probes=True)
-    compare(rig, work, [PLAIN_AGAIN, proftop, aside, empty_sampler(rig)], 2 * rig.rounds, 24)
+    sparse = Tool("proftop, heap rate 2 MiB", {**proftop.env, "PROFTOP_HEAP_RATE": str(2 << 20)}, has_probes=True)
+    compare(rig, work, [PLAIN_AGAIN, proftop, aside, sparse, empty_sampler(rig), stack_copier(rig)], 2 * rig.rounds, 24)
 
 
 REDIS = Work("redis, SET in pipelines of 8", redis_command, "redis")

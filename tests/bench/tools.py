@@ -61,6 +61,10 @@ def empty_sampler(rig: Rig) -> Tool:
     return Tool("a sampler that keeps nothing", {"LD_PRELOAD": str(library)})
 
 
+def stack_copier(rig: Rig) -> Tool:
+    return Tool("that sampler, copying stacks", {**empty_sampler(rig).env, "COPY_STACKS": "1"})
+
+
 def probes_with_own_clock(rig: Rig, haste: int = 1) -> Path:
     """A copy of the library, which finds beside it a collector that runs on collector_clock.c."""
     folder = rig.scratch / f"haste-{haste}"
