@@ -122,7 +122,9 @@ void heap_end_release(struct heap_release release, const void *block, bool was_f
     struct ring_header *ring = state_ring();
     if (!release.was_tracked || !ring)
         return;
-    if (!was_freed && track(ring, block) && release.draft.event)
+    if (!was_freed && !track(ring, block))
+        ring_count_loss();
+    else if (!was_freed && release.draft.event)
         release.draft.event->type = EVENT_PADDING;
     ring_commit(release.draft);
     /* The collector then finds in the table which blocks have gone. */

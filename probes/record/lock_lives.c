@@ -165,3 +165,9 @@ void lock_lives_end_in_block(const void *block) {
         }
     }
 }
+
+void lock_lives_forget_all(void) {
+    image.watched_locks = 0;
+    image.logged_locks = 0;
+    memset((void *)image.lock_callers, 0, sizeof image.lock_callers);
+}

@@ -11,6 +11,8 @@ void lock_lives_end(const void *lock);
 uint64_t lock_lives_identify(const void *lock);
 /* Ends the locks in a block of malloc's that is about to be freed. It may be NULL. */
 void lock_lives_end_in_block(const void *block);
+/* Before a new ring, whose table and log are empty. */
+void lock_lives_forget_all(void);
 
 /* The allocator's malloc_usable_size. While it is NULL, frees end no lock. */
 extern size_t (*lock_lives_block_size)(void *block) HIDDEN;

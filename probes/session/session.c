@@ -3,6 +3,7 @@
 #include "probes/base/environment.h"
 #include "probes/base/glibc.h"
 #include "probes/record/heap.h"
+#include "probes/record/lock_lives.h"
 #include "probes/record/modules.h"
 #include "probes/record/openers.h"
 #include "probes/record/site_key.h"
@@ -156,6 +157,7 @@ static void prepare_to_join(const struct settings *settings) {
     session.parent_pid = (int32_t)kernel(SYS_getppid);
     if (is_prepared) {
         heap_filter_clear();
+        lock_lives_forget_all();
         return;
     }
     is_prepared = true;

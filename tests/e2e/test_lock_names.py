@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections import defaultdict
 
-from harness import SOURCE, build_host, needs, wait_until
+from harness import LINK_LIBRARY, SOURCE, build_host, needs, wait_until
 from terminal import ScreenCase
 
 
@@ -48,6 +48,13 @@ class Names(Case):
         held = self.report("-t", "mutex", "--tag", "on=queue_new #2", self.recording)
         self.assertEqual(held.cum("hold_against"), held.total)
         self.assertTrue(0 < held.total < self.report("-t", "mutex", self.recording).total)
+
+    def test_a_free_still_ends_a_lock_after_the_probes_have_started_anew(self):
+        self.recording = self.dir / "block.pb.gz"
+        host = self.start_host(build_host("profiles/locks_after_restart.c", *LINK_LIBRARY), self.recording)
+        self.assertEqual(host.wait(), 0)
+        names = "takes_first", "takes_second"
+        self.assertEqual(self.targets("block", "|".join(names)), {name: {f"lock taken in {name}"} for name in names})
 
     @needs("c++")
     def test_a_deleted_std_mutex_leaves_its_name_to_no_other(self):
