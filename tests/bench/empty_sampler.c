@@ -60,7 +60,8 @@ void *malloc(size_t size) {
 /* Most of nginx's bytes come from here. */
 int posix_memalign(void **block, size_t alignment, size_t size) {
     static __typeof__(posix_memalign) *next;
-    next = next ?: dlsym(RTLD_NEXT, "posix_memalign");
+    if (!next)
+        next = dlsym(RTLD_NEXT, "posix_memalign");
     if (__builtin_expect(size < countdown, 1)) {
         countdown -= size;
         return next(block, alignment, size);

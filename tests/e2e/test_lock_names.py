@@ -51,10 +51,10 @@ class Names(Case):
 
     def test_a_free_still_ends_a_lock_after_the_probes_have_started_anew(self):
         self.recording = self.dir / "block.pb.gz"
-        host = self.start_host(build_host("profiles/locks_after_restart.c", *LINK_LIBRARY), self.recording)
-        self.assertEqual(host.wait(), 0)
-        names = "takes_first", "takes_second"
-        self.assertEqual(self.targets("block", "|".join(names)), {name: {f"lock taken in {name}"} for name in names})
+        program = build_host("profiles/locks_after_restart.c", *LINK_LIBRARY)
+        self.assertEqual(self.start_host(program, self.recording).finish(), 0)
+        for name in "takes_first", "takes_second":
+            self.assertEqual(self.targets("block", name), {name: {f"lock taken in {name}"}})
 
     @needs("c++")
     def test_a_deleted_std_mutex_leaves_its_name_to_no_other(self):
